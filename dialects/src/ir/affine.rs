@@ -1,0 +1,90 @@
+//! Affine maps, from a nest's axes to a tensor's indices.
+
+use std::fmt;
+
+use itertools::Itertools;
+
+/// `constant + coefficients[0] * d0 + coefficients[1] * d1 + ...`
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct AffineExpr {
+    pub coefficients: Vec<i64>,
+    pub constant: i64,
+}
+
+impl AffineExpr {
+    pub fn constant(dims: usize, constant: i64) -> Self {
+        Self { coefficients: vec![0; dims], constant }
+    }
+
+    pub fn dim(dims: usize, dim: usize) -> Self {
+        Self { coefficients: (0..dims).map(|at| (at == dim).into()).collect(), constant: 0 }
+    }
+
+    /// `self + factor * other`. It saturates, so that a range check catches an overflow.
+    pub fn plus_scaled(mut self, other: &Self, factor: i64) -> Self {
+        let add = |sum: &mut i64, term: i64| *sum = sum.saturating_add(term.saturating_mul(factor));
+        self.coefficients.iter_mut().zip(&other.coefficients).for_each(|(sum, &term)| add(sum, term));
+        add(&mut self.constant, other.constant);
+        self
+    }
+
+    /// The least and greatest value over a non-empty box of indices.
+    pub fn extremes(&self, ranges: &[std::ops::Range<usize>]) -> (i64, i64) {
+        let terms = self.coefficients.iter().zip(ranges);
+        terms.fold((self.constant, self.constant), |(low, high), (coefficient, range)| {
+            let [a, b] = [range.start as i64, range.end as i64 - 1].map(|end| coefficient.saturating_mul(end));
+            (low.saturating_add(a.min(b)), high.saturating_add(a.max(b)))
+        })
+    }
+}
+
+impl fmt::Display for AffineExpr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let used = self.coefficients.iter().enumerate().filter(|(_, coefficient)| **coefficient != 0);
+        let mut terms = used
+            .map(|(dim, coefficient)| match coefficient {
+                1 => format!("d{dim}"),
+                _ => format!("d{dim} * {coefficient}"),
+            })
+            .collect_vec();
+        if self.constant != 0 || terms.is_empty() {
+            terms.push(self.constant.to_string());
+        }
+        f.write_str(&terms.join(" + "))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct AffineMap {
+    pub dims: usize,
+    pub results: Vec<AffineExpr>,
+}
+
+impl AffineMap {
+    /// The map whose results are the listed axes.
+    pub fn projection(dims: usize, picked: impl IntoIterator<Item = usize>) -> Self {
+        Self { dims, results: picked.into_iter().map(|dim| AffineExpr::dim(dims, dim)).collect() }
+    }
+
+    /// The sum of the results, each times its weight: with strides, an address.
+    pub fn weighted_sum(&self, weights: impl IntoIterator<Item = i64>) -> AffineExpr {
+        let terms = self.results.iter().zip(weights);
+        terms.fold(AffineExpr::constant(self.dims, 0), |sum, (result, weight)| sum.plus_scaled(result, weight))
+    }
+
+    /// The map that applies `inner`, then `self`.
+    pub fn after(&self, inner: &Self) -> Self {
+        let substitute = |result: &AffineExpr| {
+            let constant = AffineExpr::constant(inner.dims, result.constant);
+            inner.weighted_sum(result.coefficients.iter().copied()).plus_scaled(&constant, 1)
+        };
+        Self { dims: inner.dims, results: self.results.iter().map(substitute).collect() }
+    }
+}
+
+impl fmt::Display for AffineMap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let dims = (0..self.dims).map(|dim| format!("d{dim}")).join(", ");
+        write!(f, "affine_map<({dims}) -> ({})>", self.results.iter().join(", "))
+    }
+}

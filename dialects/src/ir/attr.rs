@@ -1,0 +1,160 @@
+//! Attributes: the compile-time data on an op.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{AffineMap, Tensor, Type};
+use crate::{Result, error};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Attr {
+    Unit,
+    Bool(bool),
+    Int(i64),
+    Float(FloatBits),
+    Str(Arc<str>),
+    Array(Vec<Attr>),
+    Dict(Attrs),
+    Dense(Tensor),
+    Map(AffineMap),
+    Type(Type),
+}
+
+/// An `f32` that compares by its bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FloatBits(u32);
+
+impl FloatBits {
+    pub fn value(self) -> f32 {
+        f32::from_bits(self.0)
+    }
+}
+
+/// A Rust value that an attribute can be read as.
+pub trait FromAttr<'a>: Sized {
+    /// What is expected, for messages and reference pages.
+    fn describe() -> String;
+    fn from_attr(attr: &'a Attr) -> Option<Self>;
+}
+
+macro_rules! conversions {
+    ($($ty:ty, $what:literal, $pattern:pat => $read:expr, $value:ident => $write:expr;)*) => {$(
+        impl<'a> FromAttr<'a> for $ty {
+            fn describe() -> String {
+                $what.into()
+            }
+            fn from_attr(attr: &'a Attr) -> Option<Self> {
+                if let $pattern = attr { $read } else { None }
+            }
+        }
+        impl From<$ty> for Attr {
+            fn from($value: $ty) -> Self {
+                $write
+            }
+        }
+    )*};
+}
+
+conversions! {
+    bool, "boolean", Attr::Bool(x) => Some(*x), x => Attr::Bool(x);
+    i64, "integer", Attr::Int(x) => Some(*x), x => Attr::Int(x);
+    // Capped so that sums and products of two never overflow.
+    usize, "count", Attr::Int(x) => usize::try_from(*x).ok().filter(|&x| x < 1 << 31), x => Attr::Int(x as i64);
+    f32, "float", Attr::Float(x) => Some(x.value()), x => Attr::Float(FloatBits(x.to_bits()));
+    String, "string", Attr::Str(x) => Some(x.to_string()), x => Attr::Str(x.into());
+    Attrs, "dictionary", Attr::Dict(x) => Some(x.clone()), x => Attr::Dict(x);
+    Tensor, "dense tensor", Attr::Dense(x) => Some(x.clone()), x => Attr::Dense(x);
+    AffineMap, "affine map", Attr::Map(x) => Some(x.clone()), x => Attr::Map(x);
+    Type, "type", Attr::Type(x) => Some(x.clone()), x => Attr::Type(x);
+}
+
+impl<'a> FromAttr<'a> for &'a str {
+    fn describe() -> String {
+        String::describe()
+    }
+    fn from_attr(attr: &'a Attr) -> Option<Self> {
+        if let Attr::Str(text) = attr { Some(text) } else { None }
+    }
+}
+
+impl From<&str> for Attr {
+    fn from(text: &str) -> Self {
+        Self::Str(text.into())
+    }
+}
+
+impl<'a, T: FromAttr<'a>> FromAttr<'a> for Vec<T> {
+    fn describe() -> String {
+        format!("list of {}", T::describe())
+    }
+    fn from_attr(attr: &'a Attr) -> Option<Self> {
+        if let Attr::Array(items) = attr { items.iter().map(T::from_attr).collect() } else { None }
+    }
+}
+
+impl<T: Into<Attr>> From<Vec<T>> for Attr {
+    fn from(items: Vec<T>) -> Self {
+        Self::Array(items.into_iter().map(Into::into).collect())
+    }
+}
+
+impl<T: Into<Attr> + Clone> From<&[T]> for Attr {
+    fn from(items: &[T]) -> Self {
+        items.to_vec().into()
+    }
+}
+
+/// Named attributes, sorted by name as MLIR keeps them. Build them with [`attrs!`](crate::attrs).
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Attrs(BTreeMap<Cow<'static, str>, Attr>);
+
+impl Attrs {
+    pub fn set(&mut self, name: impl Into<Cow<'static, str>>, value: impl Into<Attr>) {
+        self.0.insert(name.into(), value.into());
+    }
+
+    pub fn remove(&mut self, name: &str) -> Option<Attr> {
+        self.0.remove(name)
+    }
+
+    pub fn raw(&self, name: &str) -> Option<&Attr> {
+        self.0.get(name)
+    }
+
+    /// An attribute that must be present.
+    pub fn get<'a, T: FromAttr<'a>>(&'a self, name: &str) -> Result<T> {
+        self.optional(name)?.ok_or_else(|| error!("attribute '{name}' is missing"))
+    }
+
+    /// An attribute that may be absent, but not of another kind.
+    pub fn optional<'a, T: FromAttr<'a>>(&'a self, name: &str) -> Result<Option<T>> {
+        let read = |attr| {
+            T::from_attr(attr).ok_or_else(|| error!("attribute '{name}': expected {}, found {attr}", T::describe()))
+        };
+        self.raw(name).map(read).transpose()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Attr)> {
+        self.0.iter().map(|(name, attr)| (name.as_ref(), attr))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl<K: Into<Cow<'static, str>>> FromIterator<(K, Attr)> for Attrs {
+    fn from_iter<I: IntoIterator<Item = (K, Attr)>>(entries: I) -> Self {
+        Self(entries.into_iter().map(|(name, attr)| (name.into(), attr)).collect())
+    }
+}
+
+/// `attrs! { axis = 1usize, kind = "max" }`
+#[macro_export]
+macro_rules! attrs {
+    () => { $crate::ir::Attrs::default() };
+    ($($name:ident = $value:expr),+ $(,)?) => {
+        <$crate::ir::Attrs as FromIterator<_>>::from_iter([$((stringify!($name), $crate::ir::Attr::from($value))),+])
+    };
+}

@@ -1,0 +1,119 @@
+//! The machine that runs kernel programs: vector registers, flat memories and queues of 32-bit words.
+//! A region is compiled once into closures over numbered slots.
+
+use std::collections::VecDeque;
+
+use super::{Elem, Evaluator, Op, Region, Registry, Semantics, Tensor, Type, Value, ValueMap};
+use crate::{Result, bail, error};
+
+/// The lanes of a register.
+pub const MAX_LANES: usize = 8;
+
+/// The bits of each lane. A scalar or a loop counter is in lane 0.
+pub type Register = [u32; MAX_LANES];
+
+/// What memory and lanes hold before they are written: a NaN, so that it shows in any result.
+pub const UNDEFINED: u32 = 0x7FC0_DEAD;
+
+#[derive(Clone, Default)]
+pub struct Machine {
+    pub registers: Vec<Register>,
+    pub memories: Vec<Vec<u32>>,
+    pub queues: Vec<VecDeque<u32>>,
+}
+
+pub type Instruction = Box<dyn Fn(&mut Machine) -> Result<()>>;
+
+pub struct Compiler<'r> {
+    registry: &'r Registry,
+    slots: ValueMap<usize>,
+    /// The state in which every run starts.
+    pub initial: Machine,
+    code: Vec<Instruction>,
+}
+
+impl Compiler<'_> {
+    /// The index of a value among the registers, memories or queues, as its type says.
+    pub fn slot(&mut self, value: &Value) -> usize {
+        fn append<T>(items: &mut Vec<T>, item: T) -> usize {
+            items.push(item);
+            items.len() - 1
+        }
+        *self.slots.entry(value.clone()).or_insert_with(|| match value.ty() {
+            Type::MemRef(count, _) => append(&mut self.initial.memories, vec![UNDEFINED; *count]),
+            Type::Dialect(..) => append(&mut self.initial.queues, VecDeque::new()),
+            _ => append(&mut self.initial.registers, [UNDEFINED; MAX_LANES]),
+        })
+    }
+
+    pub fn slots(&mut self, values: &[Value]) -> Vec<usize> {
+        values.iter().map(|value| self.slot(value)).collect()
+    }
+
+    pub fn emit(&mut self, instruction: impl Fn(&mut Machine) -> Result<()> + 'static) -> Result<()> {
+        self.code.push(Box::new(instruction));
+        Ok(())
+    }
+
+    /// Emits an op whose result is a function of up to four registers.
+    pub fn emit_pure(&mut self, op: &Op, compute: impl Fn(&[Register]) -> Register + 'static) -> Result<()> {
+        let (operands, result) = (self.slots(&op.operands), self.slot(op.result()?));
+        self.emit(move |machine| {
+            let mut values = [[UNDEFINED; MAX_LANES]; 4];
+            values.iter_mut().zip(&operands).for_each(|(value, &slot)| *value = machine.registers[slot]);
+            machine.registers[result] = compute(&values);
+            Ok(())
+        })
+    }
+
+    /// Compiles the ops of a region, less its terminator, into one instruction.
+    pub fn block(&mut self, region: &Region) -> Result<Instruction> {
+        let outer = std::mem::take(&mut self.code);
+        for op in region.body() {
+            let Semantics::Step(step) = &self.registry.get(&op.name)?.semantics else {
+                return Err(error!("'{}' cannot run inside a kernel", op.name).at(&op.location));
+            };
+            step(op, self).map_err(|error| error.at(&op.location))?;
+        }
+        let code = std::mem::replace(&mut self.code, outer);
+        Ok(Box::new(move |machine| code.iter().try_for_each(|instruction| instruction(machine))))
+    }
+}
+
+/// Prepares a kernel: an op whose region has an argument for each operand, then one for each result.
+/// Outside the kernel, a channel is the tensor of all the words that cross it in one call.
+pub fn prepare_kernel(op: &Op, registry: &Registry) -> Result<Evaluator> {
+    let mut compiler = Compiler { registry, slots: ValueMap::default(), initial: Machine::default(), code: Vec::new() };
+    let [body] = &op.regions[..] else { bail!("a kernel has one region") };
+    let ports: Vec<_> =
+        body.args.iter().map(|arg| (compiler.slot(arg), matches!(arg.ty(), Type::MemRef(..)))).collect();
+    let run = compiler.block(body)?;
+    let initial = compiler.initial;
+    Ok(Box::new(move |inputs| {
+        let mut machine = initial.clone();
+        let (input_ports, output_ports) = ports.split_at(inputs.len());
+        for (&(slot, is_memory), input) in input_ports.iter().zip(inputs) {
+            let words = input.bits().map(|bits| bits as u32);
+            match is_memory {
+                true => machine.memories[slot] = words.collect(),
+                false => machine.queues[slot] = words.collect(),
+            }
+        }
+        run(&mut machine)?;
+        if let Some(port) =
+            input_ports.iter().position(|&(slot, is_memory)| !is_memory && !machine.queues[slot].is_empty())
+        {
+            bail!("the kernel leaves {} words unread on input {port}", machine.queues[ports[port].0].len());
+        }
+        let output = |&(slot, is_memory): &(usize, bool)| {
+            let words = if is_memory { &machine.memories[slot][..] } else { machine.queues[slot].make_contiguous() };
+            Tensor::from_floats(&[words.len()], words.iter().copied().map(f32::from_bits).collect())
+        };
+        output_ports.iter().map(output).collect()
+    }))
+}
+
+/// Whether a register can hold a value of this type.
+pub fn fits_register(ty: &Type) -> bool {
+    matches!(ty, Type::Scalar(Elem::F32) | Type::Vector(1..=MAX_LANES, Elem::F32 | Elem::I32 | Elem::I1))
+}

@@ -1,0 +1,16 @@
+//! GAIA's generic IR and its target-independent dialects.
+
+pub mod builtin;
+pub mod elementwise;
+pub mod ir;
+pub mod nn;
+
+pub use ir::{Error, Result};
+
+/// A registry of every dialect in this crate.
+pub fn registry() -> ir::Registry {
+    let mut registry = ir::Registry::default();
+    registry.add(builtin::dialect());
+    registry.add(nn::dialect());
+    registry
+}

@@ -1,0 +1,52 @@
+//! The `nn` dialect: a small set of tensor operations with static shapes and no opset quirks.
+
+mod arithmetic;
+mod linear;
+mod views;
+
+pub use arithmetic::{apply, reducer};
+pub use linear::activation;
+
+use crate::ir::{Dialect, Elem, OpDef, Tensor, Type};
+use crate::{Result, ensure};
+
+pub const CONSTANT: &str = "nn.constant";
+pub const OPAQUE: &str = "nn.opaque";
+
+pub fn dialect() -> Dialect {
+    let opaque =
+        OpDef::new(OPAQUE, "An ONNX operator that is not built in, with its attributes. A rule may expand it.")
+            .variadic("inputs")
+            .attr::<String>("op_type", "The operator's name.")
+            .optional_attr::<String>("domain", "Its domain, unless that is the default one.")
+            .open_attrs()
+            // Dearer than any expansion, so that extraction never keeps it by choice.
+            .cost(|_, _, _| 1 << 44);
+    let mut ops = vec![constant(CONSTANT), opaque];
+    ops.extend(linear::ops());
+    ops.extend(arithmetic::ops());
+    ops.extend(views::ops());
+    Dialect { name: "nn", summary: "Tensor operations with static shapes. Equality saturation works here.", ops }
+}
+
+/// Declares a dialect's constant tensor.
+pub fn constant(name: &str) -> OpDef {
+    OpDef::new(name, "A constant tensor.")
+        .attr::<Tensor>("value", "Its elements.")
+        .infer(|_, attrs| Ok(vec![attrs.get::<Tensor>("value")?.ty()]))
+        .eval(|_, attrs| Ok(vec![attrs.get("value")?]))
+        .cost(|_, _, _| 0)
+}
+
+pub use views::reshape;
+
+/// The shape of a tensor of `f32`.
+pub(crate) fn float_shape(ty: &Type) -> Result<&[usize]> {
+    ensure!(ty.elem() == Elem::F32, "expected f32 elements, found {ty}");
+    ty.tensor_shape()
+}
+
+fn float_result(shape: &[usize]) -> Result<Vec<Type>> {
+    crate::ir::element_count(shape)?;
+    Ok(vec![Type::tensor(shape, Elem::F32)])
+}

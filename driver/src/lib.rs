@@ -1,0 +1,6 @@
+//! The programs `gaia_ml`, `gaia-opt` and `gaia-translate`, as a library.
+
+pub mod opt;
+mod toolchain;
+
+pub use toolchain::Toolchain;

@@ -1,0 +1,19 @@
+//! GAIA's pass manager, and every pass that knows no target.
+
+pub mod cleanup;
+mod manager;
+mod options;
+mod pass;
+mod pipeline;
+
+pub use manager::{Instrumentation, PassManager};
+pub use options::{OptionDef, Options};
+pub use pass::{Action, Context, PassDef, PassRegistry};
+pub use pipeline::{parse_options, parse_pipeline};
+
+/// A registry of every pass in this crate.
+pub fn registry() -> PassRegistry {
+    let mut registry = PassRegistry::default();
+    registry.extend(cleanup::passes());
+    registry
+}

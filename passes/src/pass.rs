@@ -1,0 +1,99 @@
+//! The one record that declares a pass, and the table of those records.
+
+use std::collections::BTreeMap;
+
+use gaia_dialects::ir::{Diagnostic, Module, Registry};
+use gaia_dialects::{Result, error};
+use indexmap::IndexMap;
+
+use crate::{OptionDef, Options};
+
+/// What a running pass may use and report, besides the module.
+pub struct Context<'r> {
+    pub registry: &'r Registry,
+    /// Warnings, remarks and notes so far. Errors are returned instead.
+    pub diagnostics: Vec<Diagnostic>,
+    /// Text that the user asked a pass for, such as an explanation. Tools print it on standard error.
+    pub report: String,
+    /// Counters of the running pass.
+    pub statistics: BTreeMap<&'static str, usize>,
+}
+
+impl<'r> Context<'r> {
+    pub fn new(registry: &'r Registry) -> Self {
+        Self { registry, diagnostics: Vec::new(), report: String::new(), statistics: BTreeMap::new() }
+    }
+
+    pub fn count(&mut self, statistic: &'static str, amount: usize) {
+        *self.statistics.entry(statistic).or_default() += amount;
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Action {
+    /// Changes a verified module into another.
+    Run(fn(&mut Module, &Options, &mut Context) -> Result<()>),
+    /// Runs these passes, each with those of the options that it declares.
+    Pipeline(&'static [&'static str]),
+}
+
+/// The declaration of a pass or of a named pipeline. Flags, help and reference pages come from this.
+#[derive(Clone, Debug)]
+pub struct PassDef {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub options: Vec<OptionDef>,
+    pub action: Action,
+}
+
+impl PassDef {
+    pub fn new(
+        name: &'static str,
+        summary: &'static str,
+        run: fn(&mut Module, &Options, &mut Context) -> Result<()>,
+    ) -> Self {
+        Self { name, summary, options: Vec::new(), action: Action::Run(run) }
+    }
+
+    /// It takes the options of all its passes, which must be registered before it.
+    pub fn pipeline(name: &'static str, summary: &'static str, passes: &'static [&'static str]) -> Self {
+        Self { name, summary, options: Vec::new(), action: Action::Pipeline(passes) }
+    }
+
+    /// Declares an option. An empty default means that it is unset.
+    pub fn option(mut self, name: &'static str, default: &'static str, summary: &'static str) -> Self {
+        self.options.push(OptionDef { name, default, summary });
+        self
+    }
+}
+
+/// The passes that a tool knows.
+#[derive(Clone, Debug, Default)]
+pub struct PassRegistry(IndexMap<&'static str, PassDef>);
+
+impl PassRegistry {
+    pub fn add(&mut self, mut def: PassDef) {
+        if let Action::Pipeline(members) = def.action {
+            for option in members.iter().filter_map(|name| self.0.get(name)).flat_map(|member| &member.options) {
+                if def.options.iter().all(|known| known.name != option.name) {
+                    def.options.push(*option);
+                }
+            }
+        }
+        self.0.insert(def.name, def);
+    }
+
+    pub fn get(&self, name: &str) -> Result<&PassDef> {
+        self.0.get(name).ok_or_else(|| error!("unknown pass '{name}'"))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &PassDef> {
+        self.0.values()
+    }
+}
+
+impl Extend<PassDef> for PassRegistry {
+    fn extend<I: IntoIterator<Item = PassDef>>(&mut self, defs: I) {
+        defs.into_iter().for_each(|def| self.add(def));
+    }
+}

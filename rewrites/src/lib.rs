@@ -1,0 +1,1 @@
+//! Equality saturation over the generic IR, driven by rule files.
