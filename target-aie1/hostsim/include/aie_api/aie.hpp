@@ -1,0 +1,10 @@
+// Host emulation of AMD's AI Engine API for AIE1.
+#pragma once
+
+#include "accum.hpp"
+#include "elementwise.hpp"
+#include "intrinsics.hpp"
+#include "mask.hpp"
+#include "memory.hpp"
+#include "modes.hpp"
+#include "vector.hpp"

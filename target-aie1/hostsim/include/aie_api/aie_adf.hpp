@@ -1,0 +1,27 @@
+// Vector access to streams and cascades.
+#pragma once
+
+#include "../adf/arguments.hpp"
+#include "aie.hpp"
+
+template <unsigned N, class T> aie::vector<T, N> readincr_v(input_stream<T>* stream) {
+  aie::vector<T, N> out;
+  hostsim::read_words(stream->hostsim_port, &out, sizeof out / 4);
+  return out;
+}
+
+template <class T, unsigned N> void writeincr(output_stream<T>* stream, const aie::vector<T, N>& lanes, bool tlast = false) {
+  hostsim::write_words(stream->hostsim_port, &lanes, sizeof lanes / 4, tlast);
+}
+
+template <unsigned N, class Tag> aie::accum<Tag, N> readincr_v(input_cascade<Tag>* cascade) {
+  static_assert(N % 8 == 0, "a cascade transfer is 8 accfloat lanes");
+  aie::accum<Tag, N> out;
+  hostsim::read_words(cascade->hostsim_port, &out, N);
+  return out;
+}
+
+template <class Tag, unsigned N> void writeincr(output_cascade<Tag>* cascade, const aie::accum<Tag, N>& lanes) {
+  static_assert(N % 8 == 0, "a cascade transfer is 8 accfloat lanes");
+  hostsim::write_words(cascade->hostsim_port, &lanes, N, false);
+}

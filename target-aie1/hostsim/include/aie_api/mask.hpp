@@ -1,0 +1,25 @@
+// aie::mask. A lane that was compared with an undefined value stays undefined.
+#pragma once
+
+#include "../hostsim/core.hpp"
+
+namespace aie {
+
+template <unsigned N> class mask {
+  static_assert(N == 4 || N == 8 || N == 16 || N == 32, "a mask of 32-bit lanes has 4, 8, 16 or 32 bits");
+
+public:
+  hostsim::MaskBits hostsim_bits{};
+
+  static mask from_uint32(uint32 bits) { return {{bits, 0}}; }
+
+  mask operator~() const { return {{~hostsim_bits.set, hostsim_bits.undefined}}; }
+  mask operator|(const mask& other) const { return ~(~*this & ~other); }
+  mask operator&(const mask& other) const {
+    const hostsim::MaskBits a = hostsim_bits, b = other.hostsim_bits;
+    const uint32 may_be_set = (a.set | a.undefined) & (b.set | b.undefined);
+    return {{a.set & b.set, (a.undefined | b.undefined) & may_be_set}};
+  }
+};
+
+} // namespace aie

@@ -1,0 +1,13 @@
+// The rounding and saturation modes, which each tile keeps for itself.
+#pragma once
+
+#include "../hostsim/core.hpp"
+
+namespace aie {
+
+using rounding_mode = hostsim::Rounding;
+using saturation_mode = hostsim::Saturation;
+using hostsim::set_rounding;
+using hostsim::set_saturation;
+
+} // namespace aie

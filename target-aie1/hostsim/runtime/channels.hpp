@@ -1,0 +1,25 @@
+// Bounded channels, and how a node waits for one.
+#pragma once
+
+#include "graph.hpp"
+
+namespace hostsim {
+
+// The link that keeps `port` from moving `words` words at once, if any.
+Link* blocking_link(const Port* port, size_t words);
+
+// Lets the other nodes run until the port has that many words, or room for them.
+void wait_for(Port* port, size_t words);
+void yield();
+
+Word take(Port* port);
+void put(Port* port, Word word);
+
+// A kernel holds one half of each buffer for the whole of an iteration.
+void acquire_buffer(Port* port);
+void release_buffer(Port* port);
+
+// The body of a node's coroutine.
+void run_node(Node* node);
+
+} // namespace hostsim

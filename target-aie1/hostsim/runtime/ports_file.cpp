@@ -1,0 +1,65 @@
+// Reads hostsim/ports.txt, which maps the columns of a row to PLIOs.
+#include <string.h>
+
+#include "ports_file.hpp"
+#include "steps.hpp"
+
+namespace hostsim {
+
+constexpr char ports_path[] = "hostsim/ports.txt";
+
+static void read_port_line(const LineReader& line) {
+  const bool is_input = line.field_is(0, "input");
+  if (line.fields.size != 9 || !(is_input || line.field_is(0, "output")) || !line.field_is(3, "offset") || !line.field_is(5, "count") ||
+      !line.field_is(7, "wire")) {
+    line.refuse("expected 'input|output NAME TYPE offset N count N wire N'");
+  }
+  if (!line.field_is(2, "float32")) line.refuse("the emulated sample type is float32");
+  const Slice slice{line.count(4), line.count(6), line.count(8)};
+  if (!slice.wire || slice.count > slice.wire) line.refuse("wire must be at least 1, and at least count");
+  for (Node* node : graph.plios) {
+    if (!line.field_is(1, node->name) || is_input != (node->role == Role::input_plio)) continue;
+    if (node->plio.slice.wire) line.refuse(format("%s is listed twice", node->label));
+    node->plio.slice = slice;
+    return;
+  }
+  line.refuse(format("the graph has no %s PLIO named %s", line.fields[0], line.fields[1]));
+}
+
+size_t row_width(Role role) {
+  size_t width = 0;
+  for (const Node* node : graph.plios) {
+    const Slice& slice = node->plio.slice;
+    if (node->role == role && slice.offset + slice.count > width) width = slice.offset + slice.count;
+  }
+  return width;
+}
+
+const Node* output_for_column(size_t column) {
+  const Node* found = nullptr;
+  for (const Node* node : graph.plios) {
+    const Slice& slice = node->plio.slice;
+    if (node->role != Role::output_plio || column < slice.offset || column >= slice.offset + slice.count) continue;
+    if (found) fail("%s: %s and %s both give output column %zu", ports_path, found->label, node->label, column);
+    found = node;
+  }
+  if (!found) fail("%s: no PLIO gives output column %zu", ports_path, column);
+  return found;
+}
+
+size_t words_in_run(const Node* plio) { return graph.iterations * graph.events_per_iteration * plio->plio.slice.wire; }
+
+void read_ports_file() {
+  LineReader line(ports_path, ' ');
+  if (!line.next() || line.fields.size != 2 || !line.field_is(0, "gaia-ports") || !line.field_is(1, "1")) line.refuse("expected 'gaia-ports 1'");
+  if (!line.next() || line.fields.size != 2 || !line.field_is(0, "events_per_iteration") || !line.count(1)) {
+    line.refuse("expected 'events_per_iteration N', with N at least 1");
+  }
+  graph.events_per_iteration = line.count(1);
+  while (line.next()) read_port_line(line);
+  for (const Node* node : graph.plios) {
+    if (!node->plio.slice.wire) fail("%s does not list %s", ports_path, node->label);
+  }
+}
+
+} // namespace hostsim

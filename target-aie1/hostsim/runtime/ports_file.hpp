@@ -1,0 +1,12 @@
+// What follows from hostsim/ports.txt.
+#pragma once
+
+#include "graph.hpp"
+
+namespace hostsim {
+
+size_t row_width(Role role);
+const Node* output_for_column(size_t column);
+size_t words_in_run(const Node* plio);
+
+} // namespace hostsim

@@ -1,0 +1,84 @@
+// Runs the nodes one at a time, in the order of their creation, each until it must wait.
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include "channels.hpp"
+#include "steps.hpp"
+
+namespace hostsim {
+
+// Unoptimised code gives every temporary a slot. Pages that are never touched cost nothing.
+constexpr size_t coroutine_stack_bytes = 8 << 20, stack_guard_bytes = 64 << 10;
+
+static ucontext_t scheduler_context, *running_context;
+
+void yield() { swapcontext(running_context, &scheduler_context); }
+
+static void coroutine() {
+  run_node(running);
+  running->finished = true;
+}
+
+static void prepare(ucontext_t& context) {
+  void* stack = mmap(nullptr, coroutine_stack_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (stack == MAP_FAILED || mprotect(stack, stack_guard_bytes, PROT_NONE) || getcontext(&context)) fail("out of memory for a kernel's stack");
+  context.uc_stack.ss_sp = stack;
+  context.uc_stack.ss_size = coroutine_stack_bytes;
+  context.uc_link = &scheduler_context;
+  makecontext(&context, coroutine, 0);
+}
+
+static Link* awaited_link(const Node* node) { return node->awaited_port ? blocking_link(node->awaited_port, node->awaited_words) : nullptr; }
+
+static const Node* awaited_node(const Node* node) {
+  const Link* link = awaited_link(node);
+  return (node->awaited_port->type.is_input ? link->from : link->to)->node;
+}
+
+[[noreturn]] static void report_finished_peer(const Node* node) {
+  const Link* link = awaited_link(node);
+  if (node->awaited_port->type.is_input) {
+    fail("words missing: %s waits for more, but %s finished after writing %zu", link->to->label, link->from->label, link->written);
+  }
+  fail("words left over: %s has more to write, but %s finished after reading %zu", link->from->label, link->to->label, link->read);
+}
+
+// Each waiting node waits for one other, so the chain ends at a finished node or enters a cycle.
+[[noreturn]] static void report_stall(const Node* node) {
+  for (size_t step = 0; step < graph.nodes.size; ++step) {
+    if (awaited_node(node)->finished) report_finished_peer(node);
+    node = awaited_node(node);
+  }
+  const char* cycle = "";
+  const Node* member = node;
+  do {
+    const Link* link = awaited_link(member);
+    cycle = format("%s%s%s waits to %s %s -> %s (%zu of %zu words held)", cycle, *cycle ? "; " : "", member->label,
+                   member->awaited_port->type.is_input ? "read" : "write", link->from->label, link->to->label, link->written - link->read,
+                   link->capacity);
+    member = awaited_node(member);
+  } while (member != node);
+  fail("deadlock: %s", cycle);
+}
+
+void run_nodes() {
+  ucontext_t* contexts = new ucontext_t[graph.nodes.size]{};
+  for (size_t i = 0; i < graph.nodes.size; ++i) prepare(contexts[i]);
+  for (bool progressed = true; progressed;) {
+    progressed = false;
+    for (size_t i = 0; i < graph.nodes.size; ++i) {
+      Node* node = graph.nodes.items[i];
+      if (node->finished || awaited_link(node)) continue;
+      running = node;
+      running_context = &contexts[i];
+      swapcontext(&scheduler_context, running_context);
+      running = nullptr;
+      progressed = true;
+    }
+  }
+  for (const Node* node : graph.nodes) {
+    if (!node->finished && node->role != Role::dma) report_stall(node);
+  }
+}
+
+} // namespace hostsim

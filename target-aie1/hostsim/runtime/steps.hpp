@@ -1,0 +1,23 @@
+// The steps of a run, in order. Each refuses what it finds wrong.
+#pragma once
+
+#include "graph.hpp"
+
+namespace hostsim {
+
+void check_graph();
+void map_memory();
+void read_ports_file();
+
+// Either deals a CSV's rows to the input PLIOs and returns their number, or reads the PLIO's own file.
+size_t read_rows(const char* path);
+void read_plio_file(Node* plio);
+
+void guard_memory();
+void open_channels();
+void run_nodes();
+void check_drained();
+
+void write_results(size_t rows);
+
+} // namespace hostsim

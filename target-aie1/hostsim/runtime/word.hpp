@@ -1,0 +1,15 @@
+// 32-bit lanes, and the value that marks one as undefined.
+#pragma once
+
+#include <stdint.h>
+
+namespace hostsim {
+
+// A quiet NaN with a payload of its own, so that it also survives a kernel's scalar code.
+constexpr uint32_t poison_bits = 0x7FDEAD5B;
+
+inline bool is_poison(uint32_t bits) { return (bits & 0x7FFFFFFF) == poison_bits; }
+inline float to_float(uint32_t bits) { return __builtin_bit_cast(float, bits); }
+inline uint32_t to_bits(float value) { return __builtin_bit_cast(uint32_t, value); }
+
+} // namespace hostsim
