@@ -3,6 +3,7 @@
 pub mod builtin;
 pub mod elementwise;
 pub mod ir;
+pub mod kernel;
 pub mod nn;
 
 pub use ir::{Error, Result};
@@ -12,5 +13,6 @@ pub fn registry() -> ir::Registry {
     let mut registry = ir::Registry::default();
     registry.add(builtin::dialect());
     registry.add(nn::dialect());
+    registry.add(kernel::dialect());
     registry
 }

@@ -1,0 +1,78 @@
+//! The `kernel` dialect: a graph of explicit programs joined by channels. It knows no target.
+
+mod graph;
+mod memory;
+mod vector;
+
+pub use graph::{Channel, Port, check_ports, gather_output, slice_input};
+pub use memory::Address;
+
+use crate::ir::machine::fits_register;
+use crate::ir::{Dialect, OpDef, Type, types_of};
+use crate::{Result, ensure};
+
+pub const INPUT: &str = "kernel.input";
+pub const OUTPUT: &str = "kernel.output";
+pub const PROGRAM: &str = "kernel.program";
+pub const FOR: &str = "kernel.for";
+pub const YIELD: &str = "kernel.yield";
+pub const TABLE: &str = "kernel.table";
+pub const BUFFER: &str = "kernel.buffer";
+pub const LOAD: &str = "kernel.load";
+pub const STORE: &str = "kernel.store";
+pub const GET: &str = "kernel.get";
+pub const PUT: &str = "kernel.put";
+pub const CONSTANT: &str = "kernel.constant";
+pub const SHUFFLE: &str = "kernel.shuffle";
+
+pub fn dialect() -> Dialect {
+    let mut ops = Vec::from(graph::ops());
+    ops.extend([for_loop(FOR, YIELD), OpDef::terminator(YIELD, "Ends a program, or a trip with the carried values.")]);
+    ops.extend(memory::ops());
+    ops.extend(vector::ops());
+    Dialect { name: "kernel", summary: "A graph of kernels joined by channels, each an explicit vector program.", ops }
+}
+
+/// Declares a dialect's counted loop.
+pub fn for_loop(name: &str, terminator: &'static str) -> OpDef {
+    OpDef::new(name, "Runs its body `count` times. The body takes the trip number, then the carried values.")
+        .variadic("carried")
+        .attr::<usize>("count", "The number of trips, at least 1.")
+        .regions(&["body"], terminator)
+        .effects()
+        .infer(|types, attrs| {
+            ensure!(attrs.get::<usize>("count")? > 0, "a loop runs at least once");
+            ensure!(types.iter().all(fits_register), "only vectors can be carried");
+            Ok(types.to_vec())
+        })
+        .verify(|op| {
+            let (body, carried) = (&op.regions[0], types_of(&op.operands));
+            let takes = types_of(&body.args) == [&[Type::Index], &carried[..]].concat();
+            ensure!(takes, "the body must take an index, then the carried values");
+            ensure!(types_of(body.yielded()) == carried, "the body must yield the carried values");
+            Ok(())
+        })
+        .step(|op, compiler| {
+            let (body, count) = (&op.regions[0], op.attrs.get::<usize>("count")?);
+            let [initial, args, yielded, results] =
+                [&op.operands[..], &body.args, body.yielded(), &op.results].map(|values| compiler.slots(values));
+            let run = compiler.block(body)?;
+            compiler.emit(move |machine| {
+                let mut carried: Vec<_> = initial.iter().map(|&slot| machine.registers[slot]).collect();
+                for trip in 0..count {
+                    machine.registers[args[0]][0] = trip as u32;
+                    args[1..].iter().zip(&carried).for_each(|(&slot, &value)| machine.registers[slot] = value);
+                    run(machine)?;
+                    carried.iter_mut().zip(&yielded).for_each(|(value, &slot)| *value = machine.registers[slot]);
+                }
+                results.iter().zip(carried).for_each(|(&slot, value)| machine.registers[slot] = value);
+                Ok(())
+            })
+        })
+}
+
+/// The lanes of a vector that fits a register.
+pub fn lanes_of(ty: &Type) -> Result<usize> {
+    ensure!(matches!(ty, Type::Vector(..)) && fits_register(ty), "expected a vector of 1 to 8 lanes, found {ty}");
+    Ok(ty.count())
+}

@@ -1,0 +1,139 @@
+//! Ops on registers.
+
+use std::array::from_fn;
+
+use super::{CONSTANT, SHUFFLE, lanes_of};
+use crate::elementwise::{FUNCTIONS, Function};
+use crate::ir::machine::UNDEFINED;
+use crate::ir::{Attrs, Elem, OpDef, Tensor, Type};
+use crate::{Result, bail, ensure};
+
+pub(super) fn ops() -> impl Iterator<Item = OpDef> {
+    let integer = [
+        integer("kernel.iadd", "a + b, for each 32-bit integer lane.", u32::wrapping_add),
+        integer("kernel.isub", "a - b, for each 32-bit integer lane.", u32::wrapping_sub),
+    ];
+    let others = [constant(), shuffle(), bitcast(), shift(), compare(), select()];
+    others.into_iter().chain(integer).chain(FUNCTIONS.iter().map(elementwise))
+}
+
+/// The one vector type of all the operands.
+fn same_vectors(types: &[Type], elem: Elem) -> Result<Type> {
+    let expected = Type::Vector(lanes_of(&types[0])?, elem);
+    ensure!(types.iter().all(|ty| *ty == expected), "expected operands of type {expected}");
+    Ok(expected)
+}
+
+fn elementwise(function: &'static Function) -> OpDef {
+    let def = function.declare("kernel", "for each lane").infer(|types, _| Ok(vec![same_vectors(types, Elem::F32)?]));
+    def.step(|op, compiler| {
+        compiler.emit_pure(op, |x| {
+            from_fn(|lane| (function.apply)(f32::from_bits(x[0][lane]), f32::from_bits(x[1][lane])).to_bits())
+        })
+    })
+}
+
+fn integer(name: &str, summary: &str, apply: fn(u32, u32) -> u32) -> OpDef {
+    OpDef::new(name, summary)
+        .operands(&["a", "b"])
+        .infer(|types, _| Ok(vec![same_vectors(types, Elem::I32)?]))
+        .step(move |op, compiler| compiler.emit_pure(op, move |x| from_fn(|lane| apply(x[0][lane], x[1][lane]))))
+}
+
+fn constant() -> OpDef {
+    OpDef::new(CONSTANT, "A constant vector.")
+        .attr::<Tensor>("value", "Its lanes.")
+        .infer(|_, attrs| {
+            let ty = attrs.get::<Tensor>("value").map(|value| Type::Vector(value.count(), value.elem()))?;
+            ensure!(ty.elem() != Elem::I1, "a mask cannot be a constant");
+            lanes_of(&ty).map(|_| vec![ty])
+        })
+        .step(|op, compiler| {
+            let (slot, value) = (compiler.slot(op.result()?), op.attrs.get::<Tensor>("value")?);
+            compiler.initial.registers[slot].iter_mut().zip(value.bits()).for_each(|(lane, bits)| *lane = bits as u32);
+            Ok(())
+        })
+}
+
+fn shuffle() -> OpDef {
+    OpDef::new(SHUFFLE, "Picks lanes from one vector, or from two set end to end.")
+        .operands(&["a"])
+        .variadic("b")
+        .attr::<Vec<usize>>("picks", "For each lane of the result, the lane that it copies.")
+        .infer(|types, attrs| {
+            let same = types.iter().all(|ty| ty.elem() == Elem::F32);
+            ensure!(types.len() <= 2 && same, "expected one or two vectors of f32");
+            let available: usize = types.iter().map(lanes_of).sum::<Result<_>>()?;
+            let picks: Vec<usize> = attrs.get("picks")?;
+            ensure!(picks.iter().all(|&pick| pick < available), "there are only {available} lanes to pick from");
+            let ty = Type::Vector(picks.len(), Elem::F32);
+            lanes_of(&ty).map(|_| vec![ty])
+        })
+        .step(|op, compiler| {
+            let (picks, first) = (op.attrs.get::<Vec<usize>>("picks")?, op.operands[0].ty().count());
+            compiler.emit_pure(op, move |x| {
+                let pick = |&pick: &usize| if pick < first { x[0][pick] } else { x[1][pick - first] };
+                from_fn(|lane| picks.get(lane).map_or(UNDEFINED, pick))
+            })
+        })
+}
+
+fn bitcast() -> OpDef {
+    OpDef::new("kernel.bitcast", "The same bits, as i32 if they were f32 and as f32 if they were i32.")
+        .operands(&["x"])
+        .infer(|types, _| match types[0].elem() {
+            Elem::F32 => Ok(vec![Type::Vector(lanes_of(&types[0])?, Elem::I32)]),
+            _ => Ok(vec![Type::Vector(same_vectors(types, Elem::I32)?.count(), Elem::F32)]),
+        })
+        .step(|op, compiler| compiler.emit_pure(op, |x| x[0]))
+}
+
+fn shift() -> OpDef {
+    OpDef::new("kernel.shift", "x times 2 to the power `by`, rounded down, for each lane. It must not overflow.")
+        .operands(&["x"])
+        .attr::<i64>("by", "From -31 to 31.")
+        .infer(|types, attrs| {
+            ensure!((-31..=31).contains(&attrs.get::<i64>("by")?), "a shift is from -31 to 31");
+            Ok(vec![same_vectors(types, Elem::I32)?])
+        })
+        .step(|op, compiler| {
+            let by: i64 = op.attrs.get("by")?;
+            let shift = move |x: u32| if by < 0 { (x as i32 >> -by) as u32 } else { x << by };
+            compiler.emit_pure(op, move |x| x[0].map(shift))
+        })
+}
+
+fn predicate(attrs: &Attrs) -> Result<fn(&f32, &f32) -> bool> {
+    match attrs.get("predicate")? {
+        "lt" => Ok(f32::lt),
+        "ge" => Ok(f32::ge),
+        other => bail!("expected predicate \"lt\" or \"ge\", found \"{other}\""),
+    }
+}
+
+fn compare() -> OpDef {
+    OpDef::new("kernel.compare", "A mask of the lanes in which a float comparison holds.")
+        .operands(&["a", "b"])
+        .attr::<String>("predicate", "\"lt\" or \"ge\".")
+        .infer(|types, attrs| {
+            predicate(attrs)?;
+            Ok(vec![Type::Vector(same_vectors(types, Elem::F32)?.count(), Elem::I1)])
+        })
+        .step(|op, compiler| {
+            let holds = predicate(&op.attrs)?;
+            compiler.emit_pure(op, move |x| {
+                from_fn(|lane| holds(&f32::from_bits(x[0][lane]), &f32::from_bits(x[1][lane])).into())
+            })
+        })
+}
+
+fn select() -> OpDef {
+    OpDef::new("kernel.select", "For each lane, `then` where the mask is set and `otherwise` where it is not.")
+        .operands(&["mask", "then", "otherwise"])
+        .infer(|types, _| {
+            let ty = same_vectors(&types[1..], Elem::F32)?;
+            ensure!(types[0] == Type::Vector(ty.count(), Elem::I1), "expected a mask of {} lanes", ty.count());
+            Ok(vec![ty])
+        })
+        .step(|op, compiler| compiler.emit_pure(op, |x| from_fn(|lane| x[if x[0][lane] == 0 { 2 } else { 1 }][lane])))
+}
