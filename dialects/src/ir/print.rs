@@ -59,7 +59,8 @@ impl Printer<'_, '_> {
     }
 
     fn function(&mut self, op: &Op, name: &str, body: &Region, indent: usize) -> fmt::Result {
-        (self.results, self.args) = (0, 0);
+        // Its names end with it, so the next function may use them again.
+        let outside = (self.results, self.args);
         let args = self.arguments(&body.args);
         write!(self.out, "func.func @{}({args}) ", identifier(name))?;
         if !body.yielded().is_empty() {
@@ -69,7 +70,9 @@ impl Printer<'_, '_> {
         attrs.remove("sym_name");
         self.attribute_clause(&attrs)?;
         self.out.write_str("{\n")?;
-        self.block(body, indent)
+        self.block(body, indent)?;
+        (self.results, self.args) = outside;
+        Ok(())
     }
 
     fn generic(&mut self, op: &Op, indent: usize) -> fmt::Result {

@@ -8,6 +8,9 @@ use crate::{Result, ensure};
 /// The most elements that one tensor may hold, so that no input can ask for unbounded memory.
 pub const MAX_ELEMENTS: usize = 1 << 28;
 
+/// The most axes of a tensor. A constant nests one list for each, and the parser bounds nesting.
+const MAX_RANK: usize = 32;
+
 /// The type of one number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Elem {
@@ -69,6 +72,7 @@ impl fmt::Display for Elem {
 
 /// The number of elements of a shape, or an error past [`MAX_ELEMENTS`].
 pub fn element_count(shape: &[usize]) -> Result<usize> {
+    ensure!(shape.len() <= MAX_RANK, "a tensor of {} axes exceeds the limit of {MAX_RANK}", shape.len());
     // Empty dimensions count as 1 here, so that no stride of an accepted shape can overflow.
     let bound = shape.iter().fold(1usize, |count, &dim| count.saturating_mul(dim.max(1)));
     ensure!(bound <= MAX_ELEMENTS, "a tensor of shape {shape:?} exceeds the limit of {MAX_ELEMENTS} elements");

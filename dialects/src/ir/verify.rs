@@ -8,7 +8,11 @@ use crate::{Error, Result, ensure};
 
 pub fn verify(module: &Module, registry: &Registry) -> Result<()> {
     let mut verifier = Verifier { registry, visible: FxHashSet::default() };
-    module.ops.iter().try_for_each(|op| verifier.op(op, false))
+    module.ops.iter().try_for_each(|op| verifier.op(op, false))?;
+    match module.functions().duplicates_by(|function| function.attrs.raw("sym_name")).next() {
+        Some(repeated) => Err(Error::new("an earlier function has this name").at(&repeated.location)),
+        None => Ok(()),
+    }
 }
 
 struct Verifier<'a> {

@@ -1,8 +1,13 @@
 //! Parses types, attributes and locations.
 
+use itertools::Itertools;
+
 use super::Parser;
 use crate::ir::{AffineExpr, AffineMap, Attr, Attrs, Elem, Location, Position, Tensor, Type, element_count};
 use crate::{Result, bail, ensure, error};
+
+/// Each result of a map stores a coefficient for every axis.
+const MAX_AXES: usize = 64;
 
 /// A number whose type is not known yet.
 #[derive(Clone, Copy)]
@@ -17,6 +22,15 @@ impl Literal<'_> {
             (decimal, None) => decimal.parse().ok(),
         };
         parsed.ok_or_else(|| error!("expected an integer, found '{}'", self.0))
+    }
+
+    /// As in MLIR, a type without a sign takes both its signed and its unsigned range.
+    fn int_of(self, elem: Elem) -> Result<i64> {
+        let value = self.int()?;
+        let bits = if elem == Elem::I1 { 1 } else { 8 * elem.bytes() };
+        let least = if elem == Elem::U8 { 0 } else { -1i128 << (bits - 1) };
+        ensure!((least..1 << bits).contains(&value.into()), "{} does not fit {elem}", self.0);
+        Ok(value)
     }
 
     fn float(self) -> Result<f32> {
@@ -118,11 +132,17 @@ impl<'a> Parser<'a> {
 
     fn number(&mut self) -> Result<Attr> {
         let literal = Literal(self.cursor.number());
-        let is_float = match self.cursor.eat(":") {
-            true => self.cursor.eat_word("f64") || self.ty()?.elem() == Elem::F32,
-            false => literal.0.contains('.'),
+        let ty = match self.cursor.eat(":") {
+            true if self.cursor.eat_word("f64") => Type::Scalar(Elem::F32),
+            true => self.ty()?,
+            false => Type::Scalar(if literal.0.contains('.') { Elem::F32 } else { Elem::I64 }),
         };
-        Ok(if is_float { literal.float()?.into() } else { literal.int()?.into() })
+        Ok(match ty {
+            Type::Scalar(Elem::F32) => literal.float()?.into(),
+            Type::Scalar(elem) => literal.int_of(elem)?.into(),
+            Type::Index => literal.int()?.into(),
+            _ => bail!("a number cannot have type {ty}"),
+        })
     }
 
     fn dense(&mut self) -> Result<Tensor> {
@@ -141,10 +161,12 @@ impl<'a> Parser<'a> {
         }
         ensure!(nesting.is_empty() || nesting == shape, "the elements have shape {nesting:?}, but the type is {ty}");
         let written = if nesting.is_empty() && !literals.is_empty() { &[] } else { shape };
+        let budget = self.splat_budget.checked_sub(if written == shape { 0 } else { ty.count() });
+        self.splat_budget = budget.ok_or_else(|| error!("the constants of this file are too large together"))?;
         let literals = literals.into_iter();
         match ty.elem() {
-            Elem::F32 => Tensor::from_floats(written, literals.map(Literal::float).collect::<Result<_>>()?),
-            elem => Tensor::from_ints(written, elem, literals.map(Literal::int).collect::<Result<_>>()?),
+            Elem::F32 => Tensor::from_floats(written, literals.map(Literal::float).try_collect()?),
+            elem => Tensor::from_ints(written, elem, literals.map(|literal| literal.int_of(elem)).try_collect()?),
         }?
         .broadcast(shape)
     }
@@ -163,6 +185,8 @@ impl<'a> Parser<'a> {
     fn affine_map(&mut self) -> Result<AffineMap> {
         self.cursor.expect("<")?;
         let dims = self.list("(", ")", Self::identifier)?;
+        ensure!(dims.len() <= MAX_AXES, "a map of {} axes exceeds the limit of {MAX_AXES}", dims.len());
+        ensure!(dims.iter().all_unique(), "two axes of this map have one name");
         self.cursor.expect("->")?;
         let results = self.list("(", ")", |parser| parser.affine_sum(&dims))?;
         self.cursor.expect(">")?;
@@ -181,18 +205,29 @@ impl<'a> Parser<'a> {
         let mut product = AffineExpr::constant(dims.len(), 1);
         loop {
             let sign = if self.cursor.eat("-") { -1 } else { 1 };
-            let word = self.cursor.word();
-            let factor = match dims.iter().position(|dim| dim == word) {
-                Some(dim) => AffineExpr::dim(dims.len(), dim),
-                None => AffineExpr::constant(dims.len(), Literal(word).int()?),
-            };
+            let factor = self.affine_factor(dims)?;
             let is_constant = |expr: &AffineExpr| expr.coefficients.iter().all(|&coefficient| coefficient == 0);
             let (variable, scale) = if is_constant(&factor) { (product, factor) } else { (factor, product) };
             ensure!(is_constant(&scale), "a product of two axes is not affine");
             product = AffineExpr::constant(dims.len(), 0).plus_scaled(&variable, scale.constant.saturating_mul(sign));
+            let divides = ["floordiv", "ceildiv", "mod"].iter().any(|word| self.cursor.eat_word(word));
+            ensure!(!divides, "a map may only add and multiply");
             if !self.cursor.eat("*") {
                 return Ok(product);
             }
+        }
+    }
+
+    fn affine_factor(&mut self, dims: &[String]) -> Result<AffineExpr> {
+        if self.cursor.peek("(") {
+            let sums = self.list("(", ")", |parser| parser.affine_sum(dims))?;
+            return sums.into_iter().exactly_one().map_err(|_| error!("expected one sum in parentheses"));
+        }
+        let word = self.cursor.word();
+        match (dims.iter().position(|dim| dim == word), Literal(word).int()) {
+            (Some(dim), _) => Ok(AffineExpr::dim(dims.len(), dim)),
+            (_, Ok(constant)) => Ok(AffineExpr::constant(dims.len(), constant)),
+            _ => bail!("expected an axis or an integer, found '{word}'"),
         }
     }
 
@@ -204,7 +239,9 @@ impl<'a> Parser<'a> {
     }
 
     fn fused_locations(&mut self, open: &str, close: &str) -> Result<Location> {
-        Ok(self.list(open, close, Self::location)?.iter().fold(Location::default(), |all, part| all.fused(part)))
+        let parts = self.list(open, close, Self::location)?;
+        let names = parts.iter().flat_map(|part| &part.names).unique().cloned().collect();
+        Ok(Location { names, position: parts.into_iter().find_map(|part| part.position) })
     }
 
     fn location(&mut self) -> Result<Location> {

@@ -7,7 +7,7 @@ mod ops;
 pub use cursor::Cursor;
 use rustc_hash::FxHashMap;
 
-use super::{Module, Value};
+use super::{MAX_ELEMENTS, Module, Value};
 use crate::Result;
 
 /// Parses a file of IR, without verifying it. `file` is the name that diagnostics give.
@@ -21,16 +21,19 @@ pub fn parse(file: &str, text: &str) -> Result<Module> {
         }
         offset += line.len();
     }
-    let alias_budget = text.len().max(1 << 16);
-    Parser { cursor: Cursor::new(file, text), aliases, alias_budget, scopes: vec![FxHashMap::default()] }.file()
+    let (cursor, scopes) = (Cursor::new(file, text), vec![FxHashMap::default()]);
+    let alias_budget = text.len().saturating_mul(16).max(1 << 20);
+    Parser { cursor, aliases, alias_budget, splat_budget: MAX_ELEMENTS, scopes }.file()
 }
 
 struct Parser<'a> {
     cursor: Cursor<'a>,
     /// Where the definition of each `#alias` starts.
     aliases: FxHashMap<&'a str, usize>,
-    /// Expansions left: aliases of aliases could otherwise take exponential time.
+    /// Bytes of expansion left: aliases of aliases could otherwise take exponential time.
     alias_budget: usize,
+    /// Elements left for constants written as one number: a short file could otherwise fill the memory.
+    splat_budget: usize,
     scopes: Vec<FxHashMap<&'a str, Vec<Value>>>,
 }
 
@@ -56,11 +59,11 @@ impl Parser<'_> {
         self.cursor.expect("#")?;
         let name = self.cursor.word();
         let start = *self.aliases.get(name).ok_or_else(|| crate::error!("undefined alias '#{name}'").at(&at))?;
-        let budget = self.alias_budget.checked_sub(1);
-        self.alias_budget = budget.ok_or_else(|| crate::error!("aliases expand too far").at(&at))?;
         self.cursor.descend()?;
         let resume = std::mem::replace(&mut self.cursor.offset, start);
         let parsed = item(self)?;
+        let budget = self.alias_budget.checked_sub(self.cursor.offset - start);
+        self.alias_budget = budget.ok_or_else(|| crate::error!("aliases expand too far").at(&at))?;
         self.cursor.offset = resume;
         self.cursor.ascend();
         Ok(parsed)

@@ -16,7 +16,9 @@ impl<'a> Parser<'a> {
                     self.attr()?;
                 }
             } else if self.cursor.eat_word("module") {
+                let name = self.cursor.eat("@").then(|| self.identifier()).transpose()?;
                 module.attrs = self.attribute_clause()?;
+                name.into_iter().for_each(|name| module.attrs.set("sym_name", name));
                 module.ops.extend(self.region(Vec::new())?.ops);
                 self.trailing_location()?;
             } else {
@@ -143,6 +145,9 @@ impl<'a> Parser<'a> {
             if self.cursor.rest().is_empty() {
                 return Err(self.cursor.error("expected '}'"));
             }
+            if self.cursor.peek("^") {
+                return Err(self.cursor.error("a region has only one block"));
+            }
             region.ops.push(self.op()?);
         }
         self.scopes.pop();
@@ -160,7 +165,10 @@ impl<'a> Parser<'a> {
 
     fn value_name(&mut self) -> Result<&'a str> {
         self.cursor.expect("%")?;
-        Ok(self.cursor.word())
+        match self.cursor.take_while(|c| c.is_ascii_alphanumeric() || "_$.-".contains(c)) {
+            "" => Err(self.cursor.error("expected a name after '%'")),
+            name => Ok(name),
+        }
     }
 
     fn lookup(&self, name: &str) -> Option<&Vec<Value>> {
