@@ -1,6 +1,8 @@
 //! The programs `gaia_ml`, `gaia-opt` and `gaia-translate`, as a library.
 
+pub mod ir_file;
 pub mod logging;
+pub mod mlir;
 pub mod opt;
 mod toolchain;
 

@@ -8,6 +8,7 @@ use std::process::{Command, ExitCode, Stdio};
 use std::{env, fs, io};
 
 use clap::Parser;
+use itertools::Itertools;
 use libtest_mimic::{Arguments, Failed, Trial};
 use litcheck_filecheck::litcheck::{self, reporting::PrintDiagnostic};
 use litcheck_filecheck::{Config, Test, source_file};
@@ -153,13 +154,20 @@ struct FileCheck {
     options: litcheck_filecheck::Options,
 }
 
+/// LLVM's FileCheck reads any run of blanks as one, in the checks and in the input. litcheck does not.
+fn with_single_blanks(text: String) -> String {
+    text.replace('\t', " ").chars().dedup_by(|a, b| *a == ' ' && *b == ' ').collect()
+}
+
 fn file_check() -> Result<(), Failed> {
     let is_long =
         |word: &str| word.len() > 3 && word.starts_with('-') && !word.starts_with("--") && !word.starts_with("-D");
     let flags = FileCheck::parse_from(env::args().map(|word| if is_long(&word) { format!("-{word}") } else { word }));
-    let text = flags.input_file.map_or_else(|| io::read_to_string(io::stdin()), fs::read_to_string)?;
+    let canonical = if flags.options.strict_whitespace { std::convert::identity } else { with_single_blanks };
+    let text = canonical(flags.input_file.map_or_else(|| io::read_to_string(io::stdin()), fs::read_to_string)?);
     let config = Config { options: flags.options, ..Config::default() };
-    let checks = source_file!(config, flags.checks.display().to_string(), fs::read_to_string(&flags.checks)?);
+    let checks =
+        source_file!(config, flags.checks.display().to_string(), canonical(fs::read_to_string(&flags.checks)?));
     match Test::new(checks, &config).verify(source_file!(config, "<input>".to_owned(), text.clone())) {
         Ok(_) => Ok(()),
         Err(report) => {

@@ -1,5 +1,7 @@
 //! Runs passes in order, verifying the module after each.
 
+use std::fmt;
+
 use gaia_dialects::ir::{Module, verify};
 use gaia_dialects::{Result, error};
 use itertools::Itertools;
@@ -33,8 +35,7 @@ impl<'p> PassManager<'p> {
     /// Appends a pass, or the passes of a named pipeline.
     pub fn add(&mut self, name: &str, options: &Options) -> Result<()> {
         let def = self.registry.get(name)?;
-        if let Some((unknown, _)) = options.iter().find(|(key, _)| def.options.iter().all(|option| option.name != *key))
-        {
+        if let Some((unknown, _)) = options.iter().find(|(key, _)| !def.declares(key)) {
             let known = def.options.iter().map(|option| option.name).join(", ");
             let help = if known.is_empty() { "it takes none".to_owned() } else { format!("it takes {known}") };
             return Err(error!("pass '{name}' has no option '{unknown}'").help(help));
@@ -86,5 +87,16 @@ impl<'p> PassManager<'p> {
             watchers.iter_mut().rev().try_for_each(|watcher| watcher.after(def, module, context))?;
         }
         Ok(())
+    }
+}
+
+/// The text that [`PassManager::add_pipeline`] reads.
+impl fmt::Display for PassManager<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let passes = self.passes.iter().map(|(def, options)| match options.iter().next() {
+            Some(_) => format!("{}{{{options}}}", def.name),
+            None => def.name.to_owned(),
+        });
+        write!(f, "builtin.module({})", passes.format(","))
     }
 }

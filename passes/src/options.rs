@@ -1,9 +1,11 @@
 //! The options of a pass.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::str::FromStr;
 
+use gaia_dialects::ir::Attr;
 use gaia_dialects::{Result, error};
+use itertools::Itertools;
 
 #[derive(Clone, Copy, Debug)]
 pub struct OptionDef {
@@ -54,6 +56,19 @@ impl Options {
             }
         }
         resolved
+    }
+}
+
+/// The text that [`parse_options`](crate::parse_options) reads.
+impl Display for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let options = self.iter().map(|(name, value)| {
+            let odd = value.is_empty()
+                || value.starts_with("//")
+                || value.contains(|c: char| c.is_whitespace() || "}\"".contains(c));
+            if odd { format!("{name}={}", Attr::from(value)) } else { format!("{name}={value}") }
+        });
+        write!(f, "{}", options.format(" "))
     }
 }
 

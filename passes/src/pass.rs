@@ -65,6 +65,10 @@ impl PassDef {
         self.options.push(OptionDef { name, default, summary });
         self
     }
+
+    pub fn declares(&self, option: &str) -> bool {
+        self.options.iter().any(|declared| declared.name == option)
+    }
 }
 
 /// The passes that a tool knows.
@@ -75,7 +79,7 @@ impl PassRegistry {
     pub fn add(&mut self, mut def: PassDef) {
         if let Action::Pipeline(members) = def.action {
             for option in members.iter().filter_map(|name| self.0.get(name)).flat_map(|member| &member.options) {
-                if def.options.iter().all(|known| known.name != option.name) {
+                if !def.declares(option.name) {
                     def.options.push(*option);
                 }
             }

@@ -1,0 +1,16 @@
+//! Stands in for `native.rs` in a build without MLIR.
+
+use gaia_dialects::{Result, error};
+
+fn missing<T>(what: &str) -> Result<T> {
+    let help = "install MLIR 22 as docs/mlir.md says, then run: cargo build --release --features mlir";
+    Err(error!("{what} needs MLIR, which this build does not include").help(help))
+}
+
+pub fn read_bytecode(_bytes: &[u8]) -> Result<String> {
+    missing("reading bytecode")
+}
+
+pub fn write_bytecode(_text: &str) -> Result<Vec<u8>> {
+    missing("writing bytecode")
+}
