@@ -96,6 +96,14 @@ pub fn gather_output(channels: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
     Tensor::from_floats(&attrs.get::<Vec<usize>>("shape")?, values)
 }
 
+/// Checks that an input op's slice lies within an event of its tensor.
+pub fn check_slice(op: &Op) -> Result<()> {
+    let (port, width) = (Port::read(&op.attrs)?, op.operands[0].ty().count() / events(&op.attrs)?);
+    crate::nn::float_shape(op.operands[0].ty())?;
+    ensure!(port.offset + port.count <= width, "the port reaches past the {width} elements of an event");
+    Ok(())
+}
+
 /// Checks that the ports of an output op cover its tensor in order, and gives the tensor's type.
 pub fn check_ports(channels: usize, attrs: &Attrs) -> Result<Type> {
     let (ports, shape) = (Port::read_all(attrs)?, attrs.get::<Vec<usize>>("shape")?);
@@ -117,9 +125,7 @@ pub(super) fn ops() -> [OpDef; 3] {
         .optional_attr::<usize>("events", EVENTS)
         .effects()
         .verify(|op| {
-            let (port, width) = (Port::read(&op.attrs)?, op.operands[0].ty().count() / events(&op.attrs)?);
-            crate::nn::float_shape(op.operands[0].ty())?;
-            ensure!(port.offset + port.count <= width, "the port reaches past the {width} elements of an event");
+            check_slice(op)?;
             ensure!(Channel::of(op.result()?.ty())? != Channel::Link, "a port cannot be a link");
             Ok(())
         })

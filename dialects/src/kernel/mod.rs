@@ -4,7 +4,7 @@ mod graph;
 mod memory;
 mod vector;
 
-pub use graph::{Channel, Port, check_ports, gather_output, slice_input};
+pub use graph::{Channel, Port, check_ports, check_slice, gather_output, slice_input};
 pub use memory::Address;
 
 use crate::ir::machine::fits_register;
