@@ -4,6 +4,7 @@ pub mod builtin;
 pub mod elementwise;
 pub mod ir;
 pub mod kernel;
+pub mod loops;
 pub mod nn;
 
 pub use ir::{Error, Result};
@@ -13,6 +14,7 @@ pub fn registry() -> ir::Registry {
     let mut registry = ir::Registry::default();
     registry.add(builtin::dialect());
     registry.add(nn::dialect());
+    registry.add(loops::dialect());
     registry.add(kernel::dialect());
     registry
 }

@@ -2,6 +2,7 @@
 
 pub mod cleanup;
 mod manager;
+mod nn_to_loop;
 mod options;
 mod pass;
 mod pipeline;
@@ -15,5 +16,6 @@ pub use pipeline::{parse_options, parse_pipeline};
 pub fn registry() -> PassRegistry {
     let mut registry = PassRegistry::default();
     registry.extend(cleanup::passes());
+    registry.add(nn_to_loop::pass());
     registry
 }

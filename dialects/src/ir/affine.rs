@@ -28,6 +28,29 @@ impl AffineExpr {
         self
     }
 
+    /// The value at a point where it is known not to be negative. Axes past the point's count as 0.
+    pub fn at(&self, point: &[usize]) -> usize {
+        let terms = self.coefficients.iter().zip(point).map(|(coefficient, &index)| coefficient * index as i64);
+        (self.constant + terms.sum::<i64>()) as usize
+    }
+
+    /// [`Self::at`] every point of a non-empty box, in row-major order.
+    pub fn over(&self, ranges: &[std::ops::Range<usize>]) -> impl Iterator<Item = usize> + use<> {
+        let mut next = self.at(&ranges.iter().map(|range| range.start).collect_vec()) as i64;
+        let mut axes = ranges.iter().zip(&self.coefficients).map(|(range, &step)| (0, range.len(), step)).collect_vec();
+        (0..ranges.iter().map(|range| range.len()).product()).map(move |_: usize| {
+            let current = next as usize;
+            for (index, count, step) in axes.iter_mut().rev() {
+                (*index, next) = (*index + 1, next + *step);
+                if index < count {
+                    break;
+                }
+                (*index, next) = (0, next - *count as i64 * *step);
+            }
+            current
+        })
+    }
+
     /// The least and greatest value over a non-empty box of indices.
     pub fn extremes(&self, ranges: &[std::ops::Range<usize>]) -> (i64, i64) {
         let terms = self.coefficients.iter().zip(ranges);

@@ -38,7 +38,7 @@ pub fn constant(name: &str) -> OpDef {
         .cost(|_, _, _| 0)
 }
 
-pub use views::reshape;
+pub use views::{concat, reshape};
 
 /// The shape of a tensor of `f32`.
 pub(crate) fn float_shape(ty: &Type) -> Result<&[usize]> {

@@ -17,6 +17,20 @@ pub fn reshape(name: &str) -> OpDef {
         .cost(|_, _, _| 1)
 }
 
+/// Declares a dialect's concatenation.
+pub fn concat(name: &str) -> OpDef {
+    OpDef::new(name, "Joins tensors along one axis.")
+        .operands(&["first"])
+        .variadic("rest")
+        .attr::<usize>("axis", "The axis to join.")
+        .infer(|types, attrs| {
+            let elem = types[0].elem();
+            ensure!(types.iter().all(|ty| ty.elem() == elem), "the operands' element types differ");
+            Ok(vec![Type::tensor(&shape::concat(types.iter().map(Type::shape), attrs.get("axis")?)?, elem)])
+        })
+        .eval(|parts, attrs| Ok(vec![Tensor::concat(parts, attrs.get("axis")?)?]))
+}
+
 pub fn ops() -> [OpDef; 5] {
     let transpose = OpDef::new("nn.transpose", "Reorders the axes.")
         .operands(&["x"])
@@ -48,15 +62,5 @@ pub fn ops() -> [OpDef; 5] {
             Ok(vec![Type::tensor(&shape, types[0].elem())])
         })
         .eval(|x, attrs| Ok(vec![x[0].sliced(attrs.get("axis")?, attrs.get("start")?, attrs.get("size")?)?]));
-    let concat = OpDef::new("nn.concat", "Joins tensors along one axis.")
-        .operands(&["first"])
-        .variadic("rest")
-        .attr::<usize>("axis", "The axis to join.")
-        .infer(|types, attrs| {
-            let elem = types[0].elem();
-            ensure!(types.iter().all(|ty| ty.elem() == elem), "the operands' element types differ");
-            Ok(vec![Type::tensor(&shape::concat(types.iter().map(Type::shape), attrs.get("axis")?)?, elem)])
-        })
-        .eval(|parts, attrs| Ok(vec![Tensor::concat(parts, attrs.get("axis")?)?]));
-    [reshape("nn.reshape"), transpose, broadcast, slice, concat]
+    [reshape("nn.reshape"), transpose, broadcast, slice, concat("nn.concat")]
 }

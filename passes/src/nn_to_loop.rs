@@ -1,0 +1,188 @@
+//! Lowers `nn` to `loop`: arithmetic becomes nests, and data movement becomes views.
+
+use gaia_dialects::elementwise::Function;
+use gaia_dialects::ir::{
+    AffineExpr, AffineMap, Builder, Code, Elem, Op, Registry, Tensor, Type, Value, ValueMap, convert_region,
+};
+use gaia_dialects::loops::{self, Nest};
+use gaia_dialects::{Result, attrs, bail, ensure, error, nn};
+use itertools::Itertools;
+
+use crate::PassDef;
+use crate::cleanup::eliminate_dead;
+
+pub fn pass() -> PassDef {
+    PassDef::new("convert-nn-to-loop", "Lowers tensor operations to loop nests and views.", |module, _, context| {
+        for body in module.functions_mut().flat_map(|function| &mut function.regions) {
+            let mut constants = ValueMap::default();
+            convert_region(body, context.registry, |op, builder| {
+                let lowered = lower(op, builder, &mut constants);
+                lowered.map_err(|error| error.code(Code::LoopLowering))
+            })?;
+            eliminate_dead(body, context.registry);
+        }
+        Ok(())
+    })
+}
+
+fn lower(op: &Op, builder: &mut Builder, constants: &mut ValueMap<Tensor>) -> Result<Option<Vec<Value>>> {
+    if op.dialect() != "nn" {
+        return Ok(None);
+    }
+    ensure!(op.name != nn::OPAQUE, "operator {} has no lowering", op.attrs.get::<&str>("op_type")?);
+    // Folded here too, so that no pipeline needs the simplifier in order to be right.
+    if let Some(operands) =
+        op.operands.iter().map(|operand| constants.get(operand).cloned()).collect::<Option<Vec<_>>>()
+    {
+        let tensors = builder.registry.get(&op.name)?.evaluate(&operands, &op.attrs)?;
+        let values: Vec<_> = tensors.iter().map(|tensor| constant(builder, tensor.clone())).try_collect()?;
+        constants.extend(values.iter().cloned().zip(tensors));
+        return Ok(Some(values));
+    }
+    for value in op.operands.iter().chain(&op.results) {
+        let usable = value.ty().count() > 0 && value.ty().elem() == Elem::F32;
+        ensure!(usable, "only tensors of f32 with at least one element can be compiled, not {}", value.ty());
+    }
+    let (x, shape) = (&op.operands[0], op.result()?.shape());
+    let value = match op.mnemonic() {
+        "dense" => dense(builder, op)?,
+        "matmul" => matmul(builder, op)?,
+        "reduce" => {
+            let reduced = reduce(builder, x, &op.attrs.get::<Vec<_>>("axes")?, nn::reducer(&op.attrs)?.0.name)?;
+            reshape(builder, &reduced, shape)?
+        }
+        "softmax" => softmax(builder, x, op.attrs.get("axis")?, false)?,
+        "log_softmax" => softmax(builder, x, op.attrs.get("axis")?, true)?,
+        "reshape" => reshape(builder, x, shape)?,
+        "concat" => builder.value(loops::CONCAT, &op.operands, op.attrs.clone())?,
+        "broadcast" => view(builder, x, shape, broadcast_map(x.shape(), shape.len(), shape.len()))?,
+        "transpose" => {
+            let perm: Vec<usize> = op.attrs.get("perm")?;
+            view(builder, x, shape, AffineMap::projection(perm.len(), (0..perm.len()).sorted_by_key(|&at| perm[at])))?
+        }
+        "slice" => {
+            let mut map = AffineMap::projection(shape.len(), 0..shape.len());
+            map.results[op.attrs.get::<usize>("axis")?].constant = op.attrs.get("start")?;
+            view(builder, x, shape, map)?
+        }
+        name if Function::named(name).is_some() => elementwise(builder, name, &op.operands, shape)?,
+        _ => bail!("'{}' has no lowering to loops", op.name),
+    };
+    Ok(Some(vec![value]))
+}
+
+fn constant(builder: &mut Builder, tensor: Tensor) -> Result<Value> {
+    builder.value(loops::CONSTANT, &[], attrs! { value = tensor })
+}
+
+fn reshape(builder: &mut Builder, x: &Value, shape: &[usize]) -> Result<Value> {
+    if x.shape() == shape {
+        return Ok(x.clone());
+    }
+    builder.value(loops::RESHAPE, std::slice::from_ref(x), attrs! { shape = shape })
+}
+
+fn view(builder: &mut Builder, x: &Value, shape: &[usize], map: AffineMap) -> Result<Value> {
+    builder.value(loops::VIEW, std::slice::from_ref(x), attrs! { shape = shape, map = map })
+}
+
+/// Indexes a tensor whose last axis lines up with axis `end - 1` of a nest, repeating it along axes of size 1.
+fn broadcast_map(shape: &[usize], end: usize, dims: usize) -> AffineMap {
+    let index = |(axis, &size)| if size == 1 { AffineExpr::constant(dims, 0) } else { AffineExpr::dim(dims, axis) };
+    AffineMap { dims, results: (end - shape.len()..).zip(shape).map(index).collect() }
+}
+
+fn scalar(builder: &mut Builder, function: &str, operands: &[Value]) -> Result<Value> {
+    builder.value(format!("loop.{function}"), operands, attrs!())
+}
+
+/// A nest of one result. `body` gets an element of each operand.
+pub fn generic(
+    registry: &Registry,
+    nest: &Nest,
+    operands: &[Value],
+    body: impl FnOnce(&mut Builder, &[Value]) -> Result<Value>,
+) -> Result<Op> {
+    let mut inner = Builder::new(registry);
+    let args = operands.iter().map(|_| Value::new(Type::Scalar(Elem::F32))).collect_vec();
+    let result = body(&mut inner, &args)?;
+    let op = Op::new(loops::GENERIC, operands.to_vec(), nest.attrs(), vec![Type::tensor(&nest.parallel, Elem::F32)]);
+    Ok(op.with_region(inner.finish(args, loops::YIELD, vec![result])))
+}
+
+fn add_nest(
+    builder: &mut Builder,
+    nest: &Nest,
+    operands: &[Value],
+    body: impl FnOnce(&mut Builder, &[Value]) -> Result<Value>,
+) -> Result<Value> {
+    let op = generic(builder.registry, nest, operands, body)?;
+    builder.push(op).pop().ok_or_else(|| error!("a nest has a result"))
+}
+
+fn elementwise(builder: &mut Builder, function: &str, operands: &[Value], shape: &[usize]) -> Result<Value> {
+    let maps = operands.iter().map(|operand| broadcast_map(operand.shape(), shape.len(), shape.len())).collect();
+    let nest = Nest { parallel: shape.to_vec(), reduction: Vec::new(), maps };
+    add_nest(builder, &nest, operands, |body, args| scalar(body, function, args))
+}
+
+/// The sum of products of two operands, added to a third.
+fn contraction(builder: &mut Builder, nest: &Nest, operands: &[Value]) -> Result<Value> {
+    add_nest(builder, nest, operands, |body, args| {
+        let product = scalar(body, "mul", &args[..2])?;
+        scalar(body, "add", &[args[2].clone(), product])
+    })
+}
+
+fn dense(builder: &mut Builder, op: &Op) -> Result<Value> {
+    let shape = op.result()?.shape();
+    let (output, input, dims) = (shape.len() - 1, shape.len(), shape.len() + 1);
+    let axes = [(0..output).chain([input]).collect(), vec![input, output], vec![output]];
+    let maps = axes.map(|picked| AffineMap::projection(dims, picked)).into();
+    let nest = Nest { parallel: shape.to_vec(), reduction: vec![op.operands[1].shape()[0]], maps };
+    let sums = contraction(builder, &nest, &op.operands)?;
+    match nn::activation(&op.attrs)? {
+        Some(function) => elementwise(builder, function.name, &[sums], shape),
+        None => Ok(sums),
+    }
+}
+
+fn matmul(builder: &mut Builder, op: &Op) -> Result<Value> {
+    let (shape, a, b) = (op.result()?.shape(), &op.operands[0], &op.operands[1]);
+    let (row, column, depth, dims) = (shape.len() - 2, shape.len() - 1, shape.len(), shape.len() + 1);
+    let matrices = |operand: &Value, last: [usize; 2]| {
+        let mut map = broadcast_map(&operand.shape()[..operand.shape().len() - 2], row, dims);
+        map.results.extend(last.map(|axis| AffineExpr::dim(dims, axis)));
+        map
+    };
+    let maps = vec![matrices(a, [row, depth]), matrices(b, [depth, column]), AffineMap::projection(dims, [])];
+    let nest = Nest { parallel: shape.to_vec(), reduction: vec![a.shape()[a.shape().len() - 1]], maps };
+    let zero = constant(builder, Tensor::splat(&[], 0.0)?)?;
+    contraction(builder, &nest, &[a.clone(), b.clone(), zero])
+}
+
+/// Combines along `axes`, which keep a size of 1.
+fn reduce(builder: &mut Builder, x: &Value, axes: &[usize], kind: &str) -> Result<Value> {
+    let (rank, axes) = (x.shape().len(), axes.iter().copied().sorted().dedup().collect_vec());
+    if axes.is_empty() {
+        return Ok(x.clone());
+    }
+    let (mut parallel, dims) = (x.shape().to_vec(), rank + axes.len());
+    let reduction = axes.iter().map(|&axis| std::mem::replace(&mut parallel[axis], 1)).collect();
+    let source = (0..rank).map(|axis| axes.iter().position(|&at| at == axis).map_or(axis, |index| rank + index));
+    let nest =
+        Nest { parallel, reduction, maps: vec![AffineMap::projection(dims, source), AffineMap::projection(dims, [])] };
+    let identity = Function::named(kind).and_then(Function::identity).unwrap_or(0.0);
+    let start = constant(builder, Tensor::splat(&[], identity)?)?;
+    add_nest(builder, &nest, &[x.clone(), start], |body, args| scalar(body, kind, &[args[1].clone(), args[0].clone()]))
+}
+
+fn softmax(builder: &mut Builder, x: &Value, axis: usize, logarithm: bool) -> Result<Value> {
+    let peak = reduce(builder, x, &[axis], "max")?;
+    let shifted = elementwise(builder, "sub", &[x.clone(), peak.clone()], x.shape())?;
+    let powers = elementwise(builder, "exp", std::slice::from_ref(&shifted), x.shape())?;
+    let sum = reduce(builder, &powers, &[axis], "add")?;
+    let (of_sum, apply, terms) = if logarithm { ("log", "sub", shifted) } else { ("recip", "mul", powers) };
+    let normalizer = elementwise(builder, of_sum, &[sum], peak.shape())?;
+    elementwise(builder, apply, &[terms, normalizer], x.shape())
+}
