@@ -46,6 +46,18 @@ impl Interpreter {
         })
     }
 
+    /// For a function that something else has compiled whole: `evaluate` takes its arguments to its results.
+    pub fn compiled(function: &Op, evaluate: Evaluator) -> Result<Self> {
+        let [body] = &function.regions[..] else { bail!("expected a function") };
+        let (inputs, results, location) = (body.args.len(), body.yielded().len(), function.location.clone());
+        Ok(Self {
+            inputs: types_of(&body.args),
+            steps: vec![Step { evaluate, operands: (0..inputs).collect(), results, location }],
+            outputs: (inputs..inputs + results).collect(),
+            events_per_call: events_per_call(function)?,
+        })
+    }
+
     /// One call of the function.
     pub fn call(&self, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
         let expected = || self.inputs.iter().join(", ");

@@ -1,0 +1,58 @@
+// RUN: gaia-opt %s | gaia-opt | diff - <(grep -v '^//' %s)
+// It holds every op of the dialect: driver/tests/mlir.rs exports it, and runs it under the JIT.
+module {
+  func.func @functions(%arg0: tensor<4xf32>, %arg1: tensor<4xf32>) -> tensor<56xf32> {
+    %0:14 = "loop.generic"(%arg0, %arg1) ({
+    ^bb0(%arg2: f32, %arg3: f32):
+      %1 = "loop.add"(%arg2, %arg3) : (f32, f32) -> f32
+      %2 = "loop.sub"(%arg2, %arg3) : (f32, f32) -> f32
+      %3 = "loop.mul"(%arg2, %arg3) : (f32, f32) -> f32
+      %4 = "loop.div"(%arg2, %arg3) : (f32, f32) -> f32
+      %5 = "loop.max"(%arg2, %arg3) : (f32, f32) -> f32
+      %6 = "loop.min"(%arg2, %arg3) : (f32, f32) -> f32
+      %7 = "loop.neg"(%arg2) : (f32) -> f32
+      %8 = "loop.abs"(%arg2) : (f32) -> f32
+      %9 = "loop.recip"(%arg2) : (f32) -> f32
+      %10 = "loop.relu"(%arg2) : (f32) -> f32
+      %11 = "loop.exp"(%arg2) : (f32) -> f32
+      %12 = "loop.log"(%arg2) : (f32) -> f32
+      %13 = "loop.sigmoid"(%arg2) : (f32) -> f32
+      %14 = "loop.tanh"(%arg2) : (f32) -> f32
+      "loop.yield"(%1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14) : (f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f32) -> ()
+    }) {maps = [affine_map<(d0) -> (d0)>, affine_map<(d0) -> (d0)>], parallel = [4], reduction = []} : (tensor<4xf32>, tensor<4xf32>) -> (tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>)
+    %15 = "loop.concat"(%0#0, %0#1, %0#2, %0#3, %0#4, %0#5, %0#6, %0#7, %0#8, %0#9, %0#10, %0#11, %0#12, %0#13) {axis = 0} : (tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>) -> tensor<56xf32>
+    return %15 : tensor<56xf32>
+  }
+  func.func @dense(%arg0: tensor<2x3xf32>) -> tensor<2x2xf32> {
+    %0 = "loop.constant"() {value = dense<[[1.0, -2.0], [3.0, 4.0], [0.5, 6.0]]> : tensor<3x2xf32>} : () -> tensor<3x2xf32>
+    %1 = "loop.constant"() {value = dense<[0.25, -1.0]> : tensor<2xf32>} : () -> tensor<2xf32>
+    %2 = "loop.generic"(%arg0, %0, %1) ({
+    ^bb0(%arg1: f32, %arg2: f32, %arg3: f32):
+      %3 = "loop.mul"(%arg1, %arg2) : (f32, f32) -> f32
+      %4 = "loop.add"(%arg3, %3) : (f32, f32) -> f32
+      "loop.yield"(%4) : (f32) -> ()
+    }) {maps = [affine_map<(d0, d1, d2) -> (d0, d2)>, affine_map<(d0, d1, d2) -> (d2, d1)>, affine_map<(d0, d1, d2) -> (d1)>], parallel = [2, 2], reduction = [3]} : (tensor<2x3xf32>, tensor<3x2xf32>, tensor<2xf32>) -> tensor<2x2xf32> loc("fc")
+    return %2 : tensor<2x2xf32>
+  }
+  func.func @pool(%arg0: tensor<3x7xf32>, %arg1: tensor<2x3xf32>) -> (tensor<2x3xf32>, tensor<2x3xf32>) {
+    %0 = "loop.generic"(%arg0, %arg1) ({
+    ^bb0(%arg2: f32, %arg3: f32):
+      %1 = "loop.max"(%arg3, %arg2) : (f32, f32) -> f32
+      "loop.yield"(%1) : (f32) -> ()
+    }) {maps = [affine_map<(d0, d1, d2) -> (d0, d1 * 2 + d2)>, affine_map<(d0, d1, d2) -> (d0, d1)>], parallel = [2, 3], reduction = [3]} : (tensor<3x7xf32>, tensor<2x3xf32>) -> tensor<2x3xf32>
+    return %0, %arg1 : tensor<2x3xf32>, tensor<2x3xf32>
+  }
+  func.func @views(%arg0: tensor<2x3xf32>) -> (tensor<2x2x2xf32>, tensor<f32>, tensor<1x1xf32>) {
+    %0 = "loop.view"(%arg0) {map = affine_map<(d0, d1) -> (d1, d0 * -1 + 2)>, shape = [2, 2]} : (tensor<2x3xf32>) -> tensor<2x2xf32>
+    %1 = "loop.view"(%arg0) {map = affine_map<(d0, d1) -> (d0, d1)>, shape = [2, 2]} : (tensor<2x3xf32>) -> tensor<2x2xf32>
+    %2 = "loop.concat"(%0, %1) {axis = 1} : (tensor<2x2xf32>, tensor<2x2xf32>) -> tensor<2x4xf32>
+    %3 = "loop.reshape"(%2) {shape = [2, 2, 2]} : (tensor<2x4xf32>) -> tensor<2x2x2xf32>
+    %4 = "loop.generic"() ({
+      %5 = "loop.scalar"() {value = 1.5 : f32} : () -> f32
+      "loop.yield"(%5) : (f32) -> ()
+    }) {maps = [], parallel = [1], reduction = []} : () -> tensor<1xf32>
+    %6 = "loop.reshape"(%4) {shape = []} : (tensor<1xf32>) -> tensor<f32>
+    %7 = "loop.reshape"(%6) {shape = [1, 1]} : (tensor<f32>) -> tensor<1x1xf32>
+    return %3, %6, %7 : tensor<2x2x2xf32>, tensor<f32>, tensor<1x1xf32>
+  }
+}
