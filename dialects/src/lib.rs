@@ -6,6 +6,7 @@ pub mod ir;
 pub mod kernel;
 pub mod loops;
 pub mod nn;
+pub mod onnx;
 
 pub use ir::{Error, Result};
 
@@ -13,6 +14,7 @@ pub use ir::{Error, Result};
 pub fn registry() -> ir::Registry {
     let mut registry = ir::Registry::default();
     registry.add(builtin::dialect());
+    registry.add(onnx::dialect());
     registry.add(nn::dialect());
     registry.add(loops::dialect());
     registry.add(kernel::dialect());

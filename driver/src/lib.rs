@@ -1,9 +1,13 @@
 //! The programs `gaia_ml`, `gaia-opt` and `gaia-translate`, as a library.
 
+mod import;
 pub mod ir_file;
 pub mod logging;
+pub mod ml;
 pub mod mlir;
 pub mod opt;
+pub mod rows;
 mod toolchain;
+pub mod translate;
 
 pub use toolchain::Toolchain;

@@ -1,6 +1,7 @@
 //! GAIA's pass manager, and every pass that knows no target.
 
 pub mod cleanup;
+pub mod front_end;
 mod manager;
 mod nn_to_loop;
 mod options;
@@ -15,6 +16,7 @@ pub use pipeline::{parse_options, parse_pipeline};
 /// A registry of every pass in this crate.
 pub fn registry() -> PassRegistry {
     let mut registry = PassRegistry::default();
+    registry.extend(front_end::passes());
     registry.extend(cleanup::passes());
     registry.add(nn_to_loop::pass());
     registry

@@ -1,15 +1,12 @@
 //! `--verify-numerics`: interprets every function after every pass, and stops at the first change.
 
 use gaia_dialects::builtin::events_per_call;
-use gaia_dialects::ir::{Diagnostic, Interpreter, Module, Op, Registry, Severity, element_count};
+use gaia_dialects::ir::{Diagnostic, Interpreter, Module, Op, Registry, Severity};
 use gaia_dialects::{Result, bail, ensure, error};
 use gaia_passes::{Context, Instrumentation, PassDef};
-use rand::{Rng, SeedableRng};
-use rand_chacha::ChaCha8Rng;
 
 use super::flags::NumericsFlags;
-
-type Rows = Vec<Vec<f32>>;
+use crate::rows::{self, Rows};
 
 /// What a function computed when it could first be interpreted.
 struct Baseline {
@@ -44,7 +41,7 @@ impl<'a> NumericsCheck<'a> {
         let interpreter = Interpreter::for_function(function, registry)?;
         let events = match self.given_events {
             Some(events) => events.clone(),
-            None => random_events(self.flags.events.get().into(), interpreter.row_width(), self.flags.seed)?,
+            None => rows::random(self.flags.events.get().into(), interpreter.row_width(), self.flags.seed)?,
         };
         let (results, stacked) = (interpreter.run_rows(&events)?, events_per_call(function)?);
         let mut margins = Vec::new();
@@ -56,12 +53,6 @@ impl<'a> NumericsCheck<'a> {
         }
         Ok(Baseline { events, results, margins })
     }
-}
-
-fn random_events(count: usize, width: usize, seed: u64) -> Result<Rows> {
-    element_count(&[count, width])?;
-    let mut random = ChaCha8Rng::seed_from_u64(seed);
-    Ok((0..count).map(|_| (0..width).map(|_| random.random_range(-2.0..2.0)).collect()).collect())
 }
 
 impl Baseline {

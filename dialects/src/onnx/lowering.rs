@@ -1,0 +1,91 @@
+//! Shorthand for writing an operator's `nn` form.
+
+use crate::ir::{Attrs, Builder, Code, Tensor, Value};
+use crate::{Result, attrs, error};
+
+/// The most slices that one selection may turn into.
+const MAX_RUNS: usize = 1024;
+
+pub struct Nn<'b, 'r>(pub &'b mut Builder<'r>);
+
+impl Nn<'_, '_> {
+    pub fn op(&mut self, mnemonic: &str, operands: &[&Value], attrs: Attrs) -> Result<Value> {
+        let operands: Vec<Value> = operands.iter().copied().cloned().collect();
+        let name = format!("nn.{mnemonic}");
+        // The builder would blame an `nn` op, which means nothing to the model's author.
+        self.0.registry.get(&name)?.result_types(&crate::ir::types_of(&operands), &attrs)?;
+        self.0.value(name, &operands, attrs)
+    }
+
+    pub fn constant(&mut self, value: Tensor) -> Result<Value> {
+        self.op("constant", &[], attrs! { value = value })
+    }
+
+    pub fn unary(&mut self, function: &str, x: &Value) -> Result<Value> {
+        self.op(function, &[x], attrs!())
+    }
+
+    pub fn binary(&mut self, function: &str, a: &Value, b: &Value) -> Result<Value> {
+        self.op(function, &[a, b], attrs!())
+    }
+
+    /// A function of `x` and one number.
+    pub fn with_scalar(&mut self, function: &str, x: &Value, scalar: f32) -> Result<Value> {
+        let scalar = self.constant(Tensor::splat(&[], scalar)?)?;
+        self.binary(function, x, &scalar)
+    }
+
+    pub fn scale(&mut self, x: &Value, factor: f32) -> Result<Value> {
+        if factor == 1.0 { Ok(x.clone()) } else { self.with_scalar("mul", x, factor) }
+    }
+
+    pub fn reshape(&mut self, x: &Value, shape: &[usize]) -> Result<Value> {
+        if x.shape() == shape { Ok(x.clone()) } else { self.op("reshape", &[x], attrs! { shape = shape }) }
+    }
+
+    pub fn broadcast(&mut self, x: &Value, shape: &[usize]) -> Result<Value> {
+        if x.shape() == shape { Ok(x.clone()) } else { self.op("broadcast", &[x], attrs! { shape = shape }) }
+    }
+
+    pub fn transpose(&mut self, x: &Value, perm: &[usize]) -> Result<Value> {
+        self.op("transpose", &[x], attrs! { perm = perm })
+    }
+
+    pub fn reduce(&mut self, kind: &str, x: &Value, axes: &[usize]) -> Result<Value> {
+        if axes.is_empty() { Ok(x.clone()) } else { self.op("reduce", &[x], attrs! { kind = kind, axes = axes }) }
+    }
+
+    pub fn slice(&mut self, x: &Value, axis: usize, start: usize, size: usize) -> Result<Value> {
+        if start == 0 && x.shape().get(axis) == Some(&size) {
+            return Ok(x.clone());
+        }
+        self.op("slice", &[x], attrs! { axis = axis, start = start, size = size })
+    }
+
+    pub fn concat(&mut self, parts: &[Value], axis: usize) -> Result<Value> {
+        match parts {
+            [only] => Ok(only.clone()),
+            _ => self.op("concat", &parts.iter().collect::<Vec<_>>(), attrs! { axis = axis }),
+        }
+    }
+
+    /// The elements at these positions of one axis: a slice for each run of neighbours.
+    pub fn take(&mut self, x: &Value, axis: usize, positions: impl Iterator<Item = usize>) -> Result<Value> {
+        let mut runs: Vec<(usize, usize)> = Vec::new();
+        for position in positions {
+            match runs.last_mut() {
+                Some((start, size)) if *start + *size == position => *size += 1,
+                _ => runs.push((position, 1)),
+            }
+            if runs.len() > MAX_RUNS {
+                let message = error!("a selection of more than {MAX_RUNS} separate runs is not supported");
+                return Err(message.code(Code::UnsupportedOp));
+            }
+        }
+        if runs.is_empty() {
+            return self.slice(x, axis, 0, 0);
+        }
+        let parts: Result<Vec<_>> = runs.into_iter().map(|(start, size)| self.slice(x, axis, start, size)).collect();
+        self.concat(&parts?, axis)
+    }
+}

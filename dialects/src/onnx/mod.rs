@@ -1,0 +1,47 @@
+//! The `onnx` dialect, one op for each node of a file's graph, and the reader that makes it.
+//!
+//! To support another operator, add one entry under `operators/`.
+
+mod attributes;
+mod data_type;
+mod file;
+mod import;
+mod input_shape;
+mod lowering;
+mod numbers;
+mod operator;
+mod operators;
+mod outline;
+mod tensors;
+
+mod proto {
+    include!(concat!(env!("OUT_DIR"), "/onnx.rs"));
+}
+
+pub use file::Model;
+pub use import::{Expansions, ImportOptions, Imported, unsupported};
+pub use input_shape::InputShape;
+pub use outline::{NodeOutline, Outline, PortOutline};
+
+use crate::ir::{Builder, Dialect, Op, Value};
+use crate::{Result, attrs, nn};
+
+/// An initializer, or what a node computes from constants alone.
+pub const CONSTANT: &str = "onnx.constant";
+
+pub fn dialect() -> Dialect {
+    let constant = nn::constant(CONSTANT).optional_attr::<String>("name", "The tensor's name in the file.");
+    let ops = std::iter::once(constant).chain(operators::all().filter_map(operator::Operator::declare)).collect();
+    let summary = "The file's graph, one op for each node. Inputs that must be constant are attributes here.";
+    Dialect { name: "onnx", summary, ops }
+}
+
+/// Adds the `nn` ops that compute an `onnx` op, and returns their results. Other ops give `None`.
+pub fn lower(op: &Op, builder: &mut Builder) -> Result<Option<Vec<Value>>> {
+    if op.name == CONSTANT {
+        let value: crate::ir::Tensor = op.attrs.get("value")?;
+        return builder.op(nn::CONSTANT, &[], attrs! { value = value }).map(Some);
+    }
+    let operator = operators::find(op.mnemonic()).filter(|_| op.dialect() == "onnx");
+    operator.map(|operator| operator.lower(builder, &op.operands, &op.attrs)).transpose()
+}

@@ -1,0 +1,231 @@
+//! The one record that declares an ONNX operator: its signature, its meaning and its `nn` form.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use super::lowering::Nn;
+use crate::ir::{Attr, Attrs, Builder, Code, Data, FromAttr, OpDef, Registry, Tensor, Type, Value, types_of};
+use crate::{Result, bail, ensure, error, nn};
+
+/// The attribute that holds the opset version which the node was written for.
+pub const OPSET: &str = "opset";
+
+type Eval = dyn Fn(&[Tensor], &Attrs) -> Result<Vec<Tensor>> + Send + Sync;
+type Lower = dyn Fn(&mut Nn, &[Value], &Attrs) -> Result<Vec<Value>> + Send + Sync;
+
+/// What becomes of a node's input.
+#[derive(Clone, Copy)]
+pub enum Role {
+    Operand,
+    /// An operand that may be left out. Only the last operand can be.
+    Optional,
+    /// This operand and any number after it.
+    Variadic,
+    /// An operand whose elements are not read, so that the node folds even if it is not constant.
+    TypeOnly,
+    /// A constant that becomes the attribute of the same name.
+    Constant(fn(&Tensor) -> Result<Attr>),
+}
+
+pub struct Input {
+    pub name: &'static str,
+    pub role: Role,
+}
+
+struct Attribute {
+    name: &'static str,
+    summary: &'static str,
+    /// The opsets in which a node may carry it.
+    opsets: Range<i64>,
+    declare: fn(OpDef, &'static str, &'static str) -> OpDef,
+}
+
+pub struct Operator {
+    pub name: &'static str,
+    summary: String,
+    pub inputs: Vec<Input>,
+    attributes: Vec<Attribute>,
+    /// Checks or records how many outputs the node has.
+    pub count_outputs: fn(usize, &mut Attrs) -> Result<()>,
+    eval: Box<Eval>,
+    /// Without it, the operator is supported on constants only.
+    lower: Option<Box<Lower>>,
+}
+
+/// An attribute's value that a constant input can give.
+pub trait FromConstant: for<'a> FromAttr<'a> {
+    fn convert(tensor: &Tensor) -> Result<Attr>;
+}
+
+impl FromConstant for Tensor {
+    fn convert(tensor: &Tensor) -> Result<Attr> {
+        Ok(tensor.clone().into())
+    }
+}
+
+impl FromConstant for Vec<i64> {
+    fn convert(tensor: &Tensor) -> Result<Attr> {
+        Ok(tensor.ints()?.into())
+    }
+}
+
+impl FromConstant for i64 {
+    fn convert(tensor: &Tensor) -> Result<Attr> {
+        let [value] = tensor.ints()? else { bail!("expected one value, found {}", tensor.ty()) };
+        Ok((*value).into())
+    }
+}
+
+impl FromConstant for f32 {
+    fn convert(tensor: &Tensor) -> Result<Attr> {
+        match tensor.data() {
+            Data::Float(values) if values.len() == 1 => Ok(values[0].into()),
+            Data::Int(values) if values.len() == 1 => Ok((values[0] as f32).into()),
+            _ => bail!("expected one value, found {}", tensor.ty()),
+        }
+    }
+}
+
+impl Operator {
+    /// An operator whose first inputs are these operands.
+    pub fn new(name: &'static str, summary: impl Into<String>, operands: &[&'static str]) -> Self {
+        Self {
+            name,
+            summary: summary.into(),
+            inputs: operands.iter().map(|name| Input { name, role: Role::Operand }).collect(),
+            attributes: Vec::new(),
+            count_outputs: |_, _| Ok(()),
+            eval: Box::new(move |_, _| bail!("{name} cannot be evaluated")),
+            lower: None,
+        }
+    }
+
+    pub fn input(mut self, name: &'static str, role: Role) -> Self {
+        self.inputs.push(Input { name, role });
+        self
+    }
+
+    pub fn attr<T: for<'a> FromAttr<'a>>(self, name: &'static str, summary: &'static str) -> Self {
+        self.attr_in::<T>(0..i64::MAX, name, summary)
+    }
+
+    pub fn attr_in<T: for<'a> FromAttr<'a>>(
+        mut self,
+        opsets: Range<i64>,
+        name: &'static str,
+        summary: &'static str,
+    ) -> Self {
+        self.attributes.push(Attribute { name, summary, opsets, declare: OpDef::optional_attr::<T> });
+        self
+    }
+
+    /// The next input, which must be constant.
+    pub fn constant<T: FromConstant>(self, name: &'static str, summary: &'static str) -> Self {
+        self.constant_since::<T>(0, name, summary)
+    }
+
+    /// The next input, which must be constant, and was an attribute before `opset`.
+    pub fn constant_since<T: FromConstant>(self, opset: i64, name: &'static str, summary: &'static str) -> Self {
+        self.input(name, Role::Constant(T::convert)).attr_in::<T>(0..opset, name, summary)
+    }
+
+    pub fn outputs(self, count_outputs: fn(usize, &mut Attrs) -> Result<()>) -> Self {
+        Self { count_outputs, ..self }
+    }
+
+    /// The meaning, which must check its operands. It shares no arithmetic with the `nn` form, so each tests the other.
+    pub fn eval(self, eval: impl Fn(&[Tensor], &Attrs) -> Result<Tensor> + Send + Sync + 'static) -> Self {
+        self.eval_many(move |operands, attrs| Ok(vec![eval(operands, attrs)?]))
+    }
+
+    pub fn eval_many(self, eval: impl Fn(&[Tensor], &Attrs) -> Result<Vec<Tensor>> + Send + Sync + 'static) -> Self {
+        Self { eval: Box::new(eval), ..self }
+    }
+
+    /// The `nn` form, as plain as it can be: rules do the simplifying. It also gives the result's type.
+    pub fn nn(self, lower: impl Fn(&mut Nn, &[Value], &Attrs) -> Result<Value> + Send + Sync + 'static) -> Self {
+        self.nn_many(move |nn, operands, attrs| Ok(vec![lower(nn, operands, attrs)?]))
+    }
+
+    pub fn nn_many(
+        self,
+        lower: impl Fn(&mut Nn, &[Value], &Attrs) -> Result<Vec<Value>> + Send + Sync + 'static,
+    ) -> Self {
+        Self { lower: Some(Box::new(lower)), ..self }
+    }
+
+    pub fn op_name(&self) -> String {
+        format!("onnx.{}", self.name)
+    }
+
+    pub fn needs_constants(&self) -> bool {
+        self.lower.is_none()
+    }
+
+    /// Refuses the attributes that would go unread.
+    pub fn check_attributes(&self, attrs: &Attrs, opset: i64) -> Result<()> {
+        let is_read = |name| self.attributes.iter().any(|known| known.name == name && known.opsets.contains(&opset));
+        if let Some((name, _)) = attrs.iter().find(|(name, _)| !is_read(*name)) {
+            let message = error!("attribute '{}' is not supported at opset {opset}", name.escape_debug());
+            return Err(message
+                .help("ignoring it could change the result; export the model without it")
+                .code(Code::UnsupportedOp));
+        }
+        self.with_attributes(OpDef::new(self.name, "")).check_signature(0, attrs)
+    }
+
+    pub fn evaluate(&self, operands: &[Tensor], attrs: &Attrs) -> Result<Vec<Tensor>> {
+        self.check_operand_count(operands.len())?;
+        (self.eval)(operands, attrs)
+    }
+
+    pub fn lower(&self, builder: &mut Builder, operands: &[Value], attrs: &Attrs) -> Result<Vec<Value>> {
+        self.check_operand_count(operands.len())?;
+        let Some(lower) = &self.lower else { bail!("{} is supported on constants only", self.name) };
+        lower(&mut Nn(builder), operands, attrs)
+    }
+
+    /// The types that the `nn` form gives.
+    pub fn result_types(&self, operands: &[Type], attrs: &Attrs) -> Result<Vec<Type>> {
+        static NN: LazyLock<Registry> = LazyLock::new(|| {
+            let mut registry = Registry::default();
+            registry.add(nn::dialect());
+            registry
+        });
+        operands.iter().try_for_each(|ty| ty.tensor_shape().map(drop))?;
+        let operands: Vec<_> = operands.iter().cloned().map(Value::new).collect();
+        Ok(types_of(&self.lower(&mut Builder::new(&NN), &operands, attrs)?))
+    }
+
+    /// The operator's op, unless it is always folded away.
+    pub fn declare(&'static self) -> Option<OpDef> {
+        let mut def = OpDef::new(self.op_name(), &self.summary)
+            .attr::<i64>(OPSET, "The opset version that gives the node its meaning.")
+            .infer(|types, attrs| self.result_types(types, attrs))
+            .eval(|operands, attrs| self.evaluate(operands, attrs));
+        for input in &self.inputs {
+            match input.role {
+                Role::Operand | Role::TypeOnly => def.operands.push(input.name),
+                Role::Optional | Role::Variadic => def.variadic = Some(input.name),
+                Role::Constant(_) => {}
+            }
+        }
+        self.lower.is_some().then(|| self.with_attributes(def))
+    }
+
+    fn with_attributes(&self, def: OpDef) -> OpDef {
+        self.attributes.iter().fold(def, |def, known| (known.declare)(def, known.name, known.summary))
+    }
+
+    fn check_operand_count(&self, found: usize) -> Result<()> {
+        let (least, most) = self.inputs.iter().fold((0, 0usize), |(least, most), input| match input.role {
+            Role::Operand | Role::TypeOnly => (least + 1, most + 1),
+            Role::Optional => (least, most + 1),
+            Role::Variadic => (least + 1, usize::MAX),
+            Role::Constant(_) => (least, most),
+        });
+        ensure!(found >= least, "expected at least {least} inputs, found {found}");
+        ensure!(found <= most, "expected at most {most} inputs, found {found}");
+        Ok(())
+    }
+}

@@ -1,0 +1,91 @@
+//! Operators that are supported on constants only, as exporters use them to compute shapes. They fold away.
+
+use super::linear::flag;
+use crate::ir::{Attr, Attrs, Elem, Tensor};
+use crate::onnx::numbers::{map, numbers, room_for, sizes, tensor, zip};
+use crate::onnx::operator::{OPSET, Operator, Role};
+use crate::{Result, bail, ensure};
+
+pub fn operators() -> Vec<Operator> {
+    vec![
+        Operator::new("Constant", "A constant.", &[])
+            .attr::<Tensor>("value", "A tensor.")
+            .attr::<f32>("value_float", "One float.")
+            .attr::<Vec<f32>>("value_floats", "A list of floats.")
+            .attr::<i64>("value_int", "One integer.")
+            .attr::<Vec<i64>>("value_ints", "A list of integers.")
+            .eval(|_, attrs| constant(attrs)),
+        Operator::new("ConstantOfShape", "One value, repeated.", &[])
+            .constant::<Vec<i64>>("shape", "The result's shape.")
+            .attr::<Tensor>("value", "The value; a float 0 by default.")
+            .eval(|_, attrs| {
+                let shape = sizes(&attrs.get::<Vec<i64>>("shape")?)?;
+                let value = attrs.optional("value")?.map_or_else(|| Tensor::splat(&[], 0.0), Ok)?;
+                room_for(&shape).and_then(|_| value.reshaped(&[])?.broadcast(&shape))
+            }),
+        Operator::new("Shape", "The sizes of a tensor's axes.", &[])
+            .input("data", Role::TypeOnly)
+            .attr_in::<i64>(15..i64::MAX, "start", "The first axis.")
+            .attr_in::<i64>(15..i64::MAX, "end", "The axis after the last.")
+            .eval(|x, attrs| {
+                let rank = x[0].shape().len() as i64;
+                let bound = |name, default| -> Result<usize> {
+                    let axis: i64 = attrs.optional(name)?.unwrap_or(default);
+                    Ok(if axis < 0 { axis + rank } else { axis }.clamp(0, rank) as usize)
+                };
+                let sizes = x[0].shape().get(bound("start", 0)?..bound("end", rank)?).unwrap_or_default();
+                tensor(&[sizes.len()], Elem::I64, sizes.iter().map(|&size| size as f64))
+            }),
+        Operator::new("Size", "A tensor's number of elements.", &[])
+            .input("data", Role::TypeOnly)
+            .eval(|x, _| tensor(&[], Elem::I64, [x[0].count() as f64])),
+        Operator::new("Range", "Evenly spaced values.", &["start", "limit", "delta"]).eval(|x, _| range(x)),
+        Operator::new("Where", "X where the condition holds, else Y.", &["condition", "X", "Y"])
+            .eval(|x, _| zip(x, x[1].elem(), |v| if v[0] != 0.0 { v[1] } else { v[2] })),
+        Operator::new("Mod", "The remainder of A / B.", &["A", "B"])
+            .attr::<i64>("fmod", "Whether it has the sign of A, and not of B.")
+            .eval(|x, attrs| {
+                let truncates = flag(attrs, "fmod")?;
+                zip(x, x[0].elem(), |v| if truncates { v[0] % v[1] } else { (v[0] % v[1] + v[1]) % v[1] })
+            }),
+        function("Sqrt", "The square root.", f64::sqrt),
+        function("Floor", "Rounds down.", f64::floor),
+        function("Ceil", "Rounds up.", f64::ceil),
+        function("Not", "Logical negation.", |x| (x == 0.0).into()),
+        predicate("Equal", "A = B.", |a, b| a == b),
+        predicate("Less", "A < B.", |a, b| a < b),
+        predicate("LessOrEqual", "A <= B.", |a, b| a <= b),
+        predicate("Greater", "A > B.", |a, b| a > b),
+        predicate("GreaterOrEqual", "A >= B.", |a, b| a >= b),
+        predicate("And", "Both A and B.", |a, b| a != 0.0 && b != 0.0),
+        predicate("Or", "A or B.", |a, b| a != 0.0 || b != 0.0),
+    ]
+}
+
+fn function(name: &'static str, summary: &str, apply: fn(f64) -> f64) -> Operator {
+    Operator::new(name, summary, &["X"]).eval(move |x, _| map(&x[0], apply))
+}
+
+fn predicate(name: &'static str, summary: &str, holds: fn(f64, f64) -> bool) -> Operator {
+    Operator::new(name, summary, &["A", "B"]).eval(move |x, _| zip(x, Elem::I1, |v| holds(v[0], v[1]).into()))
+}
+
+fn constant(attrs: &Attrs) -> Result<Tensor> {
+    let given: Vec<_> = attrs.iter().filter(|(name, _)| *name != OPSET).collect();
+    match given[..] {
+        [(_, Attr::Dense(value))] => Ok(value.clone()),
+        [(_, Attr::Float(value))] => Tensor::splat(&[], value.value()),
+        [(_, Attr::Int(value))] => Tensor::from_ints(&[], Elem::I64, vec![*value]),
+        [(name @ "value_floats", Attr::Array(items))] => Tensor::from_floats(&[items.len()], attrs.get(name)?),
+        [(name, Attr::Array(items))] => Tensor::from_ints(&[items.len()], Elem::I64, attrs.get(name)?),
+        _ => bail!("expected one value attribute, found {}", given.len()),
+    }
+}
+
+fn range(x: &[Tensor]) -> Result<Tensor> {
+    ensure!(x.iter().all(|bound| bound.count() == 1), "start, limit and delta must each be one value");
+    let [start, limit, delta] = [0, 1, 2].map(|index| numbers(&x[index])[0]);
+    ensure!(delta != 0.0, "delta is 0");
+    let count = ((limit - start) / delta).ceil() as usize;
+    tensor(&[count], x[0].elem(), (0..count).map(|index| start + index as f64 * delta))
+}

@@ -1,0 +1,154 @@
+//! Matrix products and batch normalisation.
+
+use crate::ir::shape::{self, offsets};
+use crate::ir::{Attrs, Code, Elem, Tensor, Value};
+use crate::onnx::lowering::Nn;
+use crate::onnx::numbers::{numbers, room_for, tensor, zip};
+use crate::onnx::operator::{Operator, Role};
+use crate::{Result, attrs, bail, ensure, error};
+
+pub fn operators() -> Vec<Operator> {
+    vec![
+        Operator::new("Gemm", "alpha * A * B + beta * C, after transposing A and B if asked.", &["A", "B"])
+            .input("C", Role::Optional)
+            .attr::<f32>("alpha", "1 by default.")
+            .attr::<f32>("beta", "1 by default.")
+            .attr::<i64>("transA", "Whether A is transposed first.")
+            .attr::<i64>("transB", "Whether B is transposed first.")
+            .attr_in::<i64>(0..7, "broadcast", "Whether C may be smaller than the result. It always may.")
+            .eval(eval_gemm)
+            .nn(lower_gemm),
+        Operator::new("MatMul", "The matrix product as NumPy has it, of vectors and batches too.", &["A", "B"])
+            .eval(|x, _| product(&x[0], &x[1]))
+            .nn(|nn, x, _| {
+                let shapes = Product::of(x[0].shape(), x[1].shape())?;
+                let (a, b) = (nn.reshape(&x[0], &shapes.a)?, nn.reshape(&x[1], &shapes.b)?);
+                let product = nn.op("matmul", &[&a, &b], attrs!())?;
+                nn.reshape(&product, &shapes.result)
+            }),
+        Operator::new("BatchNormalization", "(X - mean) / sqrt(var + epsilon) * scale + B along axis 1.", &["X"])
+            .constant::<Tensor>("scale", "A factor for each channel.")
+            .constant::<Tensor>("B", "A shift for each channel.")
+            .constant::<Tensor>("mean", "Each channel's mean.")
+            .constant::<Tensor>("var", "Each channel's variance.")
+            .attr::<f32>("epsilon", "1e-5 by default.")
+            .attr::<f32>("momentum", "It matters in training only.")
+            .attr_in::<i64>(0..7, "is_test", "The number of outputs decides instead.")
+            .attr_in::<i64>(0..9, "spatial", "If 0, there are parameters for each element of a sample.")
+            .attr_in::<i64>(14..i64::MAX, "training_mode", "It must be 0.")
+            .outputs(|count, attrs| refuse_training(count > 1 || flag(attrs, "training_mode")?))
+            .eval(|x, attrs| {
+                let ([scale, shift, mean, var], epsilon) = statistics(x[0].shape(), attrs)?;
+                let operands = [x[0].clone(), scale, shift, mean, var];
+                zip(&operands, Elem::F32, |v| (v[0] - v[3]) / (v[4] + epsilon).sqrt() * v[1] + v[2])
+            })
+            .nn(|nn, x, attrs| {
+                let (parameters, epsilon) = statistics(x[0].shape(), attrs)?;
+                let factor = |v: &[f64]| v[0] / (v[3] + epsilon).sqrt();
+                let factors = nn.constant(zip(&parameters, Elem::F32, factor)?)?;
+                let scaled = nn.binary("mul", &x[0], &factors)?;
+                let shifts = nn.constant(zip(&parameters, Elem::F32, |v| v[1] - v[2] * factor(v))?)?;
+                nn.binary("add", &scaled, &shifts)
+            }),
+    ]
+}
+
+pub fn flag(attrs: &Attrs, name: &str) -> Result<bool> {
+    Ok(attrs.optional::<i64>(name)?.is_some_and(|value| value != 0))
+}
+
+pub fn refuse_training(training: bool) -> Result<()> {
+    if training {
+        let message = error!("training mode is not supported").code(Code::UnsupportedOp);
+        return Err(message.help("export the model for inference, in PyTorch after model.eval()"));
+    }
+    Ok(())
+}
+
+/// MatMul's operands as matrices, and its result without the axes that this added.
+struct Product {
+    a: Vec<usize>,
+    b: Vec<usize>,
+    batch: Vec<usize>,
+    /// Rows, depth and columns.
+    sizes: [usize; 3],
+    result: Vec<usize>,
+}
+
+impl Product {
+    fn of(left: &[usize], right: &[usize]) -> Result<Self> {
+        let a = if let [depth] = left { vec![1, *depth] } else { left.to_vec() };
+        let b = if let [depth] = right { vec![*depth, 1] } else { right.to_vec() };
+        let (batch, sizes) = match (&a[..], &b[..]) {
+            ([a_batch @ .., rows, depth], [b_batch @ .., b_depth, columns]) if depth == b_depth => {
+                (shape::broadcast(a_batch, b_batch)?, [*rows, *depth, *columns])
+            }
+            _ => bail!("cannot multiply {left:?} by {right:?}"),
+        };
+        let kept = [(left.len() > 1).then_some(sizes[0]), (right.len() > 1).then_some(sizes[2])];
+        let result = batch.iter().copied().chain(kept.into_iter().flatten()).collect();
+        Ok(Self { a, b, batch, sizes, result })
+    }
+}
+
+fn product(left: &Tensor, right: &Tensor) -> Result<Tensor> {
+    let Product { a, b, batch, sizes: [rows, depth, columns], result } = Product::of(left.shape(), right.shape())?;
+    if room_for(&result)? == 0 {
+        return tensor(&result, left.elem(), []);
+    }
+    let matrices = |of: &[usize]| Ok(offsets(&batch, &shape::broadcast_strides(&of[..of.len() - 2], &batch)?));
+    let pairs: Result<_> = matrices(&a).and_then(|first| Ok(first.zip(matrices(&b)?)));
+    let (a, b, mut values) = (numbers(left), numbers(right), Vec::new());
+    for (a_matrix, b_matrix) in pairs? {
+        let (a, b) = (&a[a_matrix * rows * depth..], &b[b_matrix * depth * columns..]);
+        for (row, column) in itertools::iproduct!(0..rows, 0..columns) {
+            values.push((0..depth).fold(0.0, |sum, k| sum + a[row * depth + k] * b[k * columns + column]));
+        }
+    }
+    tensor(&result, left.elem(), values)
+}
+
+/// Gemm's alpha and beta.
+fn factors(a: &[usize], b: &[usize], attrs: &Attrs) -> Result<(f32, f32)> {
+    ensure!(a.len() == 2 && b.len() == 2, "expected two matrices, found shapes {a:?} and {b:?}");
+    Ok((attrs.optional("alpha")?.unwrap_or(1.0), attrs.optional("beta")?.unwrap_or(1.0)))
+}
+
+fn eval_gemm(x: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
+    let (alpha, beta) = factors(x[0].shape(), x[1].shape(), attrs)?;
+    let oriented = |x: &Tensor, name| if flag(attrs, name)? { x.transposed(&[1, 0]) } else { Ok(x.clone()) };
+    let product = product(&oriented(&x[0], "transA")?, &oriented(&x[1], "transB")?)?;
+    let addend = match x.get(2).filter(|_| beta != 0.0) {
+        Some(addend) => addend.broadcast(product.shape())?,
+        None => Tensor::splat(&[], 0.0)?,
+    };
+    zip(&[product, addend], x[0].elem(), |v| f64::from(alpha) * v[0] + f64::from(beta) * v[1])
+}
+
+fn lower_gemm(nn: &mut Nn, x: &[Value], attrs: &Attrs) -> Result<Value> {
+    let (alpha, beta) = factors(x[0].shape(), x[1].shape(), attrs)?;
+    let mut oriented = |x: &Value, name| if flag(attrs, name)? { nn.transpose(x, &[1, 0]) } else { Ok(x.clone()) };
+    let (a, b) = (oriented(&x[0], "transA")?, oriented(&x[1], "transB")?);
+    let product = nn.op("matmul", &[&a, &b], attrs!())?;
+    let product = nn.scale(&product, alpha)?;
+    // As in BLAS, a beta of 0 ignores C, even where it is NaN.
+    let Some(addend) = x.get(2).filter(|_| beta != 0.0) else { return Ok(product) };
+    shape::broadcast_strides(addend.shape(), product.shape())?;
+    let addend = nn.scale(addend, beta)?;
+    nn.binary("add", &product, &addend)
+}
+
+/// Scale, shift, mean and variance, shaped to broadcast against `x`, and epsilon.
+fn statistics(x: &[usize], attrs: &Attrs) -> Result<([Tensor; 4], f64)> {
+    let sample = x.get(1..).unwrap_or_default();
+    let spatial = attrs.optional::<i64>("spatial")? != Some(0);
+    let shape: Vec<_> =
+        sample.iter().enumerate().map(|(axis, &size)| if spatial && axis > 0 { 1 } else { size }).collect();
+    let parameter = |name| {
+        let (given, needed) = (attrs.get::<Tensor>(name)?, shape.iter().product::<usize>());
+        ensure!(given.count() == needed, "'{name}' has {} values, but shape {x:?} needs {needed}", given.count());
+        given.reshaped(&shape)
+    };
+    let parameters = [parameter("scale")?, parameter("B")?, parameter("mean")?, parameter("var")?];
+    Ok((parameters, attrs.optional("epsilon")?.unwrap_or(1e-5f32).into()))
+}

@@ -1,0 +1,37 @@
+//! The table of supported operators.
+
+mod activations;
+mod arithmetic;
+mod constants;
+mod linear;
+mod reductions;
+mod selections;
+mod views;
+
+use std::sync::LazyLock;
+
+use indexmap::IndexMap;
+
+use super::operator::Operator;
+
+static TABLE: LazyLock<IndexMap<&str, Operator>> = LazyLock::new(|| {
+    let families = [
+        linear::operators(),
+        arithmetic::operators(),
+        activations::operators(),
+        reductions::operators(),
+        views::operators(),
+        selections::operators(),
+        constants::operators(),
+    ];
+    families.into_iter().flatten().map(|operator| (operator.name, operator)).collect()
+});
+
+pub fn all() -> impl Iterator<Item = &'static Operator> {
+    TABLE.values()
+}
+
+/// An operator of the default domain.
+pub fn find(op_type: &str) -> Option<&'static Operator> {
+    TABLE.get(op_type)
+}

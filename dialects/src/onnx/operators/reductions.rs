@@ -1,0 +1,143 @@
+//! Reductions and softmax.
+
+use super::arithmetic::{greater, lesser};
+use super::linear::flag;
+use crate::ir::shape::{self, offsets};
+use crate::ir::{Attrs, Tensor, Value};
+use crate::onnx::lowering::Nn;
+use crate::onnx::numbers::{self, numbers, room_for, tensor};
+use crate::onnx::operator::{OPSET, Operator};
+use crate::{Result, attrs};
+
+pub fn operators() -> Vec<Operator> {
+    vec![
+        normalizer("Softmax", "exp(input) over its sum.", "softmax", f64::exp),
+        normalizer("LogSoftmax", "The logarithm of Softmax.", "log_softmax", |log| log),
+        reduction("ReduceSum", "The sum", 13, sum).nn(reducing(|nn, x, axes| nn.reduce("add", x, axes))),
+        reduction("ReduceMax", "The greatest element", 18, peak).nn(reducing(|nn, x, axes| nn.reduce("max", x, axes))),
+        reduction("ReduceMin", "The least element", 18, |v| v.iter().copied().fold(f64::INFINITY, lesser))
+            .nn(reducing(|nn, x, axes| nn.reduce("min", x, axes))),
+        reduction("ReduceMean", "The mean", 18, |v| sum(v) / v.len() as f64).nn(reducing(|nn, x, axes| {
+            let total = nn.reduce("add", x, axes)?;
+            nn.scale(&total, 1.0 / axes.iter().map(|&axis| x.shape()[axis]).product::<usize>() as f32)
+        })),
+        reduction("ReduceL1", "The sum of magnitudes", 18, |v| v.iter().map(|x| x.abs()).sum())
+            .nn(reducing(|nn, x, axes| nn.unary("abs", x).and_then(|sizes| nn.reduce("add", &sizes, axes)))),
+        reduction("ReduceSumSquare", "The sum of squares", 18, |v| v.iter().map(|x| x * x).sum())
+            .nn(reducing(|nn, x, axes| nn.binary("mul", x, x).and_then(|squares| nn.reduce("add", &squares, axes)))),
+        reduction("ReduceLogSum", "The logarithm of the sum", 18, |v| sum(v).ln())
+            .nn(reducing(|nn, x, axes| nn.reduce("add", x, axes).and_then(|total| nn.unary("log", &total)))),
+        reduction("ReduceLogSumExp", "The logarithm of the sum of exponentials", 18, log_sum_exp).nn(reducing(
+            |nn, x, axes| {
+                let peak = nn.reduce("max", x, axes)?;
+                let shifted = nn.binary("sub", x, &peak)?;
+                let terms = nn.unary("exp", &shifted)?;
+                let total = nn.reduce("add", &terms, axes)?;
+                let log = nn.unary("log", &total)?;
+                nn.binary("add", &log, &peak)
+            },
+        )),
+        reduction("ReduceProd", "The product", 18, |v| v.iter().product()),
+    ]
+}
+
+fn sum(values: &[f64]) -> f64 {
+    values.iter().sum()
+}
+
+fn peak(values: &[f64]) -> f64 {
+    values.iter().copied().fold(f64::NEG_INFINITY, greater)
+}
+
+fn log_sum_exp(values: &[f64]) -> f64 {
+    let peak = peak(values);
+    peak + values.iter().map(|value| (value - peak).exp()).sum::<f64>().ln()
+}
+
+/// The positions of each group of elements that differ only along `axes`.
+fn groups(shape: &[usize], axes: &[usize]) -> Result<impl Iterator<Item = Vec<usize>> + use<>> {
+    let sizes = |along: bool| -> Vec<usize> {
+        shape.iter().enumerate().map(|(axis, &size)| if axes.contains(&axis) == along { size } else { 1 }).collect()
+    };
+    let (strides, within, across) = (shape::strides(shape), sizes(true), sizes(false));
+    room_for(&across)?;
+    Ok(offsets(&across, &strides).map(move |start| offsets(&within, &strides).map(|at| start + at).collect()))
+}
+
+/// The axes to combine, and the result's shape.
+fn reduced(shape: &[usize], attrs: &Attrs) -> Result<(Vec<usize>, Vec<usize>)> {
+    let mut axes = numbers::axes(&attrs.optional::<Vec<i64>>("axes")?.unwrap_or_default(), shape.len())?;
+    if axes.is_empty() && !flag(attrs, "noop_with_empty_axes")? {
+        axes = (0..shape.len()).collect();
+    }
+    let kept = (attrs.optional::<i64>("keepdims")? != Some(0)).then_some(1);
+    let result =
+        shape.iter().enumerate().filter_map(|(axis, &size)| if axes.contains(&axis) { kept } else { Some(size) });
+    let result = result.collect();
+    Ok((axes, result))
+}
+
+/// `axes_input` is the opset from which the axes are an input.
+fn reduction(name: &'static str, what: &str, axes_input: i64, combine: fn(&[f64]) -> f64) -> Operator {
+    Operator::new(name, format!("{what} along some axes."), &["data"])
+        .constant_since::<Vec<i64>>(axes_input, "axes", "The axes to combine; all by default.")
+        .attr::<i64>("keepdims", "Whether they stay, with size 1. They do by default.")
+        .attr_in::<i64>(axes_input..i64::MAX, "noop_with_empty_axes", "Whether no axes means none, and not all.")
+        .eval(move |x, attrs| {
+            let ((axes, shape), values) = (reduced(x[0].shape(), attrs)?, numbers(&x[0]));
+            let total = |group: Vec<usize>| combine(&group.into_iter().map(|at| values[at]).collect::<Vec<_>>());
+            tensor(&shape, x[0].elem(), groups(x[0].shape(), &axes)?.map(total))
+        })
+}
+
+/// The `nn` form of a reduction, from one that keeps the axes.
+fn reducing(
+    lower: fn(&mut Nn, &Value, &[usize]) -> Result<Value>,
+) -> impl Fn(&mut Nn, &[Value], &Attrs) -> Result<Value> {
+    move |nn, x, attrs| {
+        let (axes, shape) = reduced(x[0].shape(), attrs)?;
+        let combined = lower(nn, &x[0], &axes)?;
+        nn.reshape(&combined, &shape)
+    }
+}
+
+/// The axes that Softmax normalises together: before opset 13, all from `axis` on.
+fn normalized_axes(rank: usize, attrs: &Attrs) -> Result<std::ops::Range<usize>> {
+    let flattens = attrs.get::<i64>(OPSET)? < 13;
+    let first = numbers::axis(attrs.optional("axis")?.unwrap_or(if flattens { 1 } else { -1 }), rank)?;
+    Ok(first..if flattens { rank } else { first + 1 })
+}
+
+/// `finish` takes the logarithm of an element's softmax.
+fn normalizer(name: &'static str, summary: &str, mnemonic: &'static str, finish: fn(f64) -> f64) -> Operator {
+    let eval = move |x: &[Tensor], attrs: &Attrs| {
+        let (axes, mut values) = (Vec::from_iter(normalized_axes(x[0].shape().len(), attrs)?), numbers(&x[0]));
+        for group in groups(x[0].shape(), &axes)? {
+            let row: Vec<_> = group.iter().map(|&at| values[at]).collect();
+            // Subtracting the peak first keeps the logarithm from vanishing beside large inputs.
+            let shifted: Vec<_> = row
+                .iter()
+                .map({
+                    let peak = peak(&row);
+                    move |value| value - peak
+                })
+                .collect();
+            let log_total = log_sum_exp(&shifted);
+            group.into_iter().zip(shifted).for_each(|(at, value)| values[at] = finish(value - log_total));
+        }
+        tensor(x[0].shape(), x[0].elem(), values)
+    };
+    Operator::new(name, summary, &["input"])
+        .attr::<i64>(
+            "axis",
+            "From opset 13 the one axis, by default the last. Before, the first of all that follow: 1.",
+        )
+        .eval(eval)
+        .nn(move |nn, x, attrs| {
+            let (shape, axes) = (x[0].shape(), normalized_axes(x[0].shape().len(), attrs)?);
+            let merged = [&shape[..axes.start], &[shape[axes.clone()].iter().product()], &shape[axes.end..]].concat();
+            let rows = nn.reshape(&x[0], &merged)?;
+            let normalized = nn.op(mnemonic, &[&rows], attrs! { axis = axes.start })?;
+            nn.reshape(&normalized, shape)
+        })
+}

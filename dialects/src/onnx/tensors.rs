@@ -1,0 +1,128 @@
+//! Decodes a file's tensors, wherever their bytes are kept.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Component, Path};
+
+use super::data_type::{DataType, Encoding};
+use super::proto;
+use crate::ir::{Code, MAX_ELEMENTS, Tensor, element_count};
+use crate::{Result, bail, ensure, error};
+
+const EXTERNAL: i32 = 1;
+
+pub struct TensorReader<'m> {
+    folder: &'m Path,
+    /// The float types met so far that were converted to float32.
+    pub converted: BTreeSet<&'static str>,
+    /// How many more elements the model's constants may hold.
+    budget: usize,
+}
+
+impl<'m> TensorReader<'m> {
+    pub fn new(folder: &'m Path) -> Self {
+        Self { folder, converted: BTreeSet::new(), budget: MAX_ELEMENTS }
+    }
+
+    pub fn data_type(&mut self, code: impl Into<i64>) -> Result<&'static DataType> {
+        let data_type = DataType::from_code(code)?;
+        if data_type.is_converted() {
+            self.converted.insert(data_type.name);
+        }
+        Ok(data_type)
+    }
+
+    /// Counts elements against the limit on all constants together.
+    pub fn charge(&mut self, count: usize) -> Result<()> {
+        let left = self.budget.checked_sub(count);
+        self.budget =
+            left.ok_or_else(|| error!("the model's constants exceed the limit of {MAX_ELEMENTS} elements"))?;
+        Ok(())
+    }
+
+    pub fn read(&mut self, tensor: &proto::Tensor) -> Result<Tensor> {
+        self.decode(tensor).map_err(|error| {
+            error.context(format_args!("tensor '{}'", tensor.name().escape_debug())).code(Code::CompileException)
+        })
+    }
+
+    fn decode(&mut self, tensor: &proto::Tensor) -> Result<Tensor> {
+        let data_type = self.data_type(tensor.data_type())?;
+        let shape: Result<Vec<usize>, _> = tensor.dims.iter().map(|&dim| dim.try_into()).collect();
+        let shape = shape.map_err(|_| error!("shape {:?} has a negative size", tensor.dims))?;
+        let count = element_count(&shape)?;
+        self.charge(count)?;
+        let from_bytes = |bytes: &[u8]| {
+            let needed = count * data_type.bytes;
+            ensure!(bytes.len() == needed, "shape {shape:?} needs {needed} bytes, found {}", bytes.len());
+            let little_endian = |bytes: &[u8]| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+            from_bits(&shape, data_type, bytes.chunks(data_type.bytes).map(little_endian))
+        };
+        if tensor.data_location() == EXTERNAL {
+            return from_bytes(&read_external(self.folder, tensor, (count * data_type.bytes) as u64)?);
+        }
+        if !tensor.raw_data().is_empty() {
+            return from_bytes(tensor.raw_data());
+        }
+        match data_type.name {
+            "float32" => Tensor::from_floats(&shape, tensor.float_data.clone()),
+            "double" => from_bits(&shape, data_type, tensor.double_data.iter().map(|value| value.to_bits())),
+            "int64" => from_bits(&shape, data_type, tensor.int64_data.iter().map(|&value| value as u64)),
+            "uint32" | "uint64" => from_bits(&shape, data_type, tensor.uint64_data.iter().copied()),
+            _ => from_bits(&shape, data_type, tensor.int32_data.iter().map(|&value| value as u64)),
+        }
+    }
+}
+
+fn from_bits(shape: &[usize], data_type: &DataType, bits: impl Iterator<Item = u64>) -> Result<Tensor> {
+    let narrow = |value: f64| {
+        ensure!((value as f32).is_finite() || !value.is_finite(), "{value:e} is too large for float32");
+        Ok(value as f32)
+    };
+    match data_type.encoding {
+        Encoding::Float(decode) => Tensor::from_floats(shape, bits.map(decode).map(narrow).collect::<Result<_>>()?),
+        Encoding::Int(decode) => Tensor::from_ints(shape, data_type.elem, bits.map(decode).collect()),
+    }
+}
+
+fn entry<'t>(tensor: &'t proto::Tensor, key: &str) -> Option<&'t str> {
+    tensor.external_data.iter().find(|entry| entry.key() == key).map(proto::Entry::value)
+}
+
+/// The file that holds a tensor's bytes, relative to the model's folder.
+pub fn external_location(tensor: &proto::Tensor) -> Option<&str> {
+    entry(tensor, "location").filter(|_| tensor.data_location() == EXTERNAL)
+}
+
+fn read_external(folder: &Path, tensor: &proto::Tensor, needed: u64) -> Result<Vec<u8>> {
+    let Some(location) = external_location(tensor) else { bail!("its external data has no location") };
+    let number = |key| {
+        let parse = |text: &str| text.parse::<u64>().map_err(|_| error!("its external {key} {text:?} is not a count"));
+        entry(tensor, key).map(parse).transpose()
+    };
+    let (offset, length) = (number("offset")?.unwrap_or(0), number("length")?.unwrap_or(needed));
+    ensure!(length == needed, "its shape needs {needed} bytes, but its external length is {length}");
+
+    let unreadable =
+        |cause| error!("cannot read external data {location:?}: {cause}").help("keep that file in the model's folder");
+    let outside = || {
+        error!("external data {location:?} lies outside the model's folder")
+            .help("copy the data next to the model, and refer to it by a relative path")
+    };
+    if !Path::new(location).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
+        return Err(outside());
+    }
+    let path = folder.join(location).canonicalize().map_err(unreadable)?;
+    if !path.starts_with(folder.canonicalize().map_err(unreadable)?) {
+        return Err(outside());
+    }
+    let metadata = path.metadata().map_err(unreadable)?;
+    ensure!(metadata.is_file(), "external data {location:?} is not a regular file");
+    let (size, end) = (metadata.len(), offset.saturating_add(length));
+    ensure!(end <= size, "external data {location:?} is truncated: it has {size} bytes, and {end} are needed");
+
+    let (mut file, mut bytes) = (File::open(path).map_err(unreadable)?, vec![0; length as usize]);
+    file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(&mut bytes)).map_err(unreadable)?;
+    Ok(bytes)
+}

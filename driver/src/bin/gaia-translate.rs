@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    gaia_driver::translate::main(&gaia_driver::Toolchain::default())
+}

@@ -1,0 +1,23 @@
+//! The flags of the importer, which `gaia_ml` and `gaia-translate` share.
+
+use std::path::PathBuf;
+
+use gaia_dialects::Result;
+use gaia_dialects::onnx::{ImportOptions, Imported, InputShape, Model};
+
+#[derive(clap::Args, Debug)]
+pub struct ImportFlags {
+    /// An input's static shape, such as 1,18,18,2. With several inputs, repeat it as NAME=1,16
+    #[arg(long, value_name = "[NAME=]DIMS")]
+    pub input_shape: Vec<InputShape>,
+    /// A file of rewrite rules, which may expand custom operators. It can be repeated
+    #[arg(long, value_name = "FILE")]
+    pub rules: Vec<PathBuf>,
+}
+
+impl ImportFlags {
+    pub fn import(&self, model: &Model) -> Result<Imported> {
+        gaia_dialects::ensure!(self.rules.is_empty(), "--rules is not available yet");
+        model.import(ImportOptions { input_shapes: &self.input_shape, expansions: None })
+    }
+}
