@@ -29,6 +29,9 @@ pub struct Flags {
     /// Write MLIR bytecode (needs the cargo feature 'mlir')
     #[arg(long, conflicts_with_all = ["split_input_file", "mlir_elide_elementsattrs_if_larger"])]
     pub emit_bytecode: bool,
+    /// Write the `loop` dialect as upstream linalg, arith, math and tensor (needs the cargo feature 'mlir')
+    #[arg(long, conflicts_with_all = ["emit_bytecode", "mlir_print_debuginfo", "mlir_elide_elementsattrs_if_larger"])]
+    pub emit_linalg: bool,
     /// Process each part between '// -----' lines alone
     #[arg(long)]
     pub split_input_file: bool,
@@ -105,6 +108,9 @@ pub struct NumericsFlags {
     /// Interpret the module after every pass, and name the first pass that changes its results
     #[arg(long)]
     pub verify_numerics: bool,
+    /// The events, one a row, in place of random ones
+    #[arg(long, value_name = "CSV", requires = "verify_numerics", conflicts_with_all = ["events", "seed"])]
+    pub data_file: Option<PathBuf>,
     /// How many random events
     #[arg(long, value_name = "N", default_value = "8", requires = "verify_numerics")]
     pub events: std::num::NonZeroU16,

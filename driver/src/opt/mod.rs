@@ -49,8 +49,7 @@ fn run(flags: &Flags, toolchain: &Toolchain) -> Result<Status> {
     if flags.watch.dump_pass_pipeline {
         show(format_args!("Pass Manager with {} passes:\n{manager}\n", manager.passes().len()));
     }
-    let events = None;
-    let mut job = Job { flags, toolchain, manager, events, meter: Meter::start(), output: Vec::new() };
+    let mut job = Job { flags, toolchain, manager, meter: Meter::start(), output: Vec::new() };
     let source = Source::read(&flags.input)?;
     let mut status = Status::Done;
     if flags.split_input_file {
@@ -93,7 +92,6 @@ struct Job<'a> {
     flags: &'a Flags,
     toolchain: &'a Toolchain,
     manager: PassManager<'a>,
-    events: Option<Vec<Vec<f32>>>,
     meter: Meter,
     output: Vec<u8>,
 }
@@ -123,8 +121,7 @@ impl Job<'_> {
         let (flags, options) = (self.flags, self.flags.print_options());
         let mut module: Module = self.meter.time("Parser", || source.parse())?;
         let mut printer = IrPrinter::new(&flags.watch, options);
-        let mut check =
-            flags.numerics.verify_numerics.then(|| NumericsCheck::new(&flags.numerics, self.events.as_ref()));
+        let mut check = flags.numerics.verify_numerics.then(|| NumericsCheck::new(&flags.numerics));
         // The last watcher is the closest to the pass: the meter times no other, and the IR is printed before it is judged.
         let mut watchers: Vec<&mut dyn Instrumentation> = check.iter_mut().map(|check| check as _).collect();
         watchers.extend([&mut printer as &mut dyn Instrumentation, &mut self.meter]);
@@ -138,6 +135,7 @@ impl Job<'_> {
         check.map(NumericsCheck::finish).transpose()?;
         let print = || match flags.emit_bytecode {
             true => mlir::write_bytecode(&module),
+            false if flags.emit_linalg => mlir::export_linalg(&module).map(String::into_bytes),
             false => Ok(module.print(options).to_string().into_bytes()),
         };
         self.output.extend(self.meter.time("Output", print)?);

@@ -18,7 +18,6 @@ struct Baseline {
 
 pub struct NumericsCheck<'a> {
     flags: &'a NumericsFlags,
-    given_events: Option<&'a Rows>,
     /// For each function in order, its baseline or why it has none yet. Empty before the first pass.
     baselines: Vec<Result<Baseline>>,
     /// Whether the error that stopped the pipeline was this check's verdict.
@@ -26,8 +25,8 @@ pub struct NumericsCheck<'a> {
 }
 
 impl<'a> NumericsCheck<'a> {
-    pub fn new(flags: &'a NumericsFlags, given_events: Option<&'a Rows>) -> Self {
-        Self { flags, given_events, baselines: Vec::new(), found_change: false }
+    pub fn new(flags: &'a NumericsFlags) -> Self {
+        Self { flags, baselines: Vec::new(), found_change: false }
     }
 
     /// Call it after the last pass: a function that never ran has not passed.
@@ -37,10 +36,14 @@ impl<'a> NumericsCheck<'a> {
         never_ran.map_or(Ok(()), |error| Err(error.context("--verify-numerics cannot run this function")))
     }
 
-    fn baseline(&self, function: &Op, registry: &Registry) -> Result<Baseline> {
-        let interpreter = Interpreter::for_function(function, registry)?;
-        let events = match self.given_events {
-            Some(events) => events.clone(),
+    fn baseline(&self, function: &Op, context: &mut Context) -> Result<Baseline> {
+        let interpreter = Interpreter::for_function(function, context.registry)?;
+        let events = match &self.flags.data_file {
+            Some(path) => {
+                let file = rows::read(path, interpreter.row_width())?;
+                context.diagnostics.extend(file.notes);
+                file.rows
+            }
             None => rows::random(self.flags.events.get().into(), interpreter.row_width(), self.flags.seed)?,
         };
         let (results, stacked) = (interpreter.run_rows(&events)?, events_per_call(function)?);
@@ -74,7 +77,7 @@ impl Baseline {
 impl Instrumentation for NumericsCheck<'_> {
     fn before(&mut self, _: &PassDef, module: &Module, context: &mut Context) -> Result<()> {
         if self.baselines.is_empty() {
-            let baseline = |f: &Op| self.baseline(f, context.registry).map_err(|error| error.at(&f.location));
+            let baseline = |f: &Op| self.baseline(f, context).map_err(|error| error.at(&f.location));
             self.baselines = module.functions().map(baseline).collect();
         }
         Ok(())
@@ -91,7 +94,7 @@ impl Instrumentation for NumericsCheck<'_> {
                 let outcome = baseline.compare(function, context.registry);
                 self.found_change = outcome.is_err();
                 outcome.map_err(|error| error.context(&changed).at(&function.location))?;
-            } else if let Ok(baseline) = self.baseline(function, context.registry) {
+            } else if let Ok(baseline) = self.baseline(function, context) {
                 let message = format!("numbers are checked only after pass '{}': no earlier form runs", pass.name);
                 context.diagnostics.push(Diagnostic::new(Severity::Warning, message).at(&function.location));
                 self.baselines[index] = Ok(baseline);
