@@ -1,1 +1,18 @@
-//! Equality saturation over the generic IR, driven by rule files.
+//! Equality saturation over the generic IR, driven by rule files. `docs/rules.md` describes the language.
+
+mod apply;
+mod arithmetic;
+mod explain;
+mod extract;
+mod functions;
+mod graph;
+mod language;
+mod matcher;
+mod rule_set;
+mod saturate;
+mod scope;
+
+pub use functions::{Function, Functions};
+pub use rule_set::{CANONICALIZE, RuleFile, RuleSet, SIMPLIFY};
+pub use saturate::{Outcome, Settings, saturate};
+pub use scope::{Scope, Term, Value};

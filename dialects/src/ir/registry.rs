@@ -42,6 +42,13 @@ pub struct AttrDef {
     check: fn(&Attrs, &str) -> Result<()>,
 }
 
+impl AttrDef {
+    /// Checks that this attribute, if present, is of its kind.
+    pub fn check(&self, attrs: &Attrs) -> Result<()> {
+        (self.check)(attrs, self.name)
+    }
+}
+
 /// The declaration of an op. The verifier, the interpreter, rules and reference pages all read this.
 #[derive(Clone)]
 pub struct OpDef {
@@ -164,7 +171,7 @@ impl OpDef {
         }
         for attr in &self.attrs {
             ensure!(!attr.required || attrs.raw(attr.name).is_some(), "attribute '{}' is missing", attr.name);
-            (attr.check)(attrs, attr.name)?;
+            attr.check(attrs)?;
         }
         for (name, _) in attrs.iter() {
             ensure!(self.open_attrs || self.attrs.iter().any(|attr| attr.name == name), "unknown attribute '{name}'");

@@ -8,14 +8,16 @@ use crate::{Result, bail, ensure, error};
 
 /// The work that a layer costs beyond its arithmetic: filling and draining the pipeline.
 const LAYER_OVERHEAD: u64 = 200;
+/// Outputs are computed this many at a time, so a narrower layer is no cheaper.
+const LANES: u64 = 8;
 
 pub fn ops() -> [OpDef; 2] {
     let matmul = OpDef::new("nn.matmul", "The matrix product over the last two axes. Axes before them broadcast.")
         .operands(&["a", "b"])
         .infer(|types, _| float_result(&product_shape(float_shape(&types[0])?, float_shape(&types[1])?)?))
         .eval(|operands, _| Ok(vec![product(&operands[0], &operands[1])?]))
-        // One more than a dense layer of the same size, which is the canonical form.
-        .cost(|types, _, results| product_cost(&types[0], &results[0]) + 1);
+        // Dearer than a dense layer of the same size with a reshape on each side: that is the canonical form.
+        .cost(|types, _, results| product_cost(&types[0], &results[0]) + LAYER_OVERHEAD);
     let dense = OpDef::new(
         "nn.dense",
         "activation(x * weights + bias) over the last axis of x. Weights are inputs by outputs.",
@@ -43,7 +45,9 @@ pub fn activation(attrs: &Attrs) -> Result<Option<&'static Function>> {
 }
 
 fn product_cost(a: &Type, result: &Type) -> u64 {
-    (result.count() * a.shape().last().unwrap_or(&1)) as u64 + LAYER_OVERHEAD
+    let [depth, outputs] = [a, result].map(|ty| *ty.shape().last().unwrap_or(&1) as u64);
+    let rows = result.count() as u64 / outputs.max(1);
+    rows * outputs.next_multiple_of(LANES) * depth + LAYER_OVERHEAD
 }
 
 fn product_shape(a: &[usize], b: &[usize]) -> Result<Vec<usize>> {

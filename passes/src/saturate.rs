@@ -1,0 +1,68 @@
+//! The passes that run rules by equality saturation.
+
+use gaia_dialects::ir::{Code, Module};
+use gaia_dialects::{Result, error};
+use gaia_rewrites::{CANONICALIZE, RuleFile, RuleSet, SIMPLIFY, Settings, saturate};
+
+use crate::{Context, Options, PassDef};
+
+pub fn passes() -> [PassDef; 3] {
+    [
+        PassDef::new(
+            "simplify",
+            "Applies algebraic identities, folds constants and cancels views.",
+            |module, options, context| run_built_in(&[SIMPLIFY], module, options, context),
+        ),
+        PassDef::new(
+            "canonicalize",
+            "Simplifies, forms dense layers, folds scales, shifts and activations into them, and merges them by cost.",
+            |module, options, context| run_built_in(&[SIMPLIFY, CANONICALIZE], module, options, context),
+        ),
+        PassDef::new("saturate", "Applies only the rules of the given files.", |module, options, context| {
+            run_built_in(&[], module, options, context)
+        }),
+    ]
+    .map(with_options)
+}
+
+/// Declares the options that [`run`] reads.
+pub fn with_options(pass: PassDef) -> PassDef {
+    pass.option("rules", "", "Files of further rewrite rules, separated by commas.")
+        .option("exact-only", "false", "Use only the rules that change no bit of any result.")
+        .option("max-nodes", "", "The most nodes in an e-graph. If unset: 10000, and 40 for each op.")
+        .option("max-iterations", "64", "The most times that the rules are matched against one e-graph.")
+        .option("explain-rules", "false", "Tell which rules made the result, which declined, and why saturation stopped.")
+        .option("egraph-dot", "", "Write the e-graph to this file, as Graphviz.")
+}
+
+fn run_built_in(groups: &[&[RuleFile]], module: &mut Module, options: &Options, context: &mut Context) -> Result<()> {
+    let mut rules = RuleSet::default();
+    rules.add_built_in(&groups.concat(), context.registry)?;
+    run(rules, module, options, context)
+}
+
+/// Saturates every function with these rules and those of the option `rules`.
+pub fn run(mut rules: RuleSet, module: &mut Module, options: &Options, context: &mut Context) -> Result<()> {
+    for file in options.list::<String>("rules")? {
+        rules.add_file(file.as_ref(), context.registry)?;
+    }
+    let dot_file: Option<String> = options.optional("egraph-dot")?;
+    let settings = Settings {
+        exact_only: options.get("exact-only")?,
+        max_nodes: options.optional("max-nodes")?,
+        max_iterations: options.get("max-iterations")?,
+        explain: options.get("explain-rules")?,
+        graphviz: dot_file.is_some(),
+    };
+    let mut graphviz = String::new();
+    for function in module.functions_mut() {
+        let outcome = saturate(function, &rules, context.registry, &settings)?;
+        context.count("rewrites", outcome.rewrites);
+        context.count("e-graph nodes", outcome.nodes);
+        context.diagnostics.extend(outcome.warnings);
+        context.report += &outcome.explanation;
+        graphviz += &outcome.graphviz;
+    }
+    let Some(file) = dot_file else { return Ok(()) };
+    std::fs::write(&file, graphviz).map_err(|cause| error!("cannot write {file}: {cause}").code(Code::CompileException))
+}
