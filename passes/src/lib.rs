@@ -7,6 +7,7 @@ mod nn_to_loop;
 mod options;
 mod pass;
 mod pipeline;
+pub mod saturate;
 
 pub use manager::{Instrumentation, PassManager};
 pub use options::{OptionDef, Options};
@@ -17,6 +18,7 @@ pub use pipeline::{parse_options, parse_pipeline};
 pub fn registry() -> PassRegistry {
     let mut registry = PassRegistry::default();
     registry.extend(front_end::passes());
+    registry.extend(saturate::passes());
     registry.extend(cleanup::passes());
     registry.add(nn_to_loop::pass());
     registry

@@ -31,7 +31,11 @@ pub fn with_options(pass: PassDef) -> PassDef {
         .option("exact-only", "false", "Use only the rules that change no bit of any result.")
         .option("max-nodes", "", "The most nodes in an e-graph. If unset: 10000, and 40 for each op.")
         .option("max-iterations", "64", "The most times that the rules are matched against one e-graph.")
-        .option("explain-rules", "false", "Tell which rules made the result, which declined, and why saturation stopped.")
+        .option(
+            "explain-rules",
+            "false",
+            "Tell which rules made the result, which declined, and why saturation stopped.",
+        )
         .option("egraph-dot", "", "Write the e-graph to this file, as Graphviz.")
 }
 

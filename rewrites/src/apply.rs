@@ -14,7 +14,10 @@ pub enum Refusal<'r> {
     Declined(&'r Clause, Option<Error>),
     /// The clauses hold, but the right side cannot be built.
     Unbuildable(Error),
-    ChangesType { from: Vec<Type>, to: Vec<Type> },
+    ChangesType {
+        from: Vec<Type>,
+        to: Vec<Type>,
+    },
 }
 
 impl Refusal<'_> {

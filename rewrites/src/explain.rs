@@ -44,7 +44,8 @@ impl Journal {
 
     pub fn decline(&mut self, graph: &Graph, rule: &Rule, matched: &[usize], refusal: &Refusal) {
         // Built-in rules try both operand orders, so half their matches fail on `const` and say nothing.
-        let is_noise = rule.built_in && matches!(refusal, Refusal::Declined(clause, _) if clause.text.starts_with("const "));
+        let is_noise =
+            rule.built_in && matches!(refusal, Refusal::Declined(clause, _) if clause.text.starts_with("const "));
         if let Some(declines) = self.declines.as_mut().filter(|_| !is_noise) {
             declines.insert(format!("  declined {}{}: {}", rule.title(), place(graph, matched), refusal.reason()));
         }
@@ -66,12 +67,17 @@ impl Journal {
             used.extend(steps);
         };
         for (_, node) in chosen {
-            graph.operation(node).into_iter().for_each(|operation| tell(&format!("made {}", operation.def.name), node.origin));
+            graph
+                .operation(node)
+                .into_iter()
+                .for_each(|operation| tell(&format!("made {}", operation.def.name), node.origin));
         }
         self.removals(graph, chosen).into_iter().for_each(|origin| tell("removed ops", origin));
         let idle = self.applications.iter().map(|application| application.rule).filter(|rule| !used.contains(rule));
         let idle = idle.sorted().dedup().collect_vec();
-        lines.extend((!idle.is_empty()).then(|| format!("  applied, but not part of the cheapest form: {}", titles(&idle))));
+        lines.extend(
+            (!idle.is_empty()).then(|| format!("  applied, but not part of the cheapest form: {}", titles(&idle))),
+        );
         lines.iter().chain(self.declines.iter().flatten()).map(|line| format!("{line}\n")).collect()
     }
 
@@ -80,7 +86,7 @@ impl Journal {
         let find = |&class: &Id| graph.egraph.find(class);
         let by_origin: FxHashMap<_, _> = self.applications.iter().map(|step| (step.origin, step)).collect();
         let mut classes: FxHashSet<Id> = chosen.iter().map(|(class, _)| *class).collect();
-        let mut rely_on = |origins: &[usize], classes: &mut FxHashSet<Id>| {
+        let rely_on = |origins: &[usize], classes: &mut FxHashSet<Id>| {
             let steps = graph.ancestry(origins).into_iter().filter_map(|origin| by_origin.get(&origin));
             classes.extend(steps.flat_map(|step| &step.classes).map(find));
         };

@@ -95,9 +95,10 @@ impl<'g> Matcher<'g> {
 
     fn is_filled_with(&self, class: Id, literal: &Attr) -> bool {
         let tensor = self.graph.constant(class).and_then(|constant| self.graph.constants().as_literal(constant));
-        tensor.and_then(|tensor| tensor.floats().ok()).zip(number(literal)).is_some_and(|(values, expected)| {
-            values.iter().all(|value| value.to_bits() == (expected as f32).to_bits())
-        })
+        tensor
+            .and_then(|tensor| tensor.floats().ok())
+            .zip(number(literal))
+            .is_some_and(|(values, expected)| values.iter().all(|value| value.to_bits() == (expected as f32).to_bits()))
     }
 
     fn node(&mut self, op: &OpExpr, class: Id, node: &Node, partial: &Match) -> Vec<Match> {

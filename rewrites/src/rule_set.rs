@@ -91,7 +91,9 @@ impl RuleSet {
                     _ => "its operands or attributes do not match".to_owned(),
                 },
             };
-            refusal.get_or_insert_with(|| error!("rule {} ({}) does not expand {op_type}: {reason}", rule.title(), rule.at));
+            refusal.get_or_insert_with(|| {
+                error!("rule {} ({}) does not expand {op_type}: {reason}", rule.title(), rule.at)
+            });
         }
         refusal.map_or(Ok(None), Err)
     }
@@ -101,7 +103,8 @@ impl RuleSet {
 fn lone_op(operation: Operation, operands: &[(Type, Option<Tensor>)]) -> (Graph, egg::Id) {
     let mut graph = Graph::default();
     let origin = graph.origin(Origin::Source(Default::default()));
-    let leaf = |(index, (ty, value)): (usize, &(Type, Option<Tensor>))| graph.add_leaf(index, ty, value.clone(), origin);
+    let leaf =
+        |(index, (ty, value)): (usize, &(Type, Option<Tensor>))| graph.add_leaf(index, ty, value.clone(), origin);
     let children = operands.iter().enumerate().map(leaf).collect();
     let root = graph.add(Head { kind: Kind::Op(operation), types: Vec::new() }, children, origin);
     (graph, root)

@@ -96,7 +96,8 @@ fn rounds(
         let Imported { graph, roots, cost } = Graph::import(body, registry)?;
         let journal = Journal::new(settings.explain);
         let seen = FxHashSet::default();
-        let mut round = Round { graph, rules, settings, max_nodes, iterations: 0, seen, journal, unbuilt: &mut unbuilt };
+        let mut round =
+            Round { graph, rules, settings, max_nodes, iterations: 0, seen, journal, unbuilt: &mut unbuilt };
         // Rules on several values wait for the second round, where they meet finished layers and not their variants.
         let joint_waits = number == 1 && rules.iter().any(|rule| rule.is_joint());
         let stop = round.run(!joint_waits)?;
@@ -250,7 +251,9 @@ impl Round<'_> {
         };
         match refusal {
             Refusal::ChangesType { .. } => {
-                return Err(error().help("both sides must have one shape; broadcast the result, or add a guard on shapes"));
+                return Err(
+                    error().help("both sides must have one shape; broadcast the result, or add a guard on shapes")
+                );
             }
             Refusal::Unbuildable(_) if !rule.built_in => {
                 let warning = |diagnostic| Diagnostic { severity: Severity::Warning, ..diagnostic };

@@ -133,7 +133,10 @@ impl<'g> Scope<'g> {
             }
         }
         ensure!(list.len() <= MAX_LIST_ITEMS, "a list may have at most {MAX_LIST_ITEMS} items");
-        ensure!(list.iter().all(|item| !matches!(item, Attr::Array(_))), "a list cannot hold a list; splice it with '..'");
+        ensure!(
+            list.iter().all(|item| !matches!(item, Attr::Array(_))),
+            "a list cannot hold a list; splice it with '..'"
+        );
         Ok(list.into())
     }
 

@@ -110,7 +110,8 @@ impl<'g> Problem<'g> {
                 waiting[user] -= 1;
                 if waiting[user] == 0 {
                     let candidate = &self.candidates[user];
-                    let sum = candidate.operands.iter().filter_map(|&operand| keys[operand]).fold(0, u128::saturating_add);
+                    let sum =
+                        candidate.operands.iter().filter_map(|&operand| keys[operand]).fold(0, u128::saturating_add);
                     ready.push(Reverse((key(candidate, sum), user)));
                 }
             }

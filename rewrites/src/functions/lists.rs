@@ -15,9 +15,12 @@ pub fn functions() -> Vec<Function> {
         Function::new("product", &["list"], "The product of a list of integers.", |_, args| {
             fold(args, 1, i64::checked_mul)
         }),
-        Function::new("floordiv", &["a", "b"], "The quotient of integers, rounded down for a positive `b`.", |_, args| {
-            operators::integers(args, i64::checked_div_euclid)
-        }),
+        Function::new(
+            "floordiv",
+            &["a", "b"],
+            "The quotient of integers, rounded down for a positive `b`.",
+            |_, args| operators::integers(args, i64::checked_div_euclid),
+        ),
         Function::new("range", &["n"], "The list 0, 1, ..., n - 1.", |_, args| {
             Ok((0..length(&args[0])?).collect_vec().into())
         }),
@@ -38,11 +41,16 @@ pub fn functions() -> Vec<Function> {
             shape::permute(&perm, &perm)?;
             Ok((0..perm.len()).sorted_by_key(|&axis| perm[axis]).collect_vec().into())
         }),
-        Function::new("keeps_order", &["shape", "perm"], "Whether that transpose moves only axes of size 1.", |_, args| {
-            let (dims, perm): (Vec<usize>, Vec<usize>) = (args[0].get()?, args[1].get()?);
-            let moved = shape::permute(&dims, &perm)?;
-            Ok(perm.iter().zip(moved).filter(|(_, dim)| *dim != 1).map(|(axis, _)| axis).is_sorted().into())
-        }),
+        Function::new(
+            "keeps_order",
+            &["shape", "perm"],
+            "Whether that transpose moves only axes of size 1.",
+            |_, args| {
+                let (dims, perm): (Vec<usize>, Vec<usize>) = (args[0].get()?, args[1].get()?);
+                let moved = shape::permute(&dims, &perm)?;
+                Ok(perm.iter().zip(moved).filter(|(_, dim)| *dim != 1).map(|(axis, _)| axis).is_sorted().into())
+            },
+        ),
         Function::new("broadcasts", &["from", "to"], "Whether shape `from` broadcasts to shape `to`.", |_, args| {
             let (from, to): (Vec<usize>, Vec<usize>) = (args[0].get()?, args[1].get()?);
             Ok(shape::broadcast(&from, &to).is_ok_and(|joined| joined == to).into())

@@ -12,29 +12,48 @@ const SAFE_RANGE: f64 = 1e18;
 
 pub fn functions() -> Vec<Function> {
     vec![
-        Function::new("shape", &["x"], "The dimensions, as a list.", |scope, args| Ok(scope.ty(&args[0])?.shape().into())),
-        Function::new("rank", &["x"], "The number of axes.", |scope, args| Ok(scope.ty(&args[0])?.shape().len().into())),
+        Function::new("shape", &["x"], "The dimensions, as a list.", |scope, args| {
+            Ok(scope.ty(&args[0])?.shape().into())
+        }),
+        Function::new("rank", &["x"], "The number of axes.", |scope, args| {
+            Ok(scope.ty(&args[0])?.shape().len().into())
+        }),
         Function::new("size", &["x"], "The number of elements.", |scope, args| Ok(scope.ty(&args[0])?.count().into())),
         Function::new("constant", &["x"], "Whether `x` is known when compiling.", |scope, args| {
             Ok(scope.constant(&args[0]).is_ok().into())
         }),
-        Function::new("scalar", &["c"], "The number that fills a constant. Declines if there are several.", |scope, args| {
-            let tensor = scope.elements(&args[0])?;
-            let first = tensor.floats()?.first().filter(|_| tensor.bits().all_equal());
-            first.map(|&value| value.into()).ok_or_else(|| error!("the elements differ"))
-        }),
+        Function::new(
+            "scalar",
+            &["c"],
+            "The number that fills a constant. Declines if there are several.",
+            |scope, args| {
+                let tensor = scope.elements(&args[0])?;
+                let first = tensor.floats()?.first().filter(|_| tensor.bits().all_equal());
+                first.map(|&value| value.into()).ok_or_else(|| error!("the elements differ"))
+            },
+        ),
         Function::new("finite", &["c"], "Whether no element is infinite or NaN.", |scope, args| {
             every(scope, &args[0], f32::is_finite)
         }),
         Function::new("power_of_two", &["c"], "Whether each element and its reciprocal is ±2ⁿ.", |scope, args| {
             every(scope, &args[0], |x| x.is_normal() && x.recip().is_normal() && x.to_bits() << 9 == 0)
         }),
-        Function::new("per_feature", &["c", "x"], "Whether `c` broadcasts to `x` and varies only along the last axis.", per_feature),
-        Function::new("in_range", &["c"], "Whether the estimated sizes of the elements lie within 1e-18 to 1e18.", |scope, args| {
-            let constant = scope.constant(&args[0])?;
-            let magnitude = scope.graph.constants_mut().magnitude(constant)?;
-            Ok((magnitude.low >= SAFE_RANGE.recip() && magnitude.high <= SAFE_RANGE).into())
-        }),
+        Function::new(
+            "per_feature",
+            &["c", "x"],
+            "Whether `c` broadcasts to `x` and varies only along the last axis.",
+            per_feature,
+        ),
+        Function::new(
+            "in_range",
+            &["c"],
+            "Whether the estimated sizes of the elements lie within 1e-18 to 1e18.",
+            |scope, args| {
+                let constant = scope.constant(&args[0])?;
+                let magnitude = scope.graph.constants_mut().magnitude(constant)?;
+                Ok((magnitude.low >= SAFE_RANGE.recip() && magnitude.high <= SAFE_RANGE).into())
+            },
+        ),
         Function::new("bounded", &["c", "limit"], "Whether every element lies within ±`limit`.", bounded),
     ]
 }

@@ -114,7 +114,8 @@ impl Constants {
             (None, Some(_), Some((_, operands))) => operands,
             _ => &[],
         });
-        let known = |constants: &Self, id: ConstantId| constants.entries[id.0].magnitude.unwrap_or(Magnitude::UNBOUNDED);
+        let known =
+            |constants: &Self, id: ConstantId| constants.entries[id.0].magnitude.unwrap_or(Magnitude::UNBOUNDED);
         for step in pending {
             let magnitude = match (self.entries[step.0].magnitude, estimable(self, step), self.recipe(step)) {
                 (Some(magnitude), ..) => magnitude,

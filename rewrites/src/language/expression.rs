@@ -202,7 +202,11 @@ impl<'a> Parser<'a> {
             parser.cursor.offset += word.len();
             if word.is_empty() && parser.cursor.eat("..") {
                 arguments.open = true;
-            } else if !word.is_empty() && !parser.cursor.peek("==") && !parser.cursor.peek("=>") && parser.cursor.eat("=") {
+            } else if !word.is_empty()
+                && !parser.cursor.peek("==")
+                && !parser.cursor.peek("=>")
+                && parser.cursor.eat("=")
+            {
                 if arguments.attrs.iter().any(|(name, _)| name == word) {
                     return Err(error_at(&at, format!("attribute '{word}' is given twice")));
                 }

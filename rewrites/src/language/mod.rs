@@ -66,7 +66,10 @@ pub enum Form {
     /// `pattern as name`.
     Named(Box<Expr>, usize),
     /// `or` ends at the first true operand, `and` at the first false one.
-    Logic { ends_at: bool, operands: Vec<Expr> },
+    Logic {
+        ends_at: bool,
+        operands: Vec<Expr>,
+    },
 }
 
 #[derive(Clone, Debug)]

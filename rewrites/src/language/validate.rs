@@ -94,7 +94,8 @@ fn signature(expr: &Expr, op: &OpExpr) -> Result<()> {
         return Err(expr.error(format!("'{}' has regions or effects, so no rule can use it", def.name)));
     }
     let usage = || {
-        let operands = def.operands.iter().map(ToString::to_string).chain(def.variadic.map(|name| format!("{name}...")));
+        let operands =
+            def.operands.iter().map(ToString::to_string).chain(def.variadic.map(|name| format!("{name}...")));
         let attrs = def.attrs.iter().map(|attr| format!("{} = <{}>", attr.name, attr.kind));
         format!("it is written {}({})", def.name, operands.chain(attrs).join(", "))
     };
