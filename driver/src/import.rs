@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use gaia_dialects::Result;
 use gaia_dialects::onnx::{ImportOptions, Imported, InputShape, Model};
+use gaia_rewrites::RuleSet;
 
 #[derive(clap::Args, Debug)]
 pub struct ImportFlags {
@@ -17,7 +18,8 @@ pub struct ImportFlags {
 
 impl ImportFlags {
     pub fn import(&self, model: &Model) -> Result<Imported> {
-        gaia_dialects::ensure!(self.rules.is_empty(), "--rules is not available yet");
-        model.import(ImportOptions { input_shapes: &self.input_shape, expansions: None })
+        let rules = RuleSet::load(&self.rules, &gaia_dialects::registry())?;
+        let expansions = |operands: &[_], attrs: &_| rules.expansion_types(operands, attrs);
+        model.import(ImportOptions { input_shapes: &self.input_shape, expansions: Some(&expansions) })
     }
 }

@@ -95,7 +95,7 @@ impl RuleSet {
                 error!("rule {} ({}) does not expand {op_type}: {reason}", rule.title(), rule.at)
             });
         }
-        refusal.map_or(Ok(None), Err)
+        refusal.map_or(Ok(None), |error| Err(error.code(Code::UnsupportedOp)))
     }
 }
 

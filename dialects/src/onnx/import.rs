@@ -9,7 +9,7 @@ use super::tensors::TensorReader;
 use super::{CONSTANT, InputShape, Model, attributes, operators, proto};
 use crate::builtin::{self, INPUT_NAMES, MODEL_NAME, OUTPUT_NAMES, RETURN};
 use crate::ir::{
-    Attrs, Code, Diagnostic, Elem, Location, Module, Op, Region, Severity, Tensor, Type, Value, element_count, types_of,
+    Attrs, Code, Diagnostic, Elem, Location, Module, Op, Region, Severity, Tensor, Type, Value, element_count,
 };
 use crate::{Error, Result, attrs, bail, ensure, error, nn};
 
@@ -17,8 +17,8 @@ const OLDEST_OPSET: i64 = 6;
 /// The last opset whose changes to the supported operators were reviewed.
 const NEWEST_OPSET: i64 = 29;
 
-/// The result types of an `nn.opaque` op, from its operand types and attributes, if a rule expands it.
-pub type Expansions<'a> = &'a dyn Fn(&[Type], &Attrs) -> Option<Vec<Type>>;
+/// The result types of an `nn.opaque` op, if a rule expands it. An operand is its type, and its value if constant.
+pub type Expansions<'a> = &'a dyn Fn(&[(Type, Option<Tensor>)], &Attrs) -> Result<Option<Vec<Type>>>;
 
 #[derive(Clone, Copy, Default)]
 pub struct ImportOptions<'a> {
@@ -257,7 +257,12 @@ impl<'m> Importer<'m, '_> {
         }
         let operands: Result<Vec<_>> = present(&node.inputs).iter().map(|name| self.operand(name)).collect();
         let (operands, outputs) = (operands.map_err(|_| refusal())?, present(&node.outputs));
-        let expanded = self.expansions.and_then(|expand| expand(&types_of(&operands), &attrs));
+        let known = |(name, operand): (&String, &Value)| match self.slots.get(name.as_str()) {
+            Some(Slot::Computed(_, value)) => (operand.ty().clone(), value.clone()),
+            _ => (operand.ty().clone(), None),
+        };
+        let known: Vec<_> = node.inputs.iter().zip(&operands).map(known).collect();
+        let expanded = self.expansions.map_or(Ok(None), |expand| expand(&known, &attrs))?;
         // A rule knows best: what the file declares is stale once --input-shape has changed the batch.
         let results = match expanded.filter(|types| types.len() == outputs.len()) {
             Some(types) => types,
