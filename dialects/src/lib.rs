@@ -7,6 +7,7 @@ pub mod kernel;
 pub mod loops;
 pub mod nn;
 pub mod onnx;
+pub mod sched;
 
 pub use ir::{Error, Result};
 
@@ -17,6 +18,7 @@ pub fn registry() -> ir::Registry {
     registry.add(onnx::dialect());
     registry.add(nn::dialect());
     registry.add(loops::dialect());
+    registry.add(sched::dialect());
     registry.add(kernel::dialect());
     registry
 }

@@ -2,12 +2,16 @@
 
 pub mod cleanup;
 pub mod front_end;
+pub mod generate;
+pub mod kernel;
 mod manager;
 mod nn_to_loop;
 mod options;
 mod pass;
 mod pipeline;
+pub mod plan;
 pub mod saturate;
+pub mod schedule;
 
 pub use manager::{Instrumentation, PassManager};
 pub use options::{OptionDef, Options};
@@ -21,5 +25,8 @@ pub fn registry() -> PassRegistry {
     registry.extend(saturate::passes());
     registry.extend(cleanup::passes());
     registry.add(nn_to_loop::pass());
+    registry.extend(schedule::passes());
+    registry.add(generate::pass());
+    registry.extend(kernel::passes());
     registry
 }

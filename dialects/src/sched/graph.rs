@@ -1,0 +1,75 @@
+//! The decisions that concern a whole model. They are one attribute of its function.
+
+use crate::ir::{Attrs, Op};
+use crate::{Result, attrs, bail, ensure};
+
+/// The most kernels in a graph, replicas included.
+pub const MAX_KERNELS: usize = 4096;
+
+const ATTRIBUTE: &str = "sched.graph";
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct GraphSchedule {
+    /// Copies of all the kernels, which take turns on events.
+    pub replicas: usize,
+    /// Whether the model's ports are windows rather than streams.
+    pub windows: bool,
+    /// Whether a kernel writes to the next one over a link where a stream would do too.
+    pub links: bool,
+    /// Each event is padded to a multiple of this many words on the wire.
+    pub beat: usize,
+    /// The elements that each port of each input carries. One port carries all of an input that is not listed.
+    pub input_slices: Vec<usize>,
+    /// Likewise for the outputs.
+    pub output_slices: Vec<usize>,
+    /// Loops are unrolled while a kernel stays within this many vector operations.
+    pub unroll: usize,
+}
+
+impl Default for GraphSchedule {
+    fn default() -> Self {
+        let (input_slices, output_slices) = (Vec::new(), Vec::new());
+        Self { replicas: 1, windows: false, links: true, beat: 1, input_slices, output_slices, unroll: 0 }
+    }
+}
+
+impl GraphSchedule {
+    pub fn read(function: &Op) -> Result<Self> {
+        let (mut graph, attrs) = (Self::default(), function.attrs.optional::<Attrs>(ATTRIBUTE)?.unwrap_or_default());
+        for (name, _) in attrs.iter() {
+            match name {
+                "replicas" => graph.replicas = attrs.get(name)?,
+                "windows" => graph.windows = attrs.get(name)?,
+                "links" => graph.links = attrs.get(name)?,
+                "beat" => graph.beat = attrs.get(name)?,
+                "input_slices" => graph.input_slices = attrs.get(name)?,
+                "output_slices" => graph.output_slices = attrs.get(name)?,
+                "unroll" => graph.unroll = attrs.get(name)?,
+                _ => bail!("'{ATTRIBUTE}' has no entry '{name}'"),
+            }
+        }
+        ensure!((1..=MAX_KERNELS).contains(&graph.replicas), "there are from 1 to {MAX_KERNELS} replicas");
+        ensure!((1..=64).contains(&graph.beat), "a beat is from 1 to 64 words");
+        ensure!(graph.input_slices.iter().chain(&graph.output_slices).all(|&size| size > 0), "a slice is never empty");
+        ensure!(graph.unroll <= 1 << 16, "at most {} operations can be unrolled", 1 << 16);
+        Ok(graph)
+    }
+
+    pub fn write(&self, function: &mut Op) {
+        let attrs = attrs! {
+            replicas = self.replicas,
+            windows = self.windows,
+            links = self.links,
+            beat = self.beat,
+            input_slices = self.input_slices.clone(),
+            output_slices = self.output_slices.clone(),
+            unroll = self.unroll,
+        };
+        function.attrs.set(ATTRIBUTE, attrs);
+    }
+
+    /// Takes the decisions off a function, once they have been carried out.
+    pub fn erase(function: &mut Op) {
+        function.attrs.remove(ATTRIBUTE);
+    }
+}

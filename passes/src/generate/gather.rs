@@ -1,0 +1,119 @@
+//! Reads operands: from aligned vectors in memory, whose lanes are then picked.
+
+use gaia_dialects::ir::machine::MAX_LANES;
+use gaia_dialects::{Result, error};
+use itertools::Itertools;
+
+use super::program::{Memory, Program, Role};
+use super::step::{Operation, Vector};
+use crate::plan::{CellId, Data, slot_words};
+
+/// Loads start at a multiple of this many words.
+const ALIGNMENT: usize = MAX_LANES / 2;
+
+/// A word in memory, and the vector that it was stored in.
+#[derive(Clone, Copy)]
+struct Source {
+    memory: usize,
+    word: usize,
+    vector: (usize, usize),
+}
+
+impl Program<'_> {
+    /// The elements at `positions` in an operand of a piece.
+    pub fn read_operand(&mut self, piece: usize, index: usize, positions: &[usize]) -> Result<Vector> {
+        let plan = self.plan;
+        let operand = &plan.network.layers[plan.work.pieces[piece].layer].operands()[index];
+        if let Some(value) = operand.splat {
+            return Ok(self.step.splat(value, positions.len()));
+        }
+        let sources: Vec<_> = match &operand.data {
+            Data::Constant(tensor) => self.pack(Role::Table { piece, operand: index }, tensor.floats()?, positions),
+            data => {
+                let homes = positions.iter().filter_map(|&at| data.element(at)).map(|at| plan.work.homes[at as usize]);
+                homes.map(|(cell, lane)| self.source(cell + self.first_cell, lane)).try_collect()?
+            }
+        };
+        Ok(self.gather(index, &sources))
+    }
+
+    pub fn read_cell(&mut self, owner: usize, cell: CellId, lanes: std::ops::Range<u8>) -> Result<Vector> {
+        let sources: Vec<_> = lanes.map(|lane| self.source(cell, lane)).try_collect()?;
+        Ok(self.gather(owner, &sources))
+    }
+
+    fn source(&mut self, cell: CellId, lane: u8) -> Result<Source> {
+        let (memory, start) = match self.in_windows.get(&cell) {
+            Some(&found) => found,
+            None => {
+                let place =
+                    self.scratch.place(cell).ok_or_else(|| error!("a kernel reads a value before it has it"))?;
+                (self.memory(Role::Cells(place.tensor)), place.word)
+            }
+        };
+        Ok(Source { memory, word: start + usize::from(lane), vector: (start, self.plan.cell(cell).lanes) })
+    }
+
+    /// Constants are laid out in the order in which they are first read, each vector or scalar once.
+    fn pack(&mut self, role: Role, values: &[f32], positions: &[usize]) -> Vec<Source> {
+        let memory = self.memory(role);
+        let Memory::Table { words, packed, step } = &mut self.memories[memory] else { return Vec::new() };
+        let distinct = if positions.iter().all_equal() { &positions[..1] } else { positions };
+        let mut key = [u32::MAX; MAX_LANES];
+        key.iter_mut().zip(distinct).for_each(|(slot, &position)| *slot = position as u32);
+        let (start, vector) = *packed.entry(key).or_insert_with(|| {
+            // Scalars share a vector with others of the same step, whose lanes are then the same on every trip.
+            let (in_step, first) = *step;
+            if distinct.len() > 1 || in_step != Some(self.steps.len()) || words.len() == first + MAX_LANES {
+                words.resize(words.len().next_multiple_of(ALIGNMENT), 0.0);
+                *step = ((distinct.len() == 1).then_some(self.steps.len()), words.len());
+            }
+            let start = words.len();
+            words.extend(distinct.iter().map(|&position| values[position]));
+            (start, (step.1, if distinct.len() == 1 { MAX_LANES } else { distinct.len() }))
+        });
+        (0..positions.len()).map(|lane| Source { memory, word: start + lane % distinct.len(), vector }).collect()
+    }
+
+    /// Loads the vectors as they were stored, which lets a store be forwarded, unless fewer loads would do.
+    fn gather(&mut self, owner: usize, sources: &[Source]) -> Vector {
+        let mut loads = sources.iter().map(|source| (source.memory, source.vector.0, source.vector.1)).collect_vec();
+        loads.sort_unstable();
+        loads.dedup();
+        let aligned = loads.iter().all(|load| load.1.is_multiple_of(ALIGNMENT));
+        if loads.len() > 1 || !aligned {
+            let mut spans = Vec::<(usize, usize, usize)>::new();
+            for (memory, word) in sources.iter().map(|source| (source.memory, source.word)).sorted() {
+                if !spans.last().is_some_and(|span| span.0 == memory && word < span.1 + MAX_LANES) {
+                    spans.push((memory, word - word % ALIGNMENT, MAX_LANES));
+                }
+            }
+            if spans.len() < loads.len() || !aligned {
+                loads = spans;
+            }
+        }
+        let mut lane = |source: &Source| {
+            let holds = |load: &&(usize, usize, usize)| {
+                load.0 == source.memory && (load.1..load.1 + load.2).contains(&source.word)
+            };
+            let &(memory, start, lanes) = loads.iter().find(holds).unwrap_or(&loads[0]);
+            (self.load(owner, memory, start, lanes), (source.word - start) as u8)
+        };
+        let lanes = sources.iter().map(&mut lane).collect_vec();
+        self.step.assemble(&lanes)
+    }
+
+    pub fn load(&mut self, owner: usize, memory: usize, word: usize, lanes: usize) -> Vector {
+        let lanes = self.memories[memory].reach(word, lanes);
+        let at = self.step.word(owner, memory, word);
+        self.step.pure(Operation::Load(at), lanes)
+    }
+
+    /// Stores a vector in a slot of its own, whose other words it may spoil.
+    pub fn store(&mut self, owner: usize, memory: usize, word: usize, value: Vector) {
+        let slot = slot_words(value.lanes.into());
+        self.memories[memory].reach(word, slot);
+        let at = self.step.word(owner, memory, word);
+        self.step.effect(Operation::Store { value, at, spare: slot as u8 - value.lanes }, 0);
+    }
+}

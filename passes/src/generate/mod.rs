@@ -1,0 +1,101 @@
+//! Lowers `sched` to `kernel`.
+//!
+//! Each kernel's work is first written out in full, as short *steps* whose addresses are relative. Steps that repeat
+//! are then rolled back into loops. Remainders, first and last trips, and transfers that fall between blocks thus need
+//! no code of their own.
+
+mod emit;
+mod gather;
+mod program;
+mod reroll;
+mod step;
+mod update;
+
+use gaia_dialects::builtin::{EVENTS, RETURN};
+use gaia_dialects::ir::{Attrs, Builder, Elem, Location, Op, Registry, Type, Value};
+use gaia_dialects::kernel;
+use gaia_dialects::sched::GraphSchedule;
+use gaia_dialects::{Result, attrs};
+use itertools::Itertools;
+
+use crate::PassDef;
+use crate::plan::{Network, Node, Piece, Plan};
+
+pub fn pass() -> PassDef {
+    let summary = "Turns scheduled nests into kernels, with the channels and relays between them.";
+    PassDef::new("convert-sched-to-kernel", summary, |module, _, context| {
+        for function in module.functions_mut() {
+            let network = Network::new(function, context.registry)?;
+            let graph = GraphSchedule::read(function).map_err(|error| error.at(&function.location))?;
+            let schedules = network.schedules()?;
+            let plan = Plan::new(&network, &schedules, &graph).map_err(|error| error.at(&function.location))?;
+            context.count("kernels", plan.kernel_count());
+            *function = generate(function, &plan, context.registry)?;
+        }
+        Ok(())
+    })
+}
+
+/// The function of kernels that carries out a plan for `function`.
+pub fn generate(function: &Op, plan: &Plan, registry: &Registry) -> Result<Op> {
+    let (body, replicas) = (&function.regions[0], plan.graph.replicas);
+    let stacked = |value: &Value| [&[replicas][..usize::from(replicas > 1)], value.shape()].concat();
+    let with_events = |mut attrs: Attrs| {
+        if replicas > 1 {
+            attrs.set("events", replicas);
+        }
+        attrs
+    };
+    let args = body.args.iter().map(|arg| Value::new(Type::tensor(&stacked(arg), Elem::F32))).collect_vec();
+    let channels = plan.routes.iter().map(|route| Value::new(route.channel.ty())).collect_vec();
+    let mut builder = Builder::new(registry);
+    for (input, channel) in plan.work.inputs.iter().zip(&channels) {
+        let op = Op::new(kernel::INPUT, vec![args[input.tensor].clone()], with_events(input.port.attrs()), Vec::new());
+        builder.push(Op { results: vec![channel.clone()], ..op });
+    }
+    for index in plan.programs.iter().positions(|items| !items.is_empty()) {
+        let reads = plan.routes.iter().positions(|route| route.readers.contains(&index)).collect_vec();
+        let writes = plan.routes.iter().positions(|route| route.writer == Node::Kernel(index)).collect_vec();
+        let program = program::Program::write(plan, index, &[&reads[..], &writes].concat())?;
+        let region = emit::emit(program, plan.graph.unroll, registry)?;
+        let [operands, results] = [reads, writes].map(|routes| routes.iter().map(|&at| channels[at].clone()).collect());
+        let (attrs, location) = label(plan, index);
+        builder.push(
+            Op { results, ..Op::new(kernel::PROGRAM, operands, attrs, Vec::new()) }.with_region(region).at(&location),
+        );
+    }
+    let mut results = Vec::new();
+    for (tensor, value) in body.yielded().iter().enumerate() {
+        let outputs = plan.work.outputs.iter().zip(&channels[plan.work.inputs.len()..]);
+        let own = outputs.filter(|(output, _)| output.tensor == tensor);
+        let (ports, operands): (Vec<_>, Vec<_>) =
+            own.map(|(output, channel)| (output.port.attrs(), channel.clone())).unzip();
+        results.push(builder.value(
+            kernel::OUTPUT,
+            &operands,
+            with_events(attrs! { shape = stacked(value), ports = ports }),
+        )?);
+    }
+    let mut lowered =
+        Op::new(function.name.clone(), Vec::new(), function.attrs.clone(), Vec::new()).at(&function.location);
+    GraphSchedule::erase(&mut lowered);
+    if replicas > 1 {
+        lowered.attrs.set(EVENTS, replicas);
+    }
+    Ok(lowered.with_region(builder.finish(args, RETURN, results)))
+}
+
+/// A kernel is named after the nest that is most of its work.
+fn label(plan: &Plan, kernel: usize) -> (Attrs, Location) {
+    let points = |piece: &&Piece| piece.ranges.iter().map(|range| range.len()).product::<usize>();
+    let Some(main) = plan.pieces_in(kernel).max_by_key(points) else {
+        return (attrs! { name = "relay", kind = "relay" }, Location::default());
+    };
+    let layers = plan.pieces_in(kernel).map(|piece| &plan.network.layers[piece.layer]);
+    let location = layers.fold(Location::default(), |all, layer| all.fused(&layer.op.location));
+    let mut attrs = attrs! { name = plan.network.layers[main.layer].name() };
+    if let Some(strategy) = &plan.schedules[main.layer].strategy {
+        attrs.set("implementation", strategy.as_str());
+    }
+    (attrs, location)
+}

@@ -1,0 +1,224 @@
+//! Writes out the steps of one kernel: its transfers here, and its arithmetic in `update`.
+
+use gaia_dialects::Result;
+use gaia_dialects::ir::machine::MAX_LANES;
+use gaia_dialects::ir::{Elem, Type};
+use gaia_dialects::kernel::Channel;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::reroll::{Instance, Shape, Shapes};
+use super::step::{Operation, Step, Vector};
+use crate::plan::{CellId, Item, Node, Plan, Scratch};
+
+/// Owners of base addresses other than operands.
+pub const RESULTS: usize = usize::MAX;
+pub const TRANSFERS: usize = usize::MAX - 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    Cells(usize),
+    /// The unfinished accumulators of a piece.
+    Spills(usize),
+    Table {
+        piece: usize,
+        operand: usize,
+    },
+    Window {
+        port: usize,
+        words: usize,
+    },
+}
+
+pub enum Memory {
+    Buffer {
+        words: usize,
+    },
+    Window {
+        port: usize,
+        words: usize,
+    },
+    Table {
+        words: Vec<f32>,
+        /// For the positions of a constant's elements, their first word and the vector that holds them.
+        packed: FxHashMap<[u32; MAX_LANES], (usize, (usize, usize))>,
+        /// The step that is filling the last vector with scalars, and that vector's first word.
+        step: (Option<usize>, usize),
+    },
+}
+
+impl Memory {
+    /// Makes room for an access, and gives how many of its lanes there is room for.
+    pub fn reach(&mut self, word: usize, lanes: usize) -> usize {
+        match self {
+            Self::Buffer { words } => *words = (*words).max(word + lanes),
+            Self::Window { words, .. } => return lanes.min(*words - word),
+            // A table is padded when it is complete.
+            Self::Table { .. } => {}
+        }
+        lanes
+    }
+}
+
+pub struct Program<'p> {
+    pub plan: &'p Plan<'p>,
+    /// The type of each argument: the routes that it reads, then those that it writes.
+    pub ports: Vec<Type>,
+    pub memories: IndexMap<Role, Memory, FxBuildHasher>,
+    pub shapes: Shapes,
+    pub steps: Vec<Instance>,
+    /// The step being written.
+    pub step: Step,
+    pub first_cell: CellId,
+    pub scratch: Scratch<'p>,
+    /// The memory and word of each cell that arrived in a window.
+    pub in_windows: FxHashMap<CellId, (usize, usize)>,
+    /// The lanes of the accumulators that the last step left.
+    pub carried: Vec<u8>,
+    /// For a piece and the position of an accumulator's first result, where it is spilled; and the piece's next word.
+    pub spills: FxHashMap<usize, (FxHashMap<usize, usize>, usize)>,
+    routes: Vec<usize>,
+    /// The words that have crossed each port.
+    moved: Vec<usize>,
+    /// The cells that the step being written has in registers.
+    fresh: Vec<(CellId, Vector)>,
+}
+
+impl<'p> Program<'p> {
+    pub fn write(plan: &'p Plan<'p>, kernel: usize, routes: &[usize]) -> Result<Self> {
+        let port_type = |&index: &usize| {
+            let route = &plan.routes[index];
+            let port = match (route.writer, route.output) {
+                (Node::Input(input), _) => Some(plan.work.inputs[input].port),
+                (_, output) => output.map(|output| plan.work.outputs[output].port),
+            };
+            match port.filter(|_| route.channel == Channel::Window) {
+                Some(port) => Type::MemRef(port.wire * plan.graph.replicas, Elem::F32),
+                None => route.channel.ty(),
+            }
+        };
+        let mut program = Self {
+            plan,
+            ports: routes.iter().map(port_type).collect(),
+            memories: IndexMap::default(),
+            shapes: Shapes::default(),
+            steps: Vec::new(),
+            step: Step::default(),
+            first_cell: plan.first_cell(kernel),
+            scratch: Scratch::new(plan, kernel),
+            in_windows: FxHashMap::default(),
+            carried: Vec::new(),
+            spills: FxHashMap::default(),
+            routes: routes.to_vec(),
+            moved: vec![0; routes.len()],
+            fresh: Vec::new(),
+        };
+        // A round's rows move up only once its last results have left their registers.
+        let mut round_ended = None;
+        for (index, item) in plan.programs[kernel].iter().enumerate() {
+            if let Some(piece) = round_ended.take_if(|_| !matches!(item, Item::Put { .. } | Item::Pad { .. })) {
+                program.slide(piece, index - 1);
+            }
+            program.add(item)?;
+            if let Item::Task { piece, task } = *item {
+                round_ended = plan.work.pieces[piece].tasks[task].ends_round.then_some(piece);
+            }
+        }
+        program.end_step();
+        Ok(program)
+    }
+
+    fn add(&mut self, item: &Item) -> Result<()> {
+        if let Item::Put { route, cell, lanes } = item
+            && let Some(&(_, vector)) = self.fresh.iter().find(|fresh| fresh.0 == *cell)
+        {
+            let value = self.step.shuffle(vector, None, lanes.clone());
+            self.send(*route, value);
+            return Ok(());
+        }
+        self.end_step();
+        match *item {
+            Item::Task { piece, task } => self.add_task(piece, task)?,
+            Item::Get { route, cell, keep } => self.receive(route, cell, keep),
+            Item::Put { route, cell, ref lanes } => {
+                let value = self.read_cell(TRANSFERS, cell, lanes.clone())?;
+                self.send(route, value);
+            }
+            Item::Pad { route, words } => {
+                for sent in (0..words).step_by(MAX_LANES) {
+                    let zeros = self.step.splat(0.0, MAX_LANES.min(words - sent));
+                    self.send(route, zeros);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn end_step(&mut self) {
+        self.fresh.clear();
+        let Step { template, bases, .. } = std::mem::take(&mut self.step);
+        if !template.operations.is_empty() {
+            self.steps.push(Instance { shape: self.shapes.insert_full(Shape::Step(template)).0, bases });
+        }
+    }
+
+    pub fn memory(&mut self, role: Role) -> usize {
+        let entry = self.memories.entry(role);
+        let index = entry.index();
+        entry.or_insert_with(|| match role {
+            Role::Cells(_) | Role::Spills(_) => Memory::Buffer { words: 0 },
+            Role::Table { .. } => Memory::Table { words: Vec::new(), packed: FxHashMap::default(), step: (None, 0) },
+            Role::Window { port, words } => Memory::Window { port, words },
+        });
+        index
+    }
+
+    /// Moves a port on by some words. Gives its number and, if it is a window, the memory and word that it was at.
+    fn advance(&mut self, route: usize, words: usize) -> (u32, Option<(usize, usize)>) {
+        let port = self.routes.iter().position(|&own| own == route).unwrap_or(0);
+        self.moved[port] += words;
+        let Type::MemRef(size, _) = self.ports[port] else { return (port as u32, None) };
+        (port as u32, Some((self.memory(Role::Window { port, words: size }), self.moved[port] - words)))
+    }
+
+    fn receive(&mut self, route: usize, cell: CellId, keep: bool) {
+        let lanes = self.plan.cell(cell).lanes;
+        match self.advance(route, lanes) {
+            (_, Some(place)) => drop(self.in_windows.insert(cell, place)),
+            (port, None) => {
+                let value = self.step.effect(Operation::Get { port }, lanes);
+                if keep {
+                    self.define(cell, value);
+                }
+            }
+        }
+    }
+
+    fn send(&mut self, route: usize, value: Vector) {
+        let operation = match self.advance(route, value.lanes.into()) {
+            (_, Some((memory, word))) => {
+                Operation::Store { value, at: self.step.word(TRANSFERS, memory, word), spare: 0 }
+            }
+            (port, None) => Operation::Put { value, port },
+        };
+        self.step.effect(operation, 0);
+    }
+
+    /// Takes a new cell, and stores it if it is needed after this step.
+    pub fn define(&mut self, cell: CellId, value: Vector) {
+        self.fresh.push((cell, value));
+        if let Some(place) = self.scratch.keep(cell) {
+            let memory = self.memory(Role::Cells(place.tensor));
+            self.store(RESULTS, memory, place.word, value);
+        }
+    }
+
+    fn slide(&mut self, piece: usize, item: usize) {
+        for (from, to, lanes) in self.scratch.end_round(piece, item) {
+            self.end_step();
+            let memory = self.memory(Role::Cells(from.tensor));
+            let value = self.load(TRANSFERS, memory, from.word, lanes);
+            self.store(TRANSFERS, memory, to, value);
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Transcendental functions as short polynomials. Chains of dependent operations are kept shallow, since a lone
+//! vector waits for each in turn.
+
+use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
+
+use gaia_dialects::ir::{Attrs, Builder, Elem, Op, Region, Registry, Tensor, Value, convert_region};
+use gaia_dialects::{Result, attrs, kernel};
+
+/// Adding this rounds a small number to an integer, which is then in the low bits of the sum.
+const ROUNDER: f32 = 12_582_912.0;
+const EXPONENT_BIAS: f32 = 127.0;
+const MANTISSA_BITS: i64 = 23;
+/// ln 2 in two parts, the first so short that its product with an exponent is exact.
+const LN_2_HIGH: f32 = 0.693_359_4;
+const LN_2_LOW: f32 = -2.121_944_4e-4;
+/// Where 2^round(x / ln 2) is a normal float.
+const EXP_RANGE: [f32; 2] = [-87.3, 88.37];
+/// Beyond this, tanh rounds to 1.
+const TANH_LIMIT: f32 = 10.0;
+/// Minimax fits, lowest power first: (e^r - 1 - r) / r^2 for |r| <= ln 2 / 2, and (ln(1 + f) - f) / f^2 for
+/// 1 + f from sqrt(1/2) to sqrt(2).
+const EXP_TAIL: [f32; 4] = [0.499_992_3, 0.166_671_16, 0.041_890_275, 0.008_312_507_5];
+const LOG_TAIL: [f32; 8] =
+    [-0.499_999_9, 0.333_339_5, -0.250_017_64, 0.199_620_25, -0.165_702_63, 0.149_182_65, -0.143_096_28, 0.087_367_26];
+
+pub fn expand_math(function: &mut Op, registry: &Registry) -> Result<()> {
+    super::programs(function).try_for_each(|body| expand(body, registry))
+}
+
+fn expand(region: &mut Region, registry: &Registry) -> Result<()> {
+    convert_region(region, registry, |op, builder| {
+        op.regions.iter_mut().try_for_each(|nested| expand(nested, registry))?;
+        let Some(x) = op.operands.first() else { return Ok(None) };
+        let mut math = Math { builder, lanes: x.ty().count() };
+        let result = match &*op.name {
+            "kernel.exp" => math.exp(x)?,
+            "kernel.log" => math.log(x)?,
+            "kernel.sigmoid" => math.sigmoid(x)?,
+            "kernel.tanh" => math.tanh(x)?,
+            "kernel.div" => math.divide(x, &op.operands[1])?,
+            _ => return Ok(None),
+        };
+        Ok(Some(vec![result]))
+    })
+}
+
+struct Math<'a, 'r> {
+    builder: &'a mut Builder<'r>,
+    lanes: usize,
+}
+
+impl Math<'_, '_> {
+    fn with(&mut self, name: &str, operands: &[&Value], attrs: Attrs) -> Result<Value> {
+        let operands: Vec<_> = operands.iter().copied().cloned().collect();
+        self.builder.value(format!("kernel.{name}"), &operands, attrs)
+    }
+
+    fn op(&mut self, name: &str, operands: &[&Value]) -> Result<Value> {
+        self.with(name, operands, attrs!())
+    }
+
+    fn splat(&mut self, value: f32) -> Result<Value> {
+        self.builder.value(kernel::CONSTANT, &[], attrs! { value = Tensor::splat(&[self.lanes], value)? })
+    }
+
+    /// An op on a vector and a number.
+    fn by(&mut self, name: &str, x: &Value, number: f32) -> Result<Value> {
+        let number = self.splat(number)?;
+        self.op(name, &[x, &number])
+    }
+
+    /// An integer op on a vector and the bits of a number.
+    fn by_bits(&mut self, name: &str, x: &Value, number: f32) -> Result<Value> {
+        let value = Tensor::from_ints(&[self.lanes], Elem::I32, vec![number.to_bits().into(); self.lanes])?;
+        let bits = self.builder.value(kernel::CONSTANT, &[], attrs! { value = value })?;
+        self.op(name, &[x, &bits])
+    }
+
+    /// sum + a * b
+    fn add_product(&mut self, sum: &Value, a: &Value, b: &Value) -> Result<Value> {
+        let product = self.op("mul", &[a, b])?;
+        self.op("add", &[sum, &product])
+    }
+
+    fn add_multiple(&mut self, sum: &Value, x: &Value, factor: f32) -> Result<Value> {
+        let factor = self.splat(factor)?;
+        self.add_product(sum, x, &factor)
+    }
+
+    fn divide(&mut self, a: &Value, b: &Value) -> Result<Value> {
+        let inverse = self.op("recip", &[b])?;
+        self.op("mul", &[a, &inverse])
+    }
+
+    /// x + x^2 * tail(x), by Estrin's scheme.
+    fn series(&mut self, x: &Value, tail: &[f32]) -> Result<Value> {
+        let square = self.op("mul", &[x, x])?;
+        let mut terms = Vec::new();
+        for pair in tail.chunks(2) {
+            let low = self.splat(pair[0])?;
+            terms.push(self.add_multiple(&low, x, pair[1])?);
+        }
+        let mut power = square.clone();
+        while terms.len() > 1 {
+            terms = terms.chunks(2).map(|pair| self.add_product(&pair[0], &pair[1], &power)).collect::<Result<_>>()?;
+            if terms.len() > 1 {
+                power = self.op("mul", &[&power, &power])?;
+            }
+        }
+        self.add_product(x, &terms[0], &square)
+    }
+
+    /// `[s, t, q]` such that e^(factor * x) = s + t * q, for x clamped to a range. `s` is a power of two.
+    fn exp_parts(&mut self, x: &Value, factor: f32, [low, high]: [f32; 2]) -> Result<[Value; 3]> {
+        let x = self.by("max", x, low)?;
+        let x = self.by("min", &x, high)?;
+        let rounder = self.splat(ROUNDER + EXPONENT_BIAS)?;
+        let rounded = self.add_multiple(&rounder, &x, factor * LOG2_E)?;
+        let exponent = self.op("sub", &[&rounded, &rounder])?;
+        let rest = self.add_multiple(&x, &exponent, -LN_2_HIGH / factor)?;
+        let rest = self.add_multiple(&rest, &exponent, -LN_2_LOW / factor)?;
+        let bits = self.op("bitcast", &[&rounded])?;
+        let biased = self.by_bits("isub", &bits, ROUNDER)?;
+        let bits = self.with("shift", &[&biased], attrs! { by = MANTISSA_BITS })?;
+        let scale = self.op("bitcast", &[&bits])?;
+        let slope = if factor == 1.0 { scale.clone() } else { self.by("mul", &scale, factor)? };
+        let tail: Vec<_> = (1..).zip(EXP_TAIL).map(|(power, coefficient)| coefficient * factor.powi(power)).collect();
+        Ok([scale, slope, self.series(&rest, &tail)?])
+    }
+
+    fn exp(&mut self, x: &Value) -> Result<Value> {
+        let [scale, slope, series] = self.exp_parts(x, 1.0, EXP_RANGE)?;
+        self.add_product(&scale, &slope, &series)
+    }
+
+    fn sigmoid(&mut self, x: &Value) -> Result<Value> {
+        let [scale, slope, series] = self.exp_parts(x, -1.0, [EXP_RANGE[0], -EXP_RANGE[0]])?;
+        let start = self.by("add", &scale, 1.0)?;
+        let denominator = self.add_product(&start, &slope, &series)?;
+        self.op("recip", &[&denominator])
+    }
+
+    /// (e^2x - 1) / (e^2x + 1), with the 1 taken from the power of two so that small x lose nothing.
+    fn tanh(&mut self, x: &Value) -> Result<Value> {
+        let [scale, slope, series] = self.exp_parts(x, 2.0, [-TANH_LIMIT, TANH_LIMIT])?;
+        let (below, above) = (self.by("sub", &scale, 1.0)?, self.by("add", &scale, 1.0)?);
+        let denominator = self.add_product(&above, &slope, &series)?;
+        let numerator = self.add_product(&below, &slope, &series)?;
+        self.divide(&numerator, &denominator)
+    }
+
+    fn choose(&mut self, x: &Value, predicate: &str, limit: f32, then: &Value, otherwise: &Value) -> Result<Value> {
+        let limit = self.splat(limit)?;
+        let mask = self.with("compare", &[x, &limit], attrs! { predicate = predicate })?;
+        self.op("select", &[&mask, then, otherwise])
+    }
+
+    fn log(&mut self, x: &Value) -> Result<Value> {
+        let normal = self.by("max", x, f32::MIN_POSITIVE)?;
+        let bits = self.op("bitcast", &[&normal])?;
+        let shifted = self.by_bits("isub", &bits, FRAC_1_SQRT_2)?;
+        let exponent = self.with("shift", &[&shifted], attrs! { by = -MANTISSA_BITS })?;
+        let scale = self.with("shift", &[&exponent], attrs! { by = MANTISSA_BITS })?;
+        let mantissa = self.op("isub", &[&bits, &scale])?;
+        let mantissa = self.op("bitcast", &[&mantissa])?;
+        let fraction = self.by("sub", &mantissa, 1.0)?;
+        let exponent = self.by_bits("iadd", &exponent, ROUNDER)?;
+        let exponent = self.op("bitcast", &[&exponent])?;
+        let exponent = self.by("sub", &exponent, ROUNDER)?;
+        let series = self.series(&fraction, &LOG_TAIL)?;
+        let logarithm = self.add_multiple(&series, &exponent, LN_2)?;
+        // Infinity and NaN give themselves; zero and subnormal numbers give minus infinity.
+        let (lowest, undefined) = (self.splat(f32::NEG_INFINITY)?, self.splat(f32::NAN)?);
+        let small = self.choose(x, "ge", 0.0, &lowest, &undefined)?;
+        let large = self.choose(x, "lt", f32::INFINITY, &logarithm, x)?;
+        self.choose(x, "lt", f32::MIN_POSITIVE, &small, &large)
+    }
+}

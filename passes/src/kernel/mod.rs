@@ -1,0 +1,43 @@
+//! Passes on the bodies of kernels.
+
+mod fold;
+mod forward;
+mod math;
+
+pub use math::expand_math;
+
+use gaia_dialects::Result;
+use gaia_dialects::ir::{Op, Region, Registry};
+use gaia_dialects::kernel::PROGRAM;
+
+use crate::PassDef;
+use crate::cleanup::eliminate_dead;
+
+pub fn passes() -> [PassDef; 2] {
+    let expand = "Expands exp, log, sigmoid, tanh and div into polynomials, bit operations and reciprocals.";
+    let simplify_summary = "Folds constants and shuffles, keeps recent values in registers, and drops unread stores.";
+    [
+        PassDef::new("kernel-expand-math", expand, |module, _, context| {
+            module.functions_mut().try_for_each(|function| expand_math(function, context.registry))
+        }),
+        PassDef::new("kernel-simplify", simplify_summary, |module, _, context| {
+            module.functions_mut().try_for_each(|function| simplify(function, context.registry))
+        }),
+    ]
+}
+
+fn programs(function: &mut Op) -> impl Iterator<Item = &mut Region> {
+    let ops = function.regions.iter_mut().flat_map(|body| &mut body.ops);
+    ops.filter(|op| op.name == PROGRAM).flat_map(|program| &mut program.regions)
+}
+
+pub fn simplify(function: &mut Op, registry: &Registry) -> Result<()> {
+    for body in programs(function) {
+        forward::forward_memory(body)?;
+        fold::fold(body)?;
+        eliminate_dead(body, registry);
+        forward::drop_unread(body)?;
+        eliminate_dead(body, registry);
+    }
+    Ok(())
+}

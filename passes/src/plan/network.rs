@@ -1,0 +1,176 @@
+//! A function of nests with its views resolved, so that each operand names the very elements that it reads.
+
+use std::rc::Rc;
+
+use gaia_dialects::elementwise::Function;
+use gaia_dialects::ir::{AffineExpr, Elem, Op, Registry, Tensor, Value, ValueMap};
+use gaia_dialects::loops::{self, Nest, combiner, view_positions};
+use gaia_dialects::sched::{self, Schedule};
+use gaia_dialects::{Result, bail, ensure, error};
+use itertools::Itertools;
+
+/// Numbers the elements of all the inputs and of all the nests' results.
+pub type Element = u32;
+
+/// Far more than any array of tiles can hold or stream in useful time.
+const MAX_ELEMENTS: usize = 1 << 24;
+
+#[derive(Clone, Debug)]
+pub enum Data {
+    Constant(Tensor),
+    /// Consecutive elements, from this one.
+    Run(Element),
+    Picked(Rc<[Element]>),
+}
+
+impl Data {
+    /// The element at a row-major position, unless the data is constant.
+    pub fn element(&self, position: usize) -> Option<Element> {
+        match self {
+            Self::Constant(_) => None,
+            Self::Run(first) => Some(first + position as Element),
+            Self::Picked(elements) => Some(elements[position]),
+        }
+    }
+
+    fn pick(&self, positions: impl Iterator<Item = usize>) -> Result<Rc<[Element]>> {
+        let elements: Option<_> = positions.map(|position| self.element(position)).collect();
+        elements
+            .ok_or_else(|| error!("a constant must pass through a nest to get here").help("use convert-loop-to-sched"))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Operand {
+    pub data: Data,
+    /// From the nest's axes to a row-major position in the data.
+    pub position: AffineExpr,
+    /// The value of a constant whose elements are all the same.
+    pub splat: Option<f32>,
+}
+
+impl Operand {
+    pub fn varies_along(&self, axis: usize) -> bool {
+        self.position.coefficients[axis] != 0
+    }
+}
+
+/// A `sched.nest`.
+pub struct Layer<'f> {
+    pub op: &'f Op,
+    pub nest: Nest,
+    operands: Vec<Operand>,
+    pub combiner: Option<&'static Function>,
+    /// The first element of its result.
+    pub first: Element,
+}
+
+impl Layer<'_> {
+    fn in_body(&self) -> usize {
+        self.op.regions[0].args.len()
+    }
+
+    /// The operands that the body reads at each point.
+    pub fn inputs(&self) -> &[Operand] {
+        &self.operands[..self.in_body() - usize::from(!self.nest.reduction.is_empty())]
+    }
+
+    /// What a reduction starts from.
+    pub fn start(&self) -> Option<&Operand> {
+        self.operands[self.inputs().len()..self.in_body()].first()
+    }
+
+    /// The operands that `finish` reads.
+    pub fn extras(&self) -> &[Operand] {
+        &self.operands[self.in_body()..]
+    }
+
+    pub fn operands(&self) -> &[Operand] {
+        &self.operands
+    }
+
+    /// The first ONNX node that it stands for.
+    pub fn name(&self) -> &str {
+        self.op.location.names.first().map_or("nest", |name| name)
+    }
+}
+
+pub struct Network<'f> {
+    /// The first element and the shape of each input.
+    pub inputs: Vec<(Element, &'f [usize])>,
+    pub layers: Vec<Layer<'f>>,
+    pub outputs: Vec<Rc<[Element]>>,
+    pub elements: usize,
+}
+
+impl<'f> Network<'f> {
+    pub fn new(function: &'f Op, registry: &Registry) -> Result<Self> {
+        let [body] = &function.regions[..] else { bail!("expected a function") };
+        let mut network = Self { inputs: Vec::new(), layers: Vec::new(), outputs: Vec::new(), elements: 0 };
+        let mut values = ValueMap::default();
+        for arg in &body.args {
+            let first = network.number(arg).map_err(|error| error.at(&function.location))?;
+            network.inputs.push((first, arg.shape()));
+            values.insert(arg.clone(), Data::Run(first));
+        }
+        for op in body.body() {
+            let operands = op.operands.iter().map(|operand| values[operand].clone()).collect_vec();
+            let data = network.add(op, operands, registry).map_err(|error| error.at(&op.location))?;
+            values.insert(op.result()?.clone(), data);
+        }
+        let output = |value: &Value| values[value].pick(0..value.ty().count());
+        network.outputs = body.yielded().iter().map(output).try_collect()?;
+        ensure!(!network.inputs.is_empty() && !network.outputs.is_empty(), "a model needs an input and an output");
+        Ok(network)
+    }
+
+    /// The schedules that the nests carry.
+    pub fn schedules(&self) -> Result<Vec<Schedule>> {
+        self.layers.iter().map(|layer| Schedule::read(&layer.op.attrs)).collect()
+    }
+
+    fn number(&mut self, value: &Value) -> Result<Element> {
+        let (ty, first) = (value.ty(), self.elements);
+        let usable = ty.tensor_shape().is_ok() && ty.elem() == Elem::F32 && ty.count() > 0;
+        ensure!(usable, "only tensors of f32 with at least one element can be compiled, not {ty}");
+        self.elements = first.saturating_add(ty.count());
+        ensure!(self.elements <= MAX_ELEMENTS, "an event's tensors hold more than {MAX_ELEMENTS} elements in all");
+        Ok(first as Element)
+    }
+
+    fn add(&mut self, op: &'f Op, operands: Vec<Data>, registry: &Registry) -> Result<Data> {
+        let constant = |data: &Data| if let Data::Constant(tensor) = data { Some(tensor.clone()) } else { None };
+        if op.name == sched::NEST {
+            let nest = Nest::read(&op.attrs)?;
+            let operand = |(index, data): (usize, Data)| {
+                let splat = constant(&data).filter(|tensor| tensor.bits().all_equal());
+                let splat = splat.and_then(|tensor| tensor.floats().ok()?.first().copied());
+                Operand { position: nest.position(index, op.operands[index].shape()), data, splat }
+            };
+            let operands = operands.into_iter().enumerate().map(operand).collect();
+            let first = self.number(op.result()?)?;
+            self.layers.push(Layer { op, nest, operands, combiner: combiner(&op.regions[0]), first });
+            return Ok(Data::Run(first));
+        }
+        let known = [loops::CONSTANT, loops::RESHAPE, loops::VIEW, loops::CONCAT].contains(&&*op.name);
+        ensure!(known, "'{}' has no schedule; lower it to sched.nest first", op.name);
+        if let Some(tensors) = operands.iter().map(constant).collect::<Option<Vec<_>>>() {
+            return Ok(Data::Constant(registry.get(&op.name)?.evaluate(&tensors, &op.attrs)?.swap_remove(0)));
+        }
+        ensure!(op.result()?.ty().count() <= MAX_ELEMENTS, "a view holds more than {MAX_ELEMENTS} elements");
+        match &*op.name {
+            loops::VIEW => Ok(Data::Picked(operands[0].pick(view_positions(op.operands[0].shape(), &op.attrs)?)?)),
+            loops::CONCAT => {
+                let (axis, mut elements) = (op.attrs.get::<usize>("axis")?, Vec::new());
+                for row in 0..op.result()?.shape()[..axis].iter().product() {
+                    for (data, part) in operands.iter().zip(&op.operands) {
+                        let length: usize = part.shape()[axis..].iter().product();
+                        elements.extend_from_slice(&data.pick(row * length..(row + 1) * length)?);
+                    }
+                }
+                Ok(Data::Picked(elements.into()))
+            }
+            _ => Ok(operands[0].clone()),
+        }
+    }
+}

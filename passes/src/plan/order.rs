@@ -1,0 +1,179 @@
+//! Puts each kernel's work in order: a task runs as soon as its cells are there, and a cell leaves as soon as it exists.
+//!
+//! All kernels see their transfers in one common order, so the graph cannot deadlock even with no buffering. That holds
+//! because the next transfer is always one from the highest kernel that has any waiting, and its readers are higher.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
+
+use fixedbitset::FixedBitSet;
+use gaia_dialects::{Result, ensure};
+use itertools::Itertools;
+
+use super::route::{Routing, first_kernel};
+use super::{CellId, Node, Stage, Work};
+
+/// One thing that a kernel does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Item {
+    Task {
+        piece: usize,
+        task: usize,
+    },
+    Get {
+        route: usize,
+        cell: CellId,
+        keep: bool,
+    },
+    Put {
+        route: usize,
+        cell: CellId,
+        lanes: Range<u8>,
+    },
+    /// Zeros that fill the last beat of an event.
+    Pad {
+        route: usize,
+        words: usize,
+    },
+}
+
+/// How far a piece has got: its next task, and how many of that task's cells are known to be there.
+struct Progress {
+    piece: usize,
+    task: usize,
+    found: usize,
+}
+
+#[derive(Default)]
+struct Kernel {
+    items: Vec<Item>,
+    has: FixedBitSet,
+    first_cell: CellId,
+    pieces: Vec<Progress>,
+    /// The piece whose tasks may not be interrupted.
+    held_by: Option<usize>,
+    /// The routes that it writes, and for one to a port, the runs of lanes sent so far.
+    writes: Vec<(usize, usize)>,
+}
+
+struct Orderer<'a> {
+    work: &'a Work,
+    routing: &'a Routing,
+    replicas: usize,
+    kernels: Vec<Kernel>,
+    /// For each kernel that has any, what it has sent and its readers have not yet been given.
+    in_flight: BTreeMap<usize, VecDeque<(usize, CellId)>>,
+}
+
+pub(super) fn order(work: &Work, routing: &Routing, replicas: usize) -> Result<Vec<Vec<Item>>> {
+    let kernel = |wanted: &FixedBitSet| Kernel { has: FixedBitSet::with_capacity(wanted.len()), ..Kernel::default() };
+    let mut kernels = routing.wanted.iter().map(kernel).collect_vec();
+    for (replica, (index, piece)) in (0..replicas).cartesian_product(work.pieces.iter().enumerate()) {
+        let kernel = &mut kernels[first_kernel(work, replicas, replica) + piece.kernel];
+        kernel.first_cell = (replica * work.cells.len()) as CellId;
+        kernel.pieces.push(Progress { piece: index, task: 0, found: 0 });
+    }
+    for (index, route) in routing.routes.iter().enumerate() {
+        if let Node::Kernel(writer) = route.writer {
+            kernels[writer].writes.push((index, 0));
+        }
+    }
+    let mut orderer = Orderer { work, routing, replicas, kernels, in_flight: BTreeMap::new() };
+    (0..orderer.kernels.len()).for_each(|kernel| orderer.run_ready(kernel));
+    orderer.settle();
+    // The ports send side by side.
+    let sent = work
+        .inputs
+        .iter()
+        .enumerate()
+        .map(|(route, input)| input.contents.clone().enumerate().map(move |(at, cell)| (at, route, cell)));
+    for (replica, (_, route, cell)) in (0..replicas).cartesian_product(sent.kmerge().collect_vec()) {
+        orderer.deliver(route, cell + (replica * work.cells.len()) as CellId);
+        orderer.settle();
+    }
+    let done = |progress: &Progress| progress.task == work.pieces[progress.piece].tasks.len();
+    ensure!(orderer.kernels.iter().flat_map(|kernel| &kernel.pieces).all(done), "a nest never gets its operands");
+    Ok(orderer.kernels.into_iter().map(|kernel| kernel.items).collect())
+}
+
+impl Orderer<'_> {
+    fn settle(&mut self) {
+        while let Some(mut entry) = self.in_flight.last_entry() {
+            let next = entry.get_mut().pop_front();
+            if entry.get().is_empty() {
+                entry.remove();
+            }
+            if let Some((route, cell)) = next {
+                self.deliver(route, cell);
+            }
+        }
+    }
+
+    fn deliver(&mut self, route: usize, cell: CellId) {
+        for &reader in &self.routing.routes[route].readers {
+            let keep = self.routing.wanted[reader].contains(cell as usize)
+                && !self.kernels[reader].has.contains(cell as usize);
+            self.kernels[reader].items.push(Item::Get { route, cell, keep });
+            if keep {
+                self.define(reader, cell);
+                self.run_ready(reader);
+            }
+        }
+    }
+
+    /// Notes that a kernel has a cell, and sends what it then can.
+    fn define(&mut self, index: usize, cell: CellId) {
+        let (kernel, cells) = (&mut self.kernels[index], &self.work.cells);
+        kernel.has.insert(cell as usize);
+        for (route, sent) in &mut kernel.writes {
+            let Some(output) = self.routing.routes[*route].output.map(|output| &self.work.outputs[output]) else {
+                if self.routing.routes[*route].cells.contains(cell as usize) {
+                    let lanes = 0..cells[cell as usize % cells.len()].lanes as u8;
+                    kernel.items.push(Item::Put { route: *route, cell, lanes });
+                    self.in_flight.entry(index).or_default().push_back((*route, cell));
+                }
+                continue;
+            };
+            let runs = output.contents.len();
+            while *sent < runs * self.replicas {
+                let (own, lanes) = output.contents[*sent % runs].clone();
+                let cell = own + (*sent / runs * cells.len()) as CellId;
+                if !kernel.has.contains(cell as usize) {
+                    break;
+                }
+                kernel.items.push(Item::Put { route: *route, cell, lanes });
+                *sent += 1;
+                if sent.is_multiple_of(runs) && output.port.wire > output.port.count {
+                    kernel.items.push(Item::Pad { route: *route, words: output.port.wire - output.port.count });
+                }
+            }
+        }
+    }
+
+    /// Runs every task that can run, those of later nests first, so that results leave early and little is kept.
+    fn run_ready(&mut self, index: usize) {
+        loop {
+            let (work, kernel) = (self.work, &mut self.kernels[index]);
+            let candidates = kernel.held_by.map_or(0..kernel.pieces.len(), |held| held..held + 1);
+            let ready = candidates.rev().find(|&at| {
+                let progress = &mut kernel.pieces[at];
+                work.pieces[progress.piece].tasks.get(progress.task).is_some_and(|task| {
+                    let cells = task.gate.iter().chain(&task.needs).skip(progress.found);
+                    progress.found +=
+                        cells.take_while(|&cell| kernel.has.contains((cell + kernel.first_cell) as usize)).count();
+                    progress.found == task.gate.len() + task.needs.len()
+                })
+            });
+            let Some(at) = ready else { return };
+            let Progress { piece, task: number, .. } = kernel.pieces[at];
+            let task = &work.pieces[piece].tasks[number];
+            kernel.pieces[at] = Progress { piece, task: number + 1, found: 0 };
+            kernel.held_by = task.holds.then_some(at);
+            kernel.items.push(Item::Task { piece, task: number });
+            if let Stage::Finish { defines, .. } = &task.stage {
+                let first_cell = kernel.first_cell;
+                defines.clone().for_each(|cell| self.define(index, cell + first_cell));
+            }
+        }
+    }
+}

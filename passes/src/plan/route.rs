@@ -1,0 +1,233 @@
+//! Chooses the channels. Where a kernel has too many sources or readers, cells are relayed through others.
+
+use std::collections::BTreeMap;
+
+use fixedbitset::FixedBitSet;
+use gaia_dialects::kernel::Channel;
+use gaia_dialects::sched::GraphSchedule;
+use gaia_dialects::{Result, error};
+use itertools::Itertools;
+
+use super::{CellId, MAX_STREAMS, Work};
+
+/// What can write to a channel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Node {
+    Input(usize),
+    Kernel(usize),
+}
+
+#[derive(Clone, Debug)]
+pub struct Route {
+    pub channel: Channel,
+    pub writer: Node,
+    /// Kernels. Each gets every cell, and drops those that it has no use for.
+    pub readers: Vec<usize>,
+    /// The output port that it ends in, if it has no readers.
+    pub output: Option<usize>,
+    pub(super) cells: FixedBitSet,
+}
+
+pub(super) struct Routing {
+    pub routes: Vec<Route>,
+    /// For each kernel, the cells that it keeps when they arrive.
+    pub wanted: Vec<FixedBitSet>,
+}
+
+/// The cells that a kernel is to get from one source.
+#[derive(Default)]
+struct Demand {
+    cells: Vec<CellId>,
+    /// They are only passing through, so should not use up a stream.
+    relayed: bool,
+}
+
+struct Router<'a> {
+    graph: &'a GraphSchedule,
+    cell_count: usize,
+    routes: Vec<Route>,
+    demands: Vec<BTreeMap<Node, Demand>>,
+    /// For each kernel, how many output ports it writes, and its one stream to other kernels.
+    ports: Vec<usize>,
+    streams: Vec<Option<usize>>,
+}
+
+/// Replica 0 has the highest kernels: results are gathered towards them, and its event is the first to leave.
+pub(super) fn first_kernel(work: &Work, replicas: usize, replica: usize) -> usize {
+    (replicas - 1 - replica) * work.kernels
+}
+
+pub(super) fn route(work: &Work, graph: &GraphSchedule) -> Result<Routing> {
+    let (kernels, cell_count) = (work.kernels * graph.replicas + work.outputs.len(), work.cells.len() * graph.replicas);
+    let demands = (0..kernels).map(|_| BTreeMap::new()).collect();
+    let mut router = Router {
+        graph,
+        cell_count,
+        routes: Vec::new(),
+        demands,
+        ports: vec![0; kernels],
+        streams: vec![None; kernels],
+    };
+    // The number of a replica's cell, and who makes it.
+    let of_replica = |replica: usize, cell: CellId| {
+        let origin = match work.cells[cell as usize].origin {
+            Node::Kernel(kernel) => Node::Kernel(kernel + first_kernel(work, graph.replicas, replica)),
+            input => input,
+        };
+        (origin, cell + (replica * work.cells.len()) as CellId)
+    };
+    for input in 0..work.inputs.len() {
+        router.add_route(router.port_channel(), Node::Input(input));
+    }
+    for piece in &work.pieces {
+        let mut needs = FixedBitSet::with_capacity(work.cells.len());
+        needs.extend(piece.tasks.iter().flat_map(|task| &task.needs).map(|&cell| cell as usize));
+        for replica in 0..graph.replicas {
+            let reader = piece.kernel + first_kernel(work, graph.replicas, replica);
+            for (origin, cell) in needs.ones().map(|cell| of_replica(replica, cell as CellId)) {
+                router.demand(reader, origin, &[cell], false);
+            }
+        }
+    }
+    for (index, output) in work.outputs.iter().enumerate() {
+        let cells =
+            (0..graph.replicas).cartesian_product(output.contents.iter().map(|run| run.0).dedup().collect_vec());
+        router.add_output(index, cells.map(|(replica, cell)| of_replica(replica, cell)).sorted().dedup().collect());
+    }
+    for input in 0..work.inputs.len() {
+        // A port that the model ignores must still be emptied.
+        if !router.demands.iter().any(|sources| sources.contains_key(&Node::Input(input))) {
+            let busy = |kernel: &usize| {
+                router.demands[*kernel].keys().filter(|source| matches!(source, Node::Input(_))).count()
+            };
+            let reader = (0..work.kernels).find(|kernel| busy(kernel) < MAX_STREAMS).unwrap_or(work.kernels - 1);
+            router.demand(reader, Node::Input(input), &[], false);
+        }
+    }
+    let mut wanted = vec![FixedBitSet::with_capacity(cell_count); kernels];
+    // From the last kernel back, since relaying asks more of earlier ones.
+    for reader in (0..kernels).rev() {
+        let demands = std::mem::take(&mut router.demands[reader]);
+        wanted[reader].extend(demands.values().flat_map(|demand| &demand.cells).map(|&cell| cell as usize));
+        router.connect(reader, demands)?;
+    }
+    Ok(Routing { routes: router.routes, wanted })
+}
+
+impl Router<'_> {
+    fn port_channel(&self) -> Channel {
+        if self.graph.windows { Channel::Window } else { Channel::Stream }
+    }
+
+    fn add_route(&mut self, channel: Channel, writer: Node) -> usize {
+        let cells = FixedBitSet::with_capacity(self.cell_count);
+        self.routes.push(Route { channel, writer, readers: Vec::new(), output: None, cells });
+        self.routes.len() - 1
+    }
+
+    fn demand(&mut self, reader: usize, source: Node, cells: &[CellId], relayed: bool) {
+        if source != Node::Kernel(reader) {
+            let demand = self.demands[reader].entry(source).or_default();
+            demand.cells.extend(cells);
+            demand.relayed |= relayed;
+        }
+    }
+
+    /// Passes the cells of an output from each of their sources to the next, and sends them from the last.
+    fn add_output(&mut self, index: usize, cells: Vec<(Node, CellId)>) {
+        let (mut gathered, mut holder) = (Vec::new(), None);
+        for (&source, group) in &cells.iter().chunk_by(|(source, _)| source) {
+            match (source, holder) {
+                (Node::Input(_), _) => group.for_each(|&(_, cell)| {
+                    self.demand(0, source, &[cell], false);
+                    gathered.push(cell);
+                    holder = Some(0);
+                }),
+                (Node::Kernel(kernel), _) => {
+                    if let Some(holder) = holder {
+                        self.demand(kernel, Node::Kernel(holder), &gathered, self.graph.replicas == 1);
+                    }
+                    gathered.extend(group.map(|&(_, cell)| cell));
+                    holder = Some(kernel);
+                }
+            }
+        }
+        let holder = holder.unwrap_or(0);
+        let writer = (holder..self.ports.len()).find(|&kernel| self.ports[kernel] < MAX_STREAMS).unwrap_or(holder);
+        self.demand(writer, Node::Kernel(holder), &gathered, true);
+        self.ports[writer] += 1;
+        let route = self.add_route(self.port_channel(), Node::Kernel(writer));
+        self.routes[route].output = Some(index);
+    }
+
+    fn connect(&mut self, reader: usize, demands: BTreeMap<Node, Demand>) -> Result<()> {
+        let (mut free, mut sources, mut linked) = (MAX_STREAMS, Vec::new(), Vec::new());
+        for (source, demand) in demands {
+            match source {
+                Node::Input(input) if free > 0 => {
+                    self.routes[input].readers.push(reader);
+                    free -= 1;
+                }
+                Node::Kernel(kernel) => sources.push((kernel, demand)),
+                Node::Input(_) => linked.push((source, demand)),
+            }
+        }
+        // Neighbours gather their cells in the last of them. Each reader of the same sources decides alike.
+        if sources.len() > free.max(1) {
+            sources = self.merge(sources, |a, b, _| a + 1 == b);
+        }
+        let by_link =
+            |sources: &[(usize, Demand)]| usize::from(sources.last().is_some_and(|last| last.0 + 1 == reader));
+        let room = (free + by_link(&sources)).max(1);
+        sources = self.merge(sources, |_, _, left| left > room);
+        let crowded = sources.len() > free;
+        for (kernel, demand) in sources {
+            let next_door = kernel + 1 == reader && (self.graph.links || demand.relayed || crowded);
+            if next_door || free == 0 || self.ports[kernel] == MAX_STREAMS {
+                linked.push((Node::Kernel(kernel), demand));
+                continue;
+            }
+            let route = self.streams[kernel].unwrap_or_else(|| self.add_route(Channel::Stream, Node::Kernel(kernel)));
+            (self.streams[kernel], free) = (Some(route), free - 1);
+            self.carry(route, reader, &demand.cells);
+        }
+        if linked.is_empty() {
+            return Ok(());
+        }
+        let previous = reader.checked_sub(1).ok_or_else(|| {
+            error!("kernel 0 would read more than {MAX_STREAMS} ports").help("leave the lowest kernel numbers unused")
+        })?;
+        let route = self.add_route(Channel::Link, Node::Kernel(previous));
+        for (source, demand) in linked {
+            self.carry(route, reader, &demand.cells);
+            self.demand(previous, source, &demand.cells, true);
+        }
+        Ok(())
+    }
+
+    /// Has each source pass its cells to the next one when `joins` says so, given both and how many sources are left.
+    fn merge(
+        &mut self,
+        sources: Vec<(usize, Demand)>,
+        joins: impl Fn(usize, usize, usize) -> bool,
+    ) -> Vec<(usize, Demand)> {
+        let (mut left, mut merged) = (sources.len(), Vec::<(usize, Demand)>::new());
+        for (kernel, mut demand) in sources {
+            if let Some((earlier, passed)) = merged.pop_if(|(earlier, _)| joins(*earlier, kernel, left)) {
+                self.demand(kernel, Node::Kernel(earlier), &passed.cells, true);
+                demand.cells.extend(passed.cells);
+                left -= 1;
+            }
+            merged.push((kernel, demand));
+        }
+        merged
+    }
+
+    fn carry(&mut self, route: usize, reader: usize, cells: &[CellId]) {
+        let route = &mut self.routes[route];
+        route.cells.extend(cells.iter().map(|&cell| cell as usize));
+        if !route.readers.contains(&reader) {
+            route.readers.push(reader);
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Gives each `loop.generic` the plainest schedule.
+
+use gaia_dialects::builtin::RETURN;
+use gaia_dialects::ir::{AffineMap, Builder, Code, Elem, Op, Region, Registry, Type, Value, convert_region};
+use gaia_dialects::loops::{self, Nest};
+use gaia_dialects::sched::{self, Schedule};
+use gaia_dialects::{Result, ensure};
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use crate::PassDef;
+use crate::cleanup::eliminate_dead;
+use crate::nn_to_loop::generic;
+
+pub(super) fn pass() -> PassDef {
+    let summary = "Gives each nest a schedule: its axes in order, with no lanes, all in one kernel.";
+    PassDef::new("convert-loop-to-sched", summary, |module, _, context| {
+        module.functions_mut().try_for_each(|function| convert_function(function, context.registry))
+    })
+}
+
+pub fn convert_function(function: &mut Op, registry: &Registry) -> Result<()> {
+    for body in &mut function.regions {
+        // The values that hold nothing but results of nests, and those that hold a constant.
+        let (mut computed, mut constant) = (FxHashSet::<Value>::default(), FxHashSet::<Value>::default());
+        convert_region(body, registry, |op, builder| {
+            let copied = match &*op.name {
+                // Only a kernel can send a constant or an input to an output.
+                RETURN => op.operands.iter_mut().filter(|value| !computed.contains(*value)).collect_vec(),
+                loops::CONCAT => op.operands.iter_mut().filter(|value| constant.contains(*value)).collect_vec(),
+                _ => Vec::new(),
+            };
+            for value in copied {
+                let rank = value.ty().tensor_shape()?.len();
+                let maps = vec![AffineMap::projection(rank, 0..rank)];
+                let nest = Nest { parallel: value.shape().to_vec(), reduction: Vec::new(), maps };
+                let copy = generic(registry, &nest, std::slice::from_ref(value), |_, args| Ok(args[0].clone()))?;
+                *value = add_nest(builder, &copy, 0)?;
+                computed.insert(value.clone());
+            }
+            if op.name == loops::GENERIC {
+                let results: Vec<_> = (0..op.results.len()).map(|index| add_nest(builder, op, index)).try_collect()?;
+                computed.extend(results.iter().cloned());
+                return Ok(Some(results));
+            }
+            let all_in = |set: &FxHashSet<Value>| op.operands.iter().all(|operand| set.contains(operand));
+            if op.name != sched::NEST && all_in(&constant) {
+                constant.extend(op.results.iter().cloned());
+            } else if op.name == sched::NEST || all_in(&computed) {
+                computed.extend(op.results.iter().cloned());
+            }
+            Ok(None)
+        })
+        .map_err(|error| error.code(Code::LoopLowering))?;
+        eliminate_dead(body, registry);
+    }
+    Ok(())
+}
+
+/// Adds the nest that computes one result of a `loop.generic`.
+fn add_nest(builder: &mut Builder, generic: &Op, result: usize) -> Result<Value> {
+    let (mut nest, mut body) = (Nest::read(&generic.attrs)?, generic.regions[0].duplicate(&mut Default::default()));
+    if let Some(terminator) = body.ops.last_mut() {
+        terminator.operands = vec![terminator.operands[result].clone()];
+    }
+    eliminate_dead(&mut body, builder.registry);
+    let starts = generic.operands.len() - if nest.reduction.is_empty() { 0 } else { generic.results.len() };
+    let (uses, mut operands) = (body.use_counts(), generic.operands.clone());
+    for index in (starts..operands.len()).rev().filter(|&index| index != starts + result) {
+        ensure!(!uses.contains_key(&body.args.remove(index)), "results of one reduction cannot depend on each other");
+        operands.remove(index);
+        nest.maps.remove(index);
+    }
+    let mut attrs = nest.attrs();
+    Schedule::plain(&nest).write(&mut attrs);
+    let value = Value::new(Type::Scalar(Elem::F32));
+    let finish: Region = Builder::new(builder.registry).finish(vec![value.clone()], loops::YIELD, vec![value]);
+    let op = Op::new(sched::NEST, operands, attrs, vec![generic.results[result].ty().clone()]);
+    Ok(builder.push(op.with_region(body).with_region(finish)).swap_remove(0))
+}
