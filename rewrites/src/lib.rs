@@ -2,6 +2,7 @@
 
 mod apply;
 mod arithmetic;
+mod check;
 mod explain;
 mod extract;
 mod functions;
@@ -12,6 +13,7 @@ mod rule_set;
 mod saturate;
 mod scope;
 
+pub use check::{CheckReport, Finding, Verdict, check_rules};
 pub use functions::{Function, Functions};
 pub use rule_set::{CANONICALIZE, RuleFile, RuleSet, SIMPLIFY};
 pub use saturate::{Outcome, Settings, saturate};

@@ -61,6 +61,9 @@ pub struct Flags {
     /// Use only rules that change no bit of any result
     #[arg(long, help_heading = "Rules")]
     pub exact_only: bool,
+    /// Run both sides of each rule in FILE on random and edge values, instead of reading IR; may be repeated
+    #[arg(long, value_name = "FILE", group = "listing", conflicts_with_all = ["input", "rules", "exact_only"], help_heading = "Rules")]
+    pub check_rules: Vec<PathBuf>,
 
     #[command(flatten, next_help_heading = "Watching passes")]
     pub watch: WatchFlags,

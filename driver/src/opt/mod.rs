@@ -12,6 +12,7 @@ use std::process::ExitCode;
 use gaia_dialects::ir::Module;
 use gaia_dialects::{Result, ensure};
 use gaia_passes::{Context, Instrumentation, PassManager};
+use gaia_rewrites::{RuleSet, check_rules};
 
 use self::flags::Flags;
 use self::numerics::NumericsCheck;
@@ -45,6 +46,12 @@ fn run(flags: &Flags, toolchain: &Toolchain) -> Result<Status> {
         return ir_file::write(&flags.output, text.as_bytes()).map(|()| Status::Done);
     }
     let manager = pipeline::build(flags, &toolchain.passes)?;
+    if !flags.check_rules.is_empty() {
+        ensure!(manager.passes().is_empty(), "--check-rules runs no passes");
+        let report = check_rules(&RuleSet::load(&flags.check_rules, &toolchain.dialects)?);
+        ir_file::write(&flags.output, report.to_string().as_bytes())?;
+        return Ok(if report.passed() { Status::Done } else { Status::CheckFailed });
+    }
     ensure!(!flags.numerics.verify_numerics || !manager.passes().is_empty(), "--verify-numerics needs a pass to check");
     if flags.watch.dump_pass_pipeline {
         show(format_args!("Pass Manager with {} passes:\n{manager}\n", manager.passes().len()));

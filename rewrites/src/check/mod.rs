@@ -1,0 +1,115 @@
+//! Tests rules by running both sides on seeded shapes, and on random and edge values.
+
+mod case;
+mod sketch;
+mod values;
+
+use std::fmt;
+
+use gaia_dialects::ir::Position;
+use itertools::Itertools;
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+
+use crate::RuleSet;
+use crate::language::Rule;
+use case::{Case, Fault};
+use sketch::Sketcher;
+use values::Hints;
+
+/// A rule is done after this many cases, or when it has had all its attempts at shapes.
+const CASES: usize = 200;
+const ATTEMPTS: usize = 3000;
+const VALUES_PER_SKETCH: usize = 4;
+/// With fewer cases than this a rule does not pass.
+const MIN_CASES: usize = 8;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// Both sides agreed in this many cases.
+    Passed(usize),
+    /// With a counterexample.
+    Unsound(String),
+    /// With the reason.
+    NotExercised(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    /// The rule's quoted name, with its op and direction if it has several.
+    pub rule: String,
+    pub at: Position,
+    pub exact: bool,
+    pub verdict: Verdict,
+}
+
+#[derive(Clone, Debug)]
+pub struct CheckReport(pub Vec<Finding>);
+
+impl CheckReport {
+    /// Whether there are rules, and every one passed.
+    pub fn passed(&self) -> bool {
+        !self.0.is_empty() && self.0.iter().all(|finding| matches!(finding.verdict, Verdict::Passed(_)))
+    }
+}
+
+impl fmt::Display for CheckReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (mut passed, mut unsound, mut idle) = (0, 0, 0);
+        for Finding { rule, at, exact, verdict } in &self.0 {
+            let agreement = if *exact { "bit for bit" } else { "up to rounding" };
+            let (count, text) = match verdict {
+                Verdict::Passed(cases) => (&mut passed, format!("passed: {cases} cases agree {agreement}")),
+                Verdict::Unsound(example) => (&mut unsound, format!("is UNSOUND: {example}")),
+                Verdict::NotExercised(reason) => (&mut idle, format!("was NOT EXERCISED: {reason}")),
+            };
+            *count += 1;
+            writeln!(f, "{at}: rule {rule} {text}")?;
+        }
+        writeln!(f, "{passed} passed, {unsound} unsound, {idle} not exercised")
+    }
+}
+
+/// The result depends on the rules alone.
+pub fn check_rules(rules: &RuleSet) -> CheckReport {
+    let finding =
+        |rule: &Rule| Finding { rule: rule.title(), at: rule.at.clone(), exact: rule.exact, verdict: check(rule) };
+    CheckReport(rules.rules().iter().map(finding).collect())
+}
+
+fn check(rule: &Rule) -> Verdict {
+    if rule.is_definition() {
+        return Verdict::NotExercised(
+            "it defines a custom operator, so there is nothing to compare it with".to_owned(),
+        );
+    }
+    let (mut rng, hints) = (ChaCha8Rng::seed_from_u64(0), Hints::of(rule));
+    let (mut agreed, mut faults, mut obstacles) = (0, Vec::<Fault>::new(), Vec::new());
+    let mut misfit = None;
+    for _ in 0..ATTEMPTS {
+        match Sketcher::new(rule, &hints, &mut rng).sketch() {
+            Err(error) => misfit = Some(format!("no shapes and attributes were found for it: {}", error.message())),
+            Ok(sketch) => {
+                for _ in 0..VALUES_PER_SKETCH {
+                    match case::run(rule, &sketch, &hints, &mut rng) {
+                        Case::Agreed => agreed += 1,
+                        Case::Failed(fault) => faults.push(fault),
+                        Case::Skipped(reason) => obstacles.push(reason),
+                    }
+                }
+            }
+        }
+        if agreed + faults.len() >= CASES {
+            break;
+        }
+    }
+    if let Some(fault) = faults.into_iter().min_by_key(|fault| fault.rank) {
+        return Verdict::Unsound(fault.text);
+    }
+    if agreed >= MIN_CASES {
+        return Verdict::Passed(agreed);
+    }
+    let commonest = obstacles.into_iter().counts().into_iter().map(|(reason, count)| (count, reason)).max();
+    let reason = commonest.map(|(_, reason)| reason).or(misfit).unwrap_or_default();
+    Verdict::NotExercised(format!("{agreed} usable cases in {ATTEMPTS} attempts; {reason}"))
+}

@@ -1,0 +1,20 @@
+//! Every built-in rule passes the checker.
+
+use gaia_rewrites::{CANONICALIZE, RuleFile, RuleSet, SIMPLIFY, check_rules};
+
+fn check(files: &[RuleFile]) {
+    let mut rules = RuleSet::default();
+    rules.add_built_in(files, &gaia_dialects::registry()).unwrap();
+    let report = check_rules(&rules);
+    assert!(report.passed(), "{report}");
+}
+
+#[test]
+fn simplify_rules_are_sound() {
+    check(SIMPLIFY);
+}
+
+#[test]
+fn canonicalize_rules_are_sound() {
+    check(CANONICALIZE);
+}
