@@ -2,13 +2,22 @@
 
 pub mod aie1;
 pub mod device;
+mod emit;
+mod place;
 mod platform;
+mod report;
+mod select;
 
+pub use emit::{Project, TestVectors, emit};
 use gaia_dialects::ir::Registry;
 use gaia_passes::PassRegistry;
+pub use place::place;
 pub use platform::Platform;
+pub use report::describe;
+pub use select::select;
 
 /// Adds this target's dialect and passes.
-pub fn register(dialects: &mut Registry, _passes: &mut PassRegistry) {
+pub fn register(dialects: &mut Registry, passes: &mut PassRegistry) {
     dialects.add(aie1::dialect());
+    passes.extend([select::pass(), place::pass()]);
 }

@@ -85,6 +85,11 @@ Port* port_of(Node* node, bool is_input, int index) {
 
 KernelSettings& settings_of(Node* kernel) { return created(kernel)->settings; }
 BufferSettings& settings_of(Port* port) { return port->buffer; }
+Place& shim_of(Node* plio) {
+  if (!plio) fail("a PLIO is constrained before it is created");
+  return plio->plio.shim;
+}
+
 Placement& placement_of(Table* table) { return created(table)->placement; }
 
 int& fifo_depth_of(Link* link) {

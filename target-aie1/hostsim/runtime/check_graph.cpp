@@ -61,7 +61,22 @@ static void check_kernel(const Node* kernel) {
   check_tile(kernel);
 }
 
+static void check_shim(const Node* node) {
+  const Place shim = node->plio.shim;
+  if (shim.kind == Place::anywhere) return;
+  if (shim.column < first_pl_column || shim.column > last_pl_column()) {
+    fail("%s is in column %d; PLIOs are in columns %d to %d", node->label, shim.column, first_pl_column, last_pl_column());
+  }
+  int channels = 0;
+  for (const Node* other : graph.plios) {
+    if (other->role == node->role && other->plio.shim.column == shim.column) channels += other->plio.bits == 128 ? 2 : 1;
+  }
+  const int limit = node->role == Role::input_plio ? pl_input_channels : pl_output_channels;
+  if (channels > limit) fail("%s is in column %d, whose PLIOs need %d channels of %d", node->label, shim.column, channels, limit);
+}
+
 static void check_plio(const Node* node) {
+  check_shim(node);
   if (!(node->plio.megahertz >= 0 && node->plio.megahertz <= plio_most_megahertz)) {
     fail("%s is clocked at %g MHz; the limit is %g", node->label, node->plio.megahertz, plio_most_megahertz);
   }

@@ -17,6 +17,10 @@ inline int array_columns() {
   return part && !strncmp(part, "xcvc1902", 8) ? 50 : 59;
 }
 
+// The programmable logic reaches all but six columns on the left, and five or six on the right.
+constexpr int first_pl_column = 6, pl_input_channels = 8, pl_output_channels = 6;
+inline int last_pl_column() { return array_columns() == 50 ? 44 : 52; }
+
 inline bool same_tile(Place a, Place b) { return a.column == b.column && a.row == b.row; }
 inline bool is_on_array(Place p) { return p.column >= 0 && p.column < array_columns() && p.row >= 0 && p.row < array_rows; }
 

@@ -56,6 +56,7 @@ struct Plio {
   const char* file;
   int bits;
   double megahertz;
+  Place shim;
   Slice slice;
   List<uint32_t> words; // Of the whole run.
 };
@@ -89,6 +90,7 @@ struct Graph {
   List<Link*> links;
   List<Table*> tables;
   size_t iterations, events_per_iteration;
+  size_t input_columns; // Of a row, including any that no PLIO carries.
 };
 
 extern Graph graph;

@@ -27,7 +27,7 @@ static void read_port_line(const LineReader& line) {
 }
 
 size_t row_width(Role role) {
-  size_t width = 0;
+  size_t width = role == Role::input_plio ? graph.input_columns : 0;
   for (const Node* node : graph.plios) {
     const Slice& slice = node->plio.slice;
     if (node->role == role && slice.offset + slice.count > width) width = slice.offset + slice.count;
@@ -56,7 +56,10 @@ void read_ports_file() {
     line.refuse("expected 'events_per_iteration N', with N at least 1");
   }
   graph.events_per_iteration = line.count(1);
-  while (line.next()) read_port_line(line);
+  while (line.next()) {
+    if (line.fields.size == 2 && line.field_is(0, "input_columns")) graph.input_columns = line.count(1);
+    else read_port_line(line);
+  }
   for (const Node* node : graph.plios) {
     if (!node->plio.slice.wire) fail("%s does not list %s", ports_path, node->label);
   }

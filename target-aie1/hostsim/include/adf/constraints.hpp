@@ -26,6 +26,15 @@ struct MemoryPlace {
   Place place;
 };
 
+struct ShimColumn {
+  int column;
+};
+
+struct ShimSetter {
+  Place& place;
+  void operator=(ShimColumn shim) const { place = {Place::shim, shim.column, 0, 0}; }
+};
+
 struct PlacementSetter {
   Placement& placement;
   void operator=(MemoryPlace only) const { *this = {only}; }
@@ -45,6 +54,7 @@ namespace adf {
 struct ratio;
 struct stack;
 struct buffer;
+struct PLIO;
 
 inline const char*& source(const kernel& k) { return hostsim::settings_of(k.in.node).source; }
 inline hostsim::HeadersSetter headers(const kernel& k) { return {k.in.node}; }
@@ -59,11 +69,18 @@ template <bool is_input>
 hostsim::DimensionsSetter dimensions(hostsim::PortHandle<is_input> port) { return {hostsim::settings_of(port.port).samples}; }
 
 inline hostsim::Place tile(int column, int row) { return {hostsim::Place::tile, column, row, 0}; }
+inline hostsim::ShimColumn shim(int column) { return {column}; }
 inline hostsim::MemoryPlace bank(int column, int row, int id) { return {{hostsim::Place::bank, column, row, id}}; }
 inline hostsim::MemoryPlace address(int column, int row, int offset) { return {{hostsim::Place::address, column, row, offset}}; }
 
 template <class Kind> requires(__is_same(Kind, kernel))
 hostsim::Place& location(const kernel& k) { return hostsim::settings_of(k.in.node).tile; }
+
+template <class Kind> requires(__is_same(Kind, PLIO))
+hostsim::ShimSetter location(const input_plio& plio) { return {hostsim::shim_of(plio.out.node)}; }
+
+template <class Kind> requires(__is_same(Kind, PLIO))
+hostsim::ShimSetter location(const output_plio& plio) { return {hostsim::shim_of(plio.in.node)}; }
 
 template <class Kind> requires(__is_same(Kind, stack))
 hostsim::PlacementSetter location(const kernel& k) { return {hostsim::settings_of(k.in.node).stack}; }

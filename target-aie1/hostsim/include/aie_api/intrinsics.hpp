@@ -25,4 +25,6 @@ v8float fpadd(const v8float& acc, const v16float& x, int xstart, unsigned xoffse
 v8float fpsub(const v8float& acc, const v16float& x, int xstart, unsigned xoffsets);
 v8float fpmax(const v8float& acc, const v16float& x, int xstart, unsigned xoffsets);
 v8float fpmin(const v8float& acc, const v16float& x, int xstart, unsigned xoffsets);
+v8float fpneg(const v16float& x, int xstart, unsigned xoffsets);
+v8float fpabs(const v16float& x, int xstart, unsigned xoffsets);
 v8float fpshuffle(const v16float& x, int xstart, unsigned xoffsets);

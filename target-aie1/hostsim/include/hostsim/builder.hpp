@@ -23,7 +23,7 @@ struct Entry {
 
 // A location constraint. `value` is the bank's id or the address.
 struct Place {
-  enum Kind { anywhere, tile, bank, address } kind;
+  enum Kind { anywhere, tile, bank, address, shim } kind;
   int column, row, value;
 };
 
@@ -57,6 +57,7 @@ Port* port_of(Node* node, bool is_input, int index);
 KernelSettings& settings_of(Node* kernel);
 BufferSettings& settings_of(Port* port);
 Placement& placement_of(Table* table);
+Place& shim_of(Node* plio);
 int& fifo_depth_of(Link* link);
 
 void init_graph();

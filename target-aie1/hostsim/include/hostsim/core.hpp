@@ -13,16 +13,13 @@ enum class Op { add, sub, min, max, neg, abs, lt, ge, eq };
 enum class Rounding { floor, ceil, positive_inf, negative_inf, symmetric_inf, symmetric_zero, conv_even, conv_odd };
 enum class Saturation { none = 0, saturate = 1, symmetric = 3 };
 
-// The element types that vectors may have.
-template <class T> struct element {
-  static_assert(sizeof(T) == 0, "the emulated vector elements are float and int32");
-};
+template <class T> struct element;
 template <> struct element<float> { static constexpr Element kind = Element::float32; };
 template <> struct element<int32> { static constexpr Element kind = Element::int32; };
 
 // A vector register: what the intrinsics take and return, and the base of aie::vector and aie::accum.
 template <class T, unsigned N> struct Register {
-  static constexpr Element hostsim_element = element<T>::kind;
+  static_assert(__is_same(T, float) || __is_same(T, int32), "the emulated vector elements are float and int32");
   static_assert(N * sizeof(T) == 16 || N * sizeof(T) == 32 || N * sizeof(T) == 64 || N * sizeof(T) == 128,
                 "an AIE1 vector has 128, 256, 512 or 1024 bits");
   T hostsim_lanes[N];

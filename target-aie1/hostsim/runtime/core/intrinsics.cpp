@@ -58,3 +58,13 @@ v8float fpmax(const v8float& acc, const v16float& x, int xstart, unsigned xoffse
 v8float fpmin(const v8float& acc, const v16float& x, int xstart, unsigned xoffsets) {
   return combined(hostsim::Op::min, acc, fpshuffle(x, xstart, xoffsets));
 }
+
+v8float fpneg(const v16float& x, int xstart, unsigned xoffsets) {
+  const v8float lanes = fpshuffle(x, xstart, xoffsets);
+  return combined(hostsim::Op::neg, lanes, lanes);
+}
+
+v8float fpabs(const v16float& x, int xstart, unsigned xoffsets) {
+  const v8float lanes = fpshuffle(x, xstart, xoffsets);
+  return combined(hostsim::Op::abs, lanes, lanes);
+}

@@ -1,0 +1,192 @@
+//! A kernel's statements: one for each op.
+
+use gaia_dialects::ir::{Elem, Op, Region, Type, Value, ValueMap};
+use gaia_dialects::kernel::Address;
+use gaia_dialects::{Result, bail};
+use itertools::Itertools;
+
+use super::kernel::element_type;
+use crate::aie1::{self, Channel, FloatIntrinsic, Pick};
+use crate::device::{HALF, LANES};
+
+pub struct Printer<'m> {
+    body: &'m Region,
+    uses: ValueMap<usize>,
+    names: ValueMap<String>,
+    text: String,
+    depth: usize,
+}
+
+fn type_name(ty: &Type) -> String {
+    match ty {
+        Type::Vector(lanes, Elem::I1) => format!("::aie::mask<{lanes}>"),
+        Type::Vector(lanes, elem) => format!("::aie::vector<{}, {lanes}>", element_type(*elem)),
+        _ => element_type(ty.elem()).into(),
+    }
+}
+
+impl<'m> Printer<'m> {
+    pub fn new(body: &'m Region) -> Self {
+        Self { body, uses: body.use_counts(), names: ValueMap::default(), text: String::new(), depth: 1 }
+    }
+
+    pub fn name(&mut self, value: &Value, name: String) {
+        self.names.insert(value.clone(), name);
+    }
+
+    /// Without `__restrict` the compiler must keep every load behind every earlier store.
+    pub fn pointer(&mut self, memory: &Value, is_constant: bool, target: &str) {
+        if self.uses.contains_key(memory) {
+            let (name, qualifier) = (self.fresh("p", memory), if is_constant { "const " } else { "" });
+            self.line(&format!("{qualifier}{}* __restrict {name} = {target};", element_type(memory.ty().elem())));
+        }
+    }
+
+    pub fn finish(mut self) -> Result<String> {
+        self.block(self.body)?;
+        Ok(self.text)
+    }
+
+    fn fresh(&mut self, prefix: &str, value: &Value) -> String {
+        let name = format!("{prefix}{}", self.names.len());
+        self.name(value, name.clone());
+        name
+    }
+
+    fn of(&self, value: &Value) -> &str {
+        self.names.get(value).map_or("", String::as_str)
+    }
+
+    fn line(&mut self, statement: &str) {
+        self.text.extend(std::iter::repeat_n("  ", self.depth).chain([statement, "\n"]));
+    }
+
+    fn block(&mut self, region: &Region) -> Result<()> {
+        region.body().iter().try_for_each(|op| self.statement(op).map_err(|error| error.at(&op.location)))
+    }
+
+    fn statement(&mut self, op: &Op) -> Result<()> {
+        let statement = match (&*op.name, op.results.first()) {
+            (aie1::TABLE | aie1::BUFFER, _) => return Ok(()),
+            (aie1::FOR, _) => return self.counted_loop(op),
+            (aie1::UNDEFINED, Some(result)) => format!("{} {};", type_name(result.ty()), self.fresh("v", result)),
+            (aie1::INSERT, Some(result)) => {
+                let (name, lane) = (self.fresh("v", result), op.attrs.get::<usize>("lane")?);
+                let [vector, scalar] = [0, 1].map(|operand| self.of(&op.operands[operand]));
+                format!("auto {name} = {vector}; {name}.set({scalar}, {lane});")
+            }
+            (_, Some(result)) if self.uses.contains_key(result) => {
+                let expression = self.expression(op)?;
+                format!("const {} {} = {expression};", type_name(result.ty()), self.fresh("v", result))
+            }
+            (_, Some(_)) => format!("(void){};", self.expression(op)?),
+            (_, None) => format!("{};", self.expression(op)?),
+        };
+        self.line(&statement);
+        Ok(())
+    }
+
+    fn counted_loop(&mut self, op: &Op) -> Result<()> {
+        let (body, count) = (&op.regions[0], op.attrs.get::<usize>("count")?);
+        let (index, carried) = (self.fresh("i", &body.args[0]), &body.args[1..]);
+        for ((arg, initial), result) in carried.iter().zip(&op.operands).zip(&op.results) {
+            let name = self.fresh("c", arg);
+            self.line(&format!("{} {name} = {};", type_name(arg.ty()), self.of(initial)));
+            self.name(result, name);
+        }
+        let is_innermost = body.ops.iter().all(|op| op.regions.is_empty());
+        let hint = if is_innermost { " chess_prepare_for_pipelining" } else { "" };
+        self.line(&format!("for (int {index} = 0; {index} < {count}; ++{index}){hint} {{"));
+        self.depth += 1;
+        self.block(body)?;
+        let mut assignments = Vec::new();
+        for (arg, next) in carried.iter().zip(body.yielded()).filter(|(arg, next)| arg != next) {
+            let (target, mut source) = (self.of(arg).to_owned(), self.of(next).to_owned());
+            // Carried values change at once, so one that feeds another is saved first.
+            if carried.contains(next) {
+                self.line(&format!("const auto next_{target} = {source};"));
+                source = format!("next_{target}");
+            }
+            assignments.push(format!("{target} = {source};"));
+        }
+        assignments.iter().for_each(|assignment| self.line(assignment));
+        self.depth -= 1;
+        self.line("}");
+        Ok(())
+    }
+
+    /// The pointer to a word, from a memory and its indices.
+    fn address(&self, op: &Op, operands: &[Value]) -> Result<String> {
+        let (address, mut terms) = (Address::read(&op.attrs)?, Vec::new());
+        terms.extend((address.offset > 0).then(|| address.offset.to_string()));
+        for (index, stride) in operands[1..].iter().map(|index| self.of(index)).zip(address.strides) {
+            terms.push(if stride == 1 { index.to_owned() } else { format!("{stride} * {index}") });
+        }
+        let pointer = self.of(&operands[0]);
+        Ok(match &terms[..] {
+            [] => pointer.to_owned(),
+            [term] => format!("{pointer} + {term}"),
+            _ => format!("{pointer} + ({})", terms.join(" + ")),
+        })
+    }
+
+    /// The lanes of its first operand that a store or a write sends.
+    fn sent(&self, op: &Op) -> Result<String> {
+        let (value, half) = (self.of(&op.operands[0]), op.attrs.optional::<usize>("half")?.unwrap_or(0));
+        let is_half = op.attrs.optional("lanes")? == Some(HALF);
+        Ok(if is_half { format!("{value}.extract<{HALF}>({half})") } else { value.to_owned() })
+    }
+
+    fn expression(&self, op: &Op) -> Result<String> {
+        if let Some(intrinsic) = FloatIntrinsic::named(&op.name) {
+            return self.intrinsic(intrinsic, op);
+        }
+        let (call, operand) = (op.mnemonic(), |index: usize| self.of(&op.operands[index]));
+        let lanes = op.attrs.optional::<usize>("lanes")?.unwrap_or(1);
+        let grown = if lanes == HALF { format!(".grow<{LANES}>()") } else { String::new() };
+        let is_cascade =
+            || op.operands.last().is_some_and(|port| Channel::of(port.ty()).ok() == Some(Channel::Cascade));
+        Ok(match &*op.name {
+            aie1::LOAD => format!("*({})", self.address(op, &op.operands)?),
+            aie1::LOAD_V | aie1::LOAD_UNALIGNED_V => {
+                format!("::aie::{call}<{lanes}>({}){grown}", self.address(op, &op.operands)?)
+            }
+            aie1::STORE => format!("*({}) = {}", self.address(op, &op.operands[1..])?, operand(0)),
+            aie1::STORE_V => format!("::aie::store_v({}, {})", self.address(op, &op.operands[1..])?, self.sent(op)?),
+            aie1::READ => format!("readincr({})", operand(0)),
+            aie1::READ_V if is_cascade() => format!("readincr_v<{lanes}>({}).to_vector<float>()", operand(0)),
+            aie1::READ_V => format!("readincr_v<{lanes}>({}){grown}", operand(0)),
+            aie1::WRITE_V if is_cascade() => {
+                format!("writeincr({}, ::aie::accum<accfloat, {lanes}>({}))", operand(1), operand(0))
+            }
+            aie1::WRITE | aie1::WRITE_V => format!("writeincr({}, {})", operand(1), self.sent(op)?),
+            aie1::LT | aie1::GE | aie1::SELECT | aie1::ADD | aie1::SUB | aie1::INV => {
+                format!("::aie::{call}({})", op.operands.iter().map(|operand| self.of(operand)).join(", "))
+            }
+            aie1::UPSHIFT | aie1::DOWNSHIFT => {
+                format!("::aie::{call}({}, {})", operand(0), op.attrs.get::<usize>("by")?)
+            }
+            aie1::CAST => format!("{}.cast_to<{}>()", operand(0), element_type(op.result()?.ty().elem())),
+            aie1::ZEROS => format!("::aie::zeros<float, {LANES}>()"),
+            aie1::EXTRACT => format!("{}.get({})", operand(0), op.attrs.get::<usize>("lane")?),
+            aie1::SET_ROUNDING => format!("::aie::{call}(::aie::rounding_mode::{})", op.attrs.get::<&str>("mode")?),
+            aie1::SET_SATURATION => format!("::aie::{call}(::aie::saturation_mode::{})", op.attrs.get::<&str>("mode")?),
+            other => bail!("'{other}' has no C++ form"),
+        })
+    }
+
+    fn intrinsic(&self, intrinsic: &FloatIntrinsic, op: &Op) -> Result<String> {
+        let (operands, mut arguments) = (intrinsic.operands(op), Vec::new());
+        let pick = |names| Pick::read(&op.attrs, names).map(|pick| format!("{}, {:#010x}", pick.start, pick.offsets));
+        arguments.extend(operands.acc.map(|acc| self.of(acc).to_owned()));
+        arguments.push(match operands.x_high {
+            Some(high) => format!("::aie::concat({}, {})", self.of(operands.x), self.of(high)),
+            None => format!("{}.grow<{}>()", self.of(operands.x), 2 * LANES),
+        });
+        arguments.push(pick(Pick::X)?);
+        if let Some(z) = operands.z {
+            arguments.extend([self.of(z).to_owned(), pick(Pick::Z)?]);
+        }
+        Ok(format!("::{}({})", op.mnemonic(), arguments.join(", ")))
+    }
+}

@@ -1,0 +1,95 @@
+//! What the graph's templates and the emulation's port list say.
+
+use gaia_dialects::Result;
+use serde_json::{Value as Json, json};
+
+use super::names;
+use crate::aie1::{Channel, End, Graph, Kernel, Plio, Role};
+use crate::device::{BANKS, HEAP_BYTES, STACK_BYTES, Tile};
+
+pub const ENTRY_POINT: &str = "graph/model_graph.cpp";
+
+/// An end as a port of the graph class's members.
+fn port(graph: &Graph, end: End) -> String {
+    match end {
+        End::Input(index) => format!("input{index}.out[0]"),
+        End::Output(index) => format!("output{index}.in[0]"),
+        End::Kernel { kernel, argument } => match argument.checked_sub(graph.kernels[kernel].input_count()) {
+            Some(output) => format!("{}.out[{output}]", names::node(end)),
+            None => format!("{}.in[{argument}]", names::node(end)),
+        },
+    }
+}
+
+fn kernel_data(graph: &Graph, index: usize, kernel: &Kernel) -> Result<Json> {
+    let Tile { column, row } = kernel.tile.unwrap_or(Tile { column: 0, row: 0 });
+    let end = |argument| End::Kernel { kernel: index, argument };
+    let address = |start: &usize| format!("adf::address({column}, {row}, {start})");
+    let arrays = names::arrays(index, kernel).into_iter();
+    let arrays = arrays.map(|(name, array)| json!({ "name": name, "address": array.addresses.first().map(address) }));
+    let windows = kernel.arrays.iter().filter_map(|array| {
+        let Role::Window(argument) = array.role else { return None };
+        let halves = Vec::from_iter(array.addresses.iter().map(address)).join(", ");
+        Some(json!({ "port": port(graph, end(argument)), "words": array.value.ty().count(), "halves": halves }))
+    });
+    Ok(json!({
+        "member": names::node(end(0)),
+        "function": names::kernel(index, kernel),
+        "column": column,
+        "row": row,
+        // The others follow the Makefile's AIE_STACK_SIZE.
+        "own_stack_bytes": kernel.op.attrs.optional::<usize>("stack_bytes")?.filter(|&bytes| bytes != STACK_BYTES),
+        "arrays": Vec::from_iter(arrays),
+        "windows": Vec::from_iter(windows),
+    }))
+}
+
+pub fn template_data(graph: &Graph, reads_csv: bool) -> Result<Json> {
+    let kernels = graph.kernels.iter().enumerate().map(|(index, kernel)| kernel_data(graph, index, kernel));
+    let plios = |plios: &[Plio], end: fn(usize) -> End, stem, ending| {
+        let data = |(index, plio): (usize, &Plio)| {
+            json!({
+                "direction": stem,
+                "member": format!("{stem}{index}"),
+                "name": names::node(end(index)),
+                "file": names::vector_file(stem, index, plios.len(), ending),
+                "column": plio.column,
+            })
+        };
+        Vec::from_iter(plios.iter().enumerate().map(data))
+    };
+    let inputs = plios(&graph.inputs, End::Input, "input", if reads_csv { "_axi.csv" } else { ".txt" });
+    let mut nets = Vec::new();
+    for net in &graph.nets {
+        let kind = if net.channel == Channel::Window { String::new() } else { format!("adf::{}", net.channel.name()) };
+        for reader in &net.readers {
+            let (from, to) = (port(graph, net.writer), port(graph, reader.end));
+            nets.push(json!({ "kind": kind, "from": from, "to": to, "fifo_depth": reader.fifo_depth }));
+        }
+    }
+    Ok(json!({
+        "target": graph.platform.device.name,
+        "part": graph.platform.device.part,
+        "plio_bits": graph.platform.plio_bits,
+        "plio_mhz": format!("{:?}", graph.platform.plio_mhz),
+        "heap_bytes": HEAP_BYTES,
+        "stack_bank": BANKS - 1,
+        "kernel_count": graph.kernels.len(),
+        "kernels": kernels.collect::<Result<Vec<_>>>()?,
+        "plios": ([inputs, plios(&graph.outputs, End::Output, "output", ".csv")].concat()),
+        "nets": nets,
+    }))
+}
+
+/// Tells the emulation which columns of a row each PLIO carries.
+pub fn ports_file(graph: &Graph) -> String {
+    let mut text =
+        format!("gaia-ports 1\nevents_per_iteration {}\ninput_columns {}\n", graph.events, graph.input_width);
+    let inputs = graph.inputs.iter().enumerate().map(|(index, plio)| ("input", End::Input(index), plio));
+    let outputs = graph.outputs.iter().enumerate().map(|(index, plio)| ("output", End::Output(index), plio));
+    for (direction, end, plio) in inputs.chain(outputs) {
+        let (name, offset, count, wire) = (names::node(end), plio.row_offset, plio.port.count, plio.port.wire);
+        text += &format!("{direction} {name} float32 offset {offset} count {count} wire {wire}\n");
+    }
+    text
+}

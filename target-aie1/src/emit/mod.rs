@@ -1,0 +1,87 @@
+//! Prints a placed `aie1` module as an ADF project. Every decision is already in the IR.
+
+mod body;
+mod graph;
+mod kernel;
+pub(crate) mod names;
+mod vectors;
+
+use std::collections::BTreeMap;
+
+use gaia_dialects::builtin::MODEL_NAME;
+use gaia_dialects::ir::{Module, Registry};
+use gaia_dialects::{Result, error};
+pub(crate) use graph::ENTRY_POINT;
+use handlebars::Handlebars;
+use include_dir::{Dir, include_dir};
+use serde_json::{Value as Json, json};
+pub use vectors::TestVectors;
+
+use crate::aie1::Graph;
+use crate::device::STACK_BYTES;
+use crate::place::verify_placement;
+
+static HOSTSIM: Dir = include_dir!("$CARGO_MANIFEST_DIR/hostsim");
+
+const TEMPLATES: [(&str, &str); 5] = [
+    ("Makefile", include_str!("../../templates/Makefile.hbs")),
+    ("CMakeLists.txt", include_str!("../../templates/CMakeLists.txt.hbs")),
+    ("README.md", include_str!("../../templates/README.md.hbs")),
+    ("graph/model_graph.hpp", include_str!("../../templates/model_graph.hpp.hbs")),
+    (ENTRY_POINT, include_str!("../../templates/model_graph.cpp.hbs")),
+];
+
+/// The text of each file, by its path in the project.
+pub type Files = BTreeMap<String, String>;
+
+/// Everything but `manifest.json` and `compile.log`.
+#[derive(Clone, Debug)]
+pub struct Project {
+    pub files: Files,
+    /// The keys of [`describe`](crate::describe), and those that depend on the test vectors.
+    pub manifest: Json,
+}
+
+/// The project for a verified module that `aie1-place` has placed.
+pub fn emit(module: &Module, registry: &Registry, vectors: &TestVectors) -> Result<Project> {
+    let graph = Graph::new(module)?;
+    verify_placement(&graph)?;
+    let (mut files, mut manifest) = (Files::new(), crate::describe(module)?);
+    for (index, kernel) in graph.kernels.iter().enumerate() {
+        kernel::print(kernel, index, &mut files).map_err(|error| error.at(&kernel.op.location))?;
+    }
+    let events = vectors.write(&graph, module, registry, &mut files)?;
+
+    let mut data = graph::template_data(&graph, !vectors.inputs.is_empty())?;
+    data["model"] = names::inert(module.model()?.attrs.optional(MODEL_NAME)?.unwrap_or("model")).into();
+    data["iterations"] = events.div_ceil(graph.events).into();
+    data["stack_bytes"] = STACK_BYTES.into();
+    render_templates(&data, &mut files)?;
+    files.insert("tools/aiesim_report.py".into(), include_str!("../../templates/aiesim_report.py").into());
+    files.insert("hostsim/ports.txt".into(), graph::ports_file(&graph));
+    copy_emulation(&HOSTSIM, &mut files);
+
+    manifest["input_data"]["event_count"] = events.into();
+    manifest["generated_files"] = json!(Vec::from_iter(files.keys()));
+    Ok(Project { files, manifest })
+}
+
+fn render_templates(data: &Json, files: &mut Files) -> Result<()> {
+    let mut handlebars = Handlebars::new();
+    handlebars.set_strict_mode(true);
+    // Users' text is made inert before it gets here.
+    handlebars.register_escape_fn(handlebars::no_escape);
+    for (path, template) in TEMPLATES {
+        let text = handlebars.render_template(template, data).map_err(|cause| error!("cannot fill {path}: {cause}"))?;
+        files.insert(path.into(), text);
+    }
+    Ok(())
+}
+
+fn copy_emulation(folder: &Dir, files: &mut Files) {
+    for file in folder.files() {
+        let path = file.path().to_string_lossy().replace('\\', "/");
+        files.insert(format!("hostsim/{path}"), String::from_utf8_lossy(file.contents()).into_owned());
+    }
+    folder.dirs().for_each(|nested| copy_emulation(nested, files));
+}

@@ -1,0 +1,114 @@
+//! How much data memory a kernel takes. Everything of a kernel's is on its own tile.
+
+use gaia_dialects::{Result, ensure, error};
+
+use super::limits::words_per_iteration;
+use crate::aie1::{Array, Channel, Graph, Kernel, Role};
+use crate::device::{
+    BANK_BYTES, DATA_BYTES, DMA_CHANNELS, DMA_FIFO_WORDS, HALF, HEAP_BYTES, MAX_FIFO_WORDS, STACK_BYTES, SYNC_BYTES,
+    WORD_BYTES,
+};
+
+/// Arrays start at a multiple of a whole register.
+pub const ALIGNMENT: usize = 32;
+/// What shares a block with the stack.
+const RUNTIME_BYTES: usize = HEAP_BYTES + SYNC_BYTES;
+
+/// Bytes, with alignment.
+#[derive(Clone, Copy, Debug)]
+pub struct MemoryUse {
+    pub tables: usize,
+    pub buffers: usize,
+    pub windows: usize,
+    pub stack: usize,
+}
+
+pub fn aligned_bytes(array: &Array) -> usize {
+    array.bytes().next_multiple_of(ALIGNMENT)
+}
+
+impl MemoryUse {
+    pub fn of(kernel: &Kernel) -> Result<Self> {
+        let stack = kernel.op.attrs.optional("stack_bytes")?.unwrap_or(STACK_BYTES).next_multiple_of(ALIGNMENT);
+        let mut usage = Self { tables: 0, buffers: 0, windows: 0, stack };
+        for array in &kernel.arrays {
+            *match array.role {
+                Role::Table => &mut usage.tables,
+                Role::Buffer => &mut usage.buffers,
+                Role::Window(_) => &mut usage.windows,
+            } += array.copies() * aligned_bytes(array);
+        }
+        Ok(usage)
+    }
+
+    pub fn total(&self) -> usize {
+        self.tables + self.buffers + self.windows + self.stack + RUNTIME_BYTES
+    }
+
+    /// The stack is at the top, so that it can grow into whatever the arrays leave of the last bank.
+    pub fn stack_address(&self) -> usize {
+        DATA_BYTES.saturating_sub(self.stack + RUNTIME_BYTES)
+    }
+}
+
+pub fn check_fit(kernel: &Kernel, limit: usize) -> Result<MemoryUse> {
+    let (usage, name) = (MemoryUse::of(kernel)?, kernel.name.escape_debug());
+    let MemoryUse { tables, buffers, windows, stack } = usage;
+    let error = if stack + RUNTIME_BYTES > BANK_BYTES {
+        error!("kernel '{name}' needs a stack of {stack} bytes, which does not fit a bank").help("unroll it less")
+    } else if usage.total() > limit {
+        let error = error!(
+            "kernel '{name}' needs {} bytes of data memory, and the limit is {limit}: {tables} of tables, \
+             {buffers} of buffers, {windows} of windows and {} of stack and heap",
+            usage.total(),
+            stack + RUNTIME_BYTES
+        );
+        error.help("split the layer over more tiles")
+    } else {
+        return Ok(usage);
+    };
+    Err(error.at(&kernel.op.location))
+}
+
+/// The most bytes that the stack of a placed kernel could have without moving anything.
+pub fn largest_stack(kernel: &Kernel) -> usize {
+    let ends = kernel.arrays.iter().flat_map(|array| array.addresses.iter().map(|start| start + aligned_bytes(array)));
+    (DATA_BYTES - RUNTIME_BYTES).saturating_sub(ends.fold(DATA_BYTES - BANK_BYTES, usize::max))
+}
+
+/// Checks that each deep FIFO has memory and a DMA channel each way on some tile. The vendor's router chooses which.
+pub fn check_fifos(graph: &Graph) -> Result<()> {
+    let mut spare = vec![(DATA_BYTES, DMA_CHANNELS); graph.platform.device.tile_count()];
+    for (kernel, spare) in graph.kernels.iter().zip(&mut spare) {
+        let windows = |nets: &[usize]| nets.iter().filter(|&&net| graph.nets[net].channel == Channel::Window).count();
+        let (reads, writes) = kernel.nets.split_at(kernel.input_count());
+        let channels = DMA_CHANNELS.saturating_sub(windows(reads).max(windows(writes)));
+        *spare = (DATA_BYTES.saturating_sub(MemoryUse::of(kernel)?.total()), channels);
+    }
+    for net in &graph.nets {
+        for reader in net.readers.iter().filter(|reader| reader.fifo_depth > 0) {
+            let (depth, name) = (reader.fifo_depth, || graph.label(reader.end));
+            let mut check = || {
+                ensure!(net.channel != Channel::Cascade, "the cascade into {} cannot have a FIFO", name());
+                ensure!(
+                    depth <= MAX_FIFO_WORDS,
+                    "the FIFO of {} has {depth} words; the most is {MAX_FIFO_WORDS}",
+                    name()
+                );
+                if depth < DMA_FIFO_WORDS {
+                    return Ok(());
+                }
+                let words = words_per_iteration(graph, net.writer)?;
+                let is_whole = words.is_multiple_of(HALF);
+                ensure!(is_whole, "the DMA FIFO of {} moves {HALF} words at a time, but gets {words}", name());
+                let bytes = depth * WORD_BYTES;
+                let tile = spare.iter_mut().find(|(free, channels)| *free >= bytes && *channels > 0);
+                let tile = tile.ok_or_else(|| error!("no tile has room for the {bytes}-byte FIFO of {}", name()))?;
+                *tile = (tile.0 - bytes, tile.1 - 1);
+                Ok(())
+            };
+            check().map_err(|error| error.at(&graph.op(reader.end).location))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,102 @@
+//! Placement: tiles, PLIO columns, routes, FIFO depths and addresses, with a check of every limit.
+
+mod banks;
+mod limits;
+mod memory;
+mod reuse;
+mod route;
+mod sites;
+mod verify;
+
+use gaia_dialects::Result;
+use gaia_dialects::ir::{Code, Module, Op, Region, ValueMap};
+use gaia_passes::PassDef;
+pub use memory::{MemoryUse, largest_stack};
+pub use verify::verify_placement;
+
+use self::sites::{Packing, Sites};
+use crate::Platform;
+use crate::aie1::{self, Graph, Reader, Role, set_reader_attr};
+use crate::device::STACK_BYTES;
+
+pub fn pass() -> PassDef {
+    let summary = "Chooses tiles, PLIO columns, routes, FIFO depths and addresses, and checks the device's limits.";
+    Platform::declare_options(PassDef::new("aie1-place", summary, |module, options, _| {
+        place(module, Platform::from_options(options, &module.attrs)?)
+    }))
+}
+
+/// Places a verified module of the `aie1` dialect, replacing any earlier placement.
+pub fn place(module: &mut Module, platform: Platform) -> Result<()> {
+    platform.record(&mut module.attrs);
+    limits::check(&Graph::new(module)?).map_err(|error| error.code(Code::ResourceFit))?;
+    place_on_array(module).map_err(|error| error.code(Code::ResourceFit))?;
+    ops_named(module, aie1::KERNEL).for_each(|kernel| kernel.attrs.set("stack_bytes", STACK_BYTES));
+    place_in_memory(module).map_err(|error| error.code(Code::MemoryFit))?;
+    memory::check_fifos(&Graph::new(module)?).map_err(|error| error.code(Code::MemoryFit))
+}
+
+fn ops_named<'m>(module: &'m mut Module, name: &'m str) -> impl Iterator<Item = &'m mut Op> {
+    let bodies = module.functions_mut().flat_map(|function| &mut function.regions);
+    bodies.flat_map(|body| &mut body.ops).filter(move |op| op.name == name)
+}
+
+fn place_on_array(module: &mut Module) -> Result<()> {
+    let graph = Graph::new(module)?;
+    let attempt = |packing| -> Result<(Sites, Vec<(Reader, usize)>)> {
+        let sites = Sites::choose(&graph, packing)?;
+        route::route(&graph, &sites).map(|hops| (sites, hops))
+    };
+    let (sites, hops) =
+        attempt(Packing::Close).or_else(|_| attempt(Packing::Spread)).or_else(|_| attempt(Packing::InOrder))?;
+    set_reader_attr(module, aie1::HOPS, &hops)?;
+    for (op, tile) in ops_named(module, aie1::KERNEL).zip(&sites.kernels) {
+        op.attrs.set("tile", vec![tile.column, tile.row]);
+    }
+    ops_named(module, aie1::INPUT).zip(&sites.inputs).for_each(|(op, &column)| op.attrs.set("column", column));
+    let mut columns = sites.outputs.into_iter();
+    for op in ops_named(module, aie1::OUTPUT) {
+        op.attrs.set("columns", Vec::from_iter(columns.by_ref().take(op.operands.len())));
+    }
+    Ok(())
+}
+
+fn place_in_memory(module: &mut Module) -> Result<()> {
+    // Separate buffers can be in separate banks and do not order their loops, so they share only when they must.
+    let graph = Graph::new(module)?;
+    let overflows = |kernel| Ok(MemoryUse::of(kernel)?.total() > graph.platform.memory_limit);
+    let overflowing = graph.kernels.iter().map(overflows).collect::<Result<Vec<_>>>()?;
+    for (op, _) in ops_named(module, aie1::KERNEL).zip(overflowing).filter(|(_, overflows)| *overflows) {
+        op.regions.iter_mut().for_each(reuse::share_buffers);
+    }
+
+    let (graph, mut addresses, mut kernels) = (Graph::new(module)?, ValueMap::default(), Vec::new());
+    for kernel in &graph.kernels {
+        let usage = memory::check_fit(kernel, graph.platform.memory_limit)?;
+        let mut windows = Vec::new();
+        for (array, starts) in kernel.arrays.iter().zip(banks::assign(kernel, usage.stack_address())) {
+            match array.role {
+                Role::Window(_) => windows.extend(starts),
+                Role::Table | Role::Buffer => addresses.extend(starts.first().map(|&at| (array.value.clone(), at))),
+            }
+        }
+        kernels.push((usage.stack_address(), windows));
+    }
+    for (op, (stack, windows)) in ops_named(module, aie1::KERNEL).zip(kernels) {
+        op.attrs.set("stack_address", stack);
+        if !windows.is_empty() {
+            op.attrs.set("window_addresses", windows);
+        }
+        op.regions.iter_mut().for_each(|body| set_addresses(body, &addresses));
+    }
+    Ok(())
+}
+
+fn set_addresses(region: &mut Region, addresses: &ValueMap<usize>) {
+    for op in &mut region.ops {
+        if let Some(&address) = op.results.first().and_then(|result| addresses.get(result)) {
+            op.attrs.set("address", address);
+        }
+        op.regions.iter_mut().for_each(|nested| set_addresses(nested, addresses));
+    }
+}

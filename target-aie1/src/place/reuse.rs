@@ -1,0 +1,40 @@
+//! Lets buffers that are never live together be one array.
+
+use std::cmp::Reverse;
+use std::ops::RangeInclusive;
+
+use gaia_dialects::ir::{Region, Value, ValueMap};
+use itertools::Itertools;
+
+use crate::aie1;
+
+/// A buffer is live from the first op of the body that touches it to the last. A loop counts as one op,
+/// because a buffer may carry words from trip to trip.
+pub fn share_buffers(body: &mut Region) {
+    let mut lives: ValueMap<RangeInclusive<usize>> = ValueMap::default();
+    for (time, op) in body.ops.iter().enumerate() {
+        op.walk(&mut |op| {
+            for operand in &op.operands {
+                let life = lives.entry(operand.clone()).or_insert(time..=time);
+                *life = *life.start()..=time;
+            }
+        });
+    }
+    let buffers = body.ops.iter().filter(|op| op.name == aie1::BUFFER).flat_map(|op| &op.results);
+    let mut arrays: Vec<(&Value, Vec<&RangeInclusive<usize>>)> = Vec::new();
+    let mut replacements = ValueMap::default();
+    for buffer in buffers.sorted_by_key(|buffer| Reverse(buffer.ty().count())) {
+        let Some(life) = lives.get(buffer) else { continue };
+        let is_apart = |other: &&RangeInclusive<usize>| other.end() < life.start() || life.end() < other.start();
+        match arrays.iter_mut().find(|(_, lives)| lives.iter().all(is_apart)) {
+            Some((larger, lives)) => {
+                lives.push(life);
+                replacements.insert(buffer.clone(), (*larger).clone());
+            }
+            None => arrays.push((buffer, vec![life])),
+        }
+    }
+    body.ops.retain(|op| !op.results.iter().any(|result| replacements.contains_key(result)));
+    body.ops.iter_mut().for_each(|op| op.substitute(&replacements));
+    body.ops.sort_by_key(|op| op.name != aie1::BUFFER);
+}

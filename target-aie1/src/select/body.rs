@@ -1,0 +1,209 @@
+//! Walks one program, and keeps what is known about its values.
+
+use gaia_dialects::ir::{Attrs, Elem, Location, Op, Region, Tensor, Type, Value, ValueMap};
+use gaia_dialects::{Result, attrs, error, kernel};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::arrays::Arrays;
+use super::convert_channel;
+use super::lanes::{Lane, Lanes};
+use super::memory::Place;
+use crate::aie1;
+use crate::device::LANES;
+
+/// A register that has not been used for this many ops is made again, not kept: there are only 8, and loads
+/// have slots to spare.
+const REUSE_DISTANCE: usize = 24;
+
+/// What a register holds, so that it can be used again.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Contents {
+    Zeros,
+    /// Some words of a memory, after that many stores to it.
+    Loaded {
+        place: Place,
+        lanes: usize,
+        stores: usize,
+    },
+    /// These lanes, in order.
+    Arranged(Vec<Lane>),
+    /// The scalars among these lanes.
+    Inserted(Vec<Lane>),
+}
+
+#[derive(Default)]
+pub struct Selector {
+    /// The block being written.
+    ops: Vec<Op>,
+    /// Its registers, with the length of the block when each was last used.
+    recent: FxHashMap<Contents, (Value, usize)>,
+    location: Location,
+    values: ValueMap<Lanes>,
+    channels: ValueMap<Value>,
+    uses: ValueMap<usize>,
+    /// Multiplications that wait for their only user, which may absorb them.
+    pub products: ValueMap<[Lanes; 2]>,
+    /// When the float unit made each register, counting from 1.
+    pub computed: ValueMap<usize>,
+    /// The registers on a chain of accumulations that a loop carries.
+    pub carried: FxHashSet<Value>,
+    pub trip_counts: ValueMap<usize>,
+    pub arrays: Arrays,
+    pub shifts: bool,
+}
+
+pub fn select_body(program: &Region) -> Result<Region> {
+    let mut selector = Selector { uses: program.use_counts(), ..Selector::default() };
+    let args: Vec<_> = program.args.iter().map(|arg| convert_channel(arg).unwrap_or_else(|| arg.clone())).collect();
+    selector.channels = program.args.iter().cloned().zip(args.iter().cloned()).collect();
+    let mut code = selector.block(program)?;
+    let (mut ops, arrays) = selector.arrays.define()?;
+    code.iter_mut().for_each(|op| op.substitute(&arrays));
+    if selector.shifts {
+        // The modes belong to the tile, and outlive whatever ran on it before.
+        let modes = [(aie1::SET_ROUNDING, "floor"), (aie1::SET_SATURATION, "none")];
+        ops.extend(modes.map(|(name, mode)| Op::new(name, Vec::new(), attrs! { mode = mode }, Vec::new())));
+    }
+    ops.append(&mut code);
+    Ok(Region { args, ops })
+}
+
+pub fn register_type(elem: Elem) -> Type {
+    Type::Vector(LANES, elem)
+}
+
+impl Selector {
+    /// Adds an op with one result.
+    pub fn value(&mut self, name: &'static str, operands: Vec<Value>, attrs: Attrs, ty: Type) -> Value {
+        let op = Op::new(name, operands, attrs, vec![ty]).at(&self.location);
+        let result = op.results[0].clone();
+        self.ops.push(op);
+        result
+    }
+
+    /// Adds an op with no result.
+    pub fn effect(&mut self, name: &'static str, operands: Vec<Value>, attrs: Attrs) {
+        self.ops.push(Op::new(name, operands, attrs, Vec::new()).at(&self.location));
+    }
+
+    /// A register that held these contents a moment ago, else a new one.
+    pub fn reusing(&mut self, contents: Contents, make: impl FnOnce(&mut Self) -> Value) -> Value {
+        let found = self.recent.get(&contents).filter(|(_, used)| self.ops.len() - used <= REUSE_DISTANCE);
+        let register = found.map(|(register, _)| register.clone()).unwrap_or_else(|| make(self));
+        self.recent.insert(contents, (register.clone(), self.ops.len()));
+        register
+    }
+
+    /// Where the lanes of a `kernel` value are.
+    pub fn lanes(&mut self, value: &Value) -> Result<Lanes> {
+        if let Some(factors) = self.products.remove(value) {
+            let product = self.multiply(aie1::FPMUL, None, factors);
+            self.bind_register(value, product);
+        }
+        self.values.get(value).cloned().ok_or_else(|| error!("expected a vector, found {}", value.ty()))
+    }
+
+    /// A register with the lanes of a `kernel` value in order.
+    pub fn register(&mut self, value: &Value) -> Result<Value> {
+        self.lanes(value).map(|lanes| self.arrange(&lanes))
+    }
+
+    pub fn channel(&self, value: &Value) -> Result<Value> {
+        self.channels.get(value).cloned().ok_or_else(|| error!("expected a channel of this program"))
+    }
+
+    pub fn is_used_once(&self, value: &Value) -> bool {
+        self.uses.get(value) == Some(&1)
+    }
+
+    pub fn bind(&mut self, value: &Value, lanes: Vec<Lane>) {
+        self.values.insert(value.clone(), Lanes { elem: value.ty().elem(), lanes });
+    }
+
+    pub fn bind_register(&mut self, value: &Value, register: Value) {
+        self.bind(value, (0..value.ty().count()).map(|lane| Lane::Of(register.clone(), lane)).collect());
+    }
+
+    fn block(&mut self, region: &Region) -> Result<Vec<Op>> {
+        let outer = (std::mem::take(&mut self.ops), std::mem::take(&mut self.recent));
+        for op in &region.ops {
+            self.location.clone_from(&op.location);
+            self.op(op).map_err(|error| error.at(&op.location))?;
+        }
+        self.recent = outer.1;
+        Ok(std::mem::replace(&mut self.ops, outer.0))
+    }
+
+    fn op(&mut self, op: &Op) -> Result<()> {
+        match &*op.name {
+            kernel::TABLE | kernel::BUFFER => self.arrays.declare(op)?,
+            kernel::LOAD => self.load(op)?,
+            kernel::STORE => self.store(op)?,
+            kernel::GET => self.get(op)?,
+            kernel::PUT => self.put(op)?,
+            kernel::FOR => self.counted_loop(op)?,
+            kernel::YIELD => {
+                let registers = self.registers(&op.operands)?;
+                self.effect(aie1::YIELD, registers, attrs!());
+            }
+            kernel::CONSTANT => {
+                let value: Tensor = op.attrs.get("value")?;
+                self.bind(op.result()?, value.bits().map(|bits| Lane::Constant(bits as u32)).collect());
+            }
+            kernel::SHUFFLE => {
+                let mut available = Vec::new();
+                for operand in &op.operands {
+                    available.append(&mut self.lanes(operand)?.lanes);
+                }
+                let picks: Vec<usize> = op.attrs.get("picks")?;
+                self.bind(op.result()?, picks.into_iter().map(|pick| available[pick].clone()).collect());
+            }
+            _ => self.arithmetic(op)?,
+        }
+        Ok(())
+    }
+
+    pub fn registers(&mut self, values: &[Value]) -> Result<Vec<Value>> {
+        values.iter().map(|value| self.register(value)).collect()
+    }
+
+    fn counted_loop(&mut self, op: &Op) -> Result<()> {
+        let body = &op.regions[0];
+        self.hoist_out_of(body)?;
+        let initial = self.registers(&op.operands)?;
+        let mut args = vec![body.args[0].clone()];
+        self.trip_counts.insert(body.args[0].clone(), op.attrs.get("count")?);
+        for arg in &body.args[1..] {
+            let register = Value::new(register_type(arg.ty().elem()));
+            self.carried.insert(register.clone());
+            self.bind_register(arg, register.clone());
+            args.push(register);
+        }
+        let types = initial.iter().map(|register| register.ty().clone()).collect();
+        let region = Region { args, ops: self.block(body)? };
+        let converted = Op::new(aie1::FOR, initial, op.attrs.clone(), types).with_region(region).at(&op.location);
+        for (result, register) in op.results.iter().zip(&converted.results) {
+            self.computed.insert(register.clone(), self.computed.len() + 1);
+            self.bind_register(result, register.clone());
+        }
+        self.ops.push(converted);
+        // The loop needs the registers.
+        self.recent.clear();
+        Ok(())
+    }
+
+    /// Finishes the work that was put off on the values that a loop uses, so that it is not done on every trip.
+    fn hoist_out_of(&mut self, body: &Region) -> Result<()> {
+        let mut captured = Vec::new();
+        let is_known = |value: &&Value| self.values.contains_key(value) || self.products.contains_key(value);
+        body.walk(&mut |op| captured.extend(op.operands.iter().filter(is_known)));
+        for value in captured {
+            let mut lanes = self.lanes(value)?;
+            if !lanes.is_constant() {
+                self.settle(&mut lanes);
+                self.values.insert(value.clone(), lanes);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,66 @@
+//! Instruction selection: `kernel` to `aie1`.
+
+mod arithmetic;
+mod arrays;
+mod body;
+mod lanes;
+mod memory;
+mod transfer;
+
+use gaia_dialects::ir::{Code, Module, Op, Region, Value, ValueMap};
+use gaia_dialects::{Result, bail, kernel};
+use gaia_passes::PassDef;
+
+use crate::aie1::{self, Channel};
+
+pub fn pass() -> PassDef {
+    let summary = "Selects AI Engine instructions for each kernel, and ADF objects for the graph.";
+    PassDef::new("convert-kernel-to-aie1", summary, |module, _, _| select(module))
+}
+
+/// Converts a verified module from the `kernel` dialect to the `aie1` dialect.
+pub fn select(module: &mut Module) -> Result<()> {
+    let mut bodies = module.functions_mut().flat_map(|function| &mut function.regions);
+    bodies.try_for_each(convert_graph).map_err(|error| error.code(Code::AieLowering))
+}
+
+fn convert_graph(graph: &mut Region) -> Result<()> {
+    // Vitis refuses a PLIO that nothing reads.
+    let read: ValueMap<()> = graph.ops.iter().flat_map(|op| &op.operands).map(|value| (value.clone(), ())).collect();
+    graph.ops.retain(|op| op.name != kernel::INPUT || op.results.iter().any(|result| read.contains_key(result)));
+    let mut channels = ValueMap::default();
+    let Some((_, ops)) = graph.ops.split_last_mut() else { return Ok(()) };
+    ops.iter_mut().try_for_each(|op| convert_node(op, &mut channels).map_err(|error| error.at(&op.location)))
+}
+
+fn convert_node(op: &mut Op, channels: &mut ValueMap<Value>) -> Result<()> {
+    op.name = match &*op.name {
+        kernel::INPUT => aie1::INPUT.into(),
+        kernel::OUTPUT => aie1::OUTPUT.into(),
+        kernel::PROGRAM => aie1::KERNEL.into(),
+        _ if op.dialect() == "aie1" => return Ok(()),
+        other => bail!("expected a graph in the kernel dialect, found '{other}'"),
+    };
+    for operand in &mut op.operands {
+        *operand = channels.get(operand).unwrap_or(operand).clone();
+    }
+    for result in &mut op.results {
+        if let Some(converted) = convert_channel(result) {
+            channels.insert(std::mem::replace(result, converted.clone()), converted);
+        }
+    }
+    for region in &mut op.regions {
+        *region = body::select_body(region)?;
+    }
+    Ok(())
+}
+
+/// A new value for the same channel in the `aie1` dialect, if this is a channel.
+fn convert_channel(value: &Value) -> Option<Value> {
+    let channel = match kernel::Channel::of(value.ty()).ok()? {
+        kernel::Channel::Stream => Channel::Stream,
+        kernel::Channel::Link => Channel::Cascade,
+        kernel::Channel::Window => Channel::Window,
+    };
+    Some(Value::new(channel.ty()))
+}

@@ -1,0 +1,9 @@
+//! The host emulation, driven by graphs and kernels that the compiler did not write.
+
+mod emulation {
+    mod files;
+    mod graphs;
+    mod harness;
+    mod kernels;
+    mod makefile;
+}
