@@ -17,7 +17,8 @@ const OLDEST_OPSET: i64 = 6;
 /// The last opset whose changes to the supported operators were reviewed.
 const NEWEST_OPSET: i64 = 29;
 
-/// The result types of an `nn.opaque` op, if a rule expands it. An operand is its type, and its value if constant.
+/// The result types of an `nn.opaque` op, from its attributes and each operand's type and constant value.
+/// It gives `None` if no rule names the operator, and an error if one does but cannot expand this node.
 pub type Expansions<'a> = &'a dyn Fn(&[(Type, Option<Tensor>)], &Attrs) -> Result<Option<Vec<Type>>>;
 
 #[derive(Clone, Copy, Default)]
@@ -76,8 +77,10 @@ enum Slot<'m> {
     Computed(Value, Option<Tensor>),
     /// Using it is an error, for this reason.
     Unsupported(&'static str),
-    /// Its node is at fault, which is already recorded.
-    Unknown,
+    /// A fault that is already recorded hides its type. It `varies` if it depends on the model's inputs.
+    Unknown {
+        varies: bool,
+    },
 }
 
 impl Slot<'_> {
@@ -134,7 +137,7 @@ impl<'m> Importer<'m, '_> {
                 let found = data_type.map_or(String::new(), |data_type| format!(", not {}", data_type.name));
                 let fault = error!("input '{name}' must be a tensor of floats{found}");
                 self.block(fault.help("export the model with float32 inputs").code(Code::UnsupportedOp));
-                slot = Slot::Unknown;
+                slot = Slot::Unknown { varies: true };
             }
             ensure!(self.slots.insert(input.name(), slot).is_none(), "input '{name}' is declared twice");
             args.push(arg);
@@ -154,8 +157,9 @@ impl<'m> Importer<'m, '_> {
             self.block(error.at(&location));
             None
         });
+        let varies = self.varies(node);
         for (index, name) in node.outputs.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
-            let slot = slots.as_ref().map_or(Slot::Unknown, |slots| {
+            let slot = slots.as_ref().map_or(Slot::Unknown { varies }, |slots| {
                 slots.get(index).cloned().unwrap_or(Slot::Unsupported("an optional output that is not computed"))
             });
             if self.slots.insert(name, slot).is_some() {
@@ -165,15 +169,15 @@ impl<'m> Importer<'m, '_> {
     }
 
     fn import_node(&mut self, node: &'m proto::Node, location: &Location) -> Outcome<'m> {
-        let (op_type, domain) = (node.op_type(), plain_domain(node.domain()));
+        let op_type = node.op_type();
         if attributes::has_subgraph(node) {
             let message = error!("operator {} is control flow, which is not supported", op_type.escape_debug());
             return Err(message
                 .help("export the model with fixed branches and unrolled loops")
                 .code(Code::UnsupportedOp));
         }
-        match operators::find(op_type).filter(|_| domain.is_empty()) {
-            Some(operator) if !operator.needs_constants() || !self.varies(operator, node) => {
+        match built_in(node) {
+            Some(operator) if !operator.needs_constants() || !self.varies(node) => {
                 self.import_known(operator, node, location).map_err(|error| error.context(op_type))
             }
             _ => self.import_opaque(node, location),
@@ -181,10 +185,12 @@ impl<'m> Importer<'m, '_> {
     }
 
     /// Whether a node reads elements that depend on the model's inputs.
-    fn varies(&self, operator: &Operator, node: &proto::Node) -> bool {
+    fn varies(&self, node: &proto::Node) -> bool {
+        let roles = built_in(node).map_or(&[][..], |operator| &operator.inputs);
         node.inputs.iter().enumerate().any(|(index, name)| {
-            let type_only = operator.inputs.get(index).is_some_and(|input| matches!(input.role, Role::TypeOnly));
-            !type_only && matches!(self.slots.get(name.as_str()), Some(Slot::Computed(_, None)))
+            let type_only = roles.get(index).is_some_and(|input| matches!(input.role, Role::TypeOnly));
+            let slot = self.slots.get(name.as_str());
+            !type_only && matches!(slot, Some(Slot::Computed(_, None) | Slot::Unknown { varies: true }))
         })
     }
 
@@ -255,25 +261,33 @@ impl<'m> Importer<'m, '_> {
         if !domain.is_empty() {
             attrs.set("domain", domain);
         }
-        let operands: Result<Vec<_>> = present(&node.inputs).iter().map(|name| self.operand(name)).collect();
-        let (operands, outputs) = (operands.map_err(|_| refusal())?, present(&node.outputs));
-        let known = |(name, operand): (&String, &Value)| match self.slots.get(name.as_str()) {
-            Some(Slot::Computed(_, value)) => (operand.ty().clone(), value.clone()),
-            _ => (operand.ty().clone(), None),
+        let (inputs, outputs) = (present(&node.inputs), present(&node.outputs));
+        let slots: Vec<_> =
+            inputs.iter().map(|name| self.resolve(name).map_err(|_| refusal())).collect::<Result<_>>()?;
+        let known: Option<Vec<_>> = slots.iter().map(|slot| Some((slot.ty()?, slot.constant().cloned()))).collect();
+        let expanded = self.expansions.map_or(Ok(None), |expand| expand(known.as_deref().unwrap_or_default(), &attrs));
+        let fault = match &expanded {
+            Ok(None) => refusal(),
+            // A rule names it, and might well expand it once the earlier fault is mended.
+            _ if known.is_none() => return Ok(None),
+            Ok(Some(types)) => error!("it has {} outputs, but its rule gives {}", outputs.len(), types.len()),
+            Err(reason) => reason.clone(),
         };
-        let known: Vec<_> = node.inputs.iter().zip(&operands).map(known).collect();
-        let expanded = self.expansions.map_or(Ok(None), |expand| expand(&known, &attrs))?;
+        let fault = fault.code(Code::UnsupportedOp);
         // A rule knows best: what the file declares is stale once --input-shape has changed the batch.
-        let results = match expanded.filter(|types| types.len() == outputs.len()) {
-            Some(types) => types,
-            None => {
+        let results = match expanded {
+            Ok(Some(types)) if types.len() == outputs.len() => types,
+            _ => {
                 let declared: Option<Vec<_>> = outputs.iter().map(|name| self.declared_type(name)).collect();
-                let declared = declared.filter(|types| !types.is_empty()).ok_or_else(refusal)?;
-                self.faults.extend(refusal().at(location).0);
+                let Some(declared) = declared.filter(|types| known.is_some() && !types.is_empty()) else {
+                    return Err(fault);
+                };
+                self.faults.extend(fault.at(location).0);
                 self.guessed = true;
                 declared
             }
         };
+        let operands = inputs.iter().map(|name| self.operand(name)).collect::<Result<_>>()?;
         let values = self.push(Op::new(nn::OPAQUE, operands, attrs, results).at(location));
         Ok(Some(values.into_iter().map(|value| Slot::Computed(value, None)).collect()))
     }
@@ -363,6 +377,10 @@ impl<'m> Importer<'m, '_> {
         });
         converted.chain(newer).collect()
     }
+}
+
+fn built_in(node: &proto::Node) -> Option<&'static Operator> {
+    operators::find(node.op_type()).filter(|_| plain_domain(node.domain()).is_empty())
 }
 
 /// Names without the absent ones at the end.

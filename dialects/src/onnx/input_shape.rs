@@ -82,7 +82,7 @@ impl Dimension {
         usize::try_from(self.size()).ok().filter(|&size| size > 0)
     }
 
-    pub(super) fn text(&self) -> String {
+    fn text(&self) -> String {
         match (self.fixed(), self.symbol()) {
             (Some(size), _) => size.to_string(),
             (None, "") => "?".to_owned(),
@@ -104,7 +104,7 @@ fn addressee(inputs: &[&ValueInfo], shape: &InputShape) -> Result<usize> {
     }
 }
 
-fn describe(dims: &[Dimension]) -> String {
+pub fn describe(dims: &[Dimension]) -> String {
     format!("[{}]", dims.iter().map(Dimension::text).join(", "))
 }
 

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::data_type::DataType;
 use super::file::plain_domain;
-use super::{Model, attributes, proto, tensors};
+use super::{Model, attributes, input_shape, proto, tensors};
 use crate::ir::Attr;
 
 pub struct Outline<'m> {
@@ -26,13 +26,14 @@ pub struct Outline<'m> {
 pub struct PortOutline<'m> {
     pub name: &'m str,
     pub data_type: Option<&'static str>,
-    /// Each axis's size, or else its symbol.
-    pub shape: Option<Vec<Result<usize, &'m str>>>,
+    /// As declared, such as `[batch, 16]`.
+    pub shape: Option<String>,
 }
 
 pub struct NodeOutline<'m> {
     pub name: String,
     pub op_type: &'m str,
+    /// Empty for the default domain.
     pub domain: &'m str,
     pub inputs: &'m [String],
     pub outputs: &'m [String],
@@ -74,7 +75,7 @@ fn port(info: &proto::ValueInfo) -> PortOutline<'_> {
             .tensor()
             .and_then(|tensor| DataType::from_code(tensor.data_type()).ok())
             .map(|known| known.name),
-        shape: info.dims().map(|dims| dims.iter().map(|dim| dim.fixed().ok_or(dim.symbol())).collect()),
+        shape: info.dims().map(input_shape::describe),
     }
 }
 
@@ -82,7 +83,7 @@ fn node(node: &proto::Node) -> NodeOutline<'_> {
     NodeOutline {
         name: node.label(),
         op_type: node.op_type(),
-        domain: full_domain(node.domain()),
+        domain: plain_domain(node.domain()),
         inputs: &node.inputs,
         outputs: &node.outputs,
         attributes: node.attributes.iter().map(|given| (given.name(), attributes::plain_value(given))).collect(),

@@ -46,7 +46,10 @@ pub fn operators() -> Vec<Operator> {
             .attr::<i64>("fmod", "Whether it has the sign of A, and not of B.")
             .eval(|x, attrs| {
                 let truncates = flag(attrs, "fmod")?;
-                zip(x, x[0].elem(), |v| if truncates { v[0] % v[1] } else { (v[0] % v[1] + v[1]) % v[1] })
+                zip(x, x[0].elem(), |v| {
+                    let remainder = v[0] % v[1];
+                    if truncates || remainder * v[1].signum() >= 0.0 { remainder } else { remainder + v[1] }
+                })
             }),
         function("Sqrt", "The square root.", f64::sqrt),
         function("Floor", "Rounds down.", f64::floor),

@@ -4,7 +4,7 @@ use crate::ir::shape::{self, offsets};
 use crate::ir::{Attrs, Code, Elem, Tensor, Value};
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::{numbers, room_for, tensor, zip};
-use crate::onnx::operator::{Operator, Role};
+use crate::onnx::operator::{OPSET, Operator, Role};
 use crate::{Result, attrs, bail, ensure, error};
 
 pub fn operators() -> Vec<Operator> {
@@ -20,12 +20,7 @@ pub fn operators() -> Vec<Operator> {
             .nn(lower_gemm),
         Operator::new("MatMul", "The matrix product as NumPy has it, of vectors and batches too.", &["A", "B"])
             .eval(|x, _| product(&x[0], &x[1]))
-            .nn(|nn, x, _| {
-                let shapes = Product::of(x[0].shape(), x[1].shape())?;
-                let (a, b) = (nn.reshape(&x[0], &shapes.a)?, nn.reshape(&x[1], &shapes.b)?);
-                let product = nn.op("matmul", &[&a, &b], attrs!())?;
-                nn.reshape(&product, &shapes.result)
-            }),
+            .nn(|nn, x, _| lower_product(nn, &x[0], &x[1])),
         Operator::new("BatchNormalization", "(X - mean) / sqrt(var + epsilon) * scale + B along axis 1.", &["X"])
             .constant::<Tensor>("scale", "A factor for each channel.")
             .constant::<Tensor>("B", "A shift for each channel.")
@@ -108,15 +103,29 @@ fn product(left: &Tensor, right: &Tensor) -> Result<Tensor> {
     tensor(&result, left.elem(), values)
 }
 
+fn lower_product(nn: &mut Nn, left: &Value, right: &Value) -> Result<Value> {
+    let shapes = Product::of(left.shape(), right.shape())?;
+    let (a, b) = (nn.reshape(left, &shapes.a)?, nn.reshape(right, &shapes.b)?);
+    let product = nn.op("matmul", &[&a, &b], attrs!())?;
+    nn.reshape(&product, &shapes.result)
+}
+
 /// Gemm's alpha and beta.
 fn factors(a: &[usize], b: &[usize], attrs: &Attrs) -> Result<(f32, f32)> {
-    ensure!(a.len() == 2 && b.len() == 2, "expected two matrices, found shapes {a:?} and {b:?}");
+    let any_rank = attrs.get::<i64>(OPSET)? >= 29;
+    ensure!((a.len() == 2 || any_rank) && b.len() == 2, "expected two matrices, found shapes {a:?} and {b:?}");
     Ok((attrs.optional("alpha")?.unwrap_or(1.0), attrs.optional("beta")?.unwrap_or(1.0)))
+}
+
+/// The permutation that swaps the last two axes, if the attribute `name` asks for it.
+fn swap(shape: &[usize], attrs: &Attrs, name: &str) -> Result<Option<Vec<usize>>> {
+    let asked = flag(attrs, name)?;
+    Ok(shape.len().checked_sub(2).filter(|_| asked).map(|rows| (0..rows).chain([rows + 1, rows]).collect()))
 }
 
 fn eval_gemm(x: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
     let (alpha, beta) = factors(x[0].shape(), x[1].shape(), attrs)?;
-    let oriented = |x: &Tensor, name| if flag(attrs, name)? { x.transposed(&[1, 0]) } else { Ok(x.clone()) };
+    let oriented = |x: &Tensor, name| swap(x.shape(), attrs, name)?.map_or(Ok(x.clone()), |perm| x.transposed(&perm));
     let product = product(&oriented(&x[0], "transA")?, &oriented(&x[1], "transB")?)?;
     let addend = match x.get(2).filter(|_| beta != 0.0) {
         Some(addend) => addend.broadcast(product.shape())?,
@@ -127,9 +136,10 @@ fn eval_gemm(x: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
 
 fn lower_gemm(nn: &mut Nn, x: &[Value], attrs: &Attrs) -> Result<Value> {
     let (alpha, beta) = factors(x[0].shape(), x[1].shape(), attrs)?;
-    let mut oriented = |x: &Value, name| if flag(attrs, name)? { nn.transpose(x, &[1, 0]) } else { Ok(x.clone()) };
+    let mut oriented =
+        |x: &Value, name| swap(x.shape(), attrs, name)?.map_or(Ok(x.clone()), |perm| nn.transpose(x, &perm));
     let (a, b) = (oriented(&x[0], "transA")?, oriented(&x[1], "transB")?);
-    let product = nn.op("matmul", &[&a, &b], attrs!())?;
+    let product = lower_product(nn, &a, &b)?;
     let product = nn.scale(&product, alpha)?;
     // As in BLAS, a beta of 0 ignores C, even where it is NaN.
     let Some(addend) = x.get(2).filter(|_| beta != 0.0) else { return Ok(product) };

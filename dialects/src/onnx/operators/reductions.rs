@@ -3,11 +3,11 @@
 use super::arithmetic::{greater, lesser};
 use super::linear::flag;
 use crate::ir::shape::{self, offsets};
-use crate::ir::{Attrs, Tensor, Value};
+use crate::ir::{Attrs, Elem, Tensor, Value};
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::{self, numbers, room_for, tensor};
 use crate::onnx::operator::{OPSET, Operator};
-use crate::{Result, attrs};
+use crate::{Result, attrs, ensure};
 
 pub fn operators() -> Vec<Operator> {
     vec![
@@ -85,6 +85,7 @@ fn reduction(name: &'static str, what: &str, axes_input: i64, combine: fn(&[f64]
         .attr_in::<i64>(axes_input..i64::MAX, "noop_with_empty_axes", "Whether no axes means none, and not all.")
         .eval(move |x, attrs| {
             let ((axes, shape), values) = (reduced(x[0].shape(), attrs)?, numbers(&x[0]));
+            ensure!(x[0].elem() != Elem::I1, "booleans cannot be reduced");
             let total = |group: Vec<usize>| combine(&group.into_iter().map(|at| values[at]).collect::<Vec<_>>());
             tensor(&shape, x[0].elem(), groups(x[0].shape(), &axes)?.map(total))
         })

@@ -1,0 +1,363 @@
+"""Writes every model and CSV file in this folder. It needs numpy, onnx and onnxruntime.
+
+Weights and events are seeded random numbers. Each `_output.csv` is ONNX Runtime's result for its `_input.csv`.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+import onnx
+import onnxruntime  # type: ignore[import-untyped]
+from numpy.typing import DTypeLike
+from onnx import TensorProto, helper, numpy_helper
+
+FOLDER = Path(__file__).resolve().parent
+EVENTS = 4
+LAST = np.iinfo(np.int64).max
+
+Shape = Sequence[int | str | None]
+
+
+class Graph:
+    """A model under construction. Tensors are passed around by name."""
+
+    def __init__(self, path: str, opset: int, dtype: DTypeLike = np.float32) -> None:
+        self.path, self.opset, self.dtype = FOLDER / path, opset, np.dtype(dtype)
+        self.random = np.random.default_rng(crc32(path.encode()))
+        self.proto = helper.make_graph([], self.path.name, [], [])
+
+    def declare(self, name: str, shape: Shape | None) -> onnx.ValueInfoProto:
+        return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(self.dtype), shape)
+
+    def input(self, name: str, shape: Shape) -> str:
+        self.proto.input.append(self.declare(name, shape))
+        return name
+
+    def constant(self, value: Any, dtype: DTypeLike | None = None) -> str:
+        name = f"c{len(self.proto.initializer)}"
+        self.proto.initializer.append(numpy_helper.from_array(np.asarray(value, dtype or self.dtype), name))
+        return name
+
+    def ints(self, value: int | list[int]) -> str:
+        return self.constant(value, np.int64)
+
+    def weights(self, *shape: int) -> str:
+        return self.constant(self.random.normal(size=shape) / np.sqrt(shape[0]))
+
+    def positive(self, *shape: int) -> str:
+        return self.constant(self.random.uniform(0.5, 2, shape))
+
+    def multi(self, op_type: str, count: int, *inputs: str, name: str | None = None, **attributes: Any) -> list[str]:
+        label = f"{op_type.lower()}{len(self.proto.node)}"
+        outputs = [f"{label}_{index}" for index in range(count)]
+        self.proto.node.append(
+            helper.make_node(op_type, inputs, outputs, label if name is None else name, **attributes)
+        )
+        return outputs
+
+    def node(self, op_type: str, *inputs: str, **attributes: Any) -> str:
+        return self.multi(op_type, 1, *inputs, **attributes)[0]
+
+    def dense(self, x: str, inputs: int, outputs: int, name: str | None = None) -> str:
+        return self.node("Gemm", x, self.weights(inputs, outputs), self.weights(outputs), name=name)
+
+    def batch_norm(self, x: str, *shape: int, **attributes: Any) -> str:
+        statistics = [self.weights(*shape), self.weights(*shape), self.weights(*shape), self.positive(*shape)]
+        return self.node("BatchNormalization", x, *statistics, **attributes)
+
+    def save(self, outputs: Sequence[str], recorded: bool) -> None:
+        self.proto.output.extend(self.declare(name, None) for name in outputs)
+        domains = sorted({node.domain for node in self.proto.node} - {""})
+        opsets = [helper.make_opsetid("", self.opset), *(helper.make_opsetid(domain, 1) for domain in domains)]
+        model = helper.make_model(self.proto, opset_imports=opsets, ir_version=8)
+        self.path.parent.mkdir(exist_ok=True)
+        if recorded:
+            model = onnx.shape_inference.infer_shapes(model)
+            del model.graph.value_info[:]
+        self.path.with_suffix(".onnx").write_bytes(model.SerializeToString())
+        if recorded:
+            self.record()
+
+    def record(self) -> None:
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        session = onnxruntime.InferenceSession(self.path.with_suffix(".onnx"), options)
+        shapes = {
+            port.name: [dim if isinstance(dim, int) else 1 for dim in port.shape] for port in session.get_inputs()
+        }
+        events = [
+            {name: self.random.normal(size=shape).round(3).astype(self.dtype) for name, shape in shapes.items()}
+            for _ in range(EVENTS)
+        ]
+        tables = {"input": [list(event.values()) for event in events], "output": [session.run(None, e) for e in events]}
+        for kind, rows in tables.items():
+            lines = (",".join(str(np.float32(value)) for part in row for value in part.flat) for row in rows)
+            Path(f"{self.path}_{kind}.csv").write_text("".join(f"{line}\n" for line in lines))
+
+
+Build = Callable[[Graph], Sequence[str]]
+
+
+def model(folder: str = ".", opset: int = 17, dtype: DTypeLike = np.float32) -> Callable[[Build], None]:
+    """Writes the model that a function builds, under the function's name. Those in cases/ get no CSV files."""
+
+    def write(build: Build) -> None:
+        graph = Graph(f"{folder}/{build.__name__}", opset, dtype)
+        graph.save(build(graph), recorded=folder != "cases")
+
+    return write
+
+
+# Networks.
+
+
+@model()
+def jet_mlp(g: Graph) -> list[str]:
+    x = g.input("features", ["batch", 16])
+    for layer, (inputs, outputs) in enumerate(pairwise([16, 64, 32, 32]), 1):
+        x = g.node("Relu", g.dense(x, inputs, outputs, f"fc{layer}"), name=f"relu{layer}")
+    return [g.node("Softmax", g.dense(x, 32, 5, "fc4"), name="softmax")]
+
+
+@model()
+def tiny_mlp(g: Graph) -> list[str]:
+    hidden = g.node("Relu", g.dense(g.input("x", [1, 3]), 3, 8, "hidden"), name="relu")
+    return [g.dense(hidden, 8, 2, "head")]
+
+
+@model()
+def two_heads(g: Graph) -> list[str]:
+    left, right = g.dense(g.input("a", ["batch", 3]), 3, 6), g.dense(g.input("b", ["batch", 5]), 5, 6)
+    trunk = g.node("Tanh", g.node("Add", left, right))
+    return [g.node("Sigmoid", g.dense(trunk, 6, 2)), g.dense(trunk, 6, 3)]
+
+
+@model()
+def hostile_names(g: Graph) -> list[str]:
+    names = ["a/b", "a.b", "", "int", "*/\n#error INJECTED\n/*", "\\\n#error INJECTED", '"$(error INJECTED)`false`']
+    x = g.input("in\n#error INJECTED\\", [1, 4])
+    g.proto.name = "../$(error INJECTED)\n#error INJECTED\n<script>"
+    for name in [*names, "\u5c42" * 300]:
+        x = g.node("Tanh", g.dense(x, 4, 4, name), name=name and f"{name} ")
+    return [x]
+
+
+# One model for each family of operators, at the opsets where they differ.
+
+
+@model("operators", opset=13)
+def linear(g: Graph) -> list[str]:
+    x, cube, vector = g.input("x", [2, 3]), g.input("cube", [2, 3, 4]), g.input("vector", [3])
+    return [
+        g.node("Gemm", x, g.weights(5, 3), g.weights(2, 1), alpha=2.0, beta=0.5, transB=1),
+        g.node("Gemm", x, g.weights(2, 4), transA=1),
+        g.node("MatMul", cube, g.weights(4, 2)),
+        g.node("MatMul", vector, cube),
+        g.node("MatMul", x, vector),
+        g.batch_norm(cube, 3, epsilon=0.1),
+        g.batch_norm(x, 3),
+    ]
+
+
+@model("operators", opset=13)
+def arithmetic(g: Graph) -> list[str]:
+    x, y = g.input("x", [2, 3]), g.input("y", [3])
+    return [
+        *(g.node(op_type, x, y) for op_type in ["Add", "Sub", "Mul", "Div"]),
+        *(g.node(op_type, x, y, g.weights(2, 1)) for op_type in ["Sum", "Mean", "Max", "Min"]),
+        *(g.node("Pow", y, g.constant(exponent)) for exponent in [2, 5, -2]),
+        g.node("Clip", x, "", g.constant(0.5)),
+        g.node("Clip", x, g.constant(1), g.constant(-1)),
+        g.node("PRelu", x, g.weights(3)),
+    ]
+
+
+@model("operators")
+def activations(g: Graph) -> list[str]:
+    x = g.input("x", [1, 4])
+    plain = ["Neg", "Abs", "Reciprocal", "Exp", "Relu", "Sigmoid", "Tanh", "Softplus", "Softsign", "HardSwish"]
+    with_alpha = ["LeakyRelu", "Elu", "Selu", "HardSigmoid"]
+    return [
+        *(g.node(op_type, x) for op_type in plain + with_alpha),
+        *(g.node(op_type, x, alpha=1.5) for op_type in with_alpha),
+        g.node("Log", g.node("Abs", x)),
+    ]
+
+
+@model("operators", opset=18)
+def reductions(g: Graph) -> list[str]:
+    x = g.input("x", [2, 3, 2])
+    kinds = ["Sum", "Mean", "Max", "Min", "L1", "SumSquare", "LogSumExp"]
+    return [
+        *(g.node(f"Reduce{kind}", x, g.ints([-1, 0]), keepdims=0) for kind in kinds),
+        g.node("ReduceLogSum", g.node("Abs", x)),
+        g.node("ReduceSum", x, noop_with_empty_axes=1),
+        g.node("Softmax", x),
+        g.node("LogSoftmax", x, axis=1),
+    ]
+
+
+@model("operators", opset=18)
+def views(g: Graph) -> list[str]:
+    x = g.input("x", [2, 3, 4])
+    column = g.node("Slice", x, g.ints([1, -1]), g.ints([2, LAST]), g.ints([0, 2]))
+    return [
+        g.node("Transpose", x),
+        g.node("Transpose", g.node("Flatten", x, axis=-1)),
+        g.node("Transpose", g.node("Reshape", x, g.ints([0, -1, 2])), perm=[1, 0, 2]),
+        g.node("Expand", g.node("Unsqueeze", g.node("Squeeze", column), g.ints([-1])), g.ints([1, 2])),
+        g.node("Tile", column, g.ints([1, 2, 2])),
+        g.node("Slice", x, g.ints([-1]), g.ints([-LAST]), g.ints([2]), g.ints([-3])),
+        g.node("Gather", x, g.ints([-1, 0, 1]), axis=1),
+        g.node("Concat", *reversed(g.multi("Split", 2, x, axis=1, num_outputs=2)), axis=-2),
+        g.node("Identity", g.multi("Dropout", 2, g.node("CastLike", column, x), g.constant(0.5))[0]),
+    ]
+
+
+@model("operators")
+def shape_arithmetic(g: Graph) -> list[str]:
+    x = g.input("x", ["batch", 2, 3])
+    batch = g.node("Unsqueeze", g.node("Gather", g.node("Shape", x), g.ints(0)), g.ints([0]))
+    width = g.node("ReduceProd", g.node("Shape", x, start=1))
+    flat = g.node("Reshape", x, g.node("Concat", batch, width, axis=0), name="flatten")
+    ones = g.node("ConstantOfShape", width, value=numpy_helper.from_array(np.ones(1, np.int64)))
+    ramp = g.node("Range", g.node("Constant", value_int=-3), g.ints(3), g.ints(1))
+    ramp = g.node("Where", g.node("Equal", g.node("Mod", ramp, g.ints(2)), ones), g.node("Div", ramp, g.ints(2)), ramp)
+    return [g.node("Add", flat, g.node("Cast", ramp, to=TensorProto.FLOAT), name="shift")]
+
+
+@model("operators", opset=8)
+def opset8(g: Graph) -> list[str]:
+    x = g.input("x", [1, 2, 3])
+    return [
+        g.node("Softmax", x),
+        g.node("LogSoftmax", x, axis=0),
+        g.node("Clip", x, min=-0.5),
+        g.node("ReduceMean", x, axes=[1]),
+        g.node("Unsqueeze", g.node("Squeeze", x, axes=[0]), axes=[2, 0]),
+        g.node("Slice", x, starts=[0, 1], ends=[9, 9]),
+        g.multi("Split", 2, x, axis=2, split=[1, 2])[1],
+        g.batch_norm(x, 2, 3, spatial=0),
+    ]
+
+
+@model("operators", dtype=np.float64)
+def double(g: Graph) -> list[str]:
+    return [g.node("Relu", g.dense(g.input("x", [1, 3]), 3, 4))]
+
+
+# Traps and faults, for the lit tests.
+
+
+@model("cases", opset=6)
+def opset6(g: Graph) -> list[str]:
+    x, bias = g.input("x", [1, 2, 2]), g.constant([10, 20])
+    g.input(bias, [2])
+    return [g.node("Add", x, bias, broadcast=1, axis=1, name=""), g.node("PRelu", g.node("Neg", x), bias)]
+
+
+@model("cases", dtype=np.float16)
+def half(g: Graph) -> list[str]:
+    g.proto.initializer.append(helper.make_tensor("typed", TensorProto.FLOAT16, [2], [0.5, -3]))
+    g.proto.initializer.append(helper.make_tensor("brain", TensorProto.BFLOAT16, [2], [1.5, 256]))
+    scaled = g.node("Mul", g.node("Mul", g.input("x", [1, 2]), "typed"), g.constant([4, 0.25]))
+    return [g.node("Add", scaled, g.node("Cast", "brain", to=TensorProto.FLOAT16))]
+
+
+def external(g: Graph, **entries: str) -> list[str]:
+    tensor = g.proto.initializer.add(
+        name="w", data_type=TensorProto.FLOAT, dims=[2], data_location=TensorProto.EXTERNAL
+    )
+    for key, value in entries.items():
+        tensor.external_data.add(key=key, value=value)
+    return [g.node("Add", g.input("x", [1, 2]), "w")]
+
+
+@model("cases")
+def external_data(g: Graph) -> list[str]:
+    (g.path.parent / "weights.bin").write_bytes(np.array([9, 1.5, -2, 9], "<f4").tobytes())
+    return external(g, location="weights.bin", offset="4", length="8")
+
+
+@model("cases")
+def external_escape(g: Graph) -> list[str]:
+    return external(g, location="../tiny_mlp.onnx")
+
+
+@model("cases")
+def dynamic(g: Graph) -> list[str]:
+    return [g.node("Add", g.input("a", ["batch", "length", 2]), g.input("b", ["batch", "length", 1]))]
+
+
+@model("cases")
+def custom_op(g: Graph) -> list[str]:
+    squared = g.node("Square", g.input("x", [1, 2]), domain="example", name="square")
+    return [g.node("Neg", squared)]
+
+
+@model("cases")
+def two_custom_ops(g: Graph) -> list[str]:
+    warped = g.node("Warp", g.input("x", [1, 2]), domain="example", name="warp")
+    return [g.node("Square", warped, domain="example", name="square")]
+
+
+@model("cases")
+def declared_custom_ops(g: Graph) -> list[str]:
+    first = g.node("Warp", g.input("x", ["batch", 2]), domain="example", name="first", factor=2.0)
+    second = g.node("Sqrt", g.node("Relu", first), name="second")
+    g.proto.value_info.extend(g.declare(name, ["batch", 2]) for name in [first, second])
+    return [g.node("Neg", second)]
+
+
+@model("cases")
+def unsupported(g: Graph) -> list[str]:
+    x = g.input("x", [1, 2])
+    branch = helper.make_graph([helper.make_node("Neg", [x], ["y"])], "branch", [], [g.declare("y", None)])
+    hidden = g.node("Relu", g.node("Warp", x, domain="example", name="first"))
+    return [
+        g.node("Relu", g.node("Det", hidden, name="after an unknown type"), name="odd", slope=2.0),
+        g.node("Sqrt", hidden, name="hidden root"),
+        g.node("Sqrt", g.node("Shape", hidden), name="folds"),
+        g.node("If", g.constant(True, bool), then_branch=branch, else_branch=branch, name="choice"),
+        g.node("Squeeze", x, axes=[0], name="old form"),
+        g.node("Clip", x, x, name="moving bound"),
+        g.node("Cast", x, to=TensorProto.INT32, name="truncate"),
+        g.node("Pow", x, g.constant(0.3), name="root"),
+        g.batch_norm(x, 2, training_mode=1, name="learning"),
+        g.node("Dropout", x, "", g.constant(True, bool), name="dropping"),
+        g.node("Neg", g.multi("Dropout", 2, x)[1], name="mask"),
+        g.node("Slice", x, g.ints([1]), g.ints([1]), name="nothing"),
+    ]
+
+
+@model("cases")
+def invalid(g: Graph) -> list[str]:
+    x = g.input("x", [1, 2])
+    g.proto.initializer.add(name="short", data_type=TensorProto.FLOAT, dims=[2], raw_data=b"1234")
+    g.proto.initializer.add(name="vast", data_type=TensorProto.FLOAT, dims=[1 << 40, 1 << 40])
+    return [
+        g.node("MatMul", x, g.weights(3, 3), name="misfit"),
+        g.node("Reshape", x, g.ints([3, -1]), name="indivisible"),
+        g.node("Softmax", x, axis=2, name="axis"),
+        g.node("Gemm", x, g.weights(2, 2), alpha=2, name="kind"),
+        g.node("Add", x, name="lonely"),
+        g.node("Add", x, "nowhere", name="dangling"),
+        g.node("Add", x, "short", name="short"),
+        g.node("Add", x, "vast", name="vast"),
+        g.node("Add", x, g.constant(1e300, np.float64), name="overflow"),
+        g.node("ConstantOfShape", g.ints([1 << 14, 1 << 14]), name="bomb"),
+    ]
+
+
+@model("cases", opset=5, dtype=np.int64)
+def ancient(g: Graph) -> list[str]:
+    return [g.node("Abs", g.input("tokens", [1, 2]))]
+
+
+@model("cases", opset=99)
+def future(g: Graph) -> list[str]:
+    return [g.node("Abs", g.input("x", [1, 2]))]
