@@ -1,0 +1,16 @@
+//! `gaia-opt`, with an op, a rule and a pass of an outside project.
+
+mod clip;
+mod dialect;
+mod expand;
+
+use std::process::ExitCode;
+
+use gaia_driver::Toolchain;
+
+fn main() -> ExitCode {
+    let mut toolchain = Toolchain::default();
+    toolchain.dialects.add(dialect::dialect());
+    toolchain.passes.extend([expand::pass(), clip::pass()]);
+    gaia_driver::opt::main(&toolchain)
+}
