@@ -7,6 +7,7 @@ mod place;
 mod platform;
 mod report;
 mod select;
+pub mod timing;
 
 pub use emit::{Project, TestVectors, emit};
 use gaia_dialects::ir::Registry;
@@ -20,4 +21,5 @@ pub use select::select;
 pub fn register(dialects: &mut Registry, passes: &mut PassRegistry) {
     dialects.add(aie1::dialect());
     passes.extend([select::pass(), place::pass()]);
+    timing::register(dialects, passes);
 }

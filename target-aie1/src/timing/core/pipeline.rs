@@ -1,0 +1,217 @@
+//! Software pipelining: the shortest period at which the trips of an innermost loop can follow each other.
+
+use std::fmt;
+
+use itertools::Itertools;
+
+use super::dependence::{Dependences, Through};
+use super::program::{Block, Instr};
+use super::schedule::{Schedule, schedule};
+use crate::timing::machine::{DEEP_FLOAT_CHAIN, File, Kind, Slot};
+
+/// What keeps a loop's period from being shorter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bound {
+    VectorUnit,
+    Loads,
+    OneArray,
+    Slots,
+    Port,
+    Recurrence,
+    Memory,
+    /// The compiler does not unroll a loop to rename registers, so no value outlives one period.
+    Lifetime,
+    Registers(File),
+    DeepFloatChain,
+}
+
+impl fmt::Display for Bound {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::VectorUnit => "the vector unit",
+            Self::Loads => "the load units",
+            Self::OneArray => "accesses to one array",
+            Self::Slots => "the slots of a bundle",
+            Self::Port => "a port",
+            Self::Recurrence => "a carried value",
+            Self::Memory => "a dependence through memory",
+            Self::Lifetime => "the life of a value in its register",
+            Self::Registers(file) => return write!(f, "the {} registers", file.name()),
+            Self::DeepFloatChain => "a long chain of float operations",
+        })
+    }
+}
+
+/// Periods are tried one by one up to this, and more coarsely beyond.
+const FINE_PERIODS: i32 = 64;
+
+/// The schedule of a loop's body, given that of one trip on its own.
+pub fn pipeline(block: &Block, dependences: &Dependences, alone: Schedule) -> (Schedule, Bound) {
+    let rules = Rules::new(block, dependences);
+    let (mut period, mut bound) = greatest(resource_bounds(block).into_iter().chain([rules.least_period(&alone)]));
+    while period < alone.length {
+        match schedule(block, dependences, Some(period)) {
+            None => bound = Bound::Slots,
+            Some(tried) => match rules.broken(&tried) {
+                None => return (tried, bound),
+                Some(broken) => bound = broken,
+            },
+        }
+        period += 1 + period / FINE_PERIODS;
+    }
+    // Trips do not overlap, though a port may hold the next one back.
+    let mut alone = alone;
+    alone.period = alone.length.max(rules.least_period_of_edges(&alone).0).max(1);
+    alone.stalls.resize(alone.period as usize + 1, alone.bank_stalls());
+    (alone, bound)
+}
+
+/// The first of the greatest.
+fn greatest(bounds: impl IntoIterator<Item = (i32, Bound)>) -> (i32, Bound) {
+    bounds.into_iter().fold((1, Bound::Slots), |best, next| if next.0 > best.0 { next } else { best })
+}
+
+fn resource_bounds(block: &Block) -> [(i32, Bound); 5] {
+    let confined_to = |slots: &[Slot]| {
+        let confined =
+            block.instrs.iter().filter(|instr| instr.kind.spec().slots.iter().all(|slot| slots.contains(slot)));
+        confined.count().div_ceil(slots.len()) as i32
+    };
+    let arrays = block.instrs.iter().filter_map(Instr::access).counts_by(|access| access.array);
+    let ports = block.instrs.iter().filter_map(Instr::transfer).into_grouping_map().sum();
+    [
+        (confined_to(&[Slot::Vec]), Bound::VectorUnit),
+        (ports.into_values().max().unwrap_or(0) as i32, Bound::Port),
+        (confined_to(&[Slot::Lda, Slot::Ldb]), Bound::Loads),
+        (arrays.into_values().max().unwrap_or(0) as i32, Bound::OneArray),
+        (
+            [Slot::St, Slot::Alu, Slot::Mv0, Slot::Mv1].map(|slot| confined_to(&[slot])).into_iter().fold(0, i32::max),
+            Bound::Slots,
+        ),
+    ]
+}
+
+/// The cycles, inclusive, in which a register is taken.
+struct Life {
+    file: File,
+    first: i32,
+    last: i32,
+    /// Whether it goes on into the next trip.
+    carried: bool,
+}
+
+/// What a schedule must meet for its trips to overlap.
+struct Rules<'b> {
+    block: &'b Block,
+    dependences: &'b Dependences,
+    /// For each value, the first of the chain of accumulations that shares its register.
+    chains: Vec<usize>,
+    /// For each such first value, the chain's first operation.
+    openers: Vec<Option<usize>>,
+    is_deep: bool,
+}
+
+impl<'b> Rules<'b> {
+    fn new(block: &'b Block, dependences: &'b Dependences) -> Self {
+        let mut chains: Vec<_> = (0..block.files.len()).collect();
+        let mut openers = vec![None; chains.len()];
+        let mut depths = vec![0; block.instrs.len()];
+        let continues = |index: usize| {
+            let instr = &block.instrs[index];
+            instr.kind.accumulates() && instr.output.is_some_and(|value| block.in_place[value])
+        };
+        for (index, instr) in block.instrs.iter().enumerate() {
+            let reads = dependences.before(index).iter().filter(|edge| edge.through == Through::Register);
+            let waits =
+                |from: usize, latency| block.instrs[from].kind.is_float() && latency == Kind::FloatMac.spec().latency;
+            depths[index] =
+                reads.map(|edge| depths[edge.from] + usize::from(waits(edge.from, edge.latency))).max().unwrap_or(0);
+            let Some(output) = instr.output.filter(|_| continues(index)) else { continue };
+            let input = instr.inputs[0].value;
+            let writer = dependences.writer[input];
+            let goes_on = dependences.readers[output]
+                .is_some_and(|(_, last)| continues(last) && block.instrs[last].inputs[0].value == output);
+            // A lone accumulation may write to another register than it reads.
+            if goes_on || writer.is_none_or(|writer| block.instrs[writer].kind.multiplies()) {
+                chains[output] = chains[input];
+                openers[chains[input]]
+                    .get_or_insert(writer.filter(|&writer| block.instrs[writer].kind.multiplies()).unwrap_or(index));
+            }
+        }
+        let is_deep = block
+            .instrs
+            .iter()
+            .zip(&depths)
+            .any(|(instr, depth)| instr.kind.is_float() && depth + 1 >= DEEP_FLOAT_CHAIN);
+        Self { block, dependences, chains, openers, is_deep }
+    }
+
+    fn lives(&self, schedule: &Schedule) -> Vec<Life> {
+        let Self { block, dependences, chains, .. } = self;
+        let mut spans: Vec<Option<(i32, i32)>> = vec![None; chains.len()];
+        let mut extend = |value: usize, cycle: i32| {
+            let span = spans[chains[value]].get_or_insert((cycle, cycle));
+            *span = (span.0.min(cycle), span.1.max(cycle));
+        };
+        for (instr, &(cycle, _)) in block.instrs.iter().zip(&schedule.issues) {
+            instr.inputs.iter().for_each(|input| extend(input.value, cycle));
+            instr.output.iter().for_each(|&value| extend(value, cycle + instr.kind.spec().latency));
+        }
+        for (value, opener) in self.openers.iter().enumerate() {
+            opener.iter().for_each(|&opener| extend(value, schedule.issues[opener].0));
+        }
+        let life = |value: usize| {
+            let (file, span) = (block.files[value], spans[value]);
+            let next = block.carried.iter().find(|&&(_, yielded)| chains[yielded] == value).map(|&(arg, _)| arg);
+            if value < block.live_in {
+                // It holds one register throughout, or is counted with the value that it is carried from.
+                let stays = dependences.live_out[value] || next.is_some();
+                return stays.then_some(Life { file, first: 0, last: schedule.period - 1, carried: true });
+            }
+            let (first, last) = span?;
+            let again = next.and_then(|arg| spans[arg]).map(|(_, last)| last + schedule.period);
+            let last = again.map_or(last, |again| last.max(again.min(first + schedule.period - 1)));
+            Some(Life { file, first, last, carried: next.is_some() })
+        };
+        (0..chains.len()).filter_map(life).collect()
+    }
+
+    fn least_period_of_edges(&self, schedule: &Schedule) -> (i32, Bound) {
+        greatest(self.dependences.carried.iter().map(|edge| {
+            let gap = schedule.issues[edge.from].0 + edge.latency - schedule.issues[edge.to].0;
+            let bound = match edge.through {
+                Through::Register => Bound::Recurrence,
+                Through::Memory => Bound::Memory,
+                Through::Port => Bound::Port,
+            };
+            ((gap + edge.trips - 1) / edge.trips, bound)
+        }))
+    }
+
+    /// The shortest period at which instructions with these cycles wait for what they must.
+    fn least_period(&self, schedule: &Schedule) -> (i32, Bound) {
+        let lives = self.lives(schedule).into_iter().filter(|life| !life.carried);
+        let vector = schedule.issues.iter().filter(|&&(_, slot)| self.is_deep && slot == Slot::Vec);
+        let span = vector.map(|&(cycle, _)| cycle).minmax().into_option().map_or(0, |(first, last)| last + 1 - first);
+        let longest = lives.map(|life| life.last + 1 - life.first).max().unwrap_or(0);
+        greatest([self.least_period_of_edges(schedule), (longest, Bound::Lifetime), (span, Bound::DeepFloatChain)])
+    }
+
+    fn broken(&self, schedule: &Schedule) -> Option<Bound> {
+        let (least, bound) = self.least_period(schedule);
+        if least > schedule.period {
+            return Some(bound);
+        }
+        let mut taken = vec![[0; File::ALL.len()]; schedule.period as usize];
+        for life in self.lives(schedule) {
+            for cycle in life.first..=life.last {
+                let count = &mut taken[(cycle % schedule.period) as usize][life.file as usize];
+                *count += 1;
+                if *count > life.file.registers() {
+                    return Some(Bound::Registers(life.file));
+                }
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,198 @@
+//! Puts the instructions of a block into bundles: in program order, each at the first cycle that its operands, a slot
+//! and a register allow. The same placement, on a table that wraps, schedules a pipelined loop.
+
+use super::bundle::Bundle;
+use super::dependence::Dependences;
+use super::program::Block;
+use crate::timing::machine::{File, Kind, Slot};
+
+#[derive(Clone)]
+pub struct Schedule {
+    /// The cycle and slot of each instruction.
+    pub issues: Vec<(i32, Slot)>,
+    /// From one trip to the next: the number of bundles.
+    pub period: i32,
+    /// Until the last instruction has issued and the results that outlive the block are ready.
+    pub length: i32,
+    /// The cycles lost to bank conflicts before each bundle, and in all.
+    pub stalls: Vec<u64>,
+}
+
+impl Schedule {
+    /// The time at which a cycle of the schedule is reached, bank conflicts included.
+    pub fn time(&self, cycle: u64) -> u64 {
+        let period = self.period.max(1) as u64;
+        let lost = (cycle / period).saturating_mul(self.bank_stalls()) + self.stalls[(cycle % period) as usize];
+        cycle.saturating_add(lost)
+    }
+
+    pub fn bank_stalls(&self) -> u64 {
+        self.stalls.last().copied().unwrap_or(0)
+    }
+}
+
+/// Schedules one pass through a block. With a period, trips overlap, and `None` says that the slots ran out.
+pub fn schedule(block: &Block, dependences: &Dependences, period: Option<i32>) -> Option<Schedule> {
+    let mut placer = Placer::new(block, dependences, period);
+    (0..block.instrs.len()).try_for_each(|index| placer.place(index))?;
+    placer.sink();
+    let Placer { issues, mut bundles, .. } = placer;
+    let ends = block.instrs.iter().zip(&issues).map(|(instr, &(cycle, _))| {
+        let awaited = instr.output.is_some_and(|value| dependences.live_out[value]);
+        cycle + if awaited { instr.kind.spec().latency } else { 1 }
+    });
+    let length = ends.max().unwrap_or(0);
+    let period = period.unwrap_or(length);
+    bundles.resize(period as usize, Bundle::default());
+    let (mut stalls, mut expected) = (vec![0], 0.0);
+    for bundle in &bundles {
+        expected += bundle.bank_stalls();
+        stalls.push((expected - 1e-9_f64).ceil() as u64);
+    }
+    Some(Schedule { issues, period, length, stalls })
+}
+
+#[derive(Clone, Copy)]
+struct Register {
+    file: File,
+    /// The last cycle in which its value is written or read so far.
+    used: i32,
+    taken: bool,
+}
+
+struct Placer<'b> {
+    block: &'b Block,
+    dependences: &'b Dependences,
+    period: Option<i32>,
+    bundles: Vec<Bundle>,
+    issues: Vec<(i32, Slot)>,
+    registers: Vec<Register>,
+    /// The register of each value.
+    assigned: Vec<usize>,
+}
+
+/// How far to follow a chain of loads, reads and moves to its user, and how far before its ideal cycle one may issue.
+const LOOK_AHEAD: usize = 8;
+const EARLY: i32 = 8;
+
+/// Whether it only brings a value to where it is used.
+fn feeds(kind: Kind) -> bool {
+    matches!(kind, Kind::Load | Kind::Move) || kind.receives()
+}
+
+impl<'b> Placer<'b> {
+    fn new(block: &'b Block, dependences: &'b Dependences, period: Option<i32>) -> Self {
+        let each = |file: File| std::iter::repeat_n(Register { file, used: -1, taken: false }, file.registers());
+        let registers = File::ALL.into_iter().flat_map(each).collect();
+        let (bundles, issues) =
+            (vec![Bundle::default(); period.unwrap_or(0) as usize], Vec::with_capacity(block.instrs.len()));
+        let mut this =
+            Self { block, dependences, period, bundles, issues, registers, assigned: vec![0; block.files.len()] };
+        for value in
+            (0..block.live_in).filter(|&value| dependences.live_out[value] || dependences.readers[value].is_some())
+        {
+            this.assign(value, this.best_register(value, 0), 0);
+        }
+        this
+    }
+
+    fn bundle(&mut self, cycle: i32) -> &mut Bundle {
+        let index = self.period.map_or(cycle, |period| cycle % period) as usize;
+        if self.bundles.len() <= index {
+            self.bundles.resize(2 * index + 1, Bundle::default());
+        }
+        &mut self.bundles[index]
+    }
+
+    /// The first of these cycles that has a slot for an instruction.
+    fn issue(&mut self, index: usize, mut cycles: impl Iterator<Item = i32>) -> Option<(i32, Slot)> {
+        let instr = &self.block.instrs[index];
+        cycles.find_map(|cycle| Some((cycle, self.bundle(cycle).add(instr)?)))
+    }
+
+    /// The first cycle that the instructions placed so far allow.
+    fn ready(&self, index: usize) -> i32 {
+        let edges = self.dependences.before(index).iter();
+        edges.filter_map(|edge| Some(self.issues.get(edge.from)?.0 + edge.latency)).max().unwrap_or(0)
+    }
+
+    /// The cycle before which its result would only wait in a register.
+    fn just_in_time(&self, mut index: usize) -> i32 {
+        let (mut ideal, mut delay) = (0, 0);
+        for _ in 0..LOOK_AHEAD {
+            let instr = &self.block.instrs[index];
+            let reader = instr.output.and_then(|value| self.dependences.readers[value]);
+            let Some((reader, _)) = reader.filter(|_| feeds(instr.kind)) else { break };
+            let edges = self.dependences.before(reader).iter().filter(|edge| edge.from == index);
+            delay += edges.map(|edge| edge.latency).max().unwrap_or(0);
+            ideal = ideal.max(self.ready(reader) - delay);
+            index = reader;
+        }
+        ideal
+    }
+
+    fn free_registers(&self, value: usize) -> impl Iterator<Item = (usize, &Register)> {
+        let file = self.block.files[value];
+        self.registers.iter().enumerate().filter(move |(_, register)| register.file == file && !register.taken)
+    }
+
+    /// The register that became free last, which leaves the others for instructions that can issue sooner.
+    fn best_register(&self, value: usize, written: i32) -> usize {
+        let free = self.free_registers(value).filter(|(_, register)| register.used < written);
+        free.max_by_key(|(_, register)| register.used).map_or(0, |(index, _)| index)
+    }
+
+    fn assign(&mut self, value: usize, register: usize, written: i32) {
+        self.assigned[value] = register;
+        self.registers[register].used = written;
+        self.registers[register].taken = self.dependences.live_out[value] || self.dependences.readers[value].is_some();
+    }
+
+    fn place(&mut self, index: usize) -> Option<()> {
+        let (instr, dependences) = (&self.block.instrs[index], self.dependences);
+        let latency = instr.kind.spec().latency;
+        for input in &instr.inputs {
+            let dies = !dependences.live_out[input.value]
+                && dependences.readers[input.value].is_some_and(|(_, last)| last == index);
+            self.registers[self.assigned[input.value]].taken &= !dies;
+        }
+        let in_place =
+            instr.output.filter(|&value| self.block.in_place[value]).map(|_| self.assigned[instr.inputs[0].value]);
+        // A result needs its register only when it is written back.
+        let free = match in_place {
+            Some(register) => Some(self.registers[register].used),
+            None => instr.output.and_then(|value| self.free_registers(value).map(|(_, register)| register.used).min()),
+        };
+        let earliest = self.ready(index).max(free.map_or(0, |used| used + 1 - latency));
+        let ideal = self.just_in_time(index).max(earliest);
+        let later = ideal + 1..self.period.map_or(i32::MAX, |period| ideal + period);
+        let (cycle, slot) = self.issue(index, (earliest.max(ideal - EARLY)..=ideal).rev().chain(later))?;
+        self.issues.push((cycle, slot));
+        for input in &instr.inputs {
+            let register = &mut self.registers[self.assigned[input.value]];
+            register.used = register.used.max(cycle);
+        }
+        if let Some(value) = instr.output {
+            self.assign(value, in_place.unwrap_or_else(|| self.best_register(value, cycle + latency)), cycle + latency);
+        }
+        Some(())
+    }
+
+    /// Moves each load and read as close to its user as the slots allow.
+    fn sink(&mut self) {
+        let mut latest = vec![i32::MAX; self.issues.len()];
+        for (index, instr) in self.block.instrs.iter().enumerate().rev() {
+            let (cycle, slot) = self.issues[index];
+            let used_here = || instr.output.is_some_and(|value| self.dependences.readers[value].is_some());
+            let sinks = instr.kind == Kind::Load
+                || (instr.kind.receives() && !self.dependences.is_discarded(self.block, index));
+            if sinks && latest[index] > cycle && used_here() {
+                self.bundle(cycle).remove(slot);
+                self.issues[index] = self.issue(index, (cycle..=latest[index]).rev()).unwrap_or((cycle, slot));
+            }
+            for edge in self.dependences.before(index) {
+                latest[edge.from] = latest[edge.from].min(self.issues[index].0 - edge.latency);
+            }
+        }
+    }
+}

@@ -1,0 +1,308 @@
+//! From the ops of an `aie1` kernel to machine instructions.
+
+use std::hash::BuildHasher;
+
+use gaia_dialects::ir::{Code, Elem, Op, Region, Type, Value, ValueMap};
+use gaia_dialects::kernel::Address;
+use gaia_dialects::{Result, bail, error};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::program::{Access, Carried, Input, Instr, Item, Loop, Place, Program};
+use crate::aie1::{self, Channel, FloatIntrinsic, Kernel};
+use crate::device::{BANK_BYTES, BANKS, HALF, LANES, PROGRAM_BYTES, WORD_BYTES};
+use crate::timing::machine::{ACCUMULATOR, CONVERSION_STEPS, Files, Kind, RESULT, SCALAR, VECTOR, X, Z};
+use crate::timing::stand_in;
+
+/// No program with more operations than this fits a tile, however well they are packed.
+const MOST_OPS: usize = PROGRAM_BYTES / 2;
+
+/// Bounds on one call, which keep the simulation's time and memory finite.
+const MOST_STEPS: u64 = 1 << 40;
+const MOST_TRANSFERS: u64 = 1 << 22;
+
+pub fn translate(kernel: &Kernel) -> Result<Program> {
+    let stack_address = kernel.op.attrs.optional::<usize>("stack_address")?;
+    let stack = Access { array: kernel.arrays.len(), banks: banks(stack_address, (0, 1)), ..Access::default() };
+    let program = Program { stack, ..Program::default() };
+    let arrays = kernel.arrays.iter().enumerate().map(|(index, array)| (array.value.clone(), (index, false))).collect();
+    let (values, counters, pairs) = Default::default();
+    let mut translator =
+        Translator { kernel, program, values, arrays, counters, pairs, depth: 0, runs: 1, ops: 0, transfers: 0 };
+    translator.region(kernel.body)?;
+    Ok(translator.program)
+}
+
+/// A bit for each bank that some words of an array lie in. Before placement, everything is taken to share one.
+fn banks(address: Option<usize>, (first, end): (i64, i64)) -> u8 {
+    let Some(address) = address else { return 1 };
+    let bank = |word: i64| {
+        ((address as i64).saturating_add(word.saturating_mul(WORD_BYTES as i64)) / BANK_BYTES as i64)
+            .clamp(0, BANKS as i64 - 1)
+    };
+    (bank(first)..=bank(end - 1)).fold(0, |banks, bank| banks | 1 << bank)
+}
+
+/// The counter of a loop.
+#[derive(Clone, Copy)]
+enum Counter {
+    Running { depth: usize, count: usize },
+    Unrolled { trip: usize },
+}
+
+struct Translator<'k> {
+    kernel: &'k Kernel<'k>,
+    program: Program,
+    values: ValueMap<usize>,
+    /// The index of each array, and whether it is reached through a pointer that may alias.
+    arrays: ValueMap<(usize, bool)>,
+    counters: ValueMap<Counter>,
+    /// For a value that is half of a 16-lane operand, both halves.
+    pairs: FxHashMap<usize, [usize; 2]>,
+    depth: usize,
+    /// How often the current op runs in a call, and the totals so far.
+    runs: u64,
+    ops: usize,
+    transfers: u64,
+}
+
+impl<'k> Translator<'k> {
+    fn region(&mut self, region: &Region) -> Result<()> {
+        region.body().iter().try_for_each(|op| self.op(op).map_err(|error| error.at(&op.location)))
+    }
+
+    fn too_large(&self, what: &str) -> gaia_dialects::Error {
+        let error = error!("kernel '{}' {what}", self.kernel.name.escape_debug());
+        error.code(Code::ResourceFit).help("split the work over more kernels")
+    }
+
+    fn value(&self, value: &Value) -> Result<usize> {
+        self.values.get(value).copied().ok_or_else(|| error!("a value of type {} is not in a register", value.ty()))
+    }
+
+    fn fresh(&mut self, files: Files) -> usize {
+        self.program.values.push(files);
+        self.program.values.len() - 1
+    }
+
+    fn define(&mut self, value: &Value, files: Files) -> usize {
+        let id = self.fresh(files);
+        self.values.insert(value.clone(), id);
+        id
+    }
+
+    /// Adds an instruction with a result in these files, or none if they are empty.
+    fn emit(&mut self, kind: Kind, inputs: &[(usize, Files)], place: Place, files: Files) -> usize {
+        let inputs = inputs.iter().map(|&(value, files)| Input { value, files }).collect();
+        let output = (!files.is_empty()).then(|| self.fresh(files));
+        self.program.items.push(Item::Instr(Instr { kind, inputs, output, place }));
+        output.unwrap_or_default()
+    }
+
+    /// One instruction, whose operands are read from these files in turn. The last serves for any more.
+    fn simple(&mut self, op: &Op, kind: Kind, files: &[Files]) -> Result<usize> {
+        let files = files.iter().chain(files.last().into_iter().cycle());
+        let inputs = op.operands.iter().zip(files).map(|(operand, &files)| Ok((self.value(operand)?, files)));
+        let result = match kind.spec().writes {
+            ACCUMULATOR => ACCUMULATOR,
+            _ => op.results.first().map_or(&[][..], |result| files_of(result.ty())),
+        };
+        Ok(self.emit(kind, &inputs.collect::<Result<Vec<_>>>()?, Place::Registers, result))
+    }
+
+    fn op(&mut self, op: &Op) -> Result<()> {
+        self.ops += 1;
+        if self.ops > MOST_OPS {
+            return Err(self.too_large(&format!("has too many operations for {PROGRAM_BYTES} bytes of program memory")));
+        }
+        let result = match &*op.name {
+            aie1::TABLE | aie1::BUFFER => return Ok(()),
+            aie1::FOR => return self.counted(op),
+            stand_in::UNROLLED => return self.unrolled(op),
+            stand_in::ALIASED => {
+                let (array, _) = self.array(&op.operands[0])?;
+                self.arrays.insert(op.result()?.clone(), (array, true));
+                return Ok(());
+            }
+            aie1::LOAD | aie1::LOAD_V => {
+                let place = self.access(op, &op.operands, 0)?;
+                self.emit(Kind::Load, &[], place, files_of(op.result()?.ty()))
+            }
+            aie1::LOAD_UNALIGNED_V => {
+                let places = [self.access(op, &op.operands, 0)?, self.access(op, &op.operands, LANES as i64)?];
+                let halves = places.map(|place| (self.emit(Kind::Load, &[], place, VECTOR), X));
+                self.emit(Kind::Permute, &halves, Place::Registers, VECTOR)
+            }
+            aie1::STORE | aie1::STORE_V => {
+                let (value, place) = (self.value(&op.operands[0])?, self.access(op, &op.operands[1..], 0)?);
+                self.emit(Kind::Store, &[(value, files_of(op.operands[0].ty()))], place, &[])
+            }
+            aie1::READ | aie1::READ_V => self.read(op)?,
+            aie1::WRITE | aie1::WRITE_V => return self.write(op),
+            aie1::ZEROS | aie1::UNDEFINED => {
+                let value = self.fresh(VECTOR);
+                self.program.constants.push(value);
+                value
+            }
+            aie1::CAST => self.value(&op.operands[0])?,
+            aie1::LT | aie1::GE => self.simple(op, Kind::FloatCompare, &[RESULT, X])?,
+            aie1::SELECT => self.simple(op, Kind::Permute, &[X, VECTOR, SCALAR])?,
+            aie1::ADD | aie1::SUB => self.simple(op, Kind::Permute, &[X, VECTOR])?,
+            aie1::UPSHIFT | aie1::DOWNSHIFT => {
+                let wide = self.simple(op, Kind::Ups, &[VECTOR])?;
+                self.emit(Kind::Srs, &[(wide, ACCUMULATOR)], Place::Registers, VECTOR)
+            }
+            aie1::INSERT => self.simple(op, Kind::Insert, &[VECTOR, SCALAR])?,
+            aie1::EXTRACT => self.simple(op, Kind::Extract, &[VECTOR])?,
+            aie1::INV => self.simple(op, Kind::Nonlinear, &[SCALAR])?,
+            aie1::SET_ROUNDING | aie1::SET_SATURATION => self.simple(op, Kind::Move, &[])?,
+            name => match (FloatIntrinsic::named(name), stand_in::instruction(name)) {
+                (Some(intrinsic), _) => self.float(op, intrinsic)?,
+                (_, Some((Kind::Convert, _))) => (0..CONVERSION_STEPS)
+                    .fold(self.value(&op.operands[0])?, |value, _| {
+                        self.emit(Kind::Convert, &[(value, VECTOR)], Place::Registers, VECTOR)
+                    }),
+                (_, Some((kind, files))) => self.simple(op, kind, files)?,
+                _ => bail!("the timing model does not know '{name}'"),
+            },
+        };
+        self.values.extend(op.results.first().map(|value| (value.clone(), result)));
+        Ok(())
+    }
+
+    fn float(&mut self, op: &Op, intrinsic: &FloatIntrinsic) -> Result<usize> {
+        let operands = intrinsic.operands(op);
+        let mut inputs = Vec::with_capacity(4);
+        inputs.extend(operands.acc.map(|acc| self.value(acc)).transpose()?.map(|acc| (acc, RESULT)));
+        let x = self.value(operands.x)?;
+        match operands.x_high {
+            Some(high) => inputs.extend(self.pair([x, self.value(high)?]).map(|half| (half, X))),
+            None => inputs.push((x, X)),
+        }
+        inputs.extend(operands.z.map(|z| self.value(z)).transpose()?.map(|z| (z, Z)));
+        let kind = match intrinsic.name {
+            aie1::FPSHUFFLE => Kind::Permute,
+            _ if intrinsic.accumulates => Kind::FloatMac,
+            _ => Kind::FloatMul,
+        };
+        Ok(self.emit(kind, &inputs, Place::Registers, VECTOR))
+    }
+
+    /// The halves of a 16-lane operand are neighbouring registers, so one that has another neighbour is copied.
+    fn pair(&mut self, halves: [usize; 2]) -> [usize; 2] {
+        halves.map(|half| match *self.pairs.entry(half).or_insert(halves) == halves {
+            true => half,
+            false => self.emit(Kind::Move, &[(half, VECTOR)], Place::Registers, VECTOR),
+        })
+    }
+
+    fn array(&self, memory: &Value) -> Result<(usize, bool)> {
+        self.arrays.get(memory).copied().ok_or_else(|| error!("expected a table, a buffer or a window"))
+    }
+
+    /// The place of a load or store, moved by `shift` words.
+    fn access(&self, op: &Op, memory_and_indices: &[Value], shift: i64) -> Result<Place> {
+        let ((array, aliased), address) = (self.array(&memory_and_indices[0])?, Address::read(&op.attrs)?);
+        let words = op.attrs.optional::<usize>("lanes")?.unwrap_or(1) as i64;
+        let mut access = Access { array, aliased, words, offset: address.offset as i64 + shift, ..Access::default() };
+        let (mut below, mut above) = (0i64, words);
+        for (index, &stride) in memory_and_indices[1..].iter().zip(&address.strides) {
+            match *self.counters.get(index).ok_or_else(|| error!("an index must be the counter of a loop"))? {
+                Counter::Unrolled { trip } => access.offset += stride * trip as i64,
+                Counter::Running { depth, count } => {
+                    let travel = stride * (count as i64 - 1);
+                    (below, above) = (below.saturating_add(travel.min(0)), above.saturating_add(travel.max(0)));
+                    if depth == self.depth {
+                        access.stride += stride;
+                    } else {
+                        access.outer = access.outer.wrapping_add(FxBuildHasher.hash_one((depth, stride)));
+                    }
+                }
+            }
+        }
+        access.reach = (access.offset.saturating_add(below), access.offset.saturating_add(above));
+        access.banks = banks(self.kernel.arrays[array].addresses.first().copied(), access.reach);
+        Ok(Place::Memory(access))
+    }
+
+    /// Whether a transfer is on a cascade, and the place of each instruction that it takes.
+    fn port(&mut self, op: &Op, channel: &Value) -> Result<(bool, std::iter::RepeatN<Place>)> {
+        let port = self.kernel.body.args.iter().position(|arg| arg == channel);
+        let port = port.ok_or_else(|| error!("a channel must be an argument of the kernel"))?;
+        let is_cascade = Channel::of(channel.ty())? == Channel::Cascade;
+        let lanes = if is_cascade { 1 } else { op.attrs.optional("lanes")?.unwrap_or(1) };
+        self.transfers += self.runs;
+        if self.transfers > MOST_TRANSFERS {
+            return Err(self.too_large(&format!("uses its ports more than {MOST_TRANSFERS} times a call")));
+        }
+        Ok((is_cascade, std::iter::repeat_n(Place::Port { port, words: lanes.min(HALF) }, lanes.div_ceil(HALF))))
+    }
+
+    fn read(&mut self, op: &Op) -> Result<usize> {
+        let ((is_cascade, places), files) = (self.port(op, &op.operands[0])?, files_of(op.result()?.ty()));
+        let filled = places.fold(None, |filled, place| match filled {
+            Some(filled) => Some(self.emit(Kind::GetMore, &[(filled, files)], place, files)),
+            None => Some(self.emit(if is_cascade { Kind::CascadeGet } else { Kind::Get }, &[], place, files)),
+        });
+        filled.ok_or_else(|| error!("a read moves at least one word"))
+    }
+
+    fn write(&mut self, op: &Op) -> Result<()> {
+        let ((is_cascade, places), value) = (self.port(op, &op.operands[1])?, self.value(&op.operands[0])?);
+        let (kind, files) =
+            if is_cascade { (Kind::CascadePut, RESULT) } else { (Kind::Put, files_of(op.operands[0].ty())) };
+        for place in places {
+            self.emit(kind, &[(value, files)], place, &[]);
+        }
+        Ok(())
+    }
+
+    fn values_of(&self, values: &[Value]) -> Result<Vec<usize>> {
+        values.iter().map(|value| self.value(value)).collect()
+    }
+
+    fn counted(&mut self, op: &Op) -> Result<()> {
+        let (region, count, runs) = (&op.regions[0], op.attrs.get::<usize>("count")?, self.runs);
+        if count == 1 {
+            return self.unrolled(op);
+        }
+        self.runs = runs.saturating_mul(count as u64);
+        if self.runs > MOST_STEPS {
+            return Err(self.too_large(&format!("repeats a loop's body more than {MOST_STEPS} times a call")));
+        }
+        let initial = self.values_of(&op.operands)?;
+        let files: Vec<_> = initial.iter().map(|&value| self.program.values[value]).collect();
+        let args: Vec<_> = region.args[1..].iter().zip(&files).map(|(arg, files)| self.define(arg, files)).collect();
+        self.depth += 1;
+        self.counters.insert(region.args[0].clone(), Counter::Running { depth: self.depth, count });
+        let outside = std::mem::take(&mut self.program.items);
+        self.region(region)?;
+        let body = std::mem::replace(&mut self.program.items, outside);
+        (self.depth, self.runs) = (self.depth - 1, runs);
+        let yielded = self.values_of(region.yielded())?;
+        let carried = (0..initial.len()).map(|at| {
+            let result = self.define(&op.results[at], files[at]);
+            Carried { initial: initial[at], arg: args[at], yielded: yielded[at], result }
+        });
+        let repeated = Loop { count: count as u64, carried: carried.collect(), body };
+        self.program.items.push(Item::Loop(repeated));
+        Ok(())
+    }
+
+    fn unrolled(&mut self, op: &Op) -> Result<()> {
+        let (region, mut carried) = (&op.regions[0], self.values_of(&op.operands)?);
+        let trips = if region.body().is_empty() { 1 } else { op.attrs.get("count")? };
+        for trip in 0..trips {
+            self.counters.insert(region.args[0].clone(), Counter::Unrolled { trip });
+            self.values.extend(region.args[1..].iter().cloned().zip(carried));
+            self.region(region)?;
+            carried = self.values_of(region.yielded())?;
+        }
+        self.values.extend(op.results.iter().cloned().zip(carried));
+        Ok(())
+    }
+}
+
+/// A mask lives in a scalar register.
+fn files_of(ty: &Type) -> Files {
+    if matches!(ty, Type::Vector(_, elem) if *elem != Elem::I1) { VECTOR } else { SCALAR }
+}

@@ -1,0 +1,226 @@
+//! Chooses the depth of each FIFO: enough that the graph cannot deadlock, and then the least that keeps its speed.
+
+use gaia_dialects::Result;
+use itertools::Itertools;
+
+use super::network::{Network, Route};
+use super::simulate::Simulation;
+use super::steady::{Figures, figures};
+use crate::aie1::{Channel, End, Graph};
+use crate::device::{DATA_BYTES, DMA_CHANNELS, DMA_FIFO_WORDS, HALF, MAX_FIFO_WORDS, WORD_BYTES};
+use crate::timing::machine::{LEAST_SWITCHES, SWITCH_FIFO_MOST, SWITCH_WORDS};
+
+/// What smaller FIFOs may cost, in first output and in interval.
+const TOLERANCE: f64 = 1.01;
+/// Shrinking stops after simulating this many steps, and leaves the remaining FIFOs as deep as they were.
+const MOST_WORK: usize = 1 << 20;
+const BISECTIONS: usize = 5;
+/// The iterations in which the use of unbounded FIFOs is watched.
+const WATCHED_ITERATIONS: usize = 3;
+
+/// A depth for each tap. `timed` and `source_order` are the same graph; `free_bytes` is for each kernel's tile.
+pub fn choose(graph: &Graph, timed: &Network, source_order: &Network, free_bytes: &[usize]) -> Result<Vec<usize>> {
+    let mut least = vec![0; timed.taps.len()];
+    // The vendor's router and scheduler may differ from ours, so only the room that any route has is relied on.
+    let guaranteed = |route: Route| Route { words: route.words.min(LEAST_SWITCHES * SWITCH_WORDS), ..route };
+    avoid_deadlock(source_order, guaranteed, &mut least)?;
+    avoid_deadlock(timed, |route| route, &mut least)?;
+    let wanted = wanted_depths(timed);
+    let depths = Memory::new(graph, free_bytes).grant(timed, &least, &wanted)?;
+    Shrinker::new(timed, least, depths).map(Shrinker::finish)
+}
+
+/// The next depth that a FIFO can have.
+fn legal(words: usize) -> usize {
+    let depth = words.next_multiple_of(HALF);
+    if depth > SWITCH_FIFO_MOST { depth.max(DMA_FIFO_WORDS) } else { depth }
+}
+
+/// A FIFO in memory would keep back the end of an iteration that is not a whole 128 bits.
+fn deepest(network: &Network, tap: usize) -> usize {
+    match network.taps[tap].reader {
+        Some(_) if network.wires[network.taps[tap].wire].words.is_multiple_of(HALF) => MAX_FIFO_WORDS,
+        Some(_) => SWITCH_FIFO_MOST,
+        None => 0,
+    }
+}
+
+fn routes(network: &Network, depths: &[usize]) -> Vec<Route> {
+    network.taps.iter().zip(depths).map(|(tap, &depth)| tap.route.with_fifo(depth)).collect()
+}
+
+/// Whenever an iteration stops, deepens a full FIFO in the ring of waits (Parks' method).
+fn avoid_deadlock(network: &Network, base: impl Fn(Route) -> Route, depths: &mut [usize]) -> Result<()> {
+    let route = |tap: usize, depth| base(network.taps[tap].route).with_fifo(depth);
+    let routes: Vec<_> = depths.iter().enumerate().map(|(tap, &depth)| route(tap, depth)).collect();
+    let mut simulation = Simulation::new(network, &routes);
+    while !simulation.advance(1) {
+        let full = simulation
+            .wait_cycle(1)
+            .into_iter()
+            .filter(|&(_, tap, reads)| !reads && depths[tap] < deepest(network, tap));
+        // One that has grown already goes on growing, so that a path gets one deep FIFO and not many.
+        let chosen = full.map(|(_, tap, _)| tap).max_by_key(|&tap| (deepest(network, tap), depths[tap]));
+        let tap = chosen.ok_or_else(|| simulation.deadlock(1))?;
+        depths[tap] = legal(depths[tap] + depths[tap] / 16 + 1).min(deepest(network, tap));
+        simulation.widen(tap, route(tap, depths[tap]));
+    }
+    Ok(())
+}
+
+/// The depths at which no write waits when events arrive as fast as the slowest actor can take them.
+fn wanted_depths(network: &Network) -> Vec<usize> {
+    let (mut paced, interval) = (network.clone(), network.own_bound().0 / network.events as f64);
+    for input in &network.inputs {
+        let tape = &mut paced.actors[input.actor].tape;
+        let (pause, steps) =
+            (interval - input.event_words as f64 * network.plio_pace, tape.steps.len() / network.events);
+        tape.steps.iter_mut().step_by(steps).skip(1).for_each(|step| step.gap += pause);
+        tape.rest += pause;
+    }
+    let mut simulation = Simulation::new(&paced, &routes(network, &vec![0; network.taps.len()])).unbounded();
+    simulation.advance(WATCHED_ITERATIONS);
+    let wanted = network.taps.iter().enumerate().map(|(index, tap)| {
+        let lacking = simulation.room_used(index).saturating_sub(tap.route.words);
+        // A FIFO's own delay keeps more words under way.
+        let delay = tap.route.with_fifo(legal(lacking)).latency - tap.route.latency;
+        legal(lacking + delay as usize).min(deepest(network, index))
+    });
+    wanted.collect()
+}
+
+/// What a tile has left for FIFOs in memory.
+#[derive(Clone, Copy)]
+struct Spare {
+    words: usize,
+    channels: usize,
+}
+
+struct Memory {
+    /// The tile of each kernel, then the idle tiles.
+    tiles: Vec<Spare>,
+    kernels: usize,
+}
+
+impl Memory {
+    fn new(graph: &Graph, free_bytes: &[usize]) -> Self {
+        let spare = |(kernel, bytes): (&crate::aie1::Kernel, &usize)| {
+            let (inputs, outputs) = kernel.nets.split_at(kernel.input_count());
+            let windows =
+                |nets: &[usize]| nets.iter().filter(|&&net| graph.nets[net].channel == Channel::Window).count();
+            Spare {
+                words: bytes / WORD_BYTES,
+                channels: DMA_CHANNELS.saturating_sub(windows(inputs).max(windows(outputs))),
+            }
+        };
+        let mut tiles: Vec<_> = graph.kernels.iter().zip(free_bytes).map(spare).collect();
+        let idle = Spare { words: DATA_BYTES / WORD_BYTES, channels: DMA_CHANNELS };
+        tiles.resize(graph.platform.device.tile_count().max(tiles.len()), idle);
+        Self { tiles, kernels: graph.kernels.len() }
+    }
+
+    /// Takes room for a FIFO on the tile of one of its ends. Only one that must be that deep may go elsewhere.
+    fn take(&mut self, ends: [Option<usize>; 2], least: usize, wanted: usize) -> Option<usize> {
+        if wanted < DMA_FIFO_WORDS {
+            return Some(wanted);
+        }
+        let room = |&tile: &usize| {
+            if self.tiles[tile].channels == 0 { 0 } else { wanted.min(self.tiles[tile].words / HALF * HALF) }
+        };
+        let near = ends.into_iter().flatten().max_by_key(room).filter(|tile| room(tile) >= least.max(DMA_FIFO_WORDS));
+        let (tile, depth) = match near {
+            Some(tile) => (tile, room(&tile)),
+            None if least < DMA_FIFO_WORDS => return Some(SWITCH_FIFO_MOST),
+            None => (self.kernels..self.tiles.len())
+                .chain(0..self.kernels)
+                .find(|tile| room(tile) >= least)
+                .map(|tile| (tile, least))?,
+        };
+        self.tiles[tile] = Spare { words: self.tiles[tile].words - depth, channels: self.tiles[tile].channels - 1 };
+        Some(depth)
+    }
+
+    /// As much of each wanted depth as fits. The FIFOs that prevent a deadlock choose first.
+    fn grant(mut self, network: &Network, least: &[usize], wanted: &[usize]) -> Result<Vec<usize>> {
+        let mut depths = vec![0; least.len()];
+        for index in (0..least.len()).sorted_by_key(|&tap| std::cmp::Reverse(least[tap])) {
+            let (tap, writer) = (&network.taps[index], network.wires[network.taps[index].wire].writer);
+            let ends = [
+                Some(writer).filter(|&writer| writer < self.kernels),
+                tap.reader.and_then(|reader| End::kernel(reader.end)),
+            ];
+            depths[index] = self.take(ends, least[index], wanted[index].max(least[index])).ok_or_else(|| {
+                let (words, label) = (least[index], &network.actors[tap.actor].label);
+                let error = gaia_dialects::error!(
+                    "{label} needs a FIFO of {words} words not to deadlock, and no tile has room"
+                );
+                error.code(gaia_dialects::ir::Code::MemoryFit).help("use fewer tiles, so that some are left for FIFOs")
+            })?;
+        }
+        Ok(depths)
+    }
+}
+
+/// Takes depth away for as long as the figures hold.
+struct Shrinker<'n> {
+    network: &'n Network,
+    least: Vec<usize>,
+    depths: Vec<usize>,
+    /// The best of each figure so far. Absent if there is nothing to shrink.
+    best: Option<Figures>,
+}
+
+impl<'n> Shrinker<'n> {
+    fn new(network: &'n Network, least: Vec<usize>, depths: Vec<usize>) -> Result<Self> {
+        let best = (least != depths).then(|| figures(network, &routes(network, &depths), 0.0)).transpose()?;
+        Ok(Self { network, least, depths, best })
+    }
+
+    /// Limits some FIFOs to a depth, if that costs nothing that matters.
+    fn limit(&mut self, taps: &[usize], most: usize) -> bool {
+        let mut depths = self.depths.clone();
+        taps.iter().for_each(|&tap| depths[tap] = depths[tap].min(most).max(self.least[tap]));
+        let Some(best) = self.best.as_mut().filter(|best| best.work < MOST_WORK && depths != self.depths) else {
+            return depths == self.depths;
+        };
+        let Ok(tried) = figures(self.network, &routes(self.network, &depths), best.period * TOLERANCE) else {
+            return false;
+        };
+        best.work += tried.work;
+        let holds = tried.period <= best.period * TOLERANCE && tried.first_output <= best.first_output * TOLERANCE;
+        if holds {
+            (best.first_output, self.depths) = (best.first_output.min(tried.first_output), depths);
+        }
+        holds
+    }
+
+    fn finish(mut self) -> Vec<usize> {
+        let all: Vec<_> = (0..self.depths.len()).collect();
+        if !self.limit(&all, 0) {
+            self.limit(&all, SWITCH_FIFO_MOST);
+        }
+        // Sibling kernels need alike, so the FIFOs into those with the same traffic shrink together.
+        let likeness = |&tap: &usize| {
+            let tap = &self.network.taps[tap];
+            let wire = &self.network.wires[tap.wire];
+            (wire.words, wire.taps.len(), self.network.actors[tap.actor].tape.steps.len())
+        };
+        let groups = all.into_iter().filter(|&tap| self.depths[tap] > self.least[tap]).into_group_map_by(likeness);
+        let deepest = |this: &Self, taps: &[usize]| taps.iter().map(|&tap| this.depths[tap]).max().unwrap_or(0);
+        for taps in groups.into_values().sorted_by_key(|taps| (std::cmp::Reverse(deepest(&self, taps)), taps[0])) {
+            let (mut too_few, mut tried) = (0, 0);
+            for _ in 0..=BISECTIONS {
+                if !self.limit(&taps, tried) {
+                    too_few = tried;
+                }
+                let enough = deepest(&self, &taps).min(if too_few == tried { usize::MAX } else { tried });
+                tried = match legal((too_few + enough) / 2) {
+                    _ if too_few < SWITCH_FIFO_MOST && enough > SWITCH_FIFO_MOST => SWITCH_FIFO_MOST,
+                    middle if too_few < middle && middle < enough => middle,
+                    _ => break,
+                };
+            }
+        }
+        self.depths
+    }
+}

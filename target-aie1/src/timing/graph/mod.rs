@@ -1,0 +1,7 @@
+//! The time that data takes through a graph of kernels.
+
+pub mod fifos;
+pub mod network;
+pub mod simulate;
+pub mod steady;
+pub mod tape;

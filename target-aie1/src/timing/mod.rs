@@ -1,0 +1,154 @@
+//! The one timing model: how long an `aie1` module takes, in core cycles. docs/timing.md explains and validates it.
+
+mod core;
+mod graph;
+mod machine;
+mod print;
+mod stand_in;
+
+use gaia_dialects::Result;
+use gaia_dialects::ir::{Module, Registry};
+use gaia_passes::PassRegistry;
+
+use self::core::code::{Code, Part};
+use self::core::program::Program;
+use self::core::translate::translate;
+use self::graph::network::Network;
+use self::graph::simulate::Simulation;
+use self::graph::tape::Tape;
+use self::graph::{fifos, steady};
+use self::machine::{BRANCH, BUFFER_ADDRESS, BUFFER_CODE_BYTES, WRAPPER_BYTES};
+use crate::aie1::{Graph, Kernel, Reader, Role};
+use crate::device::WORD_BYTES;
+
+pub(crate) fn register(dialects: &mut Registry, passes: &mut PassRegistry) {
+    dialects.add(stand_in::dialect());
+    passes.add(print::pass());
+}
+
+/// The modelled figures of a graph, in core cycles.
+#[derive(Clone, Debug)]
+pub struct Timing {
+    /// From the first input word of the first event to the last output word of that event, on an idle graph.
+    pub first_output: f64,
+    /// From one event to the next, in the steady state.
+    pub interval: f64,
+    /// In words: the kernel or port that sets the interval, or that none does on its own.
+    pub bottleneck: String,
+    /// In the order of [`Graph::kernels`].
+    pub kernels: Vec<KernelTiming>,
+    network: Network,
+}
+
+/// One call of a kernel, which is one iteration of the graph.
+#[derive(Clone, Debug)]
+pub struct KernelTiming {
+    pub name: String,
+    /// With the overhead of the call and its locks.
+    pub busy: f64,
+    /// Waiting for a stream, a cascade or a lock, in the steady state.
+    pub stalled: f64,
+    /// Its function alone, up to the return, as a profile would show it.
+    pub function: u64,
+    /// The initiation interval of each innermost loop, in program order, before bank conflicts.
+    pub loop_periods: Vec<u64>,
+    pub footprint: Footprint,
+}
+
+/// What a kernel needs of its tile, besides its arrays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Footprint {
+    pub code_bytes: usize,
+    /// The stack that its spilled registers take.
+    pub spill_bytes: usize,
+}
+
+impl Footprint {
+    /// For a kernel of a verified module, placed or not.
+    pub fn of(kernel: &Kernel) -> Result<Self> {
+        Ok(Self::new(kernel, &compile(kernel)?.1))
+    }
+
+    fn new(kernel: &Kernel, code: &Code) -> Self {
+        let code_bytes = WRAPPER_BYTES + windows(kernel) * BUFFER_CODE_BYTES + code.bytes();
+        Self { code_bytes, spill_bytes: code.spill_words * WORD_BYTES }
+    }
+}
+
+fn windows(kernel: &Kernel) -> usize {
+    kernel.arrays.iter().filter(|array| matches!(array.role, Role::Window(_))).count()
+}
+
+fn compile(kernel: &Kernel) -> Result<(Program, Code)> {
+    let program = translate(kernel).map_err(|error| error.at(&kernel.op.location))?;
+    let code = Code::new(&program);
+    Ok((program, code))
+}
+
+fn timed_network(graph: &Graph, compiled: &[(Program, Code)]) -> Result<Network> {
+    Network::new(graph, graph.kernels.iter().zip(compiled).map(|(kernel, (_, code))| Tape::timed(kernel, code)))
+}
+
+/// Times a verified `aie1` module. Before placement, routes are as short as can be and all arrays share a bank.
+pub fn analyse(module: &Module) -> Result<Timing> {
+    let graph = Graph::new(module)?;
+    let compiled = graph.kernels.iter().map(compile).collect::<Result<Vec<_>>>()?;
+    let network = timed_network(&graph, &compiled)?;
+    let figures = steady::figures(&network, &network.declared_routes(), 0.0)?;
+    let kernels = graph.kernels.iter().zip(&compiled).zip(&network.actors).map(|((kernel, (_, code)), actor)| {
+        let (name, busy, footprint) = (kernel.name.to_string(), actor.tape.busy(), Footprint::new(kernel, code));
+        let function = if windows(kernel) == 0 { 0 } else { BUFFER_ADDRESS } + code.cycles() + BRANCH;
+        let loop_periods = loop_periods(&code.parts);
+        KernelTiming { name, busy, stalled: figures.period - busy, function, loop_periods, footprint }
+    });
+    let bottleneck = match network.own_bound() {
+        (bound, Some(actor)) if bound >= figures.period => actor.label.clone(),
+        _ => "kernels that wait for each other".to_string(),
+    };
+    let interval = figures.period / graph.events as f64;
+    Ok(Timing { first_output: figures.first_output, interval, bottleneck, kernels: kernels.collect(), network })
+}
+
+fn loop_periods(parts: &[Part]) -> Vec<u64> {
+    let periods = |part: &Part| match part {
+        Part::Block(..) => Vec::new(),
+        Part::Pipelined(_, scheduled) => vec![scheduled.schedule.period as u64],
+        Part::Nest(_, body) => loop_periods(body),
+    };
+    parts.iter().flat_map(periods).collect()
+}
+
+/// The depth that each reader's FIFO should have, for [`crate::aie1::set_reader_attr`]: the least with which the
+/// graph cannot deadlock and is within 1% of its speed with all the FIFOs that fit. `free_bytes` is the data memory
+/// that each kernel leaves on its tile.
+pub fn size_fifos(graph: &Graph, free_bytes: &[usize]) -> Result<Vec<(Reader, usize)>> {
+    let compiled = graph.kernels.iter().map(compile).collect::<Result<Vec<_>>>()?;
+    let timed = timed_network(graph, &compiled)?;
+    let tapes =
+        graph.kernels.iter().zip(&compiled).map(|(kernel, (program, _))| Tape::in_source_order(kernel, program));
+    let depths = fifos::choose(graph, &timed, &Network::new(graph, tapes)?, free_bytes)?;
+    Ok(timed.taps.iter().zip(depths).filter_map(|(tap, depth)| Some((tap.reader?, depth))).collect())
+}
+
+/// A longer run is taken to go on at the steady-state interval.
+const SIMULATED_ITERATIONS: usize = 32;
+
+impl Timing {
+    fn run(&self, iterations: usize) -> Result<Simulation<'_>> {
+        let mut simulation = Simulation::new(&self.network, &self.network.declared_routes());
+        simulation.run(iterations).map(|_| simulation)
+    }
+
+    /// From the first input word to the last output word of so many events, sent back to back to an idle graph.
+    pub fn burst(&self, events: usize) -> Result<f64> {
+        let (last, each) = (events.saturating_sub(1), self.network.events);
+        let skipped = (last / each).saturating_sub(SIMULATED_ITERATIONS - 1) * each;
+        Ok(self.run((last - skipped) / each + 1)?.event_end(last - skipped) + skipped as f64 * self.interval)
+    }
+
+    /// From an event's first input word to its first output word while the inputs never pause, so with the wait
+    /// in full FIFOs. AMD's library benchmarks report this.
+    pub fn loaded_latency(&self) -> Result<f64> {
+        Ok(self.run(SIMULATED_ITERATIONS)?.first_word_latency((SIMULATED_ITERATIONS - 1) * self.network.events))
+    }
+}
