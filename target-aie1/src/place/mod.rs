@@ -17,7 +17,7 @@ pub use verify::verify_placement;
 use self::sites::{Packing, Sites};
 use crate::Platform;
 use crate::aie1::{self, Graph, Reader, Role, set_reader_attr};
-use crate::device::STACK_BYTES;
+use crate::timing;
 
 pub fn pass() -> PassDef {
     let summary = "Chooses tiles, PLIO columns, routes, FIFO depths and addresses, and checks the device's limits.";
@@ -31,8 +31,10 @@ pub fn place(module: &mut Module, platform: Platform) -> Result<()> {
     platform.record(&mut module.attrs);
     limits::check(&Graph::new(module)?).map_err(|error| error.code(Code::ResourceFit))?;
     place_on_array(module).map_err(|error| error.code(Code::ResourceFit))?;
-    ops_named(module, aie1::KERNEL).for_each(|kernel| kernel.attrs.set("stack_bytes", STACK_BYTES));
+    let stacks = Graph::new(module)?.kernels.iter().map(timing::stack_bytes).collect::<Result<Vec<_>>>()?;
+    ops_named(module, aie1::KERNEL).zip(stacks).for_each(|(kernel, bytes)| kernel.attrs.set("stack_bytes", bytes));
     place_in_memory(module).map_err(|error| error.code(Code::MemoryFit))?;
+    size_fifos(module)?;
     memory::check_fifos(&Graph::new(module)?).map_err(|error| error.code(Code::MemoryFit))
 }
 
@@ -90,6 +92,14 @@ fn place_in_memory(module: &mut Module) -> Result<()> {
         op.regions.iter_mut().for_each(|body| set_addresses(body, &addresses));
     }
     Ok(())
+}
+
+fn size_fifos(module: &mut Module) -> Result<()> {
+    let graph = Graph::new(module)?;
+    let free = |kernel| Ok(graph.platform.memory_limit.saturating_sub(MemoryUse::of(kernel)?.total()));
+    let mut depths = timing::size_fifos(&graph, &graph.kernels.iter().map(free).collect::<Result<Vec<_>>>()?)?;
+    depths.retain(|(reader, depth)| reader.fifo_depth != *depth);
+    set_reader_attr(module, aie1::FIFO_DEPTHS, &depths)
 }
 
 fn set_addresses(region: &mut Region, addresses: &ValueMap<usize>) {

@@ -191,6 +191,8 @@ pub fn bundle_bytes(operations: usize) -> usize {
 pub const WRAPPER_BYTES: usize = 1200;
 /// The code that locks and swaps one buffer (M5), in bytes.
 pub const BUFFER_CODE_BYTES: usize = 140;
+/// The stack of a kernel that spills nothing, in bytes. Assumed.
+pub const FRAME_BYTES: usize = 256;
 /// One spilled register, in words.
 pub const SPILL_WORDS: usize = LANES;
 

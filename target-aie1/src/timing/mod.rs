@@ -6,10 +6,11 @@ mod machine;
 mod print;
 mod stand_in;
 
-use gaia_dialects::Result;
 use gaia_dialects::ir::{Module, Registry};
+use gaia_dialects::{Result, error, ir};
 use gaia_passes::PassRegistry;
 
+use self::core::allocate::allocate;
 use self::core::code::{Code, Part};
 use self::core::program::Program;
 use self::core::translate::translate;
@@ -17,9 +18,9 @@ use self::graph::network::Network;
 use self::graph::simulate::Simulation;
 use self::graph::tape::Tape;
 use self::graph::{fifos, steady};
-use self::machine::{BRANCH, BUFFER_ADDRESS, BUFFER_CODE_BYTES, WRAPPER_BYTES};
+use self::machine::{BRANCH, BUFFER_ADDRESS, BUFFER_CODE_BYTES, FRAME_BYTES, WRAPPER_BYTES};
 use crate::aie1::{Graph, Kernel, Reader, Role};
-use crate::device::WORD_BYTES;
+use crate::device::{PROGRAM_BYTES, STACK_BYTES, WORD_BYTES};
 
 pub(crate) fn register(dialects: &mut Registry, passes: &mut PassRegistry) {
     dialects.add(stand_in::dialect());
@@ -75,12 +76,18 @@ impl Footprint {
     }
 }
 
+/// The stack to give a kernel. The vendor's compiler may spill more than the model does, so there is room for twice that.
+pub fn stack_bytes(kernel: &Kernel) -> Result<usize> {
+    let (_, spill_words) = allocate(&translate(kernel)?);
+    Ok(STACK_BYTES.max(FRAME_BYTES + 2 * spill_words * WORD_BYTES))
+}
+
 fn windows(kernel: &Kernel) -> usize {
     kernel.arrays.iter().filter(|array| matches!(array.role, Role::Window(_))).count()
 }
 
 fn compile(kernel: &Kernel) -> Result<(Program, Code)> {
-    let program = translate(kernel).map_err(|error| error.at(&kernel.op.location))?;
+    let program = translate(kernel)?;
     let code = Code::new(&program);
     Ok((program, code))
 }
@@ -120,9 +127,17 @@ fn loop_periods(parts: &[Part]) -> Vec<u64> {
 
 /// The depth that each reader's FIFO should have, for [`crate::aie1::set_reader_attr`]: the least with which the
 /// graph cannot deadlock and is within 1% of its speed with all the FIFOs that fit. `free_bytes` is the data memory
-/// that each kernel leaves on its tile.
+/// that each kernel leaves on its tile. A kernel whose code outgrows its tile is refused.
 pub fn size_fifos(graph: &Graph, free_bytes: &[usize]) -> Result<Vec<(Reader, usize)>> {
     let compiled = graph.kernels.iter().map(compile).collect::<Result<Vec<_>>>()?;
+    for (kernel, (_, code)) in graph.kernels.iter().zip(&compiled) {
+        let (name, bytes) = (kernel.name.escape_debug(), Footprint::new(kernel, code).code_bytes);
+        if bytes > PROGRAM_BYTES {
+            let error =
+                error!("kernel '{name}' needs about {bytes} bytes of program memory, and a tile has {PROGRAM_BYTES}");
+            return Err(error.code(ir::Code::ResourceFit).help("unroll it less").at(&kernel.op.location));
+        }
+    }
     let timed = timed_network(graph, &compiled)?;
     let tapes =
         graph.kernels.iter().zip(&compiled).map(|(kernel, (program, _))| Tape::in_source_order(kernel, program));

@@ -3,7 +3,7 @@
 //! A [`program::Program`] is given registers and cut into blocks, each block is scheduled into bundles, and the
 //! schedules are put together as [`code::Code`].
 
-mod allocate;
+pub mod allocate;
 mod bundle;
 pub mod code;
 mod dependence;

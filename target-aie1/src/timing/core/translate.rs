@@ -28,7 +28,7 @@ pub fn translate(kernel: &Kernel) -> Result<Program> {
     let (values, counters, pairs) = Default::default();
     let mut translator =
         Translator { kernel, program, values, arrays, counters, pairs, depth: 0, runs: 1, ops: 0, transfers: 0 };
-    translator.region(kernel.body)?;
+    translator.region(kernel.body).map_err(|error| error.at(&kernel.op.location))?;
     Ok(translator.program)
 }
 

@@ -229,13 +229,13 @@ impl<'n> Simulation<'n> {
         self.output_time(event, |output| output.event_words - 1)
     }
 
-    /// From the first input word of an event to its first output word.
+    /// From the moment that every input has begun an event to its first output word.
     pub fn first_word_latency(&self, event: usize) -> f64 {
         let entered = self.network.inputs.iter().filter_map(|input| {
             let wire = &self.network.wires[input.port];
             Some(self.wires[input.port].sent.get((event * input.event_words) >> wire.shift)? - wire.fill - self.start)
         });
-        self.output_time(event, |_| 0) - entered.reduce(f64::min).unwrap_or(0.0)
+        self.output_time(event, |_| 0) - entered.fold(0.0, later)
     }
 
     /// Between iterations: every time that can still hold something back.
