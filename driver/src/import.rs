@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use gaia_dialects::Result;
+use gaia_dialects::ir::Registry;
 use gaia_dialects::onnx::{ImportOptions, Imported, InputShape, Model};
 use gaia_rewrites::RuleSet;
 
@@ -12,13 +13,13 @@ pub struct ImportFlags {
     #[arg(long, value_name = "[NAME=]DIMS")]
     pub input_shape: Vec<InputShape>,
     /// A file of rewrite rules, which may expand custom operators. It can be repeated
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_delimiter = ',')]
     pub rules: Vec<PathBuf>,
 }
 
 impl ImportFlags {
-    pub fn import(&self, model: &Model) -> Result<Imported> {
-        let rules = RuleSet::load(&self.rules, &gaia_dialects::registry())?;
+    pub fn import(&self, model: &Model, registry: &Registry) -> Result<Imported> {
+        let rules = RuleSet::load(&self.rules, registry)?;
         let expansions = |operands: &[_], attrs: &_| rules.expansion_types(operands, attrs);
         model.import(ImportOptions { input_shapes: &self.input_shape, expansions: Some(&expansions) })
     }

@@ -6,6 +6,7 @@ pub mod logging;
 pub mod ml;
 pub mod mlir;
 pub mod opt;
+pub mod project;
 pub mod rows;
 mod toolchain;
 pub mod translate;

@@ -3,6 +3,7 @@
 pub mod aie1;
 pub mod device;
 mod emit;
+mod pipeline;
 mod place;
 mod platform;
 mod report;
@@ -12,6 +13,7 @@ pub mod timing;
 pub use emit::{Project, TestVectors, emit};
 use gaia_dialects::ir::Registry;
 use gaia_passes::PassRegistry;
+pub use pipeline::STAGES;
 pub use place::place;
 pub use platform::Platform;
 pub use report::describe;
@@ -22,4 +24,5 @@ pub fn register(dialects: &mut Registry, passes: &mut PassRegistry) {
     dialects.add(aie1::dialect());
     passes.extend([select::pass(), place::pass()]);
     timing::register(dialects, passes);
+    passes.add(pipeline::pipeline());
 }

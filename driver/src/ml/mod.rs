@@ -1,51 +1,54 @@
-//! `gaia_ml`: runs ONNX models.
+//! `gaia_ml`: compiles, runs and inspects ONNX models, with gaia-ml's commands.
 
-use std::path::{Path, PathBuf};
+mod compatibility;
+mod compile;
+mod failure;
+mod flags;
+mod inspect;
+mod session;
+mod verify;
+
+use std::path::Path;
 use std::process::ExitCode;
 
-use clap::Parser;
-use gaia_dialects::Result;
-use gaia_dialects::ir::Interpreter;
-use gaia_dialects::onnx::Model;
-use gaia_passes::front_end::check_supported;
-use gaia_passes::{Context, PassManager};
+use gaia_passes::Options;
 
-use crate::import::ImportFlags;
+use self::failure::{During, Failure};
+use self::flags::{Command, Invocation, RunFlags};
+use self::session::Session;
 use crate::ir_file::{self, STANDARD, show_diagnostics};
-use crate::{Toolchain, rows};
+use crate::{Toolchain, logging, rows};
 
-#[derive(Parser)]
-#[command(name = "gaia_ml", version)]
-enum Command {
-    /// Interprets a model on the events of a CSV file
-    Run {
-        model: PathBuf,
-        #[arg(long)]
-        data_file: PathBuf,
-        #[arg(long, default_value = "math", value_parser = ["raw", "math"])]
-        stage: String,
-        #[command(flatten)]
-        import: ImportFlags,
-    },
-}
-
+/// The whole program, for the dialects and passes of `toolchain`.
 pub fn main(toolchain: &Toolchain) -> ExitCode {
-    match run(Command::parse(), toolchain) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            show_diagnostics(&error.0, None);
-            ExitCode::from(2)
-        }
-    }
+    let json = std::env::args_os().any(|argument| argument == "--json");
+    execute(toolchain, json).unwrap_or_else(|failure| {
+        failure.show(json);
+        ExitCode::from(2)
+    })
 }
 
-fn run(Command::Run { model, data_file, stage, import }: Command, toolchain: &Toolchain) -> Result<()> {
-    let mut module = import.import(&Model::open(&model)?)?.module;
-    let mut manager = PassManager::new(&toolchain.passes);
-    manager.add_pipeline(if stage == "raw" { "" } else { "convert-onnx-to-nn" })?;
-    manager.run(&mut module, &mut Context::new(&toolchain.dialects), &mut [])?;
-    check_supported(&module)?;
-    let interpreter = Interpreter::new(&module, &toolchain.dialects)?;
-    let results = interpreter.run_rows(&rows::read(&data_file, interpreter.row_width())?.rows)?;
-    ir_file::write(Path::new(STANDARD), rows::format(&results).as_bytes())
+fn execute(toolchain: &Toolchain, json: bool) -> Result<ExitCode, Failure> {
+    let Invocation { command, verbose, options } = Invocation::parse(&toolchain.passes, json).during("options")?;
+    logging::init(verbose);
+    match command {
+        Command::Compile(flags) => return compile::compile(&flags, options, toolchain),
+        Command::Run(flags) => run(&flags, options, toolchain),
+        Command::Inspect(flags) => inspect::inspect(&flags, options, toolchain),
+        Command::Version => print(concat!(env!("CARGO_PKG_VERSION"), "\n")),
+    }
+    .map(|()| ExitCode::SUCCESS)
+}
+
+fn run(flags: &RunFlags, options: Options, toolchain: &Toolchain) -> Result<(), Failure> {
+    let mut session = Session::start(&flags.model.open()?, &flags.model.import, options, toolchain)?;
+    session.advance_to(&flags.stage)?;
+    gaia_passes::front_end::check_supported(&session.module).during(&flags.stage)?;
+    let events = flags.events.evaluate(&session.module, &toolchain.dialects).during("data")?;
+    show_diagnostics(&[session.context.diagnostics, events.notes].concat(), None);
+    print(&rows::format(&events.vectors.golden))
+}
+
+fn print(text: &str) -> Result<(), Failure> {
+    ir_file::write(Path::new(STANDARD), text.as_bytes()).during("output")
 }

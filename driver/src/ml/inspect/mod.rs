@@ -1,0 +1,123 @@
+//! `gaia_ml inspect`.
+
+mod file;
+mod graph;
+
+use gaia_dialects::ir::{Diagnostic, Module, PrintOptions, Severity};
+use gaia_passes::Options;
+use gaia_passes::front_end::check_supported;
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use self::graph::{graph, operation_counts, operations};
+use super::failure::{During, Failure, diagnostic_json};
+use super::flags::InspectFlags;
+use super::print;
+use super::session::{RAW, Session, stage_names};
+use crate::Toolchain;
+use crate::ir_file::show_diagnostics;
+use crate::project::{hardware_summary, layer_summary, merge};
+
+/// Larger constants are left out of the IR that is shown.
+const MAX_SHOWN_ELEMENTS: usize = 8;
+
+pub fn inspect(flags: &InspectFlags, options: Options, toolchain: &Toolchain) -> Result<(), Failure> {
+    let model = flags.model.open()?;
+    let mut view = View { report: file::report(&model), text: file::summary(&model), notes: Vec::new() };
+    merge(&mut view.report, json!({ "inspect_stage": flags.stage }));
+    match Session::start(&model, &flags.model.import, options, toolchain) {
+        Ok(session) => view.follow(session, &flags.stage)?,
+        // What the file holds is most wanted when it does not compile.
+        Err(failure) if flags.stage == RAW && failure.is_unsupported() => view.warn(failure.error.0),
+        Err(failure) => return Err(failure),
+    }
+    if flags.json {
+        let notes = view.notes.iter().map(|note| diagnostic_json(note, &flags.stage)).collect_vec();
+        merge(&mut view.report, json!({ "diagnostics": notes }));
+        return print(&format!("{:#}\n", view.report));
+    }
+    show_diagnostics(&view.notes, None);
+    print(&view.text)
+}
+
+struct View {
+    report: Value,
+    text: String,
+    notes: Vec<Diagnostic>,
+}
+
+impl View {
+    /// Reports on each stage up to `target`. The text shows that stage's IR, or for "all" a line about each stage.
+    fn follow(&mut self, mut session: Session, target: &str) -> Result<(), Failure> {
+        let mut before = operations(&session.module).count();
+        for stage in stage_names() {
+            session.advance_to(stage)?;
+            let module = &session.module;
+            merge(&mut self.report, stage_report(stage, module, before).during(stage)?);
+            before = operations(module).count();
+            if target == "all" {
+                let counts = operation_counts(module).into_iter().map(|(name, count)| format!("{count} {name}"));
+                self.text += &format!("Stage {stage}: {}\n", counts.format(", "));
+            }
+            if stage == "math" {
+                self.text += &layer_summary(module);
+            }
+            if stage == target {
+                break;
+            }
+        }
+        self.text += &hardware_summary(&self.report);
+        if target != "all" {
+            let options = PrintOptions { elide_above: Some(MAX_SHOWN_ELEMENTS), ..PrintOptions::default() };
+            self.text += &format!("\nStage {target}:\n{}", session.module.print(options));
+        }
+        self.notes = session.context.diagnostics;
+        // At stage math the pipeline has refused these. Before it, a rule may still expand them.
+        self.warn(check_supported(&session.module).err().map(|error| error.0).unwrap_or_default());
+        Ok(())
+    }
+
+    fn warn(&mut self, refusals: Vec<Diagnostic>) {
+        self.notes.extend(refusals.into_iter().map(|refusal| Diagnostic { severity: Severity::Warning, ..refusal }));
+    }
+}
+
+/// gaia-ml's keys for a stage. `before` is the number of operations that the stage started from.
+fn stage_report(stage: &str, module: &Module, before: usize) -> gaia_dialects::Result<Value> {
+    let (after, counts) = (operations(module).count(), operation_counts(module));
+    let saved = before as i64 - after as i64;
+    Ok(match stage {
+        "algebra" => json!({ "algebra_optimization": {
+            "original_operation_count": before, "optimized_operation_count": after, "removed_operation_count": saved,
+        }}),
+        "canonicalize" => json!({
+            "canonicalization": {
+                "original_operation_count": before, "canonical_operation_count": after,
+                "reduced_operation_count": saved, "operation_counts": counts,
+            },
+            "math_graph": graph(module),
+        }),
+        "math" => json!({
+            "math_optimization": {
+                "original_operation_count": before, "optimized_operation_count": after,
+                "reduced_operation_count": saved, "operation_counts": counts,
+            },
+            "optimized_math_graph": graph(module),
+        }),
+        "loop" => json!({
+            "loop_lowering": {
+                "math_operation_count": before,
+                "loop_nest_count": operations(module).filter(|op| !op.regions.is_empty()).count(),
+            },
+            "loop_graph": graph(module),
+        }),
+        "schedule" => {
+            let mut report = json!({ "schedule": graph(module) });
+            merge(&mut report, gaia_target_aie1::describe(module)?);
+            report
+        }
+        "kernel" => json!({ "kernel_graph": graph(module) }),
+        "constraints" => gaia_target_aie1::describe(module)?,
+        _ => json!({}),
+    })
+}

@@ -1,0 +1,71 @@
+//! A model on its way through the pipeline, a stage at a time.
+
+use gaia_dialects::ir::Module;
+use gaia_dialects::onnx::Model;
+use gaia_dialects::{Result, error};
+use gaia_passes::{Context, Options, PassManager};
+use gaia_target_aie1::STAGES;
+
+use super::failure::{During, Failure};
+use crate::Toolchain;
+use crate::import::ImportFlags;
+use crate::ir_file::show;
+
+pub const PIPELINE: &str = "gaia-aie1-pipeline";
+/// The stage before any pass.
+pub const RAW: &str = "raw";
+
+pub fn stage_names() -> impl Iterator<Item = &'static str> {
+    std::iter::once(RAW).chain(STAGES.iter().map(|(stage, _)| *stage).filter(|&stage| stage != RAW))
+}
+
+pub struct Session<'t> {
+    toolchain: &'t Toolchain,
+    pipeline: PassManager<'t>,
+    /// How many of the pipeline's passes have run.
+    done: usize,
+    pub module: Module,
+    pub context: Context<'t>,
+}
+
+impl<'t> Session<'t> {
+    /// At stage `raw`.
+    pub fn start(
+        model: &Model,
+        import: &ImportFlags,
+        mut options: Options,
+        toolchain: &'t Toolchain,
+    ) -> Result<Self, Failure> {
+        for path in &import.rules {
+            let text = path.to_str().ok_or_else(|| error!("the path {} is not valid UTF-8", path.display()));
+            options.push("rules", text.during("options")?);
+        }
+        let mut pipeline = PassManager::new(&toolchain.passes);
+        pipeline.add(PIPELINE, &options).during("options")?;
+        let imported = import.import(model, &toolchain.dialects).during("import")?;
+        let mut context = Context::new(&toolchain.dialects);
+        context.diagnostics = imported.diagnostics;
+        Ok(Self { toolchain, pipeline, done: 0, module: imported.module, context })
+    }
+
+    /// Runs the passes that are left before the end of a stage.
+    pub fn advance_to(&mut self, target: &str) -> Result<(), Failure> {
+        let count = STAGES.iter().position(|(stage, _)| *stage == target).map_or(0, |last| last + 1);
+        STAGES[..count].iter().try_for_each(|(stage, last_pass)| self.run_through(stage, last_pass).during(stage))
+    }
+
+    fn run_through(&mut self, stage: &str, last_pass: &str) -> Result<()> {
+        let passes = self.pipeline.passes();
+        let end = passes.iter().rposition(|(pass, _)| pass.name == last_pass).map_or(0, |last| last + 1);
+        if end <= self.done {
+            return Ok(());
+        }
+        let _span = tracing::info_span!("stage", name = stage).entered();
+        let mut manager = PassManager::new(&self.toolchain.passes);
+        passes[self.done..end].iter().try_for_each(|(pass, options)| manager.add(pass.name, options))?;
+        self.done = end;
+        let outcome = manager.run(&mut self.module, &mut self.context, &mut []);
+        show(std::mem::take(&mut self.context.report));
+        outcome
+    }
+}

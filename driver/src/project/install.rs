@@ -1,0 +1,177 @@
+//! Writes a project whole or not at all, and never touches a file that GAIA did not generate.
+//!
+//! A new directory is filled under another name and renamed. In one that exists, every file is staged first, so that
+//! a full disk changes nothing, and then renamed into place.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+use gaia_dialects::ir::Code;
+use gaia_dialects::{Error, Result, error};
+use itertools::Itertools;
+use serde_json::json;
+
+use super::{Files, GENERATED_FILES, LOG, MANIFEST};
+
+const STAGING: &str = ".gaia-staging";
+/// Lists the generated files while the manifest is away, so that the next run can finish after a kill.
+const JOURNAL: &str = ".gaia-incomplete.json";
+/// These leave first and arrive last: a project that is half replaced can be neither built nor taken for whole.
+const ENTRY_POINTS: [&str; 3] = ["Makefile", "CMakeLists.txt", MANIFEST];
+
+pub struct Destination<'a> {
+    pub directory: &'a Path,
+    /// Whether an earlier project may be replaced.
+    pub force: bool,
+    /// The files that this run read. They stay, even if an earlier run generated them.
+    pub inputs: Vec<PathBuf>,
+}
+
+impl Destination<'_> {
+    /// The refusal that needs no project to foresee, so that it can come before the work.
+    pub fn check(&self) -> Result<()> {
+        let occupied = match fs::read_dir(self.directory) {
+            Ok(entries) => entries.flatten().any(|entry| entry.file_name() != STAGING),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => false,
+            Err(cause) => return Err(self.unwritable(cause)),
+        };
+        if occupied && !self.force {
+            let help = "pass --force: it replaces the files that GAIA generated there, and keeps all others";
+            return Err(error!("{} is not empty", self.directory.display()).help(help).code(Code::CompileException));
+        }
+        Ok(())
+    }
+
+    pub fn install(&self, files: &Files) -> Result<()> {
+        let _span = tracing::info_span!("write", files = files.len()).entered();
+        if !self.directory.exists() {
+            return self.create(files).map_err(|cause| self.unwritable(cause));
+        }
+        // Two runs into one directory take turns. Some network file systems have no locks.
+        let lock = File::open(self.directory).map_err(|cause| self.unwritable(cause))?;
+        lock.lock().ok();
+        self.check()?;
+        let generated = self.generated_earlier();
+        self.refuse_clashes(files, &generated)?;
+        let staging = self.directory.join(STAGING);
+        let outcome = self.replace(files, &generated, &staging);
+        fs::remove_dir_all(staging).ok();
+        outcome.map_err(|cause| self.unwritable(cause))
+    }
+
+    fn create(&self, files: &Files) -> io::Result<()> {
+        let target: PathBuf = std::path::absolute(self.directory)?.components().collect();
+        let parent = target.parent().unwrap_or(&target);
+        fs::create_dir_all(parent)?;
+        let staging = tempfile::Builder::new().prefix(STAGING).tempdir_in(parent)?;
+        let draft = staging.path().join("new");
+        files.iter().try_for_each(|(name, text)| write(&draft.join(name), text))?;
+        fs::rename(draft, target)
+    }
+
+    /// The files here that a manifest or a journal lists. Neither can point outside the directory.
+    fn generated_earlier(&self) -> BTreeSet<String> {
+        let listed = |file| {
+            let manifest: serde_json::Value =
+                serde_json::from_slice(&fs::read(self.directory.join(file)).ok()?).ok()?;
+            let names = manifest.get(GENERATED_FILES)?.as_array()?.iter().filter_map(|name| name.as_str());
+            // gaia-ml's manifests do not list these two.
+            let implied = [MANIFEST, LOG].into_iter().filter(|_| file == MANIFEST);
+            Some(names.chain(implied).map(str::to_owned).collect_vec())
+        };
+        let is_inside = |name: &String| {
+            Path::new(name).components().all(|part| matches!(part, Component::Normal(_)))
+                && self.obstacle_above(name).is_none()
+                && self.directory.join(name).symlink_metadata().is_ok_and(|metadata| metadata.is_file())
+        };
+        [MANIFEST, JOURNAL].into_iter().filter_map(listed).flatten().filter(is_inside).collect()
+    }
+
+    /// A file or a link where this file needs a directory.
+    fn obstacle_above<'n>(&self, name: &'n str) -> Option<&'n Path> {
+        let mut folders = Path::new(name).ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
+        folders.find(|folder| self.directory.join(folder).symlink_metadata().is_ok_and(|metadata| !metadata.is_dir()))
+    }
+
+    fn is_input(&self, name: &str) -> bool {
+        let path = self.directory.join(name).canonicalize();
+        path.is_ok_and(|path| self.inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == path)))
+    }
+
+    fn refuse_clashes(&self, files: &Files, generated: &BTreeSet<String>) -> Result<()> {
+        let clash = |name: &String| {
+            let path = self.directory.join(name);
+            match self.obstacle_above(name) {
+                Some(folder) => Some((self.directory.join(folder), "is not a plain directory")),
+                None if self.is_input(name) => Some((path, "is an input of this run")),
+                None if path.symlink_metadata().is_ok() && !generated.contains(name) => {
+                    Some((path, "is not listed as generated in manifest.json"))
+                }
+                None => None,
+            }
+        };
+        let refusal = |(path, reason): (PathBuf, &str)| error!("{} {reason}, and is in the way", path.display()).0;
+        let refusals = files.keys().filter_map(clash).unique().flat_map(refusal).collect_vec();
+        if refusals.is_empty() {
+            return Ok(());
+        }
+        Err(Error(refusals).help("move it, or choose another output directory").code(Code::CompileException))
+    }
+
+    fn replace(&self, files: &Files, generated: &BTreeSet<String>, staging: &Path) -> io::Result<()> {
+        // A file that stays the same keeps its time, and so make has less to rebuild.
+        let changes = |name: &&String| {
+            let same = |text: &String| fs::read(self.directory.join(name)).is_ok_and(|old| old == text.as_bytes());
+            ENTRY_POINTS.contains(&name.as_str()) || !files.get(*name).is_some_and(same)
+        };
+        let rank = |name: &&String| ENTRY_POINTS.iter().position(|entry| entry == name);
+        let leaving = generated.iter().filter(changes).filter(|name| !self.is_input(name)).sorted_by_key(rank).rev();
+        let (leaving, arriving) =
+            (leaving.collect_vec(), files.keys().filter(changes).sorted_by_key(rank).collect_vec());
+
+        fs::remove_dir_all(staging).ok();
+        let (old, new, journal) = (staging.join("old"), staging.join("new"), self.directory.join(JOURNAL));
+        arriving.iter().try_for_each(|name| write(&new.join(name), &files[*name]))?;
+        let names: BTreeSet<_> = generated.iter().chain(files.keys()).collect();
+        write(&staging.join(JOURNAL), &json!({ GENERATED_FILES: names }).to_string())?;
+
+        let resumed = journal.exists();
+        fs::rename(staging.join(JOURNAL), &journal)?;
+        let departures = leaving.iter().map(|name| (self.directory.join(name), old.join(name)));
+        let moves =
+            departures.chain(arriving.iter().map(|name| (new.join(name), self.directory.join(name)))).collect_vec();
+        if let Some((failed, cause)) =
+            moves.iter().enumerate().find_map(|(at, (from, to))| Some((at, rename(from, to).err()?)))
+        {
+            let restored = moves[..failed].iter().rev().all(|(from, to)| fs::rename(to, from).is_ok());
+            if restored && !resumed {
+                fs::remove_file(journal).ok();
+            }
+            return Err(cause);
+        }
+        // Only an empty directory can be removed this way.
+        let emptied = leaving.iter().flat_map(|name| Path::new(name).ancestors().skip(1));
+        for folder in emptied.filter(|folder| !folder.as_os_str().is_empty()) {
+            fs::remove_dir(self.directory.join(folder)).ok();
+        }
+        fs::remove_file(journal)
+    }
+
+    fn unwritable(&self, cause: io::Error) -> Error {
+        error!("cannot write a project to {}: {}", self.directory.display(), cause.kind()).code(Code::CompileException)
+    }
+}
+
+fn make_parent(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)
+}
+
+fn write(path: &Path, text: &str) -> io::Result<()> {
+    make_parent(path).and_then(|()| fs::write(path, text))
+}
+
+fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    make_parent(to).and_then(|()| fs::rename(from, to))
+}

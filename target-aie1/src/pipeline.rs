@@ -1,0 +1,35 @@
+//! The passes from an imported model to a placed graph, and the stages that they pass through.
+
+use gaia_passes::PassDef;
+
+const PASSES: &[&str] = &[
+    "convert-onnx-to-nn",
+    "simplify",
+    "canonicalize",
+    "cse",
+    "dce",
+    "check-supported",
+    "convert-nn-to-loop",
+    "convert-loop-to-sched",
+    "convert-sched-to-kernel",
+    "kernel-expand-math",
+    "kernel-simplify",
+    "convert-kernel-to-aie1",
+    "aie1-place",
+];
+
+/// Each stage after `raw`, and the pass that ends it.
+pub const STAGES: &[(&str, &str)] = &[
+    ("algebra", "simplify"),
+    ("canonicalize", "dce"),
+    ("math", "check-supported"),
+    ("loop", "convert-nn-to-loop"),
+    ("schedule", "convert-loop-to-sched"),
+    ("kernel", "kernel-simplify"),
+    ("constraints", "aie1-place"),
+    ("aie1", "aie1-place"),
+];
+
+pub fn pipeline() -> PassDef {
+    PassDef::pipeline("gaia-aie1-pipeline", "Compiles an imported model into a placed AI Engine graph.", PASSES)
+}
