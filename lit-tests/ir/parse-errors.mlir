@@ -196,3 +196,10 @@ func.func @() {}
 
 // expected-error @below {{two axes of this map have one name}}
 #a = affine_map<(i, i) -> (i)>
+
+// -----
+
+// expected-error @+1 {{undefined alias '!v'}}
+func.func @alias(%x: !v) {
+  return
+}

@@ -44,7 +44,7 @@ fn kernel_data(graph: &Graph, index: usize, kernel: &Kernel) -> Result<Json> {
     }))
 }
 
-pub fn template_data(graph: &Graph, reads_csv: bool) -> Result<Json> {
+pub fn template_data(graph: &Graph) -> Result<Json> {
     let kernels = graph.kernels.iter().enumerate().map(|(index, kernel)| kernel_data(graph, index, kernel));
     let plios = |plios: &[Plio], end: fn(usize) -> End, stem, ending| {
         let data = |(index, plio): (usize, &Plio)| {
@@ -58,7 +58,7 @@ pub fn template_data(graph: &Graph, reads_csv: bool) -> Result<Json> {
         };
         Vec::from_iter(plios.iter().enumerate().map(data))
     };
-    let inputs = plios(&graph.inputs, End::Input, "input", if reads_csv { "_axi.csv" } else { ".txt" });
+    let inputs = plios(&graph.inputs, End::Input, "input", "_axi.csv");
     let mut nets = Vec::new();
     for net in &graph.nets {
         let kind = if net.channel == Channel::Window { String::new() } else { format!("adf::{}", net.channel.name()) };

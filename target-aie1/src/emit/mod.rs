@@ -52,7 +52,7 @@ pub fn emit(module: &Module, registry: &Registry, vectors: &TestVectors) -> Resu
     }
     let events = vectors.write(&graph, module, registry, &mut files)?;
 
-    let mut data = graph::template_data(&graph, !vectors.inputs.is_empty())?;
+    let mut data = graph::template_data(&graph)?;
     data["model"] = names::inert(module.model()?.attrs.optional(MODEL_NAME)?.unwrap_or("model")).into();
     data["iterations"] = events.div_ceil(graph.events).into();
     data["stack_bytes"] = STACK_BYTES.into();

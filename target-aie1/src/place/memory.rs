@@ -1,9 +1,12 @@
 //! How much data memory a kernel takes. Everything of a kernel's is on its own tile.
 
+use std::cmp::Reverse;
+
 use gaia_dialects::{Result, ensure, error};
+use itertools::Itertools;
 
 use super::limits::words_per_iteration;
-use crate::aie1::{Array, Channel, Graph, Kernel, Role};
+use crate::aie1::{Array, Channel, Graph, Kernel, Net, Reader, Role};
 use crate::device::{
     BANK_BYTES, DATA_BYTES, DMA_CHANNELS, DMA_FIFO_WORDS, HALF, HEAP_BYTES, MAX_FIFO_WORDS, STACK_BYTES, SYNC_BYTES,
     WORD_BYTES,
@@ -85,30 +88,28 @@ pub fn check_fifos(graph: &Graph) -> Result<()> {
         let channels = DMA_CHANNELS.saturating_sub(windows(reads).max(windows(writes)));
         *spare = (DATA_BYTES.saturating_sub(MemoryUse::of(kernel)?.total()), channels);
     }
-    for net in &graph.nets {
-        for reader in net.readers.iter().filter(|reader| reader.fifo_depth > 0) {
-            let (depth, name) = (reader.fifo_depth, || graph.label(reader.end));
-            let mut check = || {
-                ensure!(net.channel != Channel::Cascade, "the cascade into {} cannot have a FIFO", name());
-                ensure!(
-                    depth <= MAX_FIFO_WORDS,
-                    "the FIFO of {} has {depth} words; the most is {MAX_FIFO_WORDS}",
-                    name()
-                );
-                if depth < DMA_FIFO_WORDS {
-                    return Ok(());
-                }
-                let words = words_per_iteration(graph, net.writer)?;
-                let is_whole = words.is_multiple_of(HALF);
-                ensure!(is_whole, "the DMA FIFO of {} moves {HALF} words at a time, but gets {words}", name());
-                let bytes = depth * WORD_BYTES;
-                let tile = spare.iter_mut().find(|(free, channels)| *free >= bytes && *channels > 0);
-                let tile = tile.ok_or_else(|| error!("no tile has room for the {bytes}-byte FIFO of {}", name()))?;
-                *tile = (tile.0 - bytes, tile.1 - 1);
-                Ok(())
-            };
-            check().map_err(|error| error.at(&graph.op(reader.end).location))?;
-        }
+    let readers = graph.nets.iter().flat_map(|net| net.readers.iter().map(move |reader| (net, reader)));
+    for (net, reader) in readers.sorted_by_key(|(_, reader)| Reverse(reader.fifo_depth)) {
+        fit_fifo(graph, net, reader, &mut spare).map_err(|error| error.at(&graph.op(reader.end).location))?;
+    }
+    Ok(())
+}
+
+/// `spare` is the bytes and the DMA channels that each tile has left.
+fn fit_fifo(graph: &Graph, net: &Net, reader: &Reader, spare: &mut [(usize, usize)]) -> Result<()> {
+    let (depth, name) = (reader.fifo_depth, || graph.label(reader.end));
+    ensure!(depth == 0 || net.channel != Channel::Cascade, "the cascade into {} cannot have a FIFO", name());
+    ensure!(depth <= MAX_FIFO_WORDS, "the FIFO of {} has {depth} words; the most is {MAX_FIFO_WORDS}", name());
+    if depth >= DMA_FIFO_WORDS {
+        let (words, bytes) = (words_per_iteration(graph, net.writer)?, depth * WORD_BYTES);
+        ensure!(
+            words.is_multiple_of(HALF),
+            "the DMA FIFO of {} moves {HALF} words at a time, but gets {words}",
+            name()
+        );
+        let tightest = spare.iter_mut().filter(|(free, channels)| *free >= bytes && *channels > 0).min();
+        let tile = tightest.ok_or_else(|| error!("no tile has room for the {bytes}-byte FIFO of {}", name()))?;
+        *tile = (tile.0 - bytes, tile.1 - 1);
     }
     Ok(())
 }

@@ -141,7 +141,7 @@ fn input_data(graph: &Graph) -> Json {
     json!({
         "input_width": graph.input_width,
         "dtype": "float32",
-        "files": files("input", &graph.inputs, ".txt"),
+        "files": files("input", &graph.inputs, "_axi.csv"),
         "golden_output": files("golden_output", &graph.outputs, ".csv").first(),
         "partitions": partitions(&graph.inputs, End::Input),
     })

@@ -1,65 +1,13 @@
 //! What a project holds, and that it runs.
 
-use gaia_dialects::ir::{Module, parse};
+use gaia_dialects::ir::Module;
 use gaia_target_aie1::device::Device;
 use gaia_target_aie1::{Platform, TestVectors, describe, emit};
 use itertools::Itertools;
 use serde_json::json;
 
+use super::graphs::{LINK, STREAM, adder, chain, parsed};
 use super::harness::{assert_same, emulate, interpret, lowered, project, registry};
-
-const STREAM: &str = "!kernel.stream<f32>";
-const LINK: &str = "!kernel.link<f32>";
-
-fn parsed(text: &str) -> Module {
-    parse("test.mlir", text).unwrap()
-}
-
-/// A program that adds a constant vector to each 8 words.
-fn adder(name: &str, from: (&str, &str), to: (&str, &str), vectors: usize, constant: &str) -> String {
-    let ((input, reads), (output, writes)) = (from, to);
-    format!(
-        r#"{output} = "kernel.program"({input}) ({{
-        ^bb0(%in: {reads}, %out: {writes}):
-          %k = "kernel.constant"() {{value = dense<{constant}> : tensor<8xf32>}} : () -> vector<8xf32>
-          "kernel.for"() ({{
-          ^bb0(%i: index):
-            %v = "kernel.get"(%in) {{lanes = 8}} : ({reads}) -> vector<8xf32>
-            %sum = "kernel.add"(%v, %k) : (vector<8xf32>, vector<8xf32>) -> vector<8xf32>
-            "kernel.put"(%sum, %out) : (vector<8xf32>, {writes}) -> ()
-            "kernel.yield"() : () -> ()
-          }}) {{count = {vectors}}} : () -> ()
-          "kernel.yield"() : () -> ()
-        }}) {{name = "{name}"}} : ({reads}) -> {writes}
-        "#
-    )
-}
-
-/// Programs from `%first` to `%last`, between PLIOs of 8 words.
-fn model(programs: &str) -> Module {
-    parsed(&format!(
-        r#"func.func @main(%x: tensor<8xf32>) -> tensor<8xf32> attributes {{gaia.model = "m`\0A#error \\"}} {{
-          %first = "kernel.input"(%x) {{offset = 0, count = 8, wire = 8}} : (tensor<8xf32>) -> {STREAM}
-          {programs}
-          %y = "kernel.output"(%last) {{shape = [8], ports = [{{offset = 0, count = 8, wire = 8}}]}}
-            : ({STREAM}) -> tensor<8xf32>
-          return %y : tensor<8xf32>
-        }}"#
-    ))
-}
-
-fn chain(names: &[&str], channel: &str, constant: &str) -> Module {
-    let end = |index: usize| match index {
-        0 => ("%first".to_owned(), STREAM),
-        _ if index == names.len() => ("%last".to_owned(), STREAM),
-        _ => (format!("%s{index}"), channel),
-    };
-    let program = |(index, name): (usize, &&str)| {
-        let (from, to) = (end(index), end(index + 1));
-        adder(name, (&from.0, from.1), (&to.0, to.1), 1, constant)
-    };
-    model(&names.iter().enumerate().map(program).join(""))
-}
 
 #[test]
 fn a_cascade_of_200_kernels_snakes_through_the_array() {
@@ -152,10 +100,23 @@ fn the_same_module_gives_the_same_bytes() {
 }
 
 #[test]
+fn a_requested_interval_is_compared_with_the_modelled_one() {
+    let mut module = lowered(&sliced(), Platform::default());
+    for (target, is_met) in [(0.01, false), (1.0, true)] {
+        module.attrs.set("aie1.target_latency_us", target as f32);
+        let latency = &describe(&module).unwrap()["program_latency"];
+        assert_eq!((&latency["target_latency_us"], &latency["met_target"]), (&json!(target), &json!(is_met)));
+    }
+}
+
+#[test]
 fn an_earlier_stage_is_described_as_far_as_it_is_known() {
     let module = sliced();
     assert!(describe(&module).unwrap().get("aie_program").is_none());
     let placed = describe(&lowered(&module, Platform::default())).unwrap();
     assert_eq!(placed["constraints"]["fits"], true);
+    assert_eq!(placed["latency_estimates"]["io_latency"]["input_us"], 8.0 / 312.5);
+    assert_eq!(placed["program_latency"]["label"], "modelled");
+    assert!(placed["program_latency"]["met_target"].is_null());
     assert_eq!(placed["graph"]["connections"][0]["source"], "model_input_0");
 }

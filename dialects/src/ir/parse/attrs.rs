@@ -51,6 +51,9 @@ impl<'a> Parser<'a> {
     fn unlocated_type(&mut self) -> Result<Type> {
         let is_dialect = self.cursor.eat("!");
         let name = self.cursor.word();
+        if is_dialect && !name.contains('.') && !self.cursor.peek("<") {
+            return self.types.get(name).cloned().ok_or_else(|| error!("undefined alias '!{name}'"));
+        }
         if !is_dialect && !matches!(name, "tensor" | "vector" | "memref") {
             return if name == "index" { Ok(Type::Index) } else { elem(name).map(Type::Scalar) };
         }

@@ -7,7 +7,7 @@ mod ops;
 pub use cursor::Cursor;
 use rustc_hash::FxHashMap;
 
-use super::{MAX_ELEMENTS, Module, Value};
+use super::{MAX_ELEMENTS, Module, Type, Value};
 use crate::Result;
 
 /// Parses a file of IR, without verifying it. `file` is the name that diagnostics give.
@@ -23,13 +23,15 @@ pub fn parse(file: &str, text: &str) -> Result<Module> {
     }
     let (cursor, scopes) = (Cursor::new(file, text), vec![FxHashMap::default()]);
     let alias_budget = text.len().saturating_mul(16).max(1 << 20);
-    Parser { cursor, aliases, alias_budget, splat_budget: MAX_ELEMENTS, scopes }.file()
+    Parser { cursor, aliases, types: FxHashMap::default(), alias_budget, splat_budget: MAX_ELEMENTS, scopes }.file()
 }
 
 struct Parser<'a> {
     cursor: Cursor<'a>,
     /// Where the definition of each `#alias` starts.
     aliases: FxHashMap<&'a str, usize>,
+    /// The type of each `!alias` so far.
+    types: FxHashMap<&'a str, Type>,
     /// Bytes of expansion left: aliases of aliases could otherwise take exponential time.
     alias_budget: usize,
     /// Elements left for constants written as one number: a short file could otherwise fill the memory.

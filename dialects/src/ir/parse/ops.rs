@@ -15,6 +15,11 @@ impl<'a> Parser<'a> {
                 if self.trailing_location()?.is_none() {
                     self.attr()?;
                 }
+            } else if self.cursor.eat("!") {
+                let name = self.cursor.word();
+                self.cursor.expect("=")?;
+                let ty = self.ty()?;
+                self.types.insert(name, ty);
             } else if self.cursor.eat_word("module") {
                 let name = self.cursor.eat("@").then(|| self.identifier()).transpose()?;
                 module.attrs = self.attribute_clause()?;

@@ -1,0 +1,44 @@
+//! Graphs that fill the array or its ports.
+
+use gaia_dialects::ir::{Code, Module};
+use gaia_target_aie1::aie1::Graph;
+use gaia_target_aie1::{Platform, describe, place, select};
+
+use super::graphs::{LINK, STREAM, chain, side_by_side};
+use super::harness::lowered;
+
+/// The most switches on any route of a module that is placed validly.
+fn longest_route(module: &Module) -> usize {
+    let placed = lowered(module, Platform::default());
+    assert_eq!(describe(&placed).unwrap()["constraints"]["fits"], true);
+    Graph::new(&placed).unwrap().nets.iter().flat_map(|net| &net.readers).map(|reader| reader.hops).max().unwrap()
+}
+
+fn refusal(mut module: Module, platform: Platform) -> String {
+    select(&mut module).unwrap();
+    let error = place(&mut module, platform).unwrap_err();
+    assert_eq!(error.0[0].code, Code::ResourceFit);
+    error.message()
+}
+
+#[test]
+fn a_pipeline_has_short_streams() {
+    assert!(longest_route(&chain(&["k"; 20], STREAM, "1.0")) <= 3);
+}
+
+#[test]
+fn every_tile_can_be_used_and_no_more() {
+    for channel in [STREAM, LINK] {
+        longest_route(&chain(&["k"; 472], channel, "1.0"));
+    }
+    let message = refusal(chain(&["k"; 473], STREAM, "1.0"), Platform::default());
+    assert_eq!(message, "the graph has 473 kernels, and xcvp2802 has 472 tiles");
+}
+
+#[test]
+fn many_plios_spread_over_the_columns() {
+    assert!(longest_route(&side_by_side(16, STREAM)) <= 5);
+    longest_route(&side_by_side(120, LINK));
+    let message = refusal(side_by_side(142, LINK), Platform { plio_bits: 128, ..Platform::default() });
+    assert_eq!(message, "the graph has more output PLIOs than xcvp2802 can connect");
+}
