@@ -187,7 +187,7 @@ impl Round<'_> {
                 taken.extend(found.roots.iter().map(|&root| (rule, root)));
             }
         }
-        self.graph.egraph.rebuild();
+        self.graph.rebuild();
         Ok(within_limit)
     }
 

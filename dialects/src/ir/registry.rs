@@ -67,6 +67,8 @@ pub struct OpDef {
     /// Whether it does more than define its results, so that it can be neither shared nor dropped.
     pub has_effects: bool,
     pub commutative: bool,
+    /// Whether it loses nothing: of two operands of one type, equal results mean equal operands.
+    pub invertible: bool,
     pub semantics: Semantics,
     infer: Option<Arc<Infer>>,
     verify: Option<Arc<Verify>>,
@@ -87,6 +89,7 @@ impl OpDef {
             is_terminator: false,
             has_effects: false,
             commutative: false,
+            invertible: false,
             semantics: Semantics::None,
             infer: None,
             verify: None,
@@ -133,6 +136,10 @@ impl OpDef {
 
     pub fn commutative(self) -> Self {
         Self { commutative: true, ..self }
+    }
+
+    pub fn invertible(self) -> Self {
+        Self { invertible: true, ..self }
     }
 
     /// Result types from operand types and attributes, which already fit the signature.

@@ -8,6 +8,7 @@ pub fn reshape(name: &str) -> OpDef {
     OpDef::new(name, "The same elements, in row-major order, under another shape.")
         .operands(&["x"])
         .attr::<Vec<usize>>("shape", "The new shape.")
+        .invertible()
         .infer(|types, attrs| {
             let (from, to) = (types[0].tensor_shape()?, attrs.get::<Vec<usize>>("shape")?);
             ensure!(element_count(&to)? == types[0].count(), "cannot reshape {from:?} to {to:?}");
@@ -35,6 +36,7 @@ pub fn ops() -> [OpDef; 5] {
     let transpose = OpDef::new("nn.transpose", "Reorders the axes.")
         .operands(&["x"])
         .attr::<Vec<usize>>("perm", "For each axis of the result, the axis of x.")
+        .invertible()
         .infer(|types, attrs| {
             let shape = shape::permute(types[0].tensor_shape()?, &attrs.get::<Vec<_>>("perm")?)?;
             Ok(vec![Type::tensor(&shape, types[0].elem())])

@@ -11,7 +11,7 @@ use std::hash::{Hash, Hasher};
 use egg::{Analysis, DidMerge, EGraph, Id, Language};
 use gaia_dialects::ir::{Attrs, Location, Tensor, Type};
 use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::language::OpRef;
 pub use constants::{ConstantId, Constants};
@@ -206,6 +206,26 @@ impl Graph {
 
     pub fn constants_mut(&mut self) -> &mut Constants {
         &mut self.egraph.analysis.constants
+    }
+
+    /// Restores congruence, and its converse for invertible ops. Without that, each trip of a value through a
+    /// view and back would make a new class.
+    pub fn rebuild(&mut self) {
+        loop {
+            self.egraph.rebuild();
+            let (mut first, mut equal) = (FxHashMap::default(), Vec::new());
+            for (class, node) in self.egraph.classes().flat_map(|class| class.iter().map(|node| (class.id, node))) {
+                if let ([operand], Some(true)) = (&node.children[..], self.operation(node).map(|op| op.def.invertible))
+                {
+                    let other = *first.entry((class, node.head, self.types(*operand))).or_insert(*operand);
+                    equal.extend((other != *operand).then_some((other, *operand)));
+                }
+            }
+            if equal.is_empty() {
+                return;
+            }
+            equal.into_iter().for_each(|(a, b)| _ = self.egraph.union(a, b));
+        }
     }
 
     /// How many nodes were ever added.
