@@ -82,8 +82,23 @@ pub struct RunFlags {
     pub events: EventFlags,
     /// The stage whose IR is interpreted
     #[arg(long, default_value = "math", value_parser = PossibleValuesParser::new(stage_names()))]
+    #[arg(default_value_if("engine", "mlir", MLIR_STAGE))]
     pub stage: String,
+    /// What computes the outputs
+    #[arg(long, value_enum, default_value_t = Engine::Interpreter)]
+    pub engine: Engine,
 }
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Engine {
+    /// GAIA's own interpreter, at any stage
+    Interpreter,
+    /// MLIR's JIT, at stage 'loop' (needs the cargo feature 'mlir')
+    Mlir,
+}
+
+/// The stage that has an export to upstream MLIR.
+pub const MLIR_STAGE: &str = "loop";
 
 #[derive(Args)]
 pub struct InspectFlags {

@@ -11,13 +11,15 @@ mod verify;
 use std::path::Path;
 use std::process::ExitCode;
 
+use gaia_dialects::error;
+use gaia_dialects::ir::Interpreter;
 use gaia_passes::Options;
 
 use self::failure::{During, Failure};
-use self::flags::{Command, Invocation, RunFlags};
+use self::flags::{Command, Engine, Invocation, MLIR_STAGE, RunFlags};
 use self::session::Session;
 use crate::ir_file::{self, STANDARD, show_diagnostics};
-use crate::{Toolchain, logging, rows};
+use crate::{Toolchain, logging, mlir, rows};
 
 /// The whole program, for the dialects and passes of `toolchain`.
 pub fn main(toolchain: &Toolchain) -> ExitCode {
@@ -41,10 +43,18 @@ fn execute(toolchain: &Toolchain, json: bool) -> Result<ExitCode, Failure> {
 }
 
 fn run(flags: &RunFlags, options: Options, toolchain: &Toolchain) -> Result<(), Failure> {
+    if flags.engine == Engine::Mlir && flags.stage != MLIR_STAGE {
+        let refusal = error!("--engine mlir runs stage '{MLIR_STAGE}', not '{}'", flags.stage);
+        return Err(refusal.help("leave out --stage")).during("options");
+    }
     let mut session = Session::start(&flags.model.open()?, &flags.model.import, options, toolchain)?;
     session.advance_to(&flags.stage)?;
     gaia_passes::front_end::check_supported(&session.module).during(&flags.stage)?;
-    let events = flags.events.evaluate(&session.module, &toolchain.dialects).during("data")?;
+    let model = match flags.engine {
+        Engine::Interpreter => Interpreter::new(&session.module, &toolchain.dialects),
+        Engine::Mlir => mlir::jit(&session.module),
+    };
+    let events = flags.events.evaluate_with(&model.during(&flags.stage)?).during("data")?;
     show_diagnostics(&[session.context.diagnostics, events.notes].concat(), None);
     print(&rows::format(&events.vectors.golden))
 }

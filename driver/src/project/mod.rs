@@ -48,8 +48,11 @@ pub struct Events {
 
 impl EventFlags {
     pub fn evaluate(&self, module: &Module, registry: &Registry) -> Result<Events> {
+        self.evaluate_with(&Interpreter::new(module, registry)?)
+    }
+
+    pub fn evaluate_with(&self, interpreter: &Interpreter) -> Result<Events> {
         let _span = tracing::info_span!("interpret").entered();
-        let interpreter = Interpreter::new(module, registry)?;
         let (width, wanted) = (interpreter.row_width(), self.simulation_events.map(NonZeroUsize::get));
         let (inputs, notes, sha256) = match &self.data_file {
             None => (rows::random(wanted.unwrap_or(RANDOM_EVENTS), width, RANDOM_SEED)?, Vec::new(), None),
