@@ -350,6 +350,8 @@ def invalid(g: Graph) -> list[str]:
         g.node("Add", x, "vast", name="vast"),
         g.node("Add", x, g.constant(1e300, np.float64), name="overflow"),
         g.node("ConstantOfShape", g.ints([1 << 14, 1 << 14]), name="bomb"),
+        g.node("MatMul", *[g.node("ConstantOfShape", g.ints([2049, 2049]))] * 2, name="slow"),
+        g.node("Reshape", x, g.node("Expand", g.ints(1), g.ints([9999])), name="deep"),
     ]
 
 

@@ -70,7 +70,9 @@ fn every_truncation_is_refused() {
 #[test]
 fn a_damaged_file_is_refused_or_gives_a_valid_module() {
     let (registry, mut random, mut accepted) = (registry(), ChaCha8Rng::seed_from_u64(1), 0);
-    for path in [models("operators"), models("cases")].concat() {
+    // That one makes large constants on purpose, which would be slow 400 times over.
+    let cases = models("cases").into_iter().filter(|path| !path.ends_with("invalid.onnx"));
+    for path in models("operators").into_iter().chain(cases) {
         let original = fs::read(&path).unwrap();
         for _ in 0..400 {
             let mut bytes = original.clone();

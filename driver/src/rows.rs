@@ -8,6 +8,8 @@ use itertools::Itertools;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+const MAX_RANDOM_EVENTS: usize = 1 << 20;
+
 pub type Rows = Vec<Vec<f32>>;
 
 /// A file of events.
@@ -38,6 +40,7 @@ pub fn format(rows: &[Vec<f32>]) -> String {
 
 /// Events with values spread evenly between -2 and 2.
 pub fn random(count: usize, width: usize, seed: u64) -> Result<Rows> {
+    ensure!(count <= MAX_RANDOM_EVENTS, "{count} random events exceed the limit of {MAX_RANDOM_EVENTS}");
     element_count(&[count, width])?;
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     Ok((0..count).map(|_| (0..width).map(|_| random.random_range(-2.0..2.0)).collect()).collect())
@@ -61,15 +64,15 @@ struct Line {
 }
 
 fn parse(name: &str, text: &str, width: usize) -> Result<(Rows, Vec<Diagnostic>)> {
-    let is_content =
-        |line: &str| !line.starts_with('#') && line.contains(|c: char| !c.is_whitespace() && !",;".contains(c));
+    let is_content = |line: &str| !is_comment(line) && line.contains(|c: char| !c.is_whitespace() && !",;".contains(c));
     let content = (1..).zip(text.lines()).filter(|(_, line)| is_content(line.trim_start())).collect_vec();
     let starts_numeric = |line: &&str| line.trim_start_matches([' ', '"', '-', '+', '.']).starts_with(char::is_numeric);
     let sample = content.iter().map(|(_, line)| *line).rfind(starts_numeric).or(content.last().map(|(_, line)| *line));
     let delimiter = delimiter(sample.unwrap_or_default());
     let lines = content.iter().map(|&(number, line)| Line { number, cells: split(line, delimiter) }).collect_vec();
 
-    let is_heading = |line: &&Line| line.cells.iter().all(|cell| cell.replace(',', ".").parse::<f32>().is_err());
+    let is_text = |cell: &String| cell.replace(',', ".").parse::<f32>().is_err();
+    let is_heading = |line: &&Line| line.cells.iter().all(is_text);
     let (headings, events) = lines.split_at(lines.iter().take_while(is_heading).count());
     ensure!(!events.is_empty(), "{name} holds no events: expected rows of {width} numbers");
     // pandas and R write a column of row labels, under an empty heading.
@@ -101,6 +104,14 @@ fn parse(name: &str, text: &str, width: usize) -> Result<(Rows, Vec<Diagnostic>)
         notes.push(Diagnostic::new(Severity::Warning, message));
     }
     Ok((rows, notes))
+}
+
+/// A spreadsheet's errors, such as `#N/A`, `#DIV/0!` and `####`, start with the same sign, but stand in an event.
+fn is_comment(line: &str) -> bool {
+    let cell = line.split([',', ';', '\t', '|', ' ']).next().unwrap_or_default();
+    let overflowed =
+        cell.len() > 2 && cell.bytes().all(|byte| byte == b'#') && line[cell.len()..].contains(char::is_numeric);
+    line.starts_with('#') && !(overflowed || cell.starts_with("#N/") || cell.ends_with(['!', '?']))
 }
 
 /// A comma comes after the others, beside which it would be a decimal mark.

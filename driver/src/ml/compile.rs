@@ -24,9 +24,10 @@ pub fn compile(flags: &CompileFlags, options: Options, toolchain: &Toolchain) ->
         options.iter().map(|(name, value)| (name.replace('-', "_"), value.into())).collect();
     let mut session = Session::start(&model, &flags.model.import, options, toolchain)?;
     session.advance_to("math")?;
-    let events = flags.events.evaluate(&session.module, &toolchain.dialects).during("data")?;
-    let layers = layer_summary(&session.module);
+    let math = session.module.clone();
     session.advance_to("aie1")?;
+    // Only now, since a model that is far too large to compile would also take minutes to interpret.
+    let events = flags.events.evaluate(&math, &toolchain.dialects).during("data")?;
 
     let mut draft = Draft::new(&session.module, &toolchain.dialects, &events).during("emit")?;
     let provenance = json!({ "model_sha256": sha256(model.bytes()) });
@@ -36,7 +37,7 @@ pub fn compile(flags: &CompileFlags, options: Options, toolchain: &Toolchain) ->
     let origin = if events.sha256.is_some() { "from the data file" } else { "random" };
     let log = [
         format!("Model: {}\n", model.name().escape_debug()),
-        layers,
+        layer_summary(&math),
         hardware_summary(&draft.manifest),
         format!(
             "Test vectors: {} events, {origin}; golden outputs from the interpreter\n",

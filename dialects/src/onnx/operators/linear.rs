@@ -7,6 +7,9 @@ use crate::onnx::numbers::{numbers, room_for, tensor, zip};
 use crate::onnx::operator::{OPSET, Operator, Role};
 use crate::{Result, attrs, bail, ensure, error};
 
+/// So that a small file cannot keep the importer folding for hours.
+const MAX_WORK: u64 = 1 << 33;
+
 pub fn operators() -> Vec<Operator> {
     vec![
         Operator::new("Gemm", "alpha * A * B + beta * C, after transposing A and B if asked.", &["A", "B"])
@@ -88,7 +91,9 @@ impl Product {
 
 fn product(left: &Tensor, right: &Tensor) -> Result<Tensor> {
     let Product { a, b, batch, sizes: [rows, depth, columns], result } = Product::of(left.shape(), right.shape())?;
-    if room_for(&result)? == 0 {
+    let count = room_for(&result)?;
+    ensure!(count as u64 * depth as u64 <= MAX_WORK, "the product exceeds the limit of {MAX_WORK} multiply-adds");
+    if count == 0 {
         return tensor(&result, left.elem(), []);
     }
     let matrices = |of: &[usize]| Ok(offsets(&batch, &shape::broadcast_strides(&of[..of.len() - 2], &batch)?));
