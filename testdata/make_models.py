@@ -29,6 +29,7 @@ class Graph:
         self.path, self.opset, self.dtype = FOLDER / path, opset, np.dtype(dtype)
         self.random = np.random.default_rng(crc32(path.encode()))
         self.proto = helper.make_graph([], self.path.name, [], [])
+        self.functions: list[onnx.FunctionProto] = []
 
     def declare(self, name: str, shape: Shape | None) -> onnx.ValueInfoProto:
         return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(self.dtype), shape)
@@ -69,11 +70,19 @@ class Graph:
         statistics = [self.weights(*shape), self.weights(*shape), self.weights(*shape), self.positive(*shape)]
         return self.node("BatchNormalization", x, *statistics, **attributes)
 
+    def function(self, name: str, nodes: list[onnx.NodeProto], **defaults: float) -> None:
+        """Defines a local function from x to y."""
+        opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid("local", 1)]
+        given = [helper.make_attribute(key, value) for key, value in defaults.items()]
+        self.functions.append(helper.make_function("local", name, ["x"], ["y"], nodes, opsets, attribute_protos=given))
+
     def save(self, outputs: Sequence[str], recorded: bool) -> None:
         self.proto.output.extend(self.declare(name, None) for name in outputs)
         domains = sorted({node.domain for node in self.proto.node} - {""})
         opsets = [helper.make_opsetid("", self.opset), *(helper.make_opsetid(domain, 1) for domain in domains)]
-        model = helper.make_model(self.proto, opset_imports=opsets, ir_version=8)
+        model = helper.make_model(
+            self.proto, opset_imports=opsets, ir_version=9 if self.functions else 8, functions=self.functions
+        )
         self.path.parent.mkdir(exist_ok=True)
         if recorded:
             model = onnx.shape_inference.infer_shapes(model)
@@ -230,6 +239,16 @@ def shape_arithmetic(g: Graph) -> list[str]:
     return [g.node("Add", flat, g.node("Cast", ramp, to=TensorProto.FLOAT), name="shift")]
 
 
+@model("operators")
+def local_functions(g: Graph) -> list[str]:
+    leak = helper.make_node("LeakyRelu", ["t"], ["y"], "leak")
+    leak.attribute.add(name="alpha", ref_attr_name="slope", type=onnx.AttributeProto.FLOAT)
+    g.function("Leak", [helper.make_node("Neg", ["x"], ["t"]), leak], slope=0.25)
+    first = helper.make_node("Leak", ["x"], ["t"], "first", domain="local")
+    g.function("Twice", [first, helper.make_node("Leak", ["t"], ["y"], "second", domain="local", slope=0.5)])
+    return [g.node("Twice", g.node("Tanh", g.input("x", [1, 4])), domain="local", name="block")]
+
+
 @model("operators", opset=8)
 def opset8(g: Graph) -> list[str]:
     x = g.input("x", [1, 2, 3])
@@ -353,6 +372,19 @@ def invalid(g: Graph) -> list[str]:
         g.node("MatMul", *[g.node("ConstantOfShape", g.ints([2049, 2049]))] * 2, name="slow"),
         g.node("Reshape", x, g.node("Expand", g.ints(1), g.ints([9999])), name="deep"),
     ]
+
+
+@model("cases")
+def unsorted(g: Graph) -> list[str]:
+    result = g.node("Relu", g.node("Neg", g.input("x", [1, 2])))
+    g.proto.node.reverse()
+    return [result]
+
+
+@model("cases")
+def recursive(g: Graph) -> list[str]:
+    g.function("Again", [helper.make_node("Again", ["x"], ["y"], "again", domain="local")])
+    return [g.node("Again", g.input("x", [1, 2]), domain="local")]
 
 
 @model("cases", opset=5, dtype=np.int64)

@@ -25,6 +25,7 @@ pub fn read_all(node: &Node, tensors: &mut TensorReader) -> Result<Attrs> {
     let mut attrs = Attrs::default();
     for attribute in &node.attributes {
         let name = attribute.name();
+        ensure!(attribute.reference().is_empty(), "an attribute refers to a call, outside any function");
         ensure!(!name.is_empty(), "an attribute has no name");
         ensure!(attrs.raw(name).is_none(), "attribute '{}' is given twice", name.escape_debug());
         let value = match (plain_value(attribute), &attribute.tensor) {

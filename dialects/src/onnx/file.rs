@@ -18,6 +18,7 @@ const MAX_FILE_BYTES: u64 = 1 << 31;
 pub struct Model {
     pub(super) graph: proto::Graph,
     pub(super) opsets: Vec<proto::Opset>,
+    pub(super) functions: Vec<proto::Function>,
     /// Where external data is looked for.
     pub(super) folder: PathBuf,
     bytes: Bytes,
@@ -42,9 +43,9 @@ impl Model {
             return Err(too_large(name));
         }
         let bytes = Bytes::from(bytes);
-        let (graph, opsets) =
+        let (graph, proto::Model { opsets, functions, .. }) =
             decode(&bytes).map_err(|error| error.context(name).help(advice(&bytes)).code(Code::CompileException))?;
-        Ok(Self { graph, opsets, folder: folder.to_owned(), bytes })
+        Ok(Self { graph, opsets, functions, folder: folder.to_owned(), bytes })
     }
 
     /// The file as it was read.
@@ -56,10 +57,12 @@ impl Model {
         Some(self.graph.name()).filter(|name| !name.is_empty()).unwrap_or("model")
     }
 
-    /// The version at which the model imports a domain.
+    /// The version at which the model imports a domain, or else its functions do. The format has them all agree.
     pub(super) fn opset(&self, domain: &str) -> Option<i64> {
-        let imports = self.opsets.iter().filter(|opset| plain_domain(opset.domain()) == domain);
-        imports.map(proto::Opset::version).max()
+        let mut lists = std::iter::once(&self.opsets).chain(self.functions.iter().map(|function| &function.opsets));
+        lists.find_map(|opsets| {
+            opsets.iter().filter(|opset| plain_domain(opset.domain()) == domain).map(proto::Opset::version).max()
+        })
     }
 
     /// The graph's inputs, less the initializers that older files list among them.
@@ -96,15 +99,15 @@ pub(super) fn plain_domain(domain: &str) -> &str {
     if domain == "ai.onnx" { "" } else { domain }
 }
 
-fn decode(bytes: &Bytes) -> Result<(proto::Graph, Vec<proto::Opset>)> {
+fn decode(bytes: &Bytes) -> Result<(proto::Graph, proto::Model)> {
     ensure!(!bytes.is_empty(), "the file is empty");
-    let model = proto::Model::decode(bytes.clone()).map_err(|cause| {
+    let mut model = proto::Model::decode(bytes.clone()).map_err(|cause| {
         tracing::debug!(%cause, "protobuf decoding failed");
         error!("not an ONNX model, or a truncated one: its {} bytes do not decode", bytes.len())
     })?;
-    let graph = model.graph.ok_or_else(|| error!("not an ONNX model, or a truncated one: it has no graph"))?;
+    let graph = model.graph.take().ok_or_else(|| error!("not an ONNX model, or a truncated one: it has no graph"))?;
     ensure!(!model.opsets.is_empty(), "not an ONNX model, or a truncated one: it imports no opset");
-    Ok((graph, model.opsets))
+    Ok((graph, model))
 }
 
 fn advice(bytes: &[u8]) -> &'static str {

@@ -6,7 +6,7 @@ use super::file::plain_domain;
 use super::input_shape::Symbols;
 use super::operator::{OPSET, Operator, Role};
 use super::tensors::TensorReader;
-use super::{CONSTANT, InputShape, Model, attributes, operators, proto};
+use super::{CONSTANT, InputShape, Model, attributes, flatten, operators, proto};
 use crate::builtin::{self, INPUT_NAMES, MODEL_NAME, OUTPUT_NAMES, RETURN};
 use crate::ir::{
     Attrs, Code, Diagnostic, Elem, Location, Module, Op, Region, Severity, Tensor, Type, Value, element_count,
@@ -47,7 +47,7 @@ impl Model {
     /// The module at stage `raw`. An error lists every node at fault, not only the first.
     pub fn import(&self, options: ImportOptions) -> Result<Imported> {
         let _span = tracing::info_span!("import", nodes = self.graph.nodes.len()).entered();
-        let graph = &self.graph;
+        let (graph, nodes) = (&self.graph, flatten::nodes(self)?);
         let mut importer = Importer {
             model: self,
             expansions: options.expansions,
@@ -62,7 +62,7 @@ impl Model {
         };
         importer.define_initializers();
         let args = importer.define_inputs(options.input_shapes)?;
-        graph.nodes.iter().for_each(|node| importer.visit(node));
+        nodes.iter().for_each(|node| importer.visit(node));
         importer.finish(args)
     }
 }
@@ -309,7 +309,7 @@ impl<'m> Importer<'m, '_> {
         let shown = name.escape_debug();
         let Some(slot) = self.slots.get_mut(name) else {
             let message = error!("tensor '{shown}' is not an input, an initializer or the output of an earlier node");
-            return Err(message.help("check the model with onnx.checker; its nodes must be in topological order"));
+            return Err(message.help("the graph is incomplete or has a cycle; check it with onnx.checker"));
         };
         match *slot {
             Slot::Unsupported(what) => return Err(error!("tensor '{shown}' is {what}").code(Code::UnsupportedOp)),

@@ -5,6 +5,7 @@
 mod attributes;
 mod data_type;
 mod file;
+mod flatten;
 mod import;
 mod input_shape;
 mod lowering;
