@@ -17,7 +17,8 @@ use crate::project::{Destination, Draft, LOG, hardware_summary, layer_summary, m
 
 pub fn compile(flags: &CompileFlags, options: Options, toolchain: &Toolchain) -> Result<ExitCode, Failure> {
     let model = flags.model.open()?;
-    let destination = Destination { directory: &flags.output, force: flags.force, inputs: inputs(flags, &model) };
+    let destination =
+        Destination { directory: &flags.output, force: flags.force, inputs: inputs(flags, &options, &model) };
     destination.check().during("output")?;
 
     let given: serde_json::Map<_, _> =
@@ -71,10 +72,10 @@ pub fn compile(flags: &CompileFlags, options: Options, toolchain: &Toolchain) ->
     Ok(if verdict.is_none_or(|verdict| verdict.passed) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// Every file that the compilation reads.
-fn inputs(flags: &CompileFlags, model: &Model) -> Vec<PathBuf> {
+/// Every file that the compilation may read. Any option's value could name one.
+fn inputs(flags: &CompileFlags, options: &Options, model: &Model) -> Vec<PathBuf> {
     let folder = flags.model.path.parent().unwrap_or(Path::new(""));
     let external = model.outline().external_files.into_iter().map(|file| folder.join(file));
     let named = [&flags.model.path].into_iter().chain(&flags.events.data_file).chain(&flags.model.import.rules);
-    named.cloned().chain(external).collect()
+    named.cloned().chain(external).chain(options.iter().map(|(_, value)| value.into())).collect()
 }

@@ -16,7 +16,7 @@ pub const PIPELINE: &str = "gaia-aie1-pipeline";
 pub const RAW: &str = "raw";
 
 pub fn stage_names() -> impl Iterator<Item = &'static str> {
-    std::iter::once(RAW).chain(STAGES.iter().map(|(stage, _)| *stage).filter(|&stage| stage != RAW))
+    std::iter::once(RAW).chain(STAGES.iter().map(|(stage, _)| *stage))
 }
 
 pub struct Session<'t> {
@@ -54,7 +54,8 @@ impl<'t> Session<'t> {
         STAGES[..count].iter().try_for_each(|(stage, last_pass)| self.run_through(stage, last_pass).during(stage))
     }
 
-    fn run_through(&mut self, stage: &str, last_pass: &str) -> Result<()> {
+    /// Runs the passes that are left up to this one, as part of `stage`.
+    pub fn run_through(&mut self, stage: &str, last_pass: &str) -> Result<()> {
         let passes = self.pipeline.passes();
         let end = passes.iter().rposition(|(pass, _)| pass.name == last_pass).map_or(0, |last| last + 1);
         if end <= self.done {

@@ -49,12 +49,15 @@ struct View {
 impl View {
     /// Reports on each stage up to `target`. The text shows that stage's IR, or for "all" a line about each stage.
     fn follow(&mut self, mut session: Session, target: &str) -> Result<(), Failure> {
-        let mut before = operations(&session.module).count();
         for stage in stage_names() {
+            if stage == "algebra" {
+                // One node can be several nn ops, so the saving is counted from after the conversion.
+                session.run_through(stage, "convert-onnx-to-nn").during(stage)?;
+            }
+            let before = operations(&session.module).count();
             session.advance_to(stage)?;
             let module = &session.module;
             merge(&mut self.report, stage_report(stage, module, before).during(stage)?);
-            before = operations(module).count();
             if target == "all" {
                 let counts = operation_counts(module).into_iter().map(|(name, count)| format!("{count} {name}"));
                 self.text += &format!("Stage {stage}: {}\n", counts.format(", "));
