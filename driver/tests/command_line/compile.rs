@@ -1,0 +1,141 @@
+use std::fs;
+use std::path::Path;
+
+use serde_json::json;
+
+use super::{Shell, assert_recorded, assert_same_files};
+
+const STAGES: [&str; 9] =
+    ["raw", "algebra", "canonicalize", "math", "loop", "schedule", "kernel", "constraints", "aie1"];
+
+#[test]
+fn every_stage_computes_what_onnx_runtime_recorded() {
+    let shell = Shell::new();
+    for (model, stage) in itertools::iproduct!(["tiny_mlp", "two_heads"], STAGES) {
+        let rows =
+            shell.ok(&format!("gaia_ml run $DATA/{model}.onnx --data-file $DATA/{model}_input.csv --stage {stage}"));
+        assert_recorded(&rows, model);
+    }
+}
+
+#[test]
+fn verify_passes_on_true_code_and_fails_on_any_other() {
+    let shell = Shell::new();
+    let compile = "gaia_ml compile $DATA/two_heads.onnx -o out --data-file $DATA/two_heads_input.csv --verify --force";
+    assert!(shell.ok(&format!("INPUT=elsewhere.csv {compile}")).contains("Verification passed on 4 events"));
+    assert_recorded(&shell.ok("cat out/hostsim_output/output.csv"), "two_heads");
+
+    // A `make` that spoils one result stands for a fault in the generated code.
+    let spoiler = "#!/bin/sh\n$REAL_MAKE \"$@\" && sed -i '2s/^[^,]*/0.999/' hostsim_output/output.csv\n";
+    fs::write(shell.path("make"), spoiler).unwrap();
+    let spoiled = format!("chmod +x make && REAL_MAKE=$(command -v make) PATH=$PWD:$PATH {compile} --json");
+    let verdict = &shell.json(1, &spoiled)["verification"];
+    assert_eq!(verdict["passed"], false);
+    assert!(verdict["message"].as_str().unwrap().starts_with("output 1 of event 2 is 0.999,"), "{verdict}");
+
+    let unbuilt = shell.exits(1, &format!("HOSTSIM_CXX=false {compile}")).stdout;
+    assert!(unbuilt.contains("Verification FAILED") && unbuilt.contains("make hostsim failed"), "{unbuilt}");
+    assert!(shell.exits(2, &format!("PATH=$BIN {compile}")).stderr.contains("--verify needs make and g++"));
+}
+
+#[test]
+fn hostile_names_stay_inert() {
+    let shell = Shell::new();
+    let report = shell.json(0, "gaia_ml compile $DATA/hostile_names.onnx -o out --json");
+    assert!(report["model_name"].as_str().unwrap().contains("\n#error"));
+    for (path, bytes) in shell.tree("out") {
+        let plain = |c: char| c.is_ascii_alphanumeric() || "/_.".contains(c);
+        assert!(path.to_str().unwrap().chars().all(plain) && path.as_os_str().len() < 100, "{}", path.display());
+        assert!(!String::from_utf8(bytes).unwrap().contains("\n#error INJECTED"), "{}", path.display());
+    }
+    shell.ok("make -C out hostsim INPUT=$DATA/hostile_names_input.csv");
+    assert_recorded(&shell.ok("cat out/hostsim_output/output.csv"), "hostile_names");
+}
+
+#[test]
+fn three_tools_give_the_same_sources_as_compile() {
+    for (model, flag, option) in
+        [("tiny_mlp", "", ""), ("two_heads", "--plio-frequency-mhz 500", "=plio-frequency-mhz=500")]
+    {
+        let shell = Shell::new();
+        shell.ok(&format!("gaia_ml compile $DATA/{model}.onnx -o one {flag}"));
+        shell.ok(&format!(
+            "gaia-translate --import-onnx $DATA/{model}.onnx | gaia-opt --gaia-aie1-pipeline{option} \
+             | gaia-translate --emit-adf -o three"
+        ));
+        for folder in ["graph", "kernels", "weights"] {
+            assert_same_files(&shell.tree(&format!("three/{folder}")), &shell.tree(&format!("one/{folder}")));
+        }
+    }
+}
+
+#[test]
+fn the_same_input_gives_the_same_bytes_wherever_it_lies() {
+    let shell = Shell::new();
+    shell.ok("cp $DATA/two_heads.onnx copy.onnx && gaia_ml compile copy.onnx -o a/b/first");
+    shell.ok("gaia_ml compile $DATA/two_heads.onnx -o second --quantize float32 --interface auto");
+    assert_same_files(&shell.tree("a/b/first"), &shell.tree("second"));
+}
+
+#[test]
+fn the_manifest_and_the_log_tell_what_was_written() {
+    let shell = Shell::new();
+    let printed = shell
+        .ok("gaia_ml compile $DATA/two_heads.onnx -o out --input-data $DATA/two_heads_input.csv --simulation-events 3");
+    assert_eq!(printed, shell.ok("cat out/compile.log") + "Project: out\n");
+    assert!(printed.contains("Tiles: ") && printed.contains("Latency (modelled): first output "), "{printed}");
+
+    let manifest = shell.json(0, "cat out/manifest.json");
+    let mut listed: Vec<_> =
+        manifest["generated_files"].as_array().unwrap().iter().map(|name| Path::new(name.as_str().unwrap())).collect();
+    listed.sort();
+    assert!(shell.tree("out").keys().eq(listed));
+    assert_eq!(manifest["input_data"]["event_count"], 3);
+    for (key, file) in
+        [("model", "$DATA/two_heads.onnx"), ("input_data", "$DATA/two_heads_input.csv"), ("weights", "out/weights/*")]
+    {
+        let hash = shell.ok(&format!("LC_ALL=C; cat {file} | sha256sum"));
+        assert_eq!(manifest["provenance"][format!("{key}_sha256")], hash[..64]);
+    }
+
+    let inspected = shell.json(0, "gaia_ml inspect $DATA/two_heads.onnx --json");
+    for key in ["aie_program", "constraints", "program_latency"] {
+        assert!(manifest[key].is_object() && inspected[key] == manifest[key], "{key}");
+    }
+}
+
+#[test]
+fn inspect_reports_each_stage_and_no_later_one() {
+    let shell = Shell::new();
+    let report = shell.json(0, "gaia_ml inspect $DATA/two_heads.onnx --stage math --json");
+    let expected = json!({
+        "inputs": ["a", "b"],
+        "opsets": { "ai.onnx": 17 },
+        "operation_counts": { "Add": 1, "Gemm": 4, "Sigmoid": 1, "Tanh": 1 },
+        "initializer_count": 8,
+        "tensor_count": 2 + 8 + 7,
+        "parameter_count": (3 + 1) * 6 + (5 + 1) * 6 + (6 + 1) * 2 + (6 + 1) * 3,
+        "branch_tensors": ["tanh3_0"],
+        "merge_operations": ["add2"],
+        "loop_graph": null,
+    });
+    expected.as_object().unwrap().iter().for_each(|(key, value)| assert_eq!(&report[key], value, "{key}"));
+    assert_eq!(report["optimized_math_graph"]["operation_counts"]["nn.tanh"], 1);
+    assert_eq!(report["algebra_optimization"]["original_operation_count"], 4 * 2 + 3);
+    for stage in STAGES {
+        let text = shell.ok(&format!("gaia_ml inspect $DATA/tiny_mlp.onnx --stage {stage}"));
+        assert!(text.contains(&format!("Stage {stage}:\nmodule ")), "{text}");
+    }
+}
+
+#[test]
+fn errors_are_json_on_request() {
+    let shell = Shell::new();
+    let error = &shell.json(2, "gaia_ml compile $DATA/cases/declared_custom_ops.onnx -o out --json")["error"];
+    assert_eq!([&error["code"], &error["stage"]], ["GAIA-UNSUPPORTED-OP", "math"]);
+    let nodes: Vec<_> = error["diagnostics"].as_array().unwrap().iter().map(|entry| &entry["operation_id"]).collect();
+    assert_eq!(nodes, ["first", "second"]);
+    assert_eq!(shell.json(2, "gaia_ml inspect absent.onnx --json")["error"]["code"], "GAIA-COMPILE-EXCEPTION");
+    assert_eq!(shell.json(2, "gaia_ml compile --json")["error"]["stage"], "options");
+    assert!(shell.tree(".").is_empty());
+}

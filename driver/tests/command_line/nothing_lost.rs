@@ -1,0 +1,103 @@
+use std::path::Path;
+
+use super::{Shell, assert_same_files};
+
+const TINY: &str = "gaia_ml compile $DATA/tiny_mlp.onnx";
+const HEADS: &str = "gaia_ml compile $DATA/two_heads.onnx";
+/// No file can grow past 4 KiB: a write fails as on a full disk, or without the trap kills the process.
+const SMALL_DISK: &str = "ulimit -c 0 -f 4";
+
+#[test]
+fn only_force_writes_into_a_directory_that_holds_something() {
+    let shell = Shell::new();
+    shell.ok(&format!("mkdir empty && cd empty && {TINY} -o . && cd .. && {TINY} -o fresh"));
+    assert_same_files(&shell.tree("empty"), &shell.tree("fresh"));
+    shell.refuses(&format!("{HEADS} -o fresh"), "fresh is not empty");
+    assert_same_files(&shell.tree("fresh"), &shell.tree("empty"));
+    shell.refuses(&format!("echo mine > file; {TINY} -o file --force"), "not a directory");
+    shell.refuses("gaia-translate --import-onnx file -o file", "not an ONNX model");
+    shell
+        .refuses("cp $DATA/tiny_mlp.onnx m.onnx; gaia-translate --import-onnx m.onnx -o ./m.onnx", "replace the model");
+}
+
+#[test]
+fn force_replaces_our_files_and_keeps_all_others() {
+    let shell = Shell::new();
+    let add_own = |project: &str| {
+        shell.ok(&format!("cp $DATA/tiny_mlp* {project} && echo mine | tee {project}/notes {project}/kernels/own.txt"))
+    };
+    shell.ok(&format!("{HEADS} -o out && {TINY} -o expected --data-file $DATA/tiny_mlp_input.csv"));
+    add_own("out");
+    add_own("expected");
+    shell.ok("gaia_ml compile out/tiny_mlp.onnx -o out --data-file out/tiny_mlp_input.csv --force");
+    assert_same_files(&shell.tree("out"), &shell.tree("expected"));
+}
+
+#[test]
+fn a_file_in_the_way_stops_everything() {
+    for (setup, flags, reason) in [
+        ("mkdir out && echo mine > out/Makefile", "", "out/Makefile is not listed as generated"),
+        ("mkdir out && echo '{}' > out/manifest.json", "", "out/manifest.json is not listed as generated"),
+        ("mkdir out mine && ln -s ../mine out/kernels", "", "out/kernels is not a plain directory"),
+        (
+            &format!("{TINY} -o out && echo 1,2,3 > out/testVectors/output.csv"),
+            "--data-file out/testVectors/output.csv",
+            "out/testVectors/output.csv is an input of this run",
+        ),
+    ] {
+        let shell = Shell::new();
+        shell.ok(setup);
+        let before = shell.tree(".");
+        shell.refuses(&format!("{TINY} -o out --force {flags}"), reason);
+        assert_same_files(&shell.tree("."), &before);
+    }
+}
+
+#[test]
+fn a_manifest_cannot_have_a_file_outside_its_project_removed() {
+    let shell = Shell::new();
+    shell.ok("mkdir out beside && echo mine > beside/file && ln -s ../beside out/link");
+    shell.ok(r#"echo "{\"generated_files\": [\"../beside/file\", \"$PWD/beside/file\", \"link/file\", \"link\", \"\"]}" > out/manifest.json"#);
+    shell.ok(&format!("{TINY} -o out --force"));
+    assert_eq!(shell.ok("cat beside/file out/link/file"), "mine\nmine\n");
+}
+
+#[test]
+fn a_failed_compilation_or_a_full_disk_changes_nothing() {
+    let shell = Shell::new();
+    shell.ok(&format!("{TINY} -o old"));
+    let before = shell.tree(".");
+    for output in ["old --force", "new"] {
+        shell.refuses(&format!("gaia_ml compile $DATA/cases/unsupported.onnx -o {output}"), "not supported");
+        shell.refuses(&format!("{HEADS} -o {output} --data-file $DATA/tiny_mlp_input.csv"), "the model takes 8");
+        shell.refuses(&format!("trap '' XFSZ; {SMALL_DISK}; {HEADS} -o {output}"), "cannot write a project");
+        assert_same_files(&shell.tree("."), &before);
+        assert!(!shell.path("new").exists());
+    }
+}
+
+#[test]
+fn a_kill_leaves_the_old_project_or_none() {
+    let shell = Shell::new();
+    shell.ok(&format!("{TINY} -o old && {HEADS} -o expected"));
+    let before = shell.tree("old");
+    for output in ["old --force", "new"] {
+        assert_eq!(shell.run(&format!("{SMALL_DISK}; exec {HEADS} -o {output}")).status, None);
+    }
+    let mut after = shell.tree("old");
+    after.retain(|path, _| !path.starts_with(".gaia-staging"));
+    assert_same_files(&after, &before);
+    assert!(!shell.path("new").exists());
+    shell.ok(&format!("{HEADS} -o old --force"));
+    assert_same_files(&shell.tree("old"), &shell.tree("expected"));
+}
+
+#[test]
+fn a_replacement_that_was_cut_short_is_finished_by_the_next() {
+    let shell = Shell::new();
+    // The state after the first renames: the journal lists the files, and the manifest and Makefile are gone.
+    shell.ok(&format!("{HEADS} -o out && mv out/manifest.json out/.gaia-incomplete.json && rm out/Makefile"));
+    shell.ok(&format!("{TINY} -o out --force && {TINY} -o expected"));
+    assert!(shell.tree("out").contains_key(Path::new("Makefile")));
+    assert_same_files(&shell.tree("out"), &shell.tree("expected"));
+}
