@@ -9,7 +9,7 @@ use gaia_dialects::{Result, bail, ensure, error};
 
 use super::{BUFFER, Channel, FIFO_DEPTHS, HOPS, INPUT, KERNEL, OUTPUT, TABLE};
 use crate::Platform;
-use crate::device::{BANK_BYTES, Tile, WORD_BYTES};
+use crate::device::{BANK_BYTES, DMA_CHANNELS, Tile, WORD_BYTES};
 
 #[derive(Debug)]
 pub struct Graph<'m> {
@@ -242,6 +242,13 @@ impl<'m> Graph<'m> {
             Ok(net)
         };
         op.operands.iter().enumerate().map(add).collect()
+    }
+
+    /// The pairs of DMA channels, one each way, that a kernel's windows leave on its tile.
+    pub fn free_dma_channels(&self, kernel: &Kernel) -> usize {
+        let windows = |nets: &[usize]| nets.iter().filter(|&&net| self.nets[net].channel == Channel::Window).count();
+        let (reads, writes) = kernel.nets.split_at(kernel.input_count());
+        DMA_CHANNELS.saturating_sub(windows(reads).max(windows(writes)))
     }
 
     /// The op that an end belongs to.

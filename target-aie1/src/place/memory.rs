@@ -83,10 +83,7 @@ pub fn largest_stack(kernel: &Kernel) -> usize {
 pub fn check_fifos(graph: &Graph) -> Result<()> {
     let mut spare = vec![(DATA_BYTES, DMA_CHANNELS); graph.platform.device.tile_count()];
     for (kernel, spare) in graph.kernels.iter().zip(&mut spare) {
-        let windows = |nets: &[usize]| nets.iter().filter(|&&net| graph.nets[net].channel == Channel::Window).count();
-        let (reads, writes) = kernel.nets.split_at(kernel.input_count());
-        let channels = DMA_CHANNELS.saturating_sub(windows(reads).max(windows(writes)));
-        *spare = (DATA_BYTES.saturating_sub(MemoryUse::of(kernel)?.total()), channels);
+        *spare = (DATA_BYTES.saturating_sub(MemoryUse::of(kernel)?.total()), graph.free_dma_channels(kernel));
     }
     let readers = graph.nets.iter().flat_map(|net| net.readers.iter().map(move |reader| (net, reader)));
     for (net, reader) in readers.sorted_by_key(|(_, reader)| Reverse(reader.fifo_depth)) {

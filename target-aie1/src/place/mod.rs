@@ -97,7 +97,8 @@ fn place_in_memory(module: &mut Module) -> Result<()> {
 fn size_fifos(module: &mut Module) -> Result<()> {
     let graph = Graph::new(module)?;
     let free = |kernel| Ok(graph.platform.memory_limit.saturating_sub(MemoryUse::of(kernel)?.total()));
-    let mut depths = timing::size_fifos(&graph, &graph.kernels.iter().map(free).collect::<Result<Vec<_>>>()?)?;
+    let free_bytes = graph.kernels.iter().map(free).collect::<Result<Vec<_>>>()?;
+    let mut depths = timing::size_fifos(&graph, &free_bytes, timing::Aim::read(&module.attrs)?)?;
     depths.retain(|(reader, depth)| reader.fifo_depth != *depth);
     set_reader_attr(module, aie1::FIFO_DEPTHS, &depths)
 }

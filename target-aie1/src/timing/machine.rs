@@ -4,7 +4,7 @@
 //! "tutorial n" is an AIE feature tutorial in Xilinx/Vitis-Tutorials; M1 to M16 are the measurements in docs/timing.md.
 //! Sizes that also decide what is legal are in [`crate::device`].
 
-use crate::device::LANES;
+use crate::device::{LANES, PROGRAM_BYTES};
 
 /// A part of the register set. The three vector files do not overlap (llvm-aie).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,10 +51,10 @@ pub const RESULT: Files = &[File::Result];
 pub const ACCUMULATOR: Files = &[File::Accumulator];
 pub const SCALAR: Files = &[File::Scalar];
 /// xa and xc, which shuffles and selects write (llvm-aie).
-const PERMUTED: Files = &[File::Low, File::Z];
+pub const PERMUTED: Files = &[File::Low, File::Z];
 
 /// A field of the bundle (llvm-aie).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Slot {
     Lda,
     Ldb,
@@ -63,6 +63,10 @@ pub enum Slot {
     Mv0,
     Mv1,
     Vec,
+}
+
+impl Slot {
+    pub const ALL: [Self; 7] = [Self::Lda, Self::Ldb, Self::St, Self::Alu, Self::Mv0, Self::Mv1, Self::Vec];
 }
 
 /// Beside a multiply, all but one of these fit (llvm-aie).
@@ -134,7 +138,7 @@ impl Kind {
             Self::Convert => ("convert", &[Slot::Vec], 1, VECTOR),
             // A 128-bit access is assumed to take the slots of a 32-bit one.
             Self::Get | Self::GetMore => ("get", &[Slot::Mv1, Slot::Mv0], 1, &[]),
-            Self::Put => ("put", &[Slot::St, Slot::Mv1], 1, &[]),
+            Self::Put => ("put", &[Slot::Mv1, Slot::St], 1, &[]),
             // UG1079 calls them moves; the latency is assumed.
             Self::CascadeGet => ("cascade.get", &[Slot::Mv0], 1, RESULT),
             Self::CascadePut => ("cascade.put", &[Slot::Mv0], 1, &[]),
@@ -187,8 +191,10 @@ pub fn bundle_bytes(operations: usize) -> usize {
     }
 }
 
+/// The code that a kernel may have by the model, in bytes. It leaves an eighth, which the model misses of M9.
+pub const MOST_CODE_BYTES: usize = PROGRAM_BYTES / 8 * 7;
 /// A trivial kernel with its wrapper (M5), in bytes.
-pub const WRAPPER_BYTES: usize = 1200;
+pub const WRAPPER_BYTES: usize = 1150;
 /// The code that locks and swaps one buffer (M5), in bytes.
 pub const BUFFER_CODE_BYTES: usize = 140;
 /// The stack of a kernel that spills nothing, in bytes. Assumed.
@@ -199,7 +205,8 @@ pub const SPILL_WORDS: usize = LANES;
 /// A loop whose trip has a chain of this many float operations, each awaiting the whole result of the one before,
 /// is not interleaved by the vendor's compiler: its trips' vector operations do not overlap (M13).
 pub const DEEP_FLOAT_CHAIN: usize = 3;
-/// The counter and pointers of a loop. Assumed. Scalar work, so it overlaps the code before the loop.
+/// The counter and pointers of a loop. Assumed. Scalar work, so it overlaps the code before the loop,
+/// and the delay slots of the call (M9).
 pub const LOOP_SETUP: u64 = 10;
 /// A branch and its five delay slots (llvm-aie). Only an innermost loop needs none.
 pub const BRANCH: u64 = 6;

@@ -6,7 +6,7 @@ mod machine;
 mod print;
 mod stand_in;
 
-use gaia_dialects::ir::{Module, Registry};
+use gaia_dialects::ir::{Attrs, Module, Registry};
 use gaia_dialects::{Result, error, ir};
 use gaia_passes::PassRegistry;
 
@@ -18,9 +18,10 @@ use self::graph::network::Network;
 use self::graph::simulate::Simulation;
 use self::graph::tape::Tape;
 use self::graph::{fifos, steady};
+pub use self::machine::MOST_CODE_BYTES;
 use self::machine::{BRANCH, BUFFER_ADDRESS, BUFFER_CODE_BYTES, FRAME_BYTES, WRAPPER_BYTES};
 use crate::aie1::{Graph, Kernel, Reader, Role};
-use crate::device::{PROGRAM_BYTES, STACK_BYTES, WORD_BYTES};
+use crate::device::{STACK_BYTES, WORD_BYTES};
 
 pub(crate) fn register(dialects: &mut Registry, passes: &mut PassRegistry) {
     dialects.add(stand_in::dialect());
@@ -125,23 +126,47 @@ fn loop_periods(parts: &[Part]) -> Vec<u64> {
     parts.iter().flat_map(periods).collect()
 }
 
+/// What FIFOs are sized for. A deep one shortens the interval, and delays the first output a little.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aim {
+    Interval,
+    FirstOutput,
+}
+
+impl Aim {
+    const ATTRIBUTE: &str = "aie1.fifos_for_first_output";
+
+    /// From a module's attributes.
+    pub fn read(attrs: &Attrs) -> Result<Self> {
+        Ok(if attrs.optional(Self::ATTRIBUTE)? == Some(true) { Self::FirstOutput } else { Self::Interval })
+    }
+
+    pub fn record(self, attrs: &mut Attrs) {
+        match self {
+            Self::Interval => drop(attrs.remove(Self::ATTRIBUTE)),
+            Self::FirstOutput => attrs.set(Self::ATTRIBUTE, true),
+        }
+    }
+}
+
 /// The depth that each reader's FIFO should have, for [`crate::aie1::set_reader_attr`]: the least with which the
 /// graph cannot deadlock and is within 1% of its speed with all the FIFOs that fit. `free_bytes` is the data memory
 /// that each kernel leaves on its tile. A kernel whose code outgrows its tile is refused.
-pub fn size_fifos(graph: &Graph, free_bytes: &[usize]) -> Result<Vec<(Reader, usize)>> {
+pub fn size_fifos(graph: &Graph, free_bytes: &[usize], aim: Aim) -> Result<Vec<(Reader, usize)>> {
     let compiled = graph.kernels.iter().map(compile).collect::<Result<Vec<_>>>()?;
     for (kernel, (_, code)) in graph.kernels.iter().zip(&compiled) {
         let (name, bytes) = (kernel.name.escape_debug(), Footprint::new(kernel, code).code_bytes);
-        if bytes > PROGRAM_BYTES {
-            let error =
-                error!("kernel '{name}' needs about {bytes} bytes of program memory, and a tile has {PROGRAM_BYTES}");
+        if bytes > MOST_CODE_BYTES {
+            let error = error!(
+                "kernel '{name}' needs about {bytes} bytes of program memory, and only {MOST_CODE_BYTES} are sure to fit"
+            );
             return Err(error.code(ir::Code::ResourceFit).help("unroll it less").at(&kernel.op.location));
         }
     }
     let timed = timed_network(graph, &compiled)?;
     let tapes =
         graph.kernels.iter().zip(&compiled).map(|(kernel, (program, _))| Tape::in_source_order(kernel, program));
-    let depths = fifos::choose(graph, &timed, &Network::new(graph, tapes)?, free_bytes)?;
+    let depths = fifos::choose(graph, &timed, &Network::new(graph, tapes)?, free_bytes, aim)?;
     Ok(timed.taps.iter().zip(depths).filter_map(|(tap, depth)| Some((tap.reader?, depth))).collect())
 }
 

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::liveness::Liveness;
 use super::program::{Access, Block, Input, Instr, Item, Loop, Place, Program};
-use crate::timing::machine::{File, Files, Kind, SPILL_WORDS};
+use crate::timing::machine::{File, Files, Kind, SPILL_WORDS, VECTOR};
 
 /// A program, or the body of a loop: a block first and last, and one between any two loops.
 #[derive(Clone, Debug)]
@@ -119,7 +119,8 @@ impl Allocator<'_> {
             let file = first.map_or_else(|| self.file_for(value, instr.kind.spec().writes), |first| first.file);
             self.define(value, file, first.is_some()).local
         });
-        let inputs = inputs.iter().map(Held::input).collect();
+        let inputs =
+            inputs.iter().zip(&instr.inputs).map(|(held, input)| Input { value: held.local, ..*input }).collect();
         self.state.block.instrs.push(Instr { kind: instr.kind, inputs, output, place: instr.place });
         self.release();
     }
@@ -166,7 +167,7 @@ impl Allocator<'_> {
         self.state.evicted.push(held.value);
         if !self.has_copy(held.value) {
             let slot = self.slot(held.touched.1, last.position);
-            self.store(held, slot, held.touched.0);
+            self.store(held, slot, held.touched.0.min(self.state.block.instrs.len()));
             self.state.homes.insert(held.value, Place::Memory(slot));
         }
     }
@@ -315,7 +316,8 @@ impl Allocator<'_> {
 }
 
 impl Held {
+    /// As a move or a spill reads it.
     fn input(&self) -> Input {
-        Input { value: self.local, files: self.file.alone() }
+        Input { value: self.local, files: if VECTOR.contains(&self.file) { VECTOR } else { self.file.alone() } }
     }
 }

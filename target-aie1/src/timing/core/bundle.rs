@@ -1,54 +1,63 @@
 //! What fits in one bundle.
 
 use super::program::Instr;
-use crate::timing::machine::{Kind, SHARED_WITH_MULTIPLY, Slot};
+use crate::timing::machine::{SHARED_WITH_MULTIPLY, Slot};
 
+/// For each slot, an instruction and its index in the block.
 #[derive(Clone, Copy, Default)]
-pub struct Bundle {
-    kinds: [Option<Kind>; Slot::Vec as usize + 1],
-    /// The array and the banks of the access in each memory slot.
-    memory: [Option<(usize, u8)>; Slot::St as usize + 1],
-}
+pub struct Bundle<'b>([Option<(usize, &'b Instr)>; Slot::ALL.len()]);
 
-impl Bundle {
-    /// Adds an instruction, if a slot can take it.
-    pub fn add(&mut self, instr: &Instr) -> Option<Slot> {
-        let access = instr.access().map(|access| (access.array, access.banks));
+impl<'b> Bundle<'b> {
+    /// Adds an instruction, if a slot is free for it or can be freed by moving another.
+    pub fn add(&mut self, index: usize, instr: &'b Instr) -> bool {
         // Two accesses through one pointer never share a cycle (UG1079).
-        if access.is_some_and(|(array, _)| self.memory.iter().flatten().any(|&(other, _)| other == array)) {
-            return None;
+        let accesses = || self.0.iter().flatten().filter_map(|(_, other)| other.access());
+        if instr.access().is_some_and(|access| accesses().any(|other| other.array == access.array)) {
+            return false;
         }
-        for &slot in instr.kind.spec().slots {
-            if self.kinds[slot as usize].is_none() {
-                self.kinds[slot as usize] = Some(instr.kind);
-                if self.is_encodable() {
-                    self.memory.get_mut(slot as usize).into_iter().for_each(|memory| *memory = access);
-                    return Some(slot);
-                }
-                self.kinds[slot as usize] = None;
-            }
-        }
-        None
+        let slots = instr.kind.spec().slots;
+        slots.iter().any(|&slot| self.put(slot, (index, instr)))
+            || slots.iter().any(|&slot| self.displace(slot, (index, instr)))
     }
 
-    pub fn remove(&mut self, slot: Slot) {
-        self.kinds[slot as usize] = None;
-        self.memory.get_mut(slot as usize).into_iter().for_each(|memory| *memory = None);
+    fn put(&mut self, slot: Slot, entry: (usize, &'b Instr)) -> bool {
+        if self.0[slot as usize].is_some() {
+            return false;
+        }
+        self.0[slot as usize] = Some(entry);
+        let fits = self.is_encodable();
+        self.0[slot as usize] = fits.then_some(entry);
+        fits
+    }
+
+    fn displace(&mut self, slot: Slot, entry: (usize, &'b Instr)) -> bool {
+        let Some(displaced) = self.0[slot as usize] else { return false };
+        self.0[slot as usize] = Some(entry);
+        let fits = displaced.1.kind.spec().slots.iter().any(|&other| self.put(other, displaced));
+        self.0[slot as usize] = Some(if fits { entry } else { displaced });
+        fits
+    }
+
+    pub fn remove(&mut self, index: usize) {
+        self.0.iter_mut().for_each(|entry| *entry = entry.filter(|&(other, _)| other != index));
+    }
+
+    pub fn slots(&self) -> impl Iterator<Item = (Slot, usize)> {
+        Slot::ALL.into_iter().filter_map(|slot| Some((slot, self.0[slot as usize]?.0)))
     }
 
     fn is_encodable(&self) -> bool {
-        match self.kinds[Slot::Vec as usize] {
-            Some(kind) if kind.multiplies() => {
-                SHARED_WITH_MULTIPLY.iter().any(|&slot| self.kinds[slot as usize].is_none())
-            }
-            Some(_) => self.kinds[Slot::Mv1 as usize].is_none_or(Kind::receives),
+        let kind = |slot: Slot| self.0[slot as usize].map(|(_, instr)| instr.kind);
+        match kind(Slot::Vec) {
+            Some(vector) if vector.multiplies() => SHARED_WITH_MULTIPLY.iter().any(|&slot| kind(slot).is_none()),
+            Some(_) => kind(Slot::Mv1).is_none_or(|kind| kind.receives()),
             None => true,
         }
     }
 
     /// The cycles that its accesses are expected to lose to each other. The compiler does not know the banks.
     pub fn bank_stalls(&self) -> f64 {
-        let banks = || self.memory.iter().flatten().map(|&(_, banks)| banks);
+        let banks = || self.0.iter().flatten().filter_map(|(_, instr)| Some(instr.access()?.banks));
         let meet = |a: u8, b: u8| f64::from((a & b).count_ones()) / f64::from((a.count_ones() * b.count_ones()).max(1));
         let loses = |(index, later)| banks().take(index).map(|earlier| meet(earlier, later)).sum::<f64>().min(1.0);
         banks().enumerate().map(loses).sum()

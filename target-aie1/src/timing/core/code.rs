@@ -131,12 +131,13 @@ impl Code {
     }
 }
 
-fn parts(pieces: Vec<Piece>, branches_back: bool) -> Vec<Part> {
+fn parts(pieces: Vec<Piece>, in_loop: bool) -> Vec<Part> {
     let last = pieces.len() - 1;
     let part = |(index, piece)| match piece {
         Piece::Block(block) => {
             let scheduled = Scheduled::cached(block, false);
-            let cycles = match (index == last, branches_back) {
+            let cycles = match (index == last, in_loop) {
+                (false, false) if index == 0 => scheduled.cycles(1),
                 (false, _) => scheduled.cycles(1).max(LOOP_SETUP),
                 (true, true) => (scheduled.cycles(1) + 1).max(BRANCH),
                 (true, false) => scheduled.cycles(1),

@@ -1,5 +1,7 @@
 //! What must issue before what in a block: through registers, memory and ports.
 
+use std::iter::successors;
+
 use super::program::{Access, Block, Instr};
 use crate::timing::machine::Kind;
 
@@ -68,9 +70,12 @@ impl Dependences {
         for (to, instr) in block.instrs.iter().enumerate() {
             for (operand, input) in instr.inputs.iter().enumerate() {
                 self.readers[input.value].get_or_insert((to, to)).1 = to;
-                let carried = block.carried.iter().find(|&&(arg, _)| arg == input.value);
-                let (value, trips) = carried.map_or((input.value, 0), |&(_, yielded)| (yielded, 1));
-                let Some(from) = self.writer[value] else { continue };
+                // A carried value may be handed on through several trips before it is read.
+                let earlier = |&value: &usize| block.carried.iter().find(|pair| pair.0 == value).map(|pair| pair.1);
+                let mut names = successors(Some(input.value), earlier).take(block.carried.len() + 1).zip(0..);
+                let Some((from, trips)) = names.find_map(|(value, trips)| Some((self.writer[value]?, trips))) else {
+                    continue;
+                };
                 let kind = block.instrs[from].kind;
                 let latency = if operand == 0 { kind.latency_to_first_input(instr.kind) } else { kind.spec().latency };
                 self.add(from, to, latency, trips, Through::Register);
@@ -109,6 +114,9 @@ impl Dependences {
                     latest.iter().filter(|(_, earlier)| earlier.kind.receives() || !instr.kind.receives())
                 {
                     let spacing = earlier.transfer().filter(|&(other, _)| other == port).map_or(0, |(_, words)| words);
+                    // The halves of two vector reads can interleave.
+                    let interleaves = spacing == 0 && earlier.kind == Kind::GetMore && instr.kind.receives();
+                    let from = if interleaves { self.writer[earlier.inputs[0].value].unwrap_or(from) } else { from };
                     self.add(from, to, spacing as i32, trips, Through::Port);
                 }
                 latest.retain(|(_, earlier)| earlier.transfer().is_some_and(|(other, _)| other != port));

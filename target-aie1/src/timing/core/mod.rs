@@ -12,3 +12,6 @@ pub mod pipeline;
 pub mod program;
 pub mod schedule;
 pub mod translate;
+
+#[cfg(test)]
+mod tests;

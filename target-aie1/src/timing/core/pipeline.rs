@@ -7,7 +7,9 @@ use itertools::Itertools;
 use super::dependence::{Dependences, Through};
 use super::program::{Block, Instr};
 use super::schedule::{Schedule, schedule};
-use crate::timing::machine::{DEEP_FLOAT_CHAIN, File, Kind, Slot};
+use crate::timing::machine::{
+    ACCUMULATOR, DEEP_FLOAT_CHAIN, File, Files, Kind, PERMUTED, RESULT, SCALAR, Slot, VECTOR, X, Z,
+};
 
 /// What keeps a loop's period from being shorter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +23,7 @@ pub enum Bound {
     Memory,
     /// The compiler does not unroll a loop to rename registers, so no value outlives one period.
     Lifetime,
-    Registers(File),
+    Registers(Files),
     DeepFloatChain,
 }
 
@@ -36,7 +38,8 @@ impl fmt::Display for Bound {
             Self::Recurrence => "a carried value",
             Self::Memory => "a dependence through memory",
             Self::Lifetime => "the life of a value in its register",
-            Self::Registers(file) => return write!(f, "the {} registers", file.name()),
+            Self::Registers([file]) => return write!(f, "the {} registers", file.name()),
+            Self::Registers(_) => "the vector registers",
             Self::DeepFloatChain => "a long chain of float operations",
         })
     }
@@ -49,6 +52,7 @@ const FINE_PERIODS: i32 = 64;
 pub fn pipeline(block: &Block, dependences: &Dependences, alone: Schedule) -> (Schedule, Bound) {
     let rules = Rules::new(block, dependences);
     let (mut period, mut bound) = greatest(resource_bounds(block).into_iter().chain([rules.least_period(&alone)]));
+    period = period.max(1);
     while period < alone.length {
         match schedule(block, dependences, Some(period)) {
             None => bound = Bound::Slots,
@@ -68,7 +72,7 @@ pub fn pipeline(block: &Block, dependences: &Dependences, alone: Schedule) -> (S
 
 /// The first of the greatest.
 fn greatest(bounds: impl IntoIterator<Item = (i32, Bound)>) -> (i32, Bound) {
-    bounds.into_iter().fold((1, Bound::Slots), |best, next| if next.0 > best.0 { next } else { best })
+    bounds.into_iter().fold((0, Bound::Slots), |best, next| if next.0 > best.0 { next } else { best })
 }
 
 fn resource_bounds(block: &Block) -> [(i32, Bound); 5] {
@@ -93,7 +97,8 @@ fn resource_bounds(block: &Block) -> [(i32, Bound); 5] {
 
 /// The cycles, inclusive, in which a register is taken.
 struct Life {
-    file: File,
+    /// A bit for each file that could hold it.
+    files: u8,
     first: i32,
     last: i32,
     /// Whether it goes on into the next trip.
@@ -104,10 +109,12 @@ struct Life {
 struct Rules<'b> {
     block: &'b Block,
     dependences: &'b Dependences,
-    /// For each value, the first of the chain of accumulations that shares its register.
+    /// For each value, the first of the chain of updates or accumulations that shares its register.
     chains: Vec<usize>,
     /// For each such first value, the chain's first operation.
     openers: Vec<Option<usize>>,
+    /// For each such first value, a bit for each file that could hold the chain.
+    files: Vec<u8>,
     is_deep: bool,
 }
 
@@ -126,6 +133,10 @@ impl<'b> Rules<'b> {
                 |from: usize, latency| block.instrs[from].kind.is_float() && latency == Kind::FloatMac.spec().latency;
             depths[index] =
                 reads.map(|edge| depths[edge.from] + usize::from(waits(edge.from, edge.latency))).max().unwrap_or(0);
+            // The two halves of a stream read are registers of their own.
+            if let Some(output) = instr.output.filter(|_| instr.kind.updates() && instr.kind != Kind::GetMore) {
+                chains[output] = chains[instr.inputs[0].value];
+            }
             let Some(output) = instr.output.filter(|_| continues(index)) else { continue };
             let input = instr.inputs[0].value;
             let writer = dependences.writer[input];
@@ -143,7 +154,8 @@ impl<'b> Rules<'b> {
             .iter()
             .zip(&depths)
             .any(|(instr, depth)| instr.kind.is_float() && depth + 1 >= DEEP_FLOAT_CHAIN);
-        Self { block, dependences, chains, openers, is_deep }
+        let files = possible_files(block, &chains);
+        Self { block, dependences, chains, openers, files, is_deep }
     }
 
     fn lives(&self, schedule: &Schedule) -> Vec<Life> {
@@ -161,17 +173,19 @@ impl<'b> Rules<'b> {
             opener.iter().for_each(|&opener| extend(value, schedule.issues[opener].0));
         }
         let life = |value: usize| {
-            let (file, span) = (block.files[value], spans[value]);
+            let (files, span) = (self.files[value], spans[value]);
             let next = block.carried.iter().find(|&&(_, yielded)| chains[yielded] == value).map(|&(arg, _)| arg);
             if value < block.live_in {
                 // It holds one register throughout, or is counted with the value that it is carried from.
-                let stays = dependences.live_out[value] || next.is_some();
-                return stays.then_some(Life { file, first: 0, last: schedule.period - 1, carried: true });
+                let handed_on =
+                    block.carried.iter().any(|&(arg, yielded)| arg == value && chains[yielded] < block.live_in);
+                let stays = dependences.live_out[value] || next.is_some() || handed_on;
+                return stays.then_some(Life { files, first: 0, last: schedule.period - 1, carried: true });
             }
             let (first, last) = span?;
             let again = next.and_then(|arg| spans[arg]).map(|(_, last)| last + schedule.period);
-            let last = again.map_or(last, |again| last.max(again.min(first + schedule.period - 1)));
-            Some(Life { file, first, last, carried: next.is_some() })
+            let last = again.map_or(last, |again| last.max(again));
+            Some(Life { files, first, last, carried: next.is_some() })
         };
         (0..chains.len()).filter_map(life).collect()
     }
@@ -202,16 +216,37 @@ impl<'b> Rules<'b> {
         if least > schedule.period {
             return Some(bound);
         }
-        let mut taken = vec![[0; File::ALL.len()]; schedule.period as usize];
-        for life in self.lives(schedule) {
-            for cycle in life.first..=life.last {
-                let count = &mut taken[(cycle % schedule.period) as usize][life.file as usize];
-                *count += 1;
-                if *count > life.file.registers() {
-                    return Some(Bound::Registers(life.file));
-                }
+        let lives = self.lives(schedule);
+        let overflows = |files: &&Files| {
+            let (mut taken, mask) = (vec![0; schedule.period as usize], mask(files));
+            for life in lives.iter().filter(|life| life.files & !mask == 0) {
+                (life.first..=life.last).for_each(|cycle| taken[(cycle % schedule.period) as usize] += 1);
             }
-        }
-        None
+            let registers: usize = files.iter().map(|file| file.registers()).sum();
+            taken.iter().any(|&taken| taken > registers)
+        };
+        [Z, RESULT, File::Low.alone(), X, PERMUTED, VECTOR, ACCUMULATOR, SCALAR]
+            .iter()
+            .find(overflows)
+            .map(|files| Bound::Registers(files))
     }
+}
+
+fn mask(files: &[File]) -> u8 {
+    files.iter().fold(0, |mask, &file| mask | 1 << file as u8)
+}
+
+/// When trips overlap, a value that lives within one may go to any file that its writer and all its readers reach.
+fn possible_files(block: &Block, chains: &[usize]) -> Vec<u8> {
+    let mut files: Vec<_> =
+        block.files.iter().map(|file| mask(if VECTOR.contains(file) { VECTOR } else { file.alone() })).collect();
+    for instr in &block.instrs {
+        instr.inputs.iter().for_each(|input| files[chains[input.value]] &= mask(input.files));
+        let writes = instr.kind.spec().writes;
+        instr.output.iter().filter(|_| !writes.is_empty()).for_each(|&value| files[chains[value]] &= mask(writes));
+    }
+    for value in (0..block.live_in).chain(block.live_out.iter().copied()) {
+        files[chains[value]] = mask(block.files[value].alone());
+    }
+    files
 }

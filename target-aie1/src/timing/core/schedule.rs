@@ -12,7 +12,7 @@ pub struct Schedule {
     pub issues: Vec<(i32, Slot)>,
     /// From one trip to the next: the number of bundles.
     pub period: i32,
-    /// Until the last instruction has issued and the results that outlive the block are ready.
+    /// Until the last instruction has issued and every result is ready.
     pub length: i32,
     /// The cycles lost to bank conflicts before each bundle, and in all.
     pub stalls: Vec<u64>,
@@ -36,11 +36,10 @@ pub fn schedule(block: &Block, dependences: &Dependences, period: Option<i32>) -
     let mut placer = Placer::new(block, dependences, period);
     (0..block.instrs.len()).try_for_each(|index| placer.place(index))?;
     placer.sink();
-    let Placer { issues, mut bundles, .. } = placer;
-    let ends = block.instrs.iter().zip(&issues).map(|(instr, &(cycle, _))| {
-        let awaited = instr.output.is_some_and(|value| dependences.live_out[value]);
-        cycle + if awaited { instr.kind.spec().latency } else { 1 }
-    });
+    let Placer { cycles, mut bundles, .. } = placer;
+    let mut issues: Vec<_> = cycles.into_iter().map(|cycle| (cycle, Slot::Vec)).collect();
+    bundles.iter().flat_map(Bundle::slots).for_each(|(slot, index)| issues[index].1 = slot);
+    let ends = block.instrs.iter().zip(&issues).map(|(instr, &(cycle, _))| cycle + instr.kind.spec().latency);
     let length = ends.max().unwrap_or(0);
     let period = period.unwrap_or(length);
     bundles.resize(period as usize, Bundle::default());
@@ -64,8 +63,8 @@ struct Placer<'b> {
     block: &'b Block,
     dependences: &'b Dependences,
     period: Option<i32>,
-    bundles: Vec<Bundle>,
-    issues: Vec<(i32, Slot)>,
+    bundles: Vec<Bundle<'b>>,
+    cycles: Vec<i32>,
     registers: Vec<Register>,
     /// The register of each value.
     assigned: Vec<usize>,
@@ -84,10 +83,10 @@ impl<'b> Placer<'b> {
     fn new(block: &'b Block, dependences: &'b Dependences, period: Option<i32>) -> Self {
         let each = |file: File| std::iter::repeat_n(Register { file, used: -1, taken: false }, file.registers());
         let registers = File::ALL.into_iter().flat_map(each).collect();
-        let (bundles, issues) =
+        let (bundles, cycles) =
             (vec![Bundle::default(); period.unwrap_or(0) as usize], Vec::with_capacity(block.instrs.len()));
         let mut this =
-            Self { block, dependences, period, bundles, issues, registers, assigned: vec![0; block.files.len()] };
+            Self { block, dependences, period, bundles, cycles, registers, assigned: vec![0; block.files.len()] };
         for value in
             (0..block.live_in).filter(|&value| dependences.live_out[value] || dependences.readers[value].is_some())
         {
@@ -96,7 +95,7 @@ impl<'b> Placer<'b> {
         this
     }
 
-    fn bundle(&mut self, cycle: i32) -> &mut Bundle {
+    fn bundle(&mut self, cycle: i32) -> &mut Bundle<'b> {
         let index = self.period.map_or(cycle, |period| cycle % period) as usize;
         if self.bundles.len() <= index {
             self.bundles.resize(2 * index + 1, Bundle::default());
@@ -105,15 +104,15 @@ impl<'b> Placer<'b> {
     }
 
     /// The first of these cycles that has a slot for an instruction.
-    fn issue(&mut self, index: usize, mut cycles: impl Iterator<Item = i32>) -> Option<(i32, Slot)> {
+    fn issue(&mut self, index: usize, mut cycles: impl Iterator<Item = i32>) -> Option<i32> {
         let instr = &self.block.instrs[index];
-        cycles.find_map(|cycle| Some((cycle, self.bundle(cycle).add(instr)?)))
+        cycles.find(|&cycle| self.bundle(cycle).add(index, instr))
     }
 
     /// The first cycle that the instructions placed so far allow.
     fn ready(&self, index: usize) -> i32 {
         let edges = self.dependences.before(index).iter();
-        edges.filter_map(|edge| Some(self.issues.get(edge.from)?.0 + edge.latency)).max().unwrap_or(0)
+        edges.filter_map(|edge| Some(self.cycles.get(edge.from)? + edge.latency)).max().unwrap_or(0)
     }
 
     /// The cycle before which its result would only wait in a register.
@@ -165,9 +164,12 @@ impl<'b> Placer<'b> {
         };
         let earliest = self.ready(index).max(free.map_or(0, |used| used + 1 - latency));
         let ideal = self.just_in_time(index).max(earliest);
+        if self.period.is_some() && !feeds(instr.kind) {
+            self.make_way(index, ideal);
+        }
         let later = ideal + 1..self.period.map_or(i32::MAX, |period| ideal + period);
-        let (cycle, slot) = self.issue(index, (earliest.max(ideal - EARLY)..=ideal).rev().chain(later))?;
-        self.issues.push((cycle, slot));
+        let cycle = self.issue(index, (earliest.max(ideal - EARLY)..=ideal).rev().chain(later))?;
+        self.cycles.push(cycle);
         for input in &instr.inputs {
             let register = &mut self.registers[self.assigned[input.value]];
             register.used = register.used.max(cycle);
@@ -178,20 +180,34 @@ impl<'b> Placer<'b> {
         Some(())
     }
 
+    /// In a loop, a move of a constant that is in the way of other work issues sooner.
+    fn make_way(&mut self, index: usize, cycle: i32) {
+        let instrs = &self.block.instrs;
+        let in_the_way = |&(slot, other): &(Slot, usize)| {
+            let is_constant = instrs[other].kind == Kind::Move && instrs[other].inputs.is_empty();
+            is_constant && instrs[index].kind.spec().slots == [slot]
+        };
+        let Some((_, other)) = self.bundle(cycle).slots().find(in_the_way) else { return };
+        let was = self.cycles[other];
+        self.bundle(was).remove(other);
+        let sooner = ((was - EARLY).max(0)..was).rev().chain([was]);
+        self.cycles[other] = self.issue(other, sooner).unwrap_or(was);
+    }
+
     /// Moves each load and read as close to its user as the slots allow.
     fn sink(&mut self) {
-        let mut latest = vec![i32::MAX; self.issues.len()];
+        let mut latest = vec![i32::MAX; self.cycles.len()];
         for (index, instr) in self.block.instrs.iter().enumerate().rev() {
-            let (cycle, slot) = self.issues[index];
+            let cycle = self.cycles[index];
             let used_here = || instr.output.is_some_and(|value| self.dependences.readers[value].is_some());
             let sinks = instr.kind == Kind::Load
                 || (instr.kind.receives() && !self.dependences.is_discarded(self.block, index));
             if sinks && latest[index] > cycle && used_here() {
-                self.bundle(cycle).remove(slot);
-                self.issues[index] = self.issue(index, (cycle..=latest[index]).rev()).unwrap_or((cycle, slot));
+                self.bundle(cycle).remove(index);
+                self.cycles[index] = self.issue(index, (cycle..=latest[index]).rev()).unwrap_or(cycle);
             }
             for edge in self.dependences.before(index) {
-                latest[edge.from] = latest[edge.from].min(self.issues[index].0 - edge.latency);
+                latest[edge.from] = latest[edge.from].min(self.cycles[index] - edge.latency);
             }
         }
     }

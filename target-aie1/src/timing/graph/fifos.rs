@@ -3,11 +3,13 @@
 use gaia_dialects::Result;
 use itertools::Itertools;
 
+use super::memory::Memory;
 use super::network::{Network, Route};
 use super::simulate::Simulation;
 use super::steady::{Figures, figures};
-use crate::aie1::{Channel, End, Graph};
-use crate::device::{DATA_BYTES, DMA_CHANNELS, DMA_FIFO_WORDS, HALF, MAX_FIFO_WORDS, WORD_BYTES};
+use crate::aie1::Graph;
+use crate::device::{DMA_FIFO_WORDS, HALF, MAX_FIFO_WORDS};
+use crate::timing::Aim;
 use crate::timing::machine::{LEAST_SWITCHES, SWITCH_FIFO_MOST, SWITCH_WORDS};
 
 /// What smaller FIFOs may cost, in first output and in interval.
@@ -15,19 +17,26 @@ const TOLERANCE: f64 = 1.01;
 /// Shrinking stops after simulating this many steps, and leaves the remaining FIFOs as deep as they were.
 const MOST_WORK: usize = 1 << 20;
 const BISECTIONS: usize = 5;
-/// The iterations in which the use of unbounded FIFOs is watched.
-const WATCHED_ITERATIONS: usize = 3;
+/// Limits on watching how much of unbounded FIFOs is used.
+const WATCHES: usize = 4;
+const MOST_WATCHED_ITERATIONS: usize = 64;
 
 /// A depth for each tap. `timed` and `source_order` are the same graph; `free_bytes` is for each kernel's tile.
-pub fn choose(graph: &Graph, timed: &Network, source_order: &Network, free_bytes: &[usize]) -> Result<Vec<usize>> {
+pub fn choose(
+    graph: &Graph,
+    timed: &Network,
+    source_order: &Network,
+    free_bytes: &[usize],
+    aim: Aim,
+) -> Result<Vec<usize>> {
     let mut least = vec![0; timed.taps.len()];
     // The vendor's router and scheduler may differ from ours, so only the room that any route has is relied on.
     let guaranteed = |route: Route| Route { words: route.words.min(LEAST_SWITCHES * SWITCH_WORDS), ..route };
     avoid_deadlock(source_order, guaranteed, &mut least)?;
     avoid_deadlock(timed, |route| route, &mut least)?;
-    let wanted = wanted_depths(timed);
+    let wanted = wanted_depths(timed, least.clone());
     let depths = Memory::new(graph, free_bytes).grant(timed, &least, &wanted)?;
-    Shrinker::new(timed, least, depths).map(Shrinker::finish)
+    Shrinker::new(timed, least, depths, aim).map(Shrinker::finish)
 }
 
 /// The next depth that a FIFO can have.
@@ -69,7 +78,7 @@ fn avoid_deadlock(network: &Network, base: impl Fn(Route) -> Route, depths: &mut
 }
 
 /// The depths at which no write waits when events arrive as fast as the slowest actor can take them.
-fn wanted_depths(network: &Network) -> Vec<usize> {
+fn wanted_depths(network: &Network, mut depths: Vec<usize>) -> Vec<usize> {
     let (mut paced, interval) = (network.clone(), network.own_bound().0 / network.events as f64);
     for input in &network.inputs {
         let tape = &mut paced.actors[input.actor].tape;
@@ -78,87 +87,24 @@ fn wanted_depths(network: &Network) -> Vec<usize> {
         tape.steps.iter_mut().step_by(steps).skip(1).for_each(|step| step.gap += pause);
         tape.rest += pause;
     }
-    let mut simulation = Simulation::new(&paced, &routes(network, &vec![0; network.taps.len()])).unbounded();
-    simulation.advance(WATCHED_ITERATIONS);
-    let wanted = network.taps.iter().enumerate().map(|(index, tap)| {
-        let lacking = simulation.room_used(index).saturating_sub(tap.route.words);
-        // A FIFO's own delay keeps more words under way.
-        let delay = tap.route.with_fifo(legal(lacking)).latency - tap.route.latency;
-        legal(lacking + delay as usize).min(deepest(network, index))
-    });
-    wanted.collect()
-}
-
-/// What a tile has left for FIFOs in memory.
-#[derive(Clone, Copy)]
-struct Spare {
-    words: usize,
-    channels: usize,
-}
-
-struct Memory {
-    /// The tile of each kernel, then the idle tiles.
-    tiles: Vec<Spare>,
-    kernels: usize,
-}
-
-impl Memory {
-    fn new(graph: &Graph, free_bytes: &[usize]) -> Self {
-        let spare = |(kernel, bytes): (&crate::aie1::Kernel, &usize)| {
-            let (inputs, outputs) = kernel.nets.split_at(kernel.input_count());
-            let windows =
-                |nets: &[usize]| nets.iter().filter(|&&net| graph.nets[net].channel == Channel::Window).count();
-            Spare {
-                words: bytes / WORD_BYTES,
-                channels: DMA_CHANNELS.saturating_sub(windows(inputs).max(windows(outputs))),
-            }
-        };
-        let mut tiles: Vec<_> = graph.kernels.iter().zip(free_bytes).map(spare).collect();
-        let idle = Spare { words: DATA_BYTES / WORD_BYTES, channels: DMA_CHANNELS };
-        tiles.resize(graph.platform.device.tile_count().max(tiles.len()), idle);
-        Self { tiles, kernels: graph.kernels.len() }
-    }
-
-    /// Takes room for a FIFO on the tile of one of its ends. Only one that must be that deep may go elsewhere.
-    fn take(&mut self, ends: [Option<usize>; 2], least: usize, wanted: usize) -> Option<usize> {
-        if wanted < DMA_FIFO_WORDS {
-            return Some(wanted);
+    // A FIFO's delay changes what the others need, so the run is repeated with the FIFOs found so far.
+    for _ in 0..WATCHES {
+        let mut simulation = Simulation::new(&paced, &routes(network, &depths)).unbounded();
+        simulation.advance(1);
+        let under_way = (simulation.event_end(network.events - 1) / network.own_bound().0) as usize;
+        simulation.advance((under_way + 2).min(MOST_WATCHED_ITERATIONS));
+        let mut is_slower = false;
+        for (index, (tap, depth)) in network.taps.iter().zip(&mut depths).enumerate() {
+            let lacking = simulation.room_used(index).saturating_sub(tap.route.words);
+            let before = tap.route.with_fifo(*depth).latency;
+            *depth = legal(lacking).clamp(*depth, deepest(network, index));
+            is_slower |= tap.route.with_fifo(*depth).latency > before;
         }
-        let room = |&tile: &usize| {
-            if self.tiles[tile].channels == 0 { 0 } else { wanted.min(self.tiles[tile].words / HALF * HALF) }
-        };
-        let near = ends.into_iter().flatten().max_by_key(room).filter(|tile| room(tile) >= least.max(DMA_FIFO_WORDS));
-        let (tile, depth) = match near {
-            Some(tile) => (tile, room(&tile)),
-            None if least < DMA_FIFO_WORDS => return Some(SWITCH_FIFO_MOST),
-            None => (self.kernels..self.tiles.len())
-                .chain(0..self.kernels)
-                .find(|tile| room(tile) >= least)
-                .map(|tile| (tile, least))?,
-        };
-        self.tiles[tile] = Spare { words: self.tiles[tile].words - depth, channels: self.tiles[tile].channels - 1 };
-        Some(depth)
-    }
-
-    /// As much of each wanted depth as fits. The FIFOs that prevent a deadlock choose first.
-    fn grant(mut self, network: &Network, least: &[usize], wanted: &[usize]) -> Result<Vec<usize>> {
-        let mut depths = vec![0; least.len()];
-        for index in (0..least.len()).sorted_by_key(|&tap| std::cmp::Reverse(least[tap])) {
-            let (tap, writer) = (&network.taps[index], network.wires[network.taps[index].wire].writer);
-            let ends = [
-                Some(writer).filter(|&writer| writer < self.kernels),
-                tap.reader.and_then(|reader| End::kernel(reader.end)),
-            ];
-            depths[index] = self.take(ends, least[index], wanted[index].max(least[index])).ok_or_else(|| {
-                let (words, label) = (least[index], &network.actors[tap.actor].label);
-                let error = gaia_dialects::error!(
-                    "{label} needs a FIFO of {words} words not to deadlock, and no tile has room"
-                );
-                error.code(gaia_dialects::ir::Code::MemoryFit).help("use fewer tiles, so that some are left for FIFOs")
-            })?;
+        if !is_slower {
+            break;
         }
-        Ok(depths)
     }
+    depths
 }
 
 /// Takes depth away for as long as the figures hold.
@@ -171,8 +117,9 @@ struct Shrinker<'n> {
 }
 
 impl<'n> Shrinker<'n> {
-    fn new(network: &'n Network, least: Vec<usize>, depths: Vec<usize>) -> Result<Self> {
+    fn new(network: &'n Network, least: Vec<usize>, depths: Vec<usize>, aim: Aim) -> Result<Self> {
         let best = (least != depths).then(|| figures(network, &routes(network, &depths), 0.0)).transpose()?;
+        let best = best.map(|best| if aim == Aim::Interval { best } else { Figures { period: f64::INFINITY, ..best } });
         Ok(Self { network, least, depths, best })
     }
 

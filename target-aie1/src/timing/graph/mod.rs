@@ -1,6 +1,7 @@
 //! The time that data takes through a graph of kernels.
 
 pub mod fifos;
+mod memory;
 pub mod network;
 pub mod simulate;
 pub mod steady;

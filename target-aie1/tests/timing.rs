@@ -1,0 +1,8 @@
+//! The timing model, against published measurements and against its own laws.
+
+mod timing {
+    mod graphs;
+    mod harness;
+    mod measurements;
+    mod published;
+}

@@ -1,0 +1,67 @@
+//! The model's error on published measurements, and the tables of docs/timing.md.
+
+use std::sync::LazyLock;
+
+use itertools::Itertools;
+
+use super::published::{Grade, Row, rows};
+
+static ROWS: LazyLock<Vec<Row>> = LazyLock::new(rows);
+
+/// In percent. Negative if the model is optimistic.
+fn error(row: &Row) -> f64 {
+    100.0 * (row.predicted / row.published - 1.0)
+}
+
+fn graded(grade: Grade) -> impl Iterator<Item = &'static Row> {
+    ROWS.iter().filter(move |row| row.grade == grade)
+}
+
+fn median_error(grade: Grade) -> f64 {
+    let errors: Vec<_> = graded(grade).map(|row| error(row).abs()).sorted_by(f64::total_cmp).collect();
+    (errors[(errors.len() - 1) / 2] + errors[errors.len() / 2]) / 2.0
+}
+
+#[test]
+fn grade_a_is_within_bounds() {
+    assert!(median_error(Grade::A) <= 10.0, "the median error is {:.1}%", median_error(Grade::A));
+    for row in graded(Grade::A) {
+        assert!(error(row) >= -25.0, "{}: predicted {}, published {}", row.label, row.predicted, row.published);
+    }
+}
+
+fn tables() -> String {
+    let mut lines = vec![
+        "| Grade | Figures | Median error | Most optimistic | Most pessimistic |\n|---|---|---|---|---|".to_string(),
+    ];
+    let grades = [(Grade::A, "A"), (Grade::B, "B"), (Grade::HeldOut, "held out"), (Grade::Aside, "aside")];
+    for (grade, name) in &grades[..3] {
+        let (least, most) = graded(*grade).map(error).minmax().into_option().unwrap();
+        lines.push(format!(
+            "| {name} | {} | {:.1}% | {least:+.0}% | {most:+.0}% |",
+            graded(*grade).count(),
+            median_error(*grade)
+        ));
+    }
+    lines.push("\n| Figure | Grade | Published | Predicted | Error |\n|---|---|---|---|---|".to_string());
+    for (grade, name) in grades {
+        let line = |row: &Row| {
+            format!("| {} | {name} | {:.0} | {:.0} | {:+.1}% |", row.label, row.published, row.predicted, error(row))
+        };
+        lines.extend(graded(grade).map(line));
+    }
+    lines.join("\n")
+}
+
+#[test]
+fn the_manual_is_current() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/timing.md");
+    let page = std::fs::read_to_string(path).unwrap();
+    let (prose, _) = page.split_once("| Grade | Figures |").expect("the page ends with the tables");
+    let current = format!("{prose}{}\n", tables());
+    if std::env::var_os("GAIA_BLESS").is_some() {
+        std::fs::write(path, current).unwrap();
+    } else {
+        assert!(page == current, "docs/timing.md is stale: run this test with GAIA_BLESS=1\n{}", tables());
+    }
+}
