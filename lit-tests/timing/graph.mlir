@@ -46,8 +46,8 @@ func.func @model(%x: tensor<64xf32>) -> tensor<64xf32> {
 // -----
 
 // A deep FIFO lets the input run ahead for many events, which does not shorten the interval.
-// CHECK-LABEL: kernel 'slow': busy [[BUSY:10[0-9][0-9]]], stalled 0
-// CHECK: interval: [[BUSY]] cycles, {{.*}} set by kernel 'slow'
+// CHECK-LABEL: kernel 'slow': busy 1099, stalled 0
+// CHECK: interval: 1099 cycles, {{.*}} set by kernel 'slow'
 func.func @model(%x: tensor<64xf32>) -> tensor<8xf32> {
   %port = "aie1.input"(%x) {count = 64, offset = 0, wire = 64} : (tensor<64xf32>) -> !aie1.stream<f32>
   %result = "aie1.kernel"(%port) ({

@@ -256,16 +256,17 @@ impl Allocator<'_> {
         let entering = repeated.carried.iter().map(|carried| (carried.initial, carried.arg));
         self.settle(entering, plan);
         let before = self.end_block(Vec::new());
-        let locals =
-            |this: &Self, value| this.state.held.iter().find(|held| held.value == value).map(|held| held.local);
-        let args: Vec<_> = repeated.carried.iter().map(|carried| locals(self, carried.arg)).collect();
+        // An invariant that is reloaded in the loop is carried too.
+        let invariants = plan.invariants.iter().map(|&(value, _)| [value, value]);
+        let names = repeated.carried.iter().map(|carried| [carried.arg, carried.result]).chain(invariants);
+        let local = |this: &Self, value| Some(this.state.held.iter().find(|held| held.value == value)?.local);
+        let at_start: Vec<_> = names.map(|[arg, result]| (local(self, arg), result)).collect();
         self.state.evicted.clear();
         self.release();
         let mut body = self.run(&repeated.body);
         self.settle(repeated.carried.iter().map(|carried| (carried.yielded, carried.result)), plan);
-        let results = repeated.carried.iter().map(|carried| locals(self, carried.result));
-        let carried = args.into_iter().zip(results).filter_map(|(arg, result)| arg.zip(result));
-        let carried = carried.filter(|_| body.is_empty()).collect();
+        let carried = at_start.into_iter().filter_map(|(arg, result)| arg.zip(local(self, result)));
+        let carried = carried.filter(|(arg, result)| body.is_empty() && arg != result).collect();
         body.push(Piece::Block(self.end_block(carried)));
         self.release();
         [Piece::Block(before), Piece::Loop(repeated.count, body)]
