@@ -1,5 +1,7 @@
 //! The passes that run rules by equality saturation.
 
+use std::path::Path;
+
 use gaia_dialects::ir::{Code, Module};
 use gaia_dialects::{Result, error};
 use gaia_rewrites::{CANONICALIZE, RuleFile, RuleSet, SIMPLIFY, Settings, saturate};
@@ -47,8 +49,10 @@ fn run_built_in(groups: &[&[RuleFile]], module: &mut Module, options: &Options, 
 
 /// Saturates every function with these rules and those of the option `rules`.
 pub fn run(mut rules: RuleSet, module: &mut Module, options: &Options, context: &mut Context) -> Result<()> {
-    for file in options.list::<String>("rules")? {
-        rules.add_file(file.as_ref(), context.registry)?;
+    for value in options.all("rules") {
+        // A file's own name may hold a comma.
+        let files = if Path::new(value).exists() { vec![value] } else { value.split(',').map(str::trim).collect() };
+        files.into_iter().try_for_each(|file| rules.add_file(file.as_ref(), context.registry))?;
     }
     let dot_file: Option<String> = options.optional("egraph-dot")?;
     let settings = Settings {

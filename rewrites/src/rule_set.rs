@@ -1,15 +1,19 @@
 //! Rules loaded from files, and the files that are built in.
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 
 use gaia_dialects::ir::{Attr, Attrs, Code, Registry, Tensor, Type};
-use gaia_dialects::{Result, error, nn};
+use gaia_dialects::{Result, ensure, error, nn};
 
 use crate::apply::instantiate;
 use crate::graph::{Graph, Head, Kind, Operation, Origin};
-use crate::language::{Form, Rule, parse};
+use crate::language::{Expr, Form, Rule, parse};
 use crate::matcher::{Matcher, unlisted_attr};
 use crate::{Functions, Scope};
+
+const MAX_FILE_BYTES: u64 = 1 << 24;
 
 /// A file of rules that is compiled into the program.
 #[derive(Clone, Copy, Debug)]
@@ -47,7 +51,10 @@ impl RuleSet {
     pub fn add_file(&mut self, file: &Path, registry: &Registry) -> Result<()> {
         let name = file.display().to_string();
         let unreadable = |cause| error!("cannot read the rule file {name}: {cause}").code(Code::CompileException);
-        self.add_text(&name, &std::fs::read_to_string(file).map_err(unreadable)?, registry)
+        let text =
+            File::open(file).and_then(|file| io::read_to_string(file.take(MAX_FILE_BYTES))).map_err(unreadable)?;
+        ensure!((text.len() as u64) < MAX_FILE_BYTES, "{name} is too large for a rule file");
+        self.add_text(&name, &text, registry)
     }
 
     pub fn add_text(&mut self, name: &str, text: &str, registry: &Registry) -> Result<()> {
@@ -73,7 +80,7 @@ impl RuleSet {
         let mut refusal = None;
         for rule in self.rules.iter().filter(|rule| !rule.is_joint()) {
             let Some(op) = rule.left[0].root().filter(|op| op.def.name == nn::OPAQUE) else { continue };
-            let names_other = |(name, pattern): &(String, crate::language::Expr)| {
+            let names_other = |(name, pattern): &(String, Expr)| {
                 name == "op_type" && matches!(&pattern.form, Form::Literal(other) if *other != Attr::from(op_type))
             };
             if op.attrs.iter().any(names_other) {

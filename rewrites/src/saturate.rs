@@ -3,8 +3,8 @@
 use std::fmt;
 
 use egg::Id;
-use gaia_dialects::Result;
-use gaia_dialects::ir::{Diagnostic, Op, Region, Registry, Severity};
+use gaia_dialects::ir::{Diagnostic, Op, Region, Registry, Severity, ValueMap};
+use gaia_dialects::{Error, Result, nn};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -73,12 +73,29 @@ impl fmt::Display for Stop {
 pub fn saturate(function: &mut Op, rules: &RuleSet, registry: &Registry, settings: &Settings) -> Result<Outcome> {
     let name = function.attrs.optional::<String>("sym_name")?.unwrap_or_default();
     let allowed = |rule: &&Rule| !settings.exact_only || rule.exact || rule.is_definition();
-    let (rules, mut outcome) = (rules.rules().iter().filter(allowed).collect_vec(), Outcome::default());
+    let (active, mut outcome) = (rules.rules().iter().filter(allowed).collect_vec(), Outcome::default());
     for body in &mut function.regions {
-        rounds(&name, body, &rules, registry, settings, &mut outcome)?;
+        rounds(&name, body, &active, registry, settings, &mut outcome)?;
+        outcome.warnings.extend(unexpanded(body, rules));
     }
     outcome.warnings = outcome.warnings.into_iter().unique_by(ToString::to_string).collect();
     Ok(outcome)
+}
+
+/// Why each custom operator that a rule names is still there.
+fn unexpanded(body: &Region, rules: &RuleSet) -> Vec<Diagnostic> {
+    let constants: ValueMap<_> =
+        body.ops.iter().filter_map(|op| Some((op.result().ok()?.clone(), op.constant()?))).collect();
+    let refusal = |op: &Op| {
+        let operands =
+            op.operands.iter().map(|value| (value.ty().clone(), constants.get(value).cloned())).collect_vec();
+        rules.expansion_types(&operands, &op.attrs).err().map(|error| error.at(&op.location))
+    };
+    body.ops.iter().filter(|op| op.name == nn::OPAQUE).filter_map(refusal).flat_map(warnings).collect()
+}
+
+fn warnings(error: Error) -> Vec<Diagnostic> {
+    error.0.into_iter().map(|diagnostic| Diagnostic { severity: Severity::Warning, ..diagnostic }).collect()
 }
 
 /// Each round starts from folded constants and a small e-graph, so it may get further than the last.
@@ -113,7 +130,7 @@ fn rounds(
         if settings.explain {
             let (nodes, before, after) = (graph.size(), cost / UNIT, best.cost.min(cost) / UNIT);
             outcome.explanation += &format!(
-                "@{name}, round {number}: cost {before} -> {after}; {iterations} iterations, {nodes} nodes; stopped as {stop}\n"
+                "@{name}, round {number}: cost {before} -> {after}; iterations: {iterations}, nodes: {nodes}; stopped as {stop}\n"
             );
             outcome.explanation += &journal.explain(&graph, rules, if improved { &best.nodes } else { &[] });
         }
@@ -256,8 +273,7 @@ impl Round<'_> {
                 );
             }
             Refusal::Unbuildable(_) if !rule.built_in => {
-                let warning = |diagnostic| Diagnostic { severity: Severity::Warning, ..diagnostic };
-                self.unbuilt.entry(index).or_insert_with(|| error().0.into_iter().map(warning).collect());
+                self.unbuilt.entry(index).or_insert_with(|| warnings(error()));
             }
             _ => {}
         }

@@ -2,13 +2,13 @@
 
 use egg::Id;
 use gaia_dialects::ir::Tensor;
-use gaia_dialects::{Result, error};
+use gaia_dialects::{Result, ensure, error};
 use itertools::Itertools;
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 use rustc_hash::FxHashMap;
 
-use super::sketch::{Sketch, Source};
+use super::sketch::{MAX_ELEMENTS, Sketch, Source};
 use super::values::Hints;
 use crate::apply::{Refusal, replacement};
 use crate::graph::{Graph, Head, Kind, Origin};
@@ -93,6 +93,8 @@ impl Bench {
         if let Some(value) = self.values.get(&class) {
             return Ok(value.clone());
         }
+        let fits = self.graph.types(class).iter().all(|ty| ty.count() <= MAX_ELEMENTS);
+        ensure!(fits, "its right side builds a tensor that is too large to try");
         let node = self.graph.egraph.id_to_node(class).clone();
         let operands: Vec<_> = node.children.iter().map(|&child| self.value(child)).collect::<Result<_>>()?;
         let value = match self.graph.head(&node).kind.clone() {

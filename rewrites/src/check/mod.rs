@@ -20,6 +20,8 @@ use values::Hints;
 /// A rule is done after this many cases, or when it has had all its attempts at shapes.
 const CASES: usize = 200;
 const ATTEMPTS: usize = 3000;
+/// Or when this many attempts in a row found none.
+const MAX_MISFITS: usize = 100;
 const VALUES_PER_SKETCH: usize = 4;
 /// With fewer cases than this a rule does not pass.
 const MIN_CASES: usize = 8;
@@ -85,11 +87,15 @@ fn check(rule: &Rule) -> Verdict {
     }
     let (mut rng, hints) = (ChaCha8Rng::seed_from_u64(0), Hints::of(rule));
     let (mut agreed, mut faults, mut obstacles) = (0, Vec::<Fault>::new(), Vec::new());
-    let mut misfit = None;
+    let (mut misfit, mut misfits) = (None, 0);
     for _ in 0..ATTEMPTS {
         match Sketcher::new(rule, &hints, &mut rng).sketch() {
-            Err(error) => misfit = Some(format!("no shapes and attributes were found for it: {}", error.message())),
+            Err(error) => {
+                misfit = Some(format!("no shapes and attributes were found for it: {}", error.message()));
+                misfits += 1;
+            }
             Ok(sketch) => {
+                misfits = 0;
                 for _ in 0..VALUES_PER_SKETCH {
                     match case::run(rule, &sketch, &hints, &mut rng) {
                         Case::Agreed => agreed += 1,
@@ -99,7 +105,7 @@ fn check(rule: &Rule) -> Verdict {
                 }
             }
         }
-        if agreed + faults.len() >= CASES {
+        if agreed + faults.len() >= CASES || misfits == MAX_MISFITS {
             break;
         }
     }
@@ -111,5 +117,5 @@ fn check(rule: &Rule) -> Verdict {
     }
     let commonest = obstacles.into_iter().counts().into_iter().map(|(reason, count)| (count, reason)).max();
     let reason = commonest.map(|(_, reason)| reason).or(misfit).unwrap_or_default();
-    Verdict::NotExercised(format!("{agreed} usable cases in {ATTEMPTS} attempts; {reason}"))
+    Verdict::NotExercised(format!("{agreed} usable cases; {reason}"))
 }

@@ -14,7 +14,7 @@ use crate::language::{Expr, Form, OpExpr, Rule};
 
 /// How often an op is given new operands and attributes before the whole sketch is dropped.
 const TRIES_PER_OP: usize = 200;
-const MAX_ELEMENTS: usize = 1 << 18;
+pub const MAX_ELEMENTS: usize = 1 << 18;
 
 #[derive(Clone)]
 pub enum Source {

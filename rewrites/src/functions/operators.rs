@@ -1,7 +1,7 @@
 //! The functions behind comparisons, `not`, `%` and indexing.
 
-use gaia_dialects::ir::Attr;
-use gaia_dialects::{Result, error};
+use gaia_dialects::ir::{Attr, shape};
+use gaia_dialects::{Result, ensure, error};
 
 use super::Function;
 use crate::arithmetic::{equal, items, itemwise, number, numeric};
@@ -54,7 +54,8 @@ fn all(scope: &mut Scope, pair: &[Value], holds: fn(&f64, &f64) -> bool) -> Resu
         return Ok(holds(&numeric(a)?, &numeric(b)?));
     }
     let (a, b) = (scope.elements(&pair[0])?, scope.elements(&pair[1])?);
-    let shape = gaia_dialects::ir::shape::broadcast(a.shape(), b.shape())?;
+    let shape = shape::broadcast(a.shape(), b.shape())?;
+    ensure!(shape == a.shape() || shape == b.shape(), "one side must broadcast to the other");
     let (a, b) = (a.broadcast(&shape)?, b.broadcast(&shape)?);
     Ok(a.floats()?.iter().zip(b.floats()?).all(|(&a, &b)| holds(&a.into(), &b.into())))
 }

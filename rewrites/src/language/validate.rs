@@ -101,7 +101,8 @@ fn signature(expr: &Expr, op: &OpExpr) -> Result<()> {
     };
     let (fixed, found) = (def.operands.len(), op.operands.len());
     if found < fixed || (found > fixed && def.variadic.is_none()) {
-        return Err(expr.error(format!("'{}' takes {fixed} operands, found {found}", def.name)).help(usage()));
+        let plural = if fixed == 1 { "" } else { "s" };
+        return Err(expr.error(format!("'{}' takes {fixed} operand{plural}, found {found}", def.name)).help(usage()));
     }
     for (name, value) in &op.attrs {
         match (def.attrs.iter().find(|attr| attr.name == name), &value.form) {
