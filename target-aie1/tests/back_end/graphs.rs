@@ -74,3 +74,27 @@ pub fn side_by_side(copies: usize, channel: &str) -> Module {
     let results = (0..copies).map(|n| format!("%y{n}")).join(", ");
     parsed(&format!("func.func @main(%x: tensor<8xf32>) -> ({types}) {{ {body} return {results} : {types} }}"))
 }
+
+/// A pipeline in which each kernel also adds the output of an earlier one, which `earlier` picks by its number.
+pub fn with_skips(kernels: usize, mut earlier: impl FnMut(usize) -> usize) -> Module {
+    let name = |index: usize| match index {
+        0 => "%first".to_owned(),
+        _ if index == kernels => "%last".to_owned(),
+        _ => format!("%s{index}"),
+    };
+    let program = |index: usize| {
+        let (output, previous, skipped) = (name(index + 1), name(index), name(earlier(index)));
+        format!(
+            r#"{output} = "kernel.program"({previous}, {skipped}) ({{
+            ^bb0(%a: {STREAM}, %b: {STREAM}, %out: {STREAM}):
+              %u = "kernel.get"(%a) {{lanes = 8}} : ({STREAM}) -> vector<8xf32>
+              %v = "kernel.get"(%b) {{lanes = 8}} : ({STREAM}) -> vector<8xf32>
+              %sum = "kernel.add"(%u, %v) : (vector<8xf32>, vector<8xf32>) -> vector<8xf32>
+              "kernel.put"(%sum, %out) : (vector<8xf32>, {STREAM}) -> ()
+              "kernel.yield"() : () -> ()
+            }}) {{name = "k"}} : ({STREAM}, {STREAM}) -> {STREAM}
+            "#
+        )
+    };
+    model(&(0..kernels).map(program).join(""))
+}

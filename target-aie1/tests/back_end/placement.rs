@@ -3,8 +3,10 @@
 use gaia_dialects::ir::{Code, Module};
 use gaia_target_aie1::aie1::Graph;
 use gaia_target_aie1::{Platform, describe, place, select};
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 
-use super::graphs::{LINK, STREAM, chain, side_by_side};
+use super::graphs::{LINK, STREAM, chain, side_by_side, with_skips};
 use super::harness::lowered;
 
 /// The most switches on any route of a module that is placed validly.
@@ -41,4 +43,12 @@ fn many_plios_spread_over_the_columns() {
     longest_route(&side_by_side(120, LINK));
     let message = refusal(side_by_side(142, LINK), Platform { plio_bits: 128, ..Platform::default() });
     assert_eq!(message, "the graph has more output PLIOs than xcvp2802 can connect");
+}
+
+#[test]
+fn tangled_streams_are_routed_until_the_switches_are_full() {
+    let mut random = ChaCha8Rng::seed_from_u64(0);
+    let mut tangle = |kernels| with_skips(kernels, |index| random.random_range(0..=index));
+    longest_route(&tangle(100));
+    assert!(refusal(tangle(472), Platform::default()).starts_with("the switches have no room for a stream from"));
 }
