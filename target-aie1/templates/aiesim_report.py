@@ -143,7 +143,7 @@ def report(times: list[float]) -> list[str]:
     lines = [f"events: {len(times)}", f"first output: {times[0] / 1e3:.4f} us after the simulation's start"]
     if times[-1] <= times[0]:
         return [*lines, "interval: needs two events at different times"]
-    gaps = [(later - earlier) / 1e3 for earlier, later in zip(times, times[1:])]
+    gaps = [(times[event] - times[event - 1]) / 1e3 for event in range(1, len(times))]
     mean = statistics.fmean(gaps)
     return [
         *lines,
