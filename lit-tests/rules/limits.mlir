@@ -6,6 +6,11 @@
 // RUN: gaia-opt %s --canonicalize=max-iterations=5 --rules %t.rules 2>&1 | FileCheck %s --check-prefixes=ITERATIONS,CHECK
 // ITERATIONS: warning: saturation stopped early, as the limit of 5 iterations was reached
 
+// RUN: echo 'rule branch for f in tanh, neg: f(x) => f(-(-x) + (-x + x))' > %t.rules
+// RUN: gaia-opt %s --saturate='max-nodes=1500 max-iterations=1000 explain-rules' --rules %t.rules 2>&1 | FileCheck %s --check-prefix=PAUSE
+// PAUSE: round 1: {{.*}} stopped as the e-graph had grown enough to try extraction
+// PAUSE: round 2: {{.*}} stopped as the limit of 1500 nodes was reached
+
 // Huge tensors, constants and lists.
 // RUN: echo 'rule wide: tanh(x: [n]) => slice(tanh(concat(x, x, axis = 0)), axis = 0, start = 0, size = n)' > %t.rules
 // RUN: gaia-opt %s --simplify --rules %t.rules 2>&1 | FileCheck %s --check-prefixes=HUGE,CHECK

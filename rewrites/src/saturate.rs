@@ -19,6 +19,9 @@ use crate::{RuleSet, Scope};
 
 const BASE_NODES: usize = 10_000;
 const NODES_PER_OP: usize = 40;
+/// A round pauses at this size, in the hope that what it has found will shrink the next e-graph.
+const PAUSE_NODES: usize = 1000;
+const PAUSE_NODES_PER_OP: usize = 4;
 /// How many nodes one rule may try in one iteration, for each node that the e-graph may hold.
 const STEPS_PER_NODE: usize = 4;
 const MAX_ROUNDS: usize = 16;
@@ -55,6 +58,7 @@ pub struct Outcome {
 #[derive(Clone, Copy, PartialEq)]
 enum Stop {
     Saturated,
+    Paused,
     Nodes(usize),
     Iterations(usize),
 }
@@ -63,6 +67,7 @@ impl fmt::Display for Stop {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Saturated => write!(f, "no rule adds anything"),
+            Self::Paused => write!(f, "the e-graph had grown enough to try extraction"),
             Self::Nodes(limit) => write!(f, "the limit of {limit} nodes was reached"),
             Self::Iterations(limit) => write!(f, "the limit of {limit} iterations was reached"),
         }
@@ -107,9 +112,12 @@ fn rounds(
     settings: &Settings,
     outcome: &mut Outcome,
 ) -> Result<()> {
-    let max_nodes = settings.max_nodes.unwrap_or(BASE_NODES + NODES_PER_OP * body.ops.len());
-    let mut unbuilt = IndexMap::new();
+    let limit = settings.max_nodes.unwrap_or(BASE_NODES + NODES_PER_OP * body.ops.len());
+    let (mut unbuilt, mut may_pause) = (IndexMap::new(), true);
     for number in 1..=MAX_ROUNDS {
+        let pause = PAUSE_NODES + PAUSE_NODES_PER_OP * body.ops.len();
+        let pauses = may_pause && pause < limit && number < MAX_ROUNDS;
+        let max_nodes = if pauses { pause } else { limit };
         let Imported { graph, roots, cost } = Graph::import(body, registry)?;
         let journal = Journal::new(settings.explain);
         let seen = FxHashSet::default();
@@ -117,7 +125,10 @@ fn rounds(
             Round { graph, rules, settings, max_nodes, iterations: 0, seen, journal, unbuilt: &mut unbuilt };
         // Rules on several values wait for the second round, where they meet finished layers and not their variants.
         let joint_waits = number == 1 && rules.iter().any(|rule| rule.is_joint());
-        let stop = round.run(!joint_waits)?;
+        let stop = match round.run(!joint_waits)? {
+            Stop::Nodes(_) if pauses => Stop::Paused,
+            stop => stop,
+        };
         let Round { mut graph, journal, iterations, .. } = round;
         let best = extract(&graph, &roots);
         let improved = best.cost < cost;
@@ -137,7 +148,8 @@ fn rounds(
         if improved {
             *body = graph.export(body, &best.nodes)?;
         }
-        if number == MAX_ROUNDS || !(improved || joint_waits) {
+        may_pause &= improved || stop != Stop::Paused;
+        if number == MAX_ROUNDS || !(improved || joint_waits || stop == Stop::Paused) {
             outcome.warnings.extend((stop != Stop::Saturated).then(|| limit_warning(stop, &journal, rules)));
             break;
         }
@@ -221,7 +233,7 @@ impl Round<'_> {
         let classes = |op: &str| by_op.get(op).map_or(&[][..], Vec::as_slice);
         let (mut matches, mut complete) = (Vec::new(), true);
         for (index, rule) in self.rules.iter().enumerate().filter(|(_, rule)| rule.is_joint() == joint) {
-            let mut matcher = Matcher::new(graph, self.max_nodes.max(BASE_NODES).saturating_mul(STEPS_PER_NODE));
+            let mut matcher = Matcher::new(graph, self.max_nodes.max(PAUSE_NODES).saturating_mul(STEPS_PER_NODE));
             for &class in rule.left[0].root().map_or(&[][..], |op| classes(&op.def.name)) {
                 for mut found in matcher.search(rule, class, &classes) {
                     if self.seen.insert((index, std::mem::take(&mut found.trail))) {
