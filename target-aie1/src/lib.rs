@@ -7,7 +7,9 @@ mod pipeline;
 mod place;
 mod platform;
 mod report;
+mod search;
 mod select;
+pub mod strategy;
 pub mod timing;
 
 pub use emit::{Project, TestVectors, emit};
@@ -22,7 +24,7 @@ pub use select::select;
 /// Adds this target's dialect and passes.
 pub fn register(dialects: &mut Registry, passes: &mut PassRegistry) {
     dialects.add(aie1::dialect());
-    passes.extend([select::pass(), place::pass()]);
+    passes.extend([search::pass(), select::pass(), place::pass()]);
     timing::register(dialects, passes);
     passes.add(pipeline::pipeline());
 }

@@ -1,0 +1,107 @@
+//! A point of the search: a choice for each layer and a few for the graph, and the schedules that they stand for.
+
+use gaia_dialects::ir::Code;
+use gaia_dialects::sched::{GraphSchedule, Schedule};
+use gaia_dialects::{Result, error};
+use gaia_passes::plan::Layer;
+use serde::{Deserialize, Serialize};
+
+use crate::strategy::{Shape, Split, Strategy};
+
+/// Which kernels a layer's pieces go to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fusion {
+    /// New ones.
+    None,
+    /// The last kernel so far, then new ones.
+    Last,
+    /// Those of the layer before, piece for piece.
+    Piecewise,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Choice {
+    pub strategy: &'static Strategy,
+    /// It wraps around, so that any number is good whatever the size of the pieces.
+    pub variant: usize,
+    /// The size of a piece along each kind of split.
+    pub sizes: [usize; 3],
+    pub fusion: Fusion,
+}
+
+impl Choice {
+    pub fn pieces_along(&self, shape: &Shape, split: Split) -> usize {
+        shape.extent(split).div_ceil(self.sizes[split as usize])
+    }
+
+    pub fn pieces(&self, shape: &Shape) -> usize {
+        Split::ALL.iter().map(|&split| self.pieces_along(shape, split)).product()
+    }
+
+    /// The schedule, but for its kernels.
+    pub fn schedule(&self, layer: &Layer, shape: &Shape) -> Result<Schedule> {
+        let (mut schedule, piece) = (Schedule::plain(&layer.nest), shape.piece(self.sizes));
+        let variants = self.strategy.variants(&piece).map_err(|reason| {
+            let error = error!("strategy {} cannot be used: {reason}", self.strategy.name);
+            error.code(Code::ScheduleIllegal).at(&layer.op.location)
+        })?;
+        for split in Split::ALL.into_iter().filter(|&split| self.pieces_along(shape, split) > 1) {
+            if let Some(axis) = shape.axis(split) {
+                schedule.split(axis, self.sizes[split as usize])?;
+            }
+        }
+        variants[self.variant % variants.len()].apply(&mut schedule, &piece)?;
+        schedule.drop_idle_loops(&layer.nest);
+        schedule.strategy = Some(self.strategy.name.into());
+        Ok(schedule)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Design {
+    pub layers: Vec<Choice>,
+    /// Kernels before the first layer's, to collect more ports than one kernel can read.
+    pub collectors: usize,
+    pub graph: GraphSchedule,
+}
+
+impl Design {
+    /// The kernel of each piece of each layer, unless a piecewise fusion has unequal sides.
+    pub fn kernels(&self, shapes: &[Shape]) -> Option<Vec<Vec<usize>>> {
+        let (mut all, mut next) = (Vec::<Vec<usize>>::new(), self.collectors);
+        for (choice, shape) in self.layers.iter().zip(shapes) {
+            let (pieces, chain) = (choice.pieces(shape), choice.pieces_along(shape, Split::Reduction));
+            if let Some(before) = all.last().filter(|_| choice.fusion == Fusion::Piecewise) {
+                all.push((before.len() == pieces).then(|| before.clone())?);
+                continue;
+            }
+            let first = next - usize::from(choice.fusion == Fusion::Last && !all.is_empty());
+            next = first + pieces;
+            // Results are gathered in the last kernel, whose own leave first, so it gets the first results.
+            all.push((0..pieces).map(|piece| next - (piece / chain + 1) * chain + piece % chain).collect());
+        }
+        Some(all)
+    }
+
+    /// Not counting relays that the ports may need.
+    pub fn tiles(&self, shapes: &[Shape]) -> usize {
+        let new = |(index, (choice, shape)): (usize, (&Choice, &Shape))| match choice.fusion {
+            Fusion::Last if index > 0 => choice.pieces(shape) - 1,
+            Fusion::Piecewise if index > 0 => 0,
+            _ => choice.pieces(shape),
+        };
+        let kernels = self.layers.iter().zip(shapes).enumerate().map(new).fold(self.collectors, usize::saturating_add);
+        kernels.saturating_mul(self.graph.replicas)
+    }
+
+    pub fn schedules(&self, layers: &[Layer], shapes: &[Shape]) -> Result<Vec<Schedule>> {
+        let unequal =
+            || error!("a layer fused piecewise needs as many pieces as the one before").code(Code::ScheduleIllegal);
+        let kernels = self.kernels(shapes).ok_or_else(unequal)?;
+        let schedule = |(index, kernels): (usize, Vec<usize>)| {
+            Ok(Schedule { kernels, ..self.layers[index].schedule(&layers[index], &shapes[index])? })
+        };
+        kernels.into_iter().enumerate().map(schedule).collect()
+    }
+}

@@ -1,0 +1,169 @@
+//! Simulated annealing over designs, on estimates. Its effort is counted in steps, never in time, and its random
+//! numbers are seeded, so that the same request always gives the same plan.
+
+use gaia_dialects::ir::Code;
+use gaia_dialects::{Error, Result, error};
+use indexmap::IndexMap;
+use itertools::Itertools;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rustc_hash::FxBuildHasher;
+
+use super::design::Design;
+use super::estimate::Estimate;
+use super::goal::{Figures, Goal, Score};
+use super::problem::Problem;
+
+/// How many walks set out, from the best seeds. Each later round halves their number.
+const WALKS: usize = 8;
+/// A walk starts by accepting a design this much worse, as a logarithm, about a third of the time.
+const TEMPERATURE: f64 = 0.05;
+/// What it costs to draw a design that is known or plainly illegal.
+const DRAW_EFFORT: usize = 60;
+
+pub struct Explorer<'a> {
+    problem: &'a Problem<'a>,
+    goal: &'a Goal,
+    /// How much more of data and program memory a kernel is taken to need than the estimate says.
+    caution: [f64; 2],
+    /// What the estimates of first output and interval are multiplied by.
+    bias: [f64; 2],
+    pub seen: IndexMap<Design, Option<Estimate>, FxBuildHasher>,
+    first_fault: Option<Error>,
+    random: ChaCha8Rng,
+    spent: usize,
+}
+
+impl<'a> Explorer<'a> {
+    pub fn new(problem: &'a Problem<'a>, goal: &'a Goal, caution: [f64; 2], bias: [f64; 2]) -> Self {
+        let (seen, random) = (IndexMap::default(), ChaCha8Rng::seed_from_u64(0));
+        Self { problem, goal, caution, bias, seen, first_fault: None, random, spent: 0 }
+    }
+
+    fn score(&self, estimate: &Estimate) -> Score {
+        let Figures { first_output, interval, tiles } = estimate.figures;
+        let score = self.goal.score(&Figures {
+            first_output: first_output * self.bias[0],
+            interval: interval * self.bias[1],
+            tiles,
+        });
+        let excess = estimate.overflow + tiles.saturating_sub(self.goal.max_tiles) as f64;
+        if excess > 0.0 { Score(1e12 * (1.0 + excess), score.1) } else { score }
+    }
+
+    fn evaluate(&mut self, design: &Design) -> Option<Score> {
+        self.spent += DRAW_EFFORT;
+        if !self.seen.contains_key(design) {
+            let result =
+                self.problem.estimate(design, self.caution).map_err(|error| self.first_fault.get_or_insert(error));
+            self.spent += result.as_ref().map_or(DRAW_EFFORT * design.layers.len(), |found| found.1);
+            let estimate = result.ok().map(|found| found.0);
+            self.seen.insert(design.clone(), estimate);
+        }
+        self.seen[design].map(|estimate| self.score(&estimate))
+    }
+
+    /// From as few kernels as can be to many small ones, each also with replicas.
+    fn seeds(&mut self, effort: usize) -> Result<Vec<(Score, Design)>> {
+        let (problem, mut seeds) = (self.problem, Vec::new());
+        let mut points = problem.shapes.iter().map(|shape| shape.points()).sum::<usize>();
+        loop {
+            let seed = problem.seed(points, self.caution)?;
+            let tiles = Design { graph: problem.plain_graph(), ..seed.clone() }.tiles(&problem.shapes);
+            if !seeds.is_empty() && (seed.tiles(&problem.shapes) > self.goal.max_tiles || self.spent > effort / 4) {
+                break;
+            }
+            let counts = std::iter::successors(Some(1), |count| Some(count + 1 + count / 4));
+            for replicas in counts.take_while(|&replicas| replicas == 1 || replicas * tiles <= self.goal.max_tiles) {
+                let mut design = seed.clone();
+                design.graph.replicas = replicas;
+                problem.settle(&mut design);
+                let Some(score) = self.evaluate(&design) else { break };
+                let gains = replicas == 1 || seeds.last().is_some_and(|(last, _)| score < *last);
+                if !gains || (self.spent > effort / 4 && replicas > 1) {
+                    break;
+                }
+                seeds.push((score, design));
+            }
+            points = points * 2 / 3;
+            if points < 64 {
+                break;
+            }
+        }
+        Ok(seeds.into_iter().unique_by(|seed| seed.1.clone()).collect())
+    }
+
+    /// Walks for some effort while cooling from `heat`, and gives the best design on the way.
+    fn walk(&mut self, start: (Score, Design), effort: usize, heat: f64) -> (Score, Design) {
+        let (problem, began, mut current, mut best) = (self.problem, self.spent, start.clone(), start);
+        while self.spent - began < effort {
+            let mut design = current.1.clone();
+            problem.mutate(&mut design, &mut self.random);
+            while self.random.random_bool(0.4) {
+                problem.mutate(&mut design, &mut self.random);
+            }
+            problem.settle(&mut design);
+            let tiles = self.goal.max_tiles.max(current.1.tiles(&problem.shapes));
+            if design.tiles(&problem.shapes) > tiles || problem.ports(&design.graph) > problem.max_ports {
+                self.spent += DRAW_EFFORT;
+                continue;
+            }
+            let Some(score) = self.evaluate(&design) else { continue };
+            let temperature = heat * (1.0 - (self.spent - began) as f64 / effort as f64).max(0.0);
+            let allowance = -temperature * self.random.random::<f64>().ln();
+            if score < best.0 {
+                best = (score, design.clone());
+            }
+            if score <= Score(current.0.0, current.0.1 + allowance) {
+                current = (score, design);
+            }
+        }
+        best
+    }
+
+    /// The designs that seem to fit, best first. Of those that seem equally good, only the first found is kept.
+    pub fn run(&mut self, effort: usize) -> Result<Vec<(Design, Estimate)>> {
+        let mut walks = self.seeds(effort)?;
+        let (rounds, left) = (WALKS.ilog2() as usize + 1, effort.saturating_sub(self.spent));
+        for round in 0..rounds {
+            walks.sort_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(std::cmp::Ordering::Equal));
+            walks.truncate(WALKS >> round);
+            let share = left / rounds / walks.len().max(1);
+            walks = walks.into_iter().map(|walk| self.walk(walk, share, TEMPERATURE / (round + 1) as f64)).collect();
+        }
+        let found = self.seen.iter().filter_map(|(design, estimate)| Some((design, (*estimate)?)));
+        let order =
+            |a: &Estimate, b: &Estimate| self.score(a).partial_cmp(&self.score(b)).unwrap_or(std::cmp::Ordering::Equal);
+        let ranked =
+            found.sorted_by(|a, b| order(&a.1, &b.1)).dedup_by(|a, b| a.1.figures == b.1.figures).collect_vec();
+        let Some(&(_, best)) = ranked.first() else {
+            return Err(self.first_fault.take().unwrap_or_else(|| error!("no plan was found")));
+        };
+        let fits = |estimate: &Estimate| estimate.overflow == 0.0 && estimate.figures.tiles <= self.goal.max_tiles;
+        if !fits(&best) {
+            return Err(self.misfit(&best));
+        }
+        Ok(ranked
+            .into_iter()
+            .filter(|found| fits(&found.1))
+            .map(|(design, estimate)| (design.clone(), estimate))
+            .collect())
+    }
+
+    fn misfit(&self, nearest: &Estimate) -> Error {
+        let (most, [data, code]) = (self.goal.max_tiles, nearest.fullness);
+        let help = "allow more tiles or memory, force fewer choices, or use a smaller model";
+        if nearest.figures.tiles > most {
+            let error =
+                error!("the smallest plan found needs {} tiles, but only {most} may be used", nearest.figures.tiles);
+            return error.code(Code::ResourceFit).help(help);
+        }
+        let (share, memory) =
+            if data * self.caution[0] >= code * self.caution[1] { (data, "data") } else { (code, "program") };
+        let error = error!(
+            "no plan fits {most} tiles: in the nearest, a kernel needs {:.0}% of its {memory} memory",
+            share * 100.0
+        );
+        error.code(Code::MemoryFit).help(help)
+    }
+}

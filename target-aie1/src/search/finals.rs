@@ -1,0 +1,126 @@
+//! Lowers, places and times the designs that the estimates like best, and picks among them by the timing model.
+
+use gaia_dialects::ir::{Attrs, Code, Module};
+use gaia_dialects::{Error, Result, error};
+use gaia_passes::generate::generate;
+use gaia_passes::kernel::{expand_math, simplify};
+
+use super::design::Design;
+use super::estimate::Estimate;
+use super::explore::Explorer;
+use super::goal::{Figures, Goal};
+use super::problem::Problem;
+use crate::{place, select, timing};
+
+/// The effort of one exploration, in steps of plans.
+const EXPLORATION: usize = 1_500_000;
+/// The ops that the finalists may have together, and the most finalists.
+const FINAL_OPS: usize = 45_000;
+const FINALISTS: usize = 12;
+/// How often the search starts again, because no finalist fitted or kept to the limits.
+const ATTEMPTS: usize = 4;
+
+pub struct Finalist {
+    pub design: Design,
+    pub estimate: Estimate,
+    pub modelled: Result<Figures>,
+}
+
+pub struct Outcome {
+    pub design: Design,
+    pub figures: Figures,
+    pub finalists: Vec<Finalist>,
+    pub estimated: usize,
+}
+
+impl Problem<'_> {
+    /// The figures that the rest of the pipeline will give a design, and the ops that it took to find out.
+    fn model(&self, design: &Design) -> (Result<Figures>, usize) {
+        let mut ops = 0;
+        let figures = self.with_plan(design, |plan| {
+            let mut function = generate(self.function, plan, self.registry)?;
+            function.walk(&mut |_| ops += 1);
+            expand_math(&mut function, self.registry)?;
+            simplify(&mut function, self.registry)?;
+            let mut module = Module { attrs: Attrs::default(), ops: vec![function] };
+            select(&mut module)?;
+            place(&mut module, self.platform)?;
+            let timing = timing::analyse(&module)?;
+            Ok(Figures { first_output: timing.first_output, interval: timing.interval, tiles: timing.kernels.len() })
+        });
+        (figures, ops)
+    }
+
+    fn hold_final(&self, ranked: Vec<(Design, Estimate)>, finalists: &mut Vec<Finalist>) {
+        let (mut spent, before) = (0, finalists.len());
+        // Near copies of a finalist teach little, so each next one must differ in its tiles or by a margin.
+        for (mut design, estimate) in ranked {
+            let alike = |other: &Finalist| {
+                let (a, b) = (other.estimate.figures, estimate.figures);
+                let near = |a: f64, b: f64| (a / b - 1.0).abs() < 0.015;
+                a.tiles == b.tiles && near(a.first_output, b.first_output) && near(a.interval, b.interval)
+            };
+            if finalists.iter().any(alike) {
+                continue;
+            }
+            loop {
+                let (modelled, ops) = self.model(&design);
+                tracing::debug!(?estimate.figures, ?modelled, "finalist");
+                let too_long = modelled.as_ref().is_err_and(overflows_program_memory);
+                finalists.push(Finalist { design: design.clone(), estimate, modelled });
+                spent += ops;
+                if !too_long || design.graph.unroll == 0 || self.pins.graph.unroll.is_some() {
+                    break;
+                }
+                design.graph.unroll = if design.graph.unroll > 200 { design.graph.unroll / 2 } else { 0 };
+            }
+            if spent >= FINAL_OPS || finalists.len() - before >= FINALISTS {
+                return;
+            }
+        }
+    }
+
+    pub fn search(&self, goal: &Goal) -> Result<Outcome> {
+        let (mut finalists, mut estimated, mut caution, mut bias) = (Vec::new(), 0, [1.0; 2], [1.0; 2]);
+        let fastest = goal.fastest();
+        for attempt in 1..=ATTEMPTS {
+            // A limit that seems out of reach gets one search for sheer speed, which also finds the figure to report.
+            let steering = if attempt == ATTEMPTS && best(&finalists, goal).is_some() { &fastest } else { goal };
+            let mut explorer = Explorer::new(self, steering, caution, bias);
+            match explorer.run(EXPLORATION) {
+                Ok(ranked) => self.hold_final(ranked, &mut finalists),
+                Err(error) if finalists.is_empty() => return Err(error),
+                Err(_) => break,
+            }
+            estimated += explorer.seen.len();
+            match best(&finalists, goal) {
+                Some((_, figures)) if !goal.has_limits() || goal.score(&figures).0 == 0.0 => break,
+                Some((finalist, figures)) => {
+                    let guess = finalist.estimate.figures;
+                    let ratios = [figures.first_output / guess.first_output, figures.interval / guess.interval];
+                    bias = [0, 1].map(|at| ratios[at].max(bias[at] * 1.03));
+                }
+                None => match finalists.last().and_then(|last| last.modelled.as_ref().err()) {
+                    Some(error) if overflows_program_memory(error) => caution[1] *= 1.6,
+                    _ => caution[0] *= 1.12,
+                },
+            }
+        }
+        let Some((winner, figures)) = best(&finalists, goal) else {
+            let fault = finalists.into_iter().find_map(|finalist| finalist.modelled.err());
+            return Err(fault.unwrap_or_else(|| error!("no plan was found")));
+        };
+        Ok(Outcome { design: winner.design.clone(), figures, finalists, estimated })
+    }
+}
+
+fn overflows_program_memory(error: &Error) -> bool {
+    error.0.iter().any(|fault| {
+        matches!(fault.code, Code::MemoryFit | Code::ResourceFit) && fault.message.contains("program memory")
+    })
+}
+
+fn best<'a>(finalists: &'a [Finalist], goal: &Goal) -> Option<(&'a Finalist, Figures)> {
+    let timed = finalists.iter().filter_map(|finalist| Some((finalist, *finalist.modelled.as_ref().ok()?)));
+    timed.reduce(|best, next| if goal.score(&next.1) < goal.score(&best.1) { next } else { best })
+}

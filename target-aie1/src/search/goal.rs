@@ -1,0 +1,173 @@
+//! What the user wants of a plan, and how plans are ranked by it.
+
+use gaia_dialects::ir::Code;
+use gaia_dialects::{Result, bail, ensure, error};
+use gaia_passes::{Options, PassDef};
+
+use crate::Platform;
+
+/// Without a budget, a tile must buy this much. With one, it only has to buy something.
+const TILE_PRICE: f64 = 1.02;
+const BUDGETED_TILE_PRICE: f64 = 1.001;
+/// The weight of the latency that is not the metric, which settles ties.
+const TIE_WEIGHT: f64 = 0.002;
+
+/// In core cycles.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Figures {
+    pub first_output: f64,
+    pub interval: f64,
+    pub tiles: usize,
+}
+
+/// Lower is better: how far a plan is from its limits, then its cost.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub struct Score(pub f64, pub f64);
+
+#[derive(Clone, Debug)]
+pub struct Goal {
+    /// The weights of the first output and of the interval.
+    weights: [f64; 2],
+    tile_price: f64,
+    pub max_tiles: usize,
+    pub burst_events: usize,
+    /// In cycles.
+    pub target_interval: Option<f64>,
+    pub required_interval: Option<f64>,
+    pub required_first_output: Option<f64>,
+}
+
+impl Goal {
+    pub fn declare_options(pass: PassDef) -> PassDef {
+        pass.option(
+            "schedule-objective",
+            "auto",
+            "auto or latency: the metric. throughput: the interval. compact: the fewest tiles, then the metric.",
+        )
+        .option(
+            "latency-metric",
+            "",
+            "first-output, interval, burst, or balanced (the default): the first output plus the interval.",
+        )
+        .option("burst-events", "10", "The events of a burst.")
+        .option("max-tiles", "", "The tile budget, relays included. Without it, each extra tile must buy 2%.")
+        .option("target-latency-us", "", "An interval to reach with the fewest tiles. A miss is a warning.")
+        .option("required-ii-us", "", "A hard limit on the interval.")
+        .option("required-first-output-us", "", "A hard limit on the first output.")
+    }
+
+    pub fn from_options(options: &Options, platform: &Platform) -> Result<Self> {
+        let cycles = |name: &str| {
+            let microseconds = options.optional::<f64>(name)?;
+            ensure!(microseconds.is_none_or(|time| time.is_finite() && time > 0.0), "option '{name}' must be above 0");
+            Ok(microseconds.map(|time| time * platform.device.clock_mhz))
+        };
+        let (objective, metric) =
+            (options.get::<String>("schedule-objective")?, options.optional::<String>("latency-metric")?);
+        let (budget, burst_events) =
+            (options.optional::<usize>("max-tiles")?, options.get::<u32>("burst-events")? as usize);
+        ensure!(budget != Some(0) && burst_events > 0, "options 'max-tiles' and 'burst-events' must be at least 1");
+        let known = ["auto", "latency", "throughput", "compact"].contains(&&*objective);
+        ensure!(known, "option 'schedule-objective' is auto, latency, throughput or compact, not '{objective}'");
+        let weights = match (&*objective, metric.as_deref()) {
+            ("throughput", None) | (_, Some("interval")) => [TIE_WEIGHT, 1.0],
+            ("throughput", Some(other)) => {
+                bail!("objective throughput minimises the interval, so the metric cannot be {other}")
+            }
+            (_, Some("first-output")) => [1.0, TIE_WEIGHT],
+            (_, Some("balanced") | None) => [1.0, 1.0],
+            (_, Some("burst")) => [1.0, (burst_events - 1) as f64],
+            (_, Some(other)) => {
+                bail!("option 'latency-metric' is first-output, interval, balanced or burst, not '{other}'")
+            }
+        };
+        let target_interval = cycles("target-latency-us")?;
+        let tile_price = match budget {
+            // So dear that no gain in speed pays for a tile.
+            _ if objective == "compact" || target_interval.is_some() => 1e6,
+            Some(_) => BUDGETED_TILE_PRICE,
+            None => TILE_PRICE,
+        };
+        Ok(Self {
+            weights,
+            tile_price,
+            max_tiles: budget.unwrap_or(usize::MAX).min(platform.device.tile_count()),
+            burst_events,
+            target_interval,
+            required_interval: cycles("required-ii-us")?,
+            required_first_output: cycles("required-first-output-us")?,
+        })
+    }
+
+    pub fn has_limits(&self) -> bool {
+        self.target_interval.or(self.required_interval).or(self.required_first_output).is_some()
+    }
+
+    /// The same goal with no limits and nearly free tiles.
+    pub fn fastest(&self) -> Self {
+        let weight = |limit: Option<f64>| limit.map_or(TIE_WEIGHT, |_| 1.0);
+        let weights = [weight(self.required_first_output), weight(self.target_interval.or(self.required_interval))];
+        let (target_interval, required_interval, required_first_output) = (None, None, None);
+        Self {
+            weights,
+            tile_price: BUDGETED_TILE_PRICE,
+            target_interval,
+            required_interval,
+            required_first_output,
+            ..*self
+        }
+    }
+
+    pub fn score(&self, figures: &Figures) -> Score {
+        // Misses count in steps of 1%, so that no tiles are spent on closing a gap by less.
+        let miss = |value: f64, limit: Option<f64>| {
+            limit.map_or(0.0, |limit| ((value / limit).ln() * 100.0 - 1e-6).ceil().max(0.0))
+        };
+        let hard =
+            miss(figures.interval, self.required_interval) + miss(figures.first_output, self.required_first_output);
+        let time = self.weights[0] * figures.first_output + self.weights[1] * figures.interval;
+        Score(
+            hard * 1e3 + miss(figures.interval, self.target_interval),
+            time.ln() + figures.tiles as f64 * self.tile_price.ln(),
+        )
+    }
+
+    /// Refuses an interval that the ports cannot reach, given the cycles that the busiest needs for an event.
+    pub fn check_transfer_bound(&self, bound: f64, platform: &Platform) -> Result<()> {
+        let us = |cycles| platform.device.microseconds(cycles);
+        match [self.target_interval, self.required_interval]
+            .into_iter()
+            .flatten()
+            .find(|&limit| limit * (1.0 + 1e-9) < bound)
+        {
+            Some(limit) => Err(error!(
+                "an interval of {:.4} us is below the {:.4} us that an event needs on the wire",
+                us(limit),
+                us(bound)
+            )
+            .code(Code::TargetImpossible)
+            .help("use wider, faster or more ports: plio-bits, plio-frequency-mhz, max-plios")),
+            None => Ok(()),
+        }
+    }
+
+    /// Refuses the best plan if it misses a hard limit, and gives a warning's text if it misses the target.
+    pub fn judge(&self, best: &Figures, platform: &Platform) -> Result<Option<String>> {
+        let missed = |what: &str, value: f64, limit: Option<f64>| {
+            let [value, limit] = [value, limit.filter(|&limit| value > limit * (1.0 + 1e-8))?]
+                .map(|cycles| platform.device.microseconds(cycles));
+            Some(format!(
+                "the {what} of {limit:.4} us is out of reach: the best plan found is modelled at {value:.4} us, on {} tiles",
+                best.tiles
+            ))
+        };
+        let hard = missed("required interval", best.interval, self.required_interval)
+            .or_else(|| missed("required first output", best.first_output, self.required_first_output));
+        match hard {
+            Some(message) => {
+                Err(error!("{message}").code(Code::TargetImpossible).help("allow more tiles or faster ports"))
+            }
+            None => Ok(missed("target interval", best.interval, self.target_interval)),
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! The whole-graph search: fusion, strategy, split, replicas and ports.
+//!
+//! Thousands of designs are ranked on a quick estimate. The best few are lowered, placed and run through the timing
+//! model, which picks the winner.
+
+mod design;
+mod estimate;
+mod explore;
+mod finals;
+mod goal;
+mod moves;
+mod pins;
+mod problem;
+mod report;
+mod seed;
+mod sketch;
+
+use gaia_dialects::Result;
+use gaia_dialects::ir::{Diagnostic, Module, Severity};
+use gaia_dialects::sched::NEST;
+use gaia_passes::schedule::{convert_function, fuse_epilogues};
+use gaia_passes::{Context, Options, PassDef};
+
+use self::goal::Goal;
+use self::problem::Problem;
+use crate::Platform;
+
+/// The module attribute that holds what the search found, as JSON text.
+pub const REPORT: &str = "aie1.search";
+
+pub fn pass() -> PassDef {
+    let summary = "Searches for the schedule that the timing model likes best, within the limits given.";
+    let pass = PassDef::new("aie1-schedule", summary, schedule);
+    Problem::declare_options(Goal::declare_options(Platform::declare_options(pass)))
+}
+
+fn schedule(module: &mut Module, options: &Options, context: &mut Context) -> Result<()> {
+    let platform = Platform::from_options(options, &module.attrs)?;
+    let goal = Goal::from_options(options, &platform)?;
+    platform.record(&mut module.attrs);
+    let mut report = None;
+    for function in module.functions_mut() {
+        convert_function(function, context.registry)?;
+        fuse_epilogues(function, context.registry)?;
+        let here = |error: gaia_dialects::Error| error.at(&function.location);
+        let problem = Problem::new(function, context.registry, platform, options).map_err(here)?;
+        goal.check_transfer_bound(problem.transfer_bound(), &platform).map_err(here)?;
+        let outcome = problem.search(&goal).map_err(here)?;
+        if let Some(miss) = goal.judge(&outcome.figures, &platform).map_err(here)? {
+            context.diagnostics.push(Diagnostic::new(Severity::Warning, miss).at(&function.location));
+        }
+        context.count("plans estimated", outcome.estimated);
+        context.count("plans modelled", outcome.finalists.len());
+        report = Some(report::report(&problem, &goal, &outcome, options)?);
+        let schedules = outcome.design.schedules(&problem.network.layers, &problem.shapes)?;
+        let nests = function.regions.iter_mut().flat_map(|body| &mut body.ops).filter(|op| op.name == NEST);
+        nests.zip(schedules).for_each(|(nest, schedule)| schedule.write(&mut nest.attrs));
+        outcome.design.graph.write(function);
+    }
+    report.into_iter().for_each(|report| module.attrs.set(REPORT, report.to_string()));
+    Ok(())
+}

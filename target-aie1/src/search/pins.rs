@@ -1,0 +1,273 @@
+//! The choices that the user has made, by option or in a layer-config file.
+
+use std::collections::BTreeMap;
+
+use gaia_dialects::ir::Code;
+use gaia_dialects::{Result, bail, ensure, error};
+use gaia_passes::{Options, PassDef};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::design::{Choice, Design, Fusion};
+use crate::strategy::{Kind, Shape, Split, Strategy};
+
+const FORMAT: u32 = 1;
+
+/// A layer-config file. Whatever it leaves out is searched.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct LayerConfig {
+    pub format: Option<u32>,
+    pub graph: GraphPins,
+    pub layers: BTreeMap<String, LayerEntry>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct GraphPins {
+    pub replicas: Option<usize>,
+    pub cascades: Option<bool>,
+    pub windows: Option<bool>,
+    pub unroll: Option<usize>,
+    pub input_slices: Option<Vec<usize>>,
+    pub output_slices: Option<Vec<usize>>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct LayerEntry {
+    implementation: Option<String>,
+    variant: Option<usize>,
+    tile_batch: Option<usize>,
+    tile_output: Option<usize>,
+    tile_input: Option<usize>,
+    fusion: Option<Fusion>,
+}
+
+/// What one layer may do.
+#[derive(Clone, Debug)]
+pub struct LayerPins {
+    /// Never empty.
+    pub strategies: Vec<&'static Strategy>,
+    pub variant: Option<usize>,
+    pub sizes: [Option<usize>; 3],
+    /// A split that must have at least two pieces.
+    pub split: Option<Split>,
+    pub fusion: Option<Fusion>,
+}
+
+impl LayerPins {
+    /// The nearest choice that keeps to them.
+    pub fn enforce(&self, choice: &mut Choice, shape: &Shape) {
+        if !self.strategies.contains(&choice.strategy) {
+            choice.strategy = self.strategies[0];
+        }
+        choice.variant = self.variant.unwrap_or(choice.variant);
+        choice.fusion = self.fusion.unwrap_or(choice.fusion);
+        for split in Split::ALL {
+            let (extent, size) = (shape.extent(split), &mut choice.sizes[split as usize]);
+            *size = self.sizes[split as usize].unwrap_or(*size).clamp(1, extent);
+            if self.split == Some(split) && *size == extent {
+                *size = halved(extent, shape.width);
+            }
+        }
+    }
+}
+
+/// About half an axis, in whole vectors if it has several.
+fn halved(extent: usize, width: usize) -> usize {
+    extent.div_ceil(2).next_multiple_of(if extent > width { width } else { 1 })
+}
+
+pub struct Pins {
+    pub graph: GraphPins,
+    pub layers: Vec<LayerPins>,
+}
+
+fn illegal(error: gaia_dialects::Error) -> gaia_dialects::Error {
+    error.code(Code::ScheduleIllegal)
+}
+
+impl Pins {
+    pub fn declare_options(pass: PassDef) -> PassDef {
+        pass.option("schedule-implementation", "auto", "The strategy of every layer of a kind that it serves.")
+            .option("weight-layout", "auto", "Keeps to the strategies that read weights in this layout.")
+            .option("multi-tile", "none", "A split that every weighted layer must have: output_split, reduction_split or batch_split. With none, the search decides.")
+            .option("tile-output", "", "The outputs of each piece of a weighted layer.")
+            .option("tile-batch", "", "The rows of each piece of a weighted layer.")
+            .option("tile-input", "", "The inputs of each piece of a weighted layer. Pieces pass their sums along a cascade.")
+            .option("interface", "stream", "How kernels meet the model's ports: stream, window, or auto for the faster.")
+            .option("layer-config", "", "A JSON file that pins choices by layer, such as a project's layer_config.json.")
+    }
+
+    pub fn from_options(options: &Options, names: &[String], shapes: &[Shape]) -> Result<Self> {
+        let free = |shape: &Shape| LayerPins {
+            strategies: Strategy::all().filter(|strategy| strategy.serves(shape.kind)).collect(),
+            variant: None,
+            sizes: [None; 3],
+            split: None,
+            fusion: None,
+        };
+        let mut pins = Self { graph: GraphPins::default(), layers: shapes.iter().map(free).collect() };
+        pins.pin_strategies(options, shapes).and_then(|()| pins.pin_splits(options, shapes)).map_err(illegal)?;
+        let windows = match &*options.get::<String>("interface")? {
+            "auto" => None,
+            name @ ("stream" | "window") => Some(name == "window"),
+            other => bail!("option 'interface' is stream, window or auto, not '{other}'"),
+        };
+        if let Some(path) = options.optional::<String>("layer-config")? {
+            let in_file = |error: gaia_dialects::Error| error.context(path.escape_debug());
+            pins.pin_config(LayerConfig::load(&path).map_err(in_file)?, names, shapes)
+                .map_err(in_file)
+                .map_err(illegal)?;
+        }
+        pins.graph.windows = pins.graph.windows.or(windows);
+        Ok(pins)
+    }
+
+    fn pin_strategies(&mut self, options: &Options, shapes: &[Shape]) -> Result<()> {
+        let (name, layout) =
+            (options.get::<String>("schedule-implementation")?, options.get::<String>("weight-layout")?);
+        let layouts = Strategy::all().flat_map(|strategy| strategy.contract.layouts).unique().collect_vec();
+        ensure!(
+            layout == "auto" || layouts.contains(&&&*layout),
+            "option 'weight-layout' is auto or one of {}, not '{layout}'",
+            layouts.iter().join(", ")
+        );
+        let mut narrow = |what: String, keeps: &dyn Fn(&Strategy) -> bool| {
+            let serves = |shape: &Shape| {
+                shape.kind.has_weights() && Strategy::all().any(|found| keeps(found) && found.serves(shape.kind))
+            };
+            ensure!(shapes.iter().any(serves), "{what} serves no layer of this model");
+            for (pins, _) in self.layers.iter_mut().zip(shapes).filter(|(_, shape)| serves(shape)) {
+                pins.strategies.retain(|strategy| keeps(strategy));
+                ensure!(!pins.strategies.is_empty(), "strategy {name} does not have {what}");
+            }
+            Ok(())
+        };
+        if name != "auto" {
+            let forced = Strategy::named(&name)?;
+            narrow(format!("strategy {name}"), &|strategy| strategy == forced)?;
+        }
+        if layout != "auto" {
+            narrow(format!("weight layout {layout}"), &|strategy| strategy.contract.layouts.contains(&&*layout))?;
+        }
+        Ok(())
+    }
+
+    fn pin_splits(&mut self, options: &Options, shapes: &[Shape]) -> Result<()> {
+        let mode: String = options.get("multi-tile")?;
+        let forced = Split::ALL.into_iter().find(|split| split.mode() == mode);
+        match &*mode {
+            "spatial_split" | "channel_unroll" => bail!("{mode} is for convolutions, and this model has none"),
+            "forest_split" => bail!("{mode} is for tree ensembles, and this model has none"),
+            _ => ensure!(forced.is_some() || mode == "none", "option 'multi-tile' cannot be '{mode}'"),
+        }
+        for split in Split::ALL {
+            let size = options.optional::<usize>(split.option())?;
+            ensure!(size != Some(0), "option '{}' must be at least 1", split.option());
+            let weighted = self.layers.iter_mut().zip(shapes).filter(|(_, shape)| shape.kind.has_weights());
+            let (mut any, mut any_split) = (false, false);
+            for (pins, shape) in weighted {
+                (pins.sizes[split as usize], any) = (size, true);
+                if forced == Some(split) && shape.extent(split) > size.unwrap_or(1) {
+                    (pins.split, any_split) = (forced, true);
+                }
+            }
+            ensure!(
+                any || size.is_none(),
+                "option '{}' is for layers with weights, and this model has none",
+                split.option()
+            );
+            ensure!(
+                any_split || forced != Some(split),
+                "no layer has enough along the axis that {mode} cuts for two pieces"
+            );
+        }
+        Ok(())
+    }
+
+    fn pin_config(&mut self, config: LayerConfig, names: &[String], shapes: &[Shape]) -> Result<()> {
+        let graph = &config.graph;
+        let sizes = graph.input_slices.iter().chain(&graph.output_slices).flatten().chain(&graph.replicas);
+        ensure!(sizes.copied().all(|size| (1..1 << 31).contains(&size)), "replicas and slices must be at least 1");
+        ensure!(graph.unroll.is_none_or(|unroll| unroll <= 4096), "unroll is at most 4096");
+        self.graph = config.graph;
+        for (name, entry) in config.layers {
+            let index = names.iter().position(|known| *known == name).ok_or_else(|| {
+                error!("there is no layer '{}'", name.escape_debug()).help(format!(
+                    "the layers are {}",
+                    names.iter().take(20).map(|name| name.escape_debug()).join(", ")
+                ))
+            })?;
+            let (pins, kind): (_, Kind) = (&mut self.layers[index], shapes[index].kind);
+            if let Some(strategy) = entry.implementation.as_deref().map(Strategy::named).transpose()? {
+                ensure!(
+                    strategy.serves(kind),
+                    "strategy {} does not serve '{}', which is a {kind} layer",
+                    strategy.name,
+                    name.escape_debug()
+                );
+                pins.strategies = vec![strategy];
+            }
+            for (pinned, size) in pins.sizes.iter_mut().zip([entry.tile_batch, entry.tile_output, entry.tile_input]) {
+                ensure!(size != Some(0), "the tile sizes of '{}' must be at least 1", name.escape_debug());
+                *pinned = size.or(*pinned);
+            }
+            (pins.variant, pins.fusion) = (entry.variant, entry.fusion);
+        }
+        Ok(())
+    }
+
+    pub fn enforce(&self, design: &mut Design, shapes: &[Shape]) {
+        for ((pins, choice), shape) in self.layers.iter().zip(&mut design.layers).zip(shapes) {
+            pins.enforce(choice, shape);
+        }
+        let (pins, graph) = (&self.graph, &mut design.graph);
+        graph.replicas = pins.replicas.unwrap_or(graph.replicas);
+        graph.links = pins.cascades.unwrap_or(graph.links);
+        graph.windows = pins.windows.unwrap_or(graph.windows);
+        graph.unroll = pins.unroll.unwrap_or(graph.unroll);
+        for (slices, pinned) in
+            [(&mut graph.input_slices, &pins.input_slices), (&mut graph.output_slices, &pins.output_slices)]
+        {
+            slices.iter_mut().zip(pinned.iter().flatten()).for_each(|(size, pinned)| *size = *pinned);
+        }
+    }
+}
+
+impl LayerConfig {
+    fn load(path: &str) -> Result<Self> {
+        let text = std::fs::read_to_string(path)
+            .map_err(|cause| error!("cannot read it: {cause}").code(Code::CompileException))?;
+        let config: Self = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+            .map_err(|cause| error!("{cause}").code(Code::CompileException))?;
+        ensure!(
+            config.format.is_none_or(|format| format == FORMAT),
+            "this release reads format {FORMAT} of layer-config files"
+        );
+        Ok(config)
+    }
+
+    /// The file that pins every choice of a design.
+    pub fn of(design: &Design, names: &[String]) -> Self {
+        let entry = |choice: &Choice| {
+            let [tile_batch, tile_output, tile_input] = choice.sizes.map(Some);
+            let (implementation, variant) = (Some(choice.strategy.name.into()), Some(choice.variant));
+            LayerEntry { implementation, variant, tile_batch, tile_output, tile_input, fusion: Some(choice.fusion) }
+        };
+        let graph = GraphPins {
+            replicas: Some(design.graph.replicas),
+            cascades: Some(design.graph.links),
+            windows: Some(design.graph.windows),
+            unroll: Some(design.graph.unroll),
+            input_slices: Some(design.graph.input_slices.clone()),
+            output_slices: Some(design.graph.output_slices.clone()),
+        };
+        Self {
+            format: Some(FORMAT),
+            graph,
+            layers: names.iter().cloned().zip(design.layers.iter().map(entry)).collect(),
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Everything that stays fixed during a search.
+
+use gaia_dialects::ir::{Code, Op, Registry};
+use gaia_dialects::sched::GraphSchedule;
+use gaia_dialects::{Result, bail, ensure, error};
+use gaia_passes::plan::{Network, Plan};
+use gaia_passes::{Options, PassDef};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::design::Design;
+use super::estimate::{Estimate, estimate};
+use super::pins::Pins;
+use super::sketch::LayerCost;
+use crate::Platform;
+use crate::device::{HALF, LANES};
+use crate::strategy::Shape;
+
+/// Straight-line code of this many operations fits program memory with room to spare.
+const UNROLL: usize = 640;
+
+pub struct Problem<'f> {
+    pub function: &'f Op,
+    pub registry: &'f Registry,
+    pub network: Network<'f>,
+    pub platform: Platform,
+    /// Each layer's name, made unique.
+    pub names: Vec<String>,
+    pub shapes: Vec<Shape>,
+    pub pins: Pins,
+    /// The elements of each input, then of each output.
+    pub port_sizes: Vec<usize>,
+    pub max_ports: usize,
+    costs: Vec<LayerCost>,
+    beat: usize,
+}
+
+impl<'f> Problem<'f> {
+    pub fn declare_options(pass: PassDef) -> PassDef {
+        Pins::declare_options(pass)
+            .option("max-plios", "", "A budget of ports, within which tensors may be sliced. Without it, each has one.")
+            .option(
+                "io-vectorization",
+                "auto",
+                "padded: events fill whole vectors. logical: no padding. auto: the least that the port needs.",
+            )
+            .option("vector-lanes", "8", "The lanes that a vector uses, moved to the nearest of 1, 2, 4 and 8 below.")
+    }
+
+    pub fn new(function: &'f Op, registry: &'f Registry, platform: Platform, options: &Options) -> Result<Self> {
+        let network = Network::new(function, registry)?;
+        let lanes = options
+            .get::<usize>("vector-lanes")?
+            .checked_ilog2()
+            .ok_or_else(|| error!("option 'vector-lanes' must be at least 1"))?;
+        let shapes = network.layers.iter().map(|layer| Shape::of(layer, LANES.min(1 << lanes))).collect_vec();
+        let mut seen = FxHashMap::<&str, usize>::default();
+        let names = network.layers.iter().map(|layer| {
+            match *seen.entry(layer.name()).and_modify(|count| *count += 1).or_insert(1) {
+                1 => layer.name().to_string(),
+                count => format!("{}#{count}", layer.name()),
+            }
+        });
+        let names = names.collect_vec();
+        let pins = Pins::from_options(options, &names, &shapes)?;
+        let inputs = network.inputs.iter().map(|input| input.1.iter().product());
+        let port_sizes: Vec<usize> = inputs.chain(network.outputs.iter().map(|output| output.len())).collect();
+        let budget = options.optional("max-plios")?;
+        if let Some(budget) = budget.filter(|&budget: &usize| budget < port_sizes.len()) {
+            let error =
+                error!("the model's inputs and outputs need {} ports, but max-plios is {budget}", port_sizes.len());
+            return Err(error.code(Code::ResourceFit));
+        }
+        let least = platform.beat_words().max(if pins.graph.windows == Some(true) { HALF } else { 1 });
+        let beat = match &*options.get::<String>("io-vectorization")? {
+            "auto" => 1,
+            "padded" => LANES,
+            "logical" => {
+                let whole = port_sizes.iter().all(|size| size.is_multiple_of(least));
+                ensure!(whole, "events cannot go unpadded: these ports move {least} values at a time");
+                1
+            }
+            other => bail!("option 'io-vectorization' is auto, padded or logical, not '{other}'"),
+        };
+        let costs = network.layers.iter().map(LayerCost::of).collect();
+        let max_ports = budget.unwrap_or(port_sizes.len());
+        let mut problem =
+            Self { function, registry, network, platform, names, shapes, pins, port_sizes, max_ports, costs, beat };
+        let mut design = Design { layers: Vec::new(), collectors: 0, graph: problem.plain_graph() };
+        problem.settle(&mut design);
+        let pinned = problem.ports(&design.graph);
+        ensure!(
+            budget.is_none_or(|budget| pinned <= budget),
+            "the pinned slices need {pinned} ports, more than max-plios"
+        );
+        problem.max_ports = problem.max_ports.max(pinned);
+        Ok(problem)
+    }
+
+    pub fn plain_graph(&self) -> GraphSchedule {
+        let (inputs, outputs) = self.port_sizes.split_at(self.network.inputs.len());
+        GraphSchedule {
+            input_slices: inputs.into(),
+            output_slices: outputs.into(),
+            unroll: UNROLL,
+            ..GraphSchedule::default()
+        }
+    }
+
+    /// Makes a design keep to the pins, and sets what follows from its choices.
+    pub fn settle(&self, design: &mut Design) {
+        self.pins.enforce(design, &self.shapes);
+        let least = if design.graph.windows { HALF } else { 1 };
+        design.graph.beat = self.beat.max(least).max(self.platform.beat_words());
+    }
+
+    pub fn ports(&self, graph: &GraphSchedule) -> usize {
+        let slices = graph.input_slices.iter().chain(&graph.output_slices);
+        self.port_sizes.iter().zip(slices).map(|(size, &slice)| size.div_ceil(slice)).sum()
+    }
+
+    /// The cycles that the busiest port needs for an event, with the ports dealt out as well as can be.
+    pub fn transfer_bound(&self) -> f64 {
+        let mut ports = vec![1; self.port_sizes.len()];
+        let words = |ports: &[usize], at: usize| {
+            self.port_sizes[at].div_ceil(ports[at]).next_multiple_of(self.beat.max(self.platform.beat_words()))
+        };
+        for _ in ports.len()..self.max_ports.min(self.platform.device.tile_count()) {
+            let busiest = (0..ports.len()).max_by_key(|&at| words(&ports, at)).unwrap_or(0);
+            ports[busiest] += 1;
+        }
+        (0..ports.len()).map(|at| words(&ports, at)).max().unwrap_or(0) as f64 * self.platform.cycles_per_word()
+    }
+
+    pub fn with_plan<T>(&self, design: &Design, read: impl FnOnce(&Plan) -> Result<T>) -> Result<T> {
+        let schedules = design.schedules(&self.network.layers, &self.shapes)?;
+        read(&Plan::new(&self.network, &schedules, &design.graph)?)
+    }
+
+    /// Also gives the effort that it took, in steps of the plan.
+    pub fn estimate(&self, design: &Design, caution: [f64; 2]) -> Result<(Estimate, usize)> {
+        self.with_plan(design, |plan| {
+            let needs: usize =
+                plan.work.pieces.iter().flat_map(|piece| &piece.tasks).map(|task| 4 + task.needs.len()).sum();
+            let effort =
+                plan.programs.iter().map(|items| items.len() + 16).sum::<usize>() + needs + 48 * design.layers.len();
+            Ok((estimate(plan, &self.costs, &self.platform, caution), effort + self.network.elements / 8))
+        })
+    }
+}

@@ -1,0 +1,225 @@
+//! What the search found: each layer's shape and strategy, and the alternatives with why they lost.
+
+use gaia_dialects::Result;
+use gaia_dialects::sched::Schedule;
+use gaia_passes::Options;
+use itertools::Itertools;
+use serde_json::{Map, Value as Json, json};
+
+use super::design::{Choice, Design};
+use super::finals::{Finalist, Outcome};
+use super::goal::{Figures, Goal};
+use super::pins::LayerConfig;
+use super::problem::Problem;
+use crate::strategy::{Shape, Split, Strategy};
+
+/// The effort that estimating the alternatives may take, in steps of plans.
+const EFFORT: usize = 300_000;
+
+struct Reporter<'a> {
+    problem: &'a Problem<'a>,
+    goal: &'a Goal,
+    outcome: &'a Outcome,
+    spent: usize,
+}
+
+/// A strategy tried in place of a layer's own, with all else as in the winner.
+enum Trial {
+    Illegal(String),
+    Untried(&'static str),
+    Estimated(Figures),
+}
+
+pub fn report(problem: &Problem, goal: &Goal, outcome: &Outcome, options: &Options) -> Result<Json> {
+    let mut reporter = Reporter { problem, goal, outcome, spent: 0 };
+    let schedules = outcome.design.schedules(&problem.network.layers, &problem.shapes)?;
+    let (mut operations, mut candidates, mut enumeration, mut contracts) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for (index, (name, schedule)) in problem.names.iter().zip(&schedules).enumerate() {
+        let (shape, chosen) = (&problem.shapes[index], &outcome.design.layers[index]);
+        let strategies = Strategy::all().filter(|strategy| strategy.serves(shape.kind));
+        let trials = strategies.map(|strategy| (strategy, reporter.trial(index, strategy))).collect_vec();
+        let mut rejected = Vec::new();
+        for (strategy, trial) in &trials {
+            let (legal, selected) = (!matches!(trial, Trial::Illegal(_)), *strategy == chosen.strategy);
+            let (estimate, reason) = match trial {
+                Trial::Estimated(figures) => {
+                    (reporter.figures(figures, "estimate"), reporter.verdict(figures, &trials, chosen))
+                }
+                Trial::Illegal(reason) => (Json::Null, reason.clone()),
+                Trial::Untried(reason) => (Json::Null, reason.to_string()),
+            };
+            let reason = if selected { "chosen".into() } else { reason };
+            rejected.extend((!legal).then(|| json!({ "strategy": strategy.name, "reason": reason })));
+            contracts.push(json!({
+                "query": name, "strategy": strategy.name, "match": true, "legality": legal, "estimate": estimate,
+                "lowering": "convert-sched-to-kernel",
+            }));
+            candidates.push(json!({
+                "operation_id": name, "op_kind": shape.kind, "implementation": strategy.name, "selected": selected,
+                "legal": legal, "codegen_ready": legal, "parallelism": parallelism(chosen, shape),
+                "estimate": estimate, "reason": reason,
+            }));
+        }
+        enumeration.push(json!({
+            "operation_id": name, "declared_strategies": trials.iter().map(|trial| trial.0.name).collect_vec(),
+            "constructed": trials.len(), "admitted": trials.len() - rejected.len(), "rejected": rejected,
+        }));
+        operations.push(reporter.operation(index, schedule));
+    }
+    let legal = candidates.iter().filter(|candidate| candidate["legal"] == true).count();
+    let evaluated = Strategy::all().count() * problem.names.len();
+    let registry = Strategy::all()
+        .map(|strategy| json!({ "name": strategy.name, "summary": strategy.summary, "contract": strategy.contract }));
+    let us = |cycles: Option<f64>| cycles.map(|cycles| problem.platform.device.microseconds(cycles));
+    Ok(json!({
+        "options": Map::from_iter(options.iter().map(|(name, value)| (name.replace('-', "_"), value.into()))),
+        "requested": {
+            "target_ii_us": us(goal.target_interval), "required_ii_us": us(goal.required_interval),
+            "required_first_output_us": us(goal.required_first_output), "burst_events": goal.burst_events,
+        },
+        "macs": problem.shapes.iter().map(multiply_adds).sum::<usize>(),
+        "layer_config": LayerConfig::of(&outcome.design, &problem.names),
+        "strategies": registry.collect_vec(),
+        "candidates": candidates,
+        "analysis": {
+            "capability_summary": { "evaluated": evaluated, "matched": contracts.len(), "legal": legal, "codegen_ready": legal },
+            "capability_contracts": contracts,
+            "strategy_enumeration": enumeration,
+            "graph_planning": reporter.planning(),
+            "operations": operations,
+            "latency": reporter.figures(&outcome.figures, "modelled"),
+        },
+    }))
+}
+
+fn multiply_adds(shape: &Shape) -> usize {
+    if shape.kind.has_weights() { shape.points() } else { 0 }
+}
+
+fn parallelism(choice: &Choice, shape: &Shape) -> Json {
+    let modes =
+        Split::ALL.into_iter().filter(|&split| choice.pieces_along(shape, split) > 1).map(Split::mode).join("+");
+    json!({ "mode": if modes.is_empty() { "none" } else { &modes }, "tiles": choice.pieces(shape) })
+}
+
+impl Reporter<'_> {
+    fn figures(&self, figures: &Figures, evidence: &str) -> Json {
+        let device = self.problem.platform.device;
+        json!({
+            "first_output_us": device.microseconds(figures.first_output),
+            "steady_state_ii_us": device.microseconds(figures.interval),
+            "tiles": figures.tiles,
+            "evidence": evidence,
+        })
+    }
+
+    fn trial(&mut self, layer: usize, strategy: &'static Strategy) -> Trial {
+        let (problem, mut design) = (self.problem, self.outcome.design.clone());
+        let own = design.layers[layer];
+        let variants = match strategy.variants(&problem.shapes[layer].piece(own.sizes)) {
+            Ok(_) if !problem.pins.layers[layer].strategies.contains(&strategy) => {
+                return Trial::Untried("another is forced");
+            }
+            Ok(_) if self.spent > EFFORT => {
+                return Trial::Untried("the model is too large to estimate every alternative");
+            }
+            Ok(_) if strategy == own.strategy => own.variant..own.variant.saturating_add(1),
+            Ok(variants) => 0..variants.len().min(3),
+            Err(reason) => return Trial::Illegal(reason),
+        };
+        let mut found = Vec::new();
+        for variant in variants {
+            design.layers[layer] = Choice { strategy, variant, ..own };
+            if let Ok((estimate, effort)) = problem.estimate(&design, [1.0; 2]) {
+                self.spent += effort;
+                found.extend((estimate.overflow == 0.0).then_some(estimate.figures));
+            }
+        }
+        let best = found.into_iter().reduce(|a, b| if self.goal.score(&b) < self.goal.score(&a) { b } else { a });
+        best.map_or(Trial::Illegal("its kernel would not fit a tile".into()), Trial::Estimated)
+    }
+
+    fn verdict(&self, figures: &Figures, trials: &[(&Strategy, Trial)], chosen: &Choice) -> String {
+        match trials.iter().find(|trial| trial.0 == chosen.strategy) {
+            Some((_, Trial::Estimated(own))) => self.comparison(figures, own),
+            _ => "not compared".into(),
+        }
+    }
+
+    fn comparison(&self, rival: &Figures, winner: &Figures) -> String {
+        let change = |rival: f64, winner: f64| (rival / winner - 1.0) * 100.0;
+        let (first, interval) =
+            (change(rival.first_output, winner.first_output), change(rival.interval, winner.interval));
+        let verdict = if self.goal.score(rival) > self.goal.score(winner) {
+            "worse"
+        } else {
+            "too close for the estimate to tell"
+        };
+        format!(
+            "{verdict}: first output {first:+.1}%, interval {interval:+.1}%, tiles {:+}",
+            rival.tiles as i64 - winner.tiles as i64
+        )
+    }
+
+    fn operation(&self, index: usize, schedule: &Schedule) -> Json {
+        let (problem, choice) = (self.problem, &self.outcome.design.layers[index]);
+        let (shape, layer) = (&problem.shapes[index], &problem.network.layers[index]);
+        let lane_use = schedule.lane_axis().map_or(1.0, |axis| {
+            let vectors = schedule
+                .pieces(&layer.nest)
+                .map(|piece| piece[axis].clone())
+                .unique()
+                .map(|range| range.len().div_ceil(shape.width));
+            shape.extents[axis] as f64 / vectors.sum::<usize>() as f64
+        });
+        json!({
+            "operation_id": problem.names[index],
+            "source_nodes": layer.op.location.names.iter().map(|name| &**name).collect_vec(),
+            "op_kind": shape.kind,
+            "implementation": choice.strategy.name,
+            "parallelism": parallelism(choice, shape),
+            "kernels": schedule.kernels,
+            "loops": schedule.loops.iter().map(ToString::to_string).collect_vec(),
+            "shape_analysis": {
+                "class": shape.class(),
+                "parallel": layer.nest.parallel,
+                "reduction": layer.nest.reduction,
+                "macs": multiply_adds(shape),
+                "lanes_hold": choice.strategy.contract.lanes,
+                "lane_utilization": lane_use / crate::device::LANES as f64,
+            },
+        })
+    }
+
+    fn outline(&self, design: &Design) -> String {
+        let layers = design.layers.iter().zip(&self.problem.shapes).filter(|(_, shape)| shape.kind.has_weights());
+        let layers =
+            layers.take(16).map(|(choice, shape)| format!("{} x{}", choice.strategy.name, choice.pieces(shape)));
+        format!("{}; replicas: {}", layers.format(", "), design.graph.replicas)
+    }
+
+    fn planning(&self) -> Json {
+        let Outcome { design, figures, finalists, estimated } = self.outcome;
+        let entry = |finalist: &Finalist| {
+            let (latency, reason) = match &finalist.modelled {
+                Ok(own) if finalist.design == *design => (self.figures(own, "modelled"), "chosen".into()),
+                Ok(own) if self.goal.score(own) == self.goal.score(figures) => {
+                    (self.figures(own, "modelled"), "no better".into())
+                }
+                Ok(own) => (self.figures(own, "modelled"), self.comparison(own, figures)),
+                Err(error) => (Json::Null, error.message()),
+            };
+            json!({ "plan": self.outline(&finalist.design), "latency": latency, "reason": reason })
+        };
+        // The incumbent is the plan that the estimate liked best. The timing model may prefer a challenger.
+        let challenged = finalists.first().is_some_and(|first| first.design != *design);
+        json!({
+            "evaluated_plans": estimated,
+            "incumbent": finalists.first().map(entry),
+            "challenger": finalists.iter().find(|finalist| challenged && finalist.design == *design).map(entry),
+            "applied_challenger": challenged,
+            "finalists": finalists.iter().map(entry).collect_vec(),
+        })
+    }
+}

@@ -1,0 +1,253 @@
+//! A rough schedule of one kernel, from a plan alone: when each transfer would happen if nothing ever stalled.
+//! It only ranks plans. Every reported latency comes from the timing model.
+
+use gaia_dialects::ir::Region;
+use gaia_dialects::kernel::Channel;
+use gaia_dialects::sched::{Mode, Ranges};
+use gaia_passes::plan::{Data, Item, Layer, Piece, Plan, Stage, Task};
+use itertools::Itertools;
+
+/// A float operation, and one whose result goes to the next one's accumulator.
+const LATENCY: f32 = 7.0;
+const RECURRENCE: f32 = 2.0;
+/// How far ahead of the arithmetic a read is issued.
+const LOOKAHEAD: f32 = 10.0;
+/// The first load, and the call.
+const ENTRY: f32 = 8.0;
+const EXIT: f32 = 20.0;
+const WINDOW: f32 = 24.0;
+/// Filling and draining a loop.
+const LOOP: f32 = 24.0;
+/// How many long chains of operations the registers let overlap.
+const OVERLAP: f32 = 2.5;
+
+/// The vector operations and the latency of a scalar region, on a full vector.
+#[derive(Clone, Copy, Default)]
+struct Cost {
+    operations: f32,
+    latency: f32,
+    reciprocals: f32,
+}
+
+impl Cost {
+    fn of(region: &Region) -> Self {
+        let (mut cost, mut after_product) = (Self::default(), false);
+        for op in region.body() {
+            let (operations, latency, reciprocals) = match op.mnemonic() {
+                "scalar" => continue,
+                "add" | "sub" if after_product => (0.0, 0.0, 0.0),
+                "recip" => (0.0, 6.0, 1.0),
+                "div" => (1.0, 13.0, 1.0),
+                "exp" => (13.0, 70.0, 0.0),
+                "sigmoid" => (15.0, 78.0, 1.0),
+                "tanh" => (18.0, 85.0, 1.0),
+                "log" => (26.0, 72.0, 0.0),
+                _ => (1.0, LATENCY, 0.0),
+            };
+            after_product = op.mnemonic() == "mul";
+            (cost.operations, cost.latency) = (cost.operations + operations, cost.latency + latency);
+            cost.reciprocals += reciprocals;
+        }
+        cost
+    }
+
+    /// The cycles that some vectors keep the core busy, and those until the last is ready.
+    fn on(self, vectors: f32, lanes: f32) -> (f32, f32) {
+        let latency = self.latency + self.reciprocals * lanes;
+        let overlapped = if latency > 3.0 * LATENCY { latency / OVERLAP } else { 0.0 };
+        let busy = vectors * self.operations.max(self.reciprocals * lanes).max(overlapped);
+        (busy, latency + busy * (1.0 - 1.0 / vectors))
+    }
+}
+
+/// The costs of a layer's body and of its finish.
+#[derive(Clone, Copy)]
+pub struct LayerCost([Cost; 2]);
+
+impl LayerCost {
+    pub fn of(layer: &Layer) -> Self {
+        Self([Cost::of(&layer.op.regions[0]), Cost::of(&layer.op.regions[1])])
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Transfer {
+    pub time: f32,
+    pub route: u32,
+    pub words: u8,
+    pub is_put: bool,
+}
+
+#[derive(Default)]
+pub struct Sketch {
+    pub transfers: Vec<Transfer>,
+    pub busy: f32,
+    /// The operations of its code with every loop rolled.
+    pub code: f32,
+}
+
+/// What the tasks of one piece cost.
+#[derive(Clone, Copy, Default)]
+struct PieceCost {
+    /// The shuffles that gathering the operands adds to each step.
+    shuffles: f32,
+    loads: f32,
+    chains: f32,
+    lanes: Option<usize>,
+}
+
+pub struct Sketcher<'a> {
+    plan: &'a Plan<'a>,
+    layers: &'a [LayerCost],
+    pieces: Vec<PieceCost>,
+    /// When each cell is ready in the kernel at hand.
+    ready: Vec<f32>,
+}
+
+/// The clocks of the kernel at hand.
+#[derive(Default)]
+struct Clocks {
+    vector_unit: f32,
+    ports: f32,
+    /// When the accumulators hold the last step's results.
+    sums: f32,
+    /// The operations since the accumulators were opened.
+    run: f32,
+}
+
+impl<'a> Sketcher<'a> {
+    pub fn new(plan: &'a Plan<'a>, layers: &'a [LayerCost]) -> Self {
+        let pieces = plan.work.pieces.iter().map(|piece| piece_cost(plan, piece)).collect();
+        Self { plan, layers, pieces, ready: vec![0.0; plan.work.cells.len() * plan.graph.replicas] }
+    }
+
+    /// The accumulators of a box, and the steps that each takes.
+    fn counts(&self, piece: usize, ranges: &Ranges) -> (f32, f32) {
+        let parallel = self.plan.network.layers[self.plan.work.pieces[piece].layer].nest.parallel.len();
+        let trips = |axis: usize| if self.pieces[piece].lanes == Some(axis) { 1 } else { ranges[axis].len() };
+        (
+            (0..parallel).map(trips).product::<usize>() as f32,
+            (parallel..ranges.len()).map(trips).product::<usize>() as f32,
+        )
+    }
+
+    /// The operations of one block of a piece, and of its finish.
+    fn block_size(&self, number: usize) -> (f32, f32) {
+        let piece = &self.plan.work.pieces[number];
+        let ([body, finish], (accumulators, steps)) =
+            (self.layers[piece.layer].0, self.counts(number, &piece.tasks[0].ranges));
+        let each = |cost: Cost| cost.operations + 3.0 * cost.reciprocals * 8.0;
+        (
+            accumulators * steps * (each(body) + self.pieces[number].shuffles).max(1.0),
+            accumulators * (each(finish) + 3.0),
+        )
+    }
+
+    pub fn kernel(&mut self, kernel: usize) -> Sketch {
+        let (plan, first_cell) = (self.plan, self.plan.first_cell(kernel) as usize);
+        let items = &plan.programs[kernel];
+        let (mut sketch, mut flat) =
+            (Sketch::default(), 2.0 * items.iter().filter(|item| !matches!(item, Item::Task { .. })).count() as f32);
+        for item in items {
+            if let Item::Task { piece, task: 0 } = *item {
+                let ((block, finish), tasks) = (self.block_size(piece), &plan.work.pieces[piece].tasks);
+                let updates = tasks.iter().filter(|task| matches!(task.stage, Stage::Update { .. })).count() as f32;
+                let finishes = tasks.len() as f32 - updates;
+                flat += block * updates + finish * finishes;
+                // A first, a middle and a last trip, each with a remainder.
+                sketch.code += block * updates.min(4.0) + finish * finishes.min(2.0) + 12.0;
+            }
+        }
+        let (rolled, mut clocks) =
+            (flat > plan.graph.unroll as f32, Clocks { vector_unit: ENTRY, ..Clocks::default() });
+        let mut windows = Vec::new();
+        for item in items {
+            let (route, words, ready) = match *item {
+                Item::Task { piece, task } => {
+                    self.task(piece, &plan.work.pieces[piece].tasks[task], first_cell, rolled, &mut clocks);
+                    continue;
+                }
+                Item::Get { route, cell, .. } => (route, plan.cell(cell).lanes, clocks.vector_unit - LOOKAHEAD),
+                Item::Put { route, cell, ref lanes } => (route, lanes.len(), self.ready[cell as usize]),
+                Item::Pad { route, words } => (route, words, 0.0),
+            };
+            let time = clocks.ports.max(ready);
+            let channel = plan.routes[route].channel;
+            clocks.ports = time + if channel == Channel::Stream { words as f32 } else { 1.0 };
+            if let Item::Get { cell, .. } = *item {
+                self.ready[cell as usize] = clocks.ports + 1.0;
+            }
+            if channel == Channel::Window && !windows.contains(&route) {
+                windows.push(route);
+            }
+            let is_put = !matches!(item, Item::Get { .. });
+            sketch.transfers.push(Transfer { time, route: route as u32, words: words as u8, is_put });
+        }
+        sketch.busy = clocks.ports.max(clocks.vector_unit) + EXIT + WINDOW * windows.len() as f32;
+        sketch
+    }
+
+    fn task(&mut self, number: usize, task: &Task, first_cell: usize, rolled: bool, clocks: &mut Clocks) {
+        let (piece, cost) = (&self.plan.work.pieces[number], self.pieces[number]);
+        let (layer, [body, finish]) = (&self.plan.network.layers[piece.layer], self.layers[piece.layer].0);
+        let operands = task.needs.iter().map(|&cell| self.ready[cell as usize + first_cell]).fold(0.0, f32::max);
+        let (accumulators, steps) = self.counts(number, &task.ranges);
+        let lanes = cost.lanes.map_or(1, |axis| task.ranges[axis].len()) as f32;
+        match &task.stage {
+            &Stage::Update { opens, spills, .. } => {
+                let (busy, latency) = body.on(accumulators * steps, lanes);
+                let recurrence = if layer.start().is_some() { RECURRENCE * steps / cost.chains } else { 0.0 };
+                let issue = (busy + accumulators * steps * cost.shuffles)
+                    .max(accumulators * steps * cost.loads / 2.0)
+                    .max(recurrence);
+                let start = clocks.vector_unit.max(operands);
+                let spill = if spills { accumulators * (cost.chains - 1.0) + 2.0 } else { 0.0 };
+                (clocks.vector_unit, clocks.sums) = (start + issue + spill, start + latency.max(issue + LATENCY - 1.0));
+                clocks.run = issue + if opens { 0.0 } else { clocks.run };
+            }
+            Stage::Finish { partials, defines } => {
+                let across = cost.lanes.is_some_and(|axis| !layer.nest.is_parallel(axis));
+                let folds = if across {
+                    (piece.tasks[0].ranges[cost.lanes.unwrap_or(0)].len() as f32).log2().ceil()
+                } else {
+                    0.0
+                };
+                let joins = cost.chains - 1.0 + folds;
+                let mut ready = (clocks.sums + joins * LATENCY + accumulators * folds).max(operands);
+                ready += if partials.is_empty() { 0.0 } else { LATENCY };
+                let finish = if piece.ends { finish } else { Cost::default() };
+                let (busy, latency) = finish.on(defines.len() as f32, if across { accumulators } else { lanes });
+                ready += latency + 1.0;
+                clocks.vector_unit += busy + accumulators * joins + partials.len() as f32;
+                // A long reduction is a loop of its own, and nothing overlaps its two ends.
+                if rolled && clocks.run > self.plan.graph.unroll as f32 / 4.0 {
+                    (clocks.vector_unit, ready) = (ready + LOOP, ready + LOOP / 2.0);
+                } else if rolled && joins * LATENCY + latency > 2.0 * LATENCY {
+                    clocks.vector_unit = clocks.vector_unit.max(ready);
+                }
+                defines.clone().for_each(|cell| self.ready[cell as usize + first_cell] = ready);
+            }
+        }
+        if task.ends_round && rolled {
+            clocks.vector_unit += LOOP;
+        }
+    }
+}
+
+fn piece_cost(plan: &Plan, piece: &Piece) -> PieceCost {
+    let (layer, schedule, ranges) =
+        (&plan.network.layers[piece.layer], &plan.schedules[piece.layer], &piece.tasks[0].ranges);
+    let mut cost = PieceCost { chains: schedule.chains as f32, lanes: schedule.lane_axis(), ..PieceCost::default() };
+    let Some(axis) = cost.lanes else { return cost };
+    let mut vector = ranges.iter().map(|range| range.start..range.start + 1).collect_vec();
+    vector[axis] = ranges[axis].clone();
+    for operand in layer.inputs().iter().filter(|operand| operand.varies_along(axis)) {
+        let unrolled = schedule.level(Mode::Unrolled).iter().filter(|level| !operand.varies_along(level.axis));
+        let uses = unrolled.map(|level| ranges[level.axis].len()).product::<usize>() as f32;
+        let elements = operand.position.over(&vector).filter_map(|position| operand.data.element(position));
+        let cells = elements.map(|element| plan.work.homes[element as usize].0).dedup().count() as f32;
+        cost.loads += if matches!(operand.data, Data::Constant(_)) { 1.0 } else { cells } / uses;
+        cost.shuffles += (cells - 2.0).max(0.0) / uses;
+    }
+    cost
+}

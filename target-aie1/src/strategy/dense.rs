@@ -1,0 +1,74 @@
+//! Strategies for dense layers. All put outputs in lanes: 8 inputs stay in a register while weights pass by.
+
+use itertools::iproduct;
+
+use super::{ANY, Blocking, Blockings, Contract, Kind, Shape, Split, Strategy};
+use crate::device::LANES;
+
+/// The registers that can hold a float sum.
+const RESULT_REGISTERS: usize = 4;
+
+const DENSE: Contract = Contract { kinds: &[Kind::Dense], ..ANY };
+
+pub(super) static STRATEGIES: [Strategy; 4] = [
+    Strategy {
+        name: "output_stationary",
+        summary: "Finishes a few vectors of outputs at a time, the first while the inputs arrive. Results leave early.",
+        contract: DENSE,
+        blockings: |piece| Ok(along_outputs(piece).chain(along_rows(piece)).collect()),
+    },
+    Strategy {
+        name: "stream_outer_product",
+        summary: "Each arriving vector of inputs updates all the outputs, whose sums wait in memory.",
+        contract: Contract { layouts: &["packed", "row_major"], ..DENSE },
+        blockings: stream_outer_product,
+    },
+    Strategy {
+        name: "mmul",
+        summary: "Buffers the whole input, then computes blocks of rows by outputs in registers.",
+        contract: DENSE,
+        blockings: |piece| {
+            Ok(along_rows(piece)
+                .into_iter()
+                .chain(along_outputs(piece))
+                .map(|block| Blocking { buffered: true, ..block })
+                .collect())
+        },
+    },
+    Strategy {
+        name: "mmul_direct",
+        summary: "Keeps all of a kernel's outputs in registers, and takes the inputs straight from the channel.",
+        contract: DENSE,
+        blockings: mmul_direct,
+    },
+];
+
+fn block(piece: &Shape, along: Split, count: usize) -> Blocking {
+    let accumulators = piece.axis(along).map(|axis| (axis, count));
+    Blocking { lanes: piece.axis(Split::Output), accumulators, steps: LANES, ..Blocking::default() }
+}
+
+fn along_outputs(piece: &Shape) -> impl Iterator<Item = Blocking> {
+    [2, 3, 1].into_iter().map(|count| block(piece, Split::Output, count))
+}
+
+/// Two rows share each vector of weights.
+fn along_rows(piece: &Shape) -> Option<Blocking> {
+    (piece.extent(Split::Batch) > 1).then(|| block(piece, Split::Batch, 2))
+}
+
+fn stream_outer_product(piece: &Shape) -> Blockings {
+    let rows = (0..piece.parallel).filter(|&axis| Some(axis) != piece.axis(Split::Output));
+    let outermost: Vec<_> = rows.chain(piece.reduction_axes()).collect();
+    let variant =
+        |(steps, count)| Blocking { steps, outermost: outermost.clone(), ..block(piece, Split::Output, count) };
+    Ok(iproduct!([LANES, 2 * LANES], [2, 3]).map(variant).collect())
+}
+
+fn mmul_direct(piece: &Shape) -> Blockings {
+    let (outputs, most) = (piece.extent(Split::Output), RESULT_REGISTERS * piece.width);
+    if outputs > most {
+        return Err(format!("a kernel would have {outputs} outputs, and its registers hold {most}"));
+    }
+    Ok(vec![block(piece, Split::Output, RESULT_REGISTERS)])
+}
