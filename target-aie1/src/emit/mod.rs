@@ -60,6 +60,9 @@ pub fn emit(module: &Module, registry: &Registry, vectors: &TestVectors) -> Resu
     files.insert("tools/aiesim_report.py".into(), include_str!("../../templates/aiesim_report.py").into());
     files.insert("hostsim/ports.txt".into(), graph::ports_file(&graph));
     copy_emulation(&HOSTSIM, &mut files);
+    if let Some(config) = manifest.pointer("/schedule/layer_config") {
+        files.insert("layer_config.json".into(), format!("{config:#}\n"));
+    }
 
     manifest["input_data"]["event_count"] = events.into();
     manifest["generated_files"] = json!(Vec::from_iter(files.keys()));

@@ -7,10 +7,21 @@ use serde_json::{Value as Json, json};
 use crate::aie1::{FloatIntrinsic, Graph, Plio};
 use crate::device::LANES;
 use crate::emit::names;
-use crate::timing;
+use crate::{search, timing};
 
-/// For a placed module. `target_us` is the interval that the user asked for.
-pub fn describe(module: &Module, graph: &Graph, target_us: Option<f64>, manifest: &mut Json) -> Result<()> {
+/// For a placed module. The manifest's `schedule`, if there is one, says what the user asked for.
+pub fn describe(module: &Module, graph: &Graph, manifest: &mut Json) -> Result<()> {
+    let searched = |pointer: &str| manifest.pointer(&format!("/schedule/{pointer}")).and_then(Json::as_f64);
+    let [target_us, required_interval, required_first, burst_events, macs, searched_interval] = [
+        "requested/target_ii_us",
+        "requested/required_ii_us",
+        "requested/required_first_output_us",
+        "requested/burst_events",
+        "macs",
+        "analysis/latency/steady_state_ii_us",
+    ]
+    .map(searched);
+    let burst_events = burst_events.map_or(search::BURST_EVENTS, |events| events as usize);
     let timing = timing::analyse(module)?;
     let us = |cycles: f64| graph.platform.device.microseconds(cycles);
     let mut kernels = Vec::new();
@@ -30,9 +41,11 @@ pub fn describe(module: &Module, graph: &Graph, target_us: Option<f64>, manifest
         "first_output_us": first_output,
         "steady_state_ii_us": interval,
         "total_us": first_output,
+        "burst_events": burst_events,
+        "burst_us": us(timing.burst(burst_events)?),
         "target_latency_us": target_us,
         "margin_us": target_us.map(|target| target - interval),
-        "met_target": target_us.map(|target| interval <= target),
+        "met_target": target_us.map(|target| interval <= target * (1.0 + 1e-8)),
         "bottleneck": timing.bottleneck,
         "kernels": kernels,
     });
@@ -42,15 +55,23 @@ pub fn describe(module: &Module, graph: &Graph, target_us: Option<f64>, manifest
     };
     let (input, output) = (wire_us(&graph.inputs), wire_us(&graph.outputs));
     let multiplies = graph.kernels.iter().map(|kernel| multiplies(kernel.body)).sum::<f64>() / graph.events as f64;
+    let macs = macs.unwrap_or(multiplies * LANES as f64);
+    let requested = target_us.or(required_interval).map(Json::from).or(required_first.map(|_| Json::Null));
     manifest["latency_estimates"] = json!({
         "theoretical_minimum_compute": {
             "label": "floor",
-            "latency_us": us(multiplies / graph.kernels.len() as f64),
-            "macs": (multiplies * LANES as f64) as u64,
+            "latency_us": us(macs / (LANES * graph.kernels.len()) as f64),
+            "macs": macs as u64,
         },
         "io_latency": { "label": "floor", "input_us": input, "output_us": output, "steady_state_ii_us": input.max(output) },
         "estimated_compiler_latency": latency,
-        "user_requested_latency": target_us.map(|target| json!({ "steady_state_ii_us": target })),
+        "user_requested_latency": requested.map(|interval| json!({ "steady_state_ii_us": interval, "first_output_us": required_first })),
+        "calibration_consistency": searched_interval.map(|searched| json!({
+            "schedule_steady_state_ii_us": searched,
+            "emitted_program_steady_state_ii_us": interval,
+            "delta_us": interval - searched,
+            "ratio": interval / searched,
+        })),
     });
     manifest["program_latency"] = latency;
     Ok(())

@@ -3,26 +3,26 @@
 mod latency;
 mod program;
 
-use gaia_dialects::Result;
 use gaia_dialects::ir::Module;
-use serde_json::{Value as Json, json};
+use gaia_dialects::{Result, error};
+use serde_json::{Map, Value as Json, json};
 
 use crate::aie1::Graph;
-
-/// Module attribute: the interval that the user asked for, in microseconds.
-pub const TARGET_LATENCY: &str = "aie1.target_latency_us";
+use crate::search;
 
 /// What is known about a verified module at its stage, as a JSON object.
 pub fn describe(module: &Module) -> Result<Json> {
     let mut manifest = json!({});
+    let search = module.attrs.optional::<&str>(search::REPORT)?.map(serde_json::from_str::<Map<_, _>>).transpose();
+    if let Some(search) = search.map_err(|cause| error!("attribute '{}' is damaged: {cause}", search::REPORT))? {
+        manifest["schedule"] = search.into();
+    }
     let mut ops = module.model()?.regions.iter().flat_map(|body| &body.ops);
     if ops.any(|op| op.dialect() == "aie1") {
         let graph = Graph::new(module)?;
         program::describe(&graph, &mut manifest)?;
         if manifest["constraints"]["fits"] == true {
-            // Through text, so that 0.1 does not become 0.10000000149.
-            let target = module.attrs.optional::<f32>(TARGET_LATENCY)?.and_then(|us| us.to_string().parse().ok());
-            latency::describe(module, &graph, target, &mut manifest)?;
+            latency::describe(module, &graph, &mut manifest)?;
         }
     }
     Ok(manifest)

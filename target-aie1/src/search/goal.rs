@@ -6,6 +6,8 @@ use gaia_passes::{Options, PassDef};
 
 use crate::Platform;
 
+pub const BURST_EVENTS: usize = 10;
+
 /// Without a budget, a tile must buy this much. With one, it only has to buy something.
 const TILE_PRICE: f64 = 1.02;
 const BUDGETED_TILE_PRICE: f64 = 1.001;
@@ -49,7 +51,7 @@ impl Goal {
             "",
             "first-output, interval, burst, or balanced (the default): the first output plus the interval.",
         )
-        .option("burst-events", "10", "The events of a burst.")
+        .option("burst-events", "", "The events of a burst: 10 by default.")
         .option("max-tiles", "", "The tile budget, relays included. Without it, each extra tile must buy 2%.")
         .option("target-latency-us", "", "An interval to reach with the fewest tiles. A miss is a warning.")
         .option("required-ii-us", "", "A hard limit on the interval.")
@@ -64,8 +66,10 @@ impl Goal {
         };
         let (objective, metric) =
             (options.get::<String>("schedule-objective")?, options.optional::<String>("latency-metric")?);
-        let (budget, burst_events) =
-            (options.optional::<usize>("max-tiles")?, options.get::<u32>("burst-events")? as usize);
+        let (budget, burst_events) = (
+            options.optional::<usize>("max-tiles")?,
+            options.optional::<u32>("burst-events")?.map_or(BURST_EVENTS, |events| events as usize),
+        );
         ensure!(budget != Some(0) && burst_events > 0, "options 'max-tiles' and 'burst-events' must be at least 1");
         let known = ["auto", "latency", "throughput", "compact"].contains(&&*objective);
         ensure!(known, "option 'schedule-objective' is auto, latency, throughput or compact, not '{objective}'");

@@ -21,6 +21,7 @@ use gaia_dialects::sched::NEST;
 use gaia_passes::schedule::{convert_function, fuse_epilogues};
 use gaia_passes::{Context, Options, PassDef};
 
+pub(crate) use self::goal::BURST_EVENTS;
 use self::goal::Goal;
 use self::problem::Problem;
 use crate::Platform;

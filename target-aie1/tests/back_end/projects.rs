@@ -103,7 +103,7 @@ fn the_same_module_gives_the_same_bytes() {
 fn a_requested_interval_is_compared_with_the_modelled_one() {
     let mut module = lowered(&sliced(), Platform::default());
     for (target, is_met) in [(0.01, false), (1.0, true)] {
-        module.attrs.set("aie1.target_latency_us", target as f32);
+        module.attrs.set("aie1.search", json!({ "requested": { "target_ii_us": target } }).to_string());
         let latency = &describe(&module).unwrap()["program_latency"];
         assert_eq!((&latency["target_latency_us"], &latency["met_target"]), (&json!(target), &json!(is_met)));
     }
