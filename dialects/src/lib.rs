@@ -2,6 +2,7 @@
 
 pub mod builtin;
 pub mod elementwise;
+pub mod forest;
 pub mod ir;
 pub mod kernel;
 pub mod loops;

@@ -55,6 +55,7 @@ fn lower(op: &Op, builder: &mut Builder, constants: &mut ValueMap<Tensor>) -> Re
         "log_softmax" => softmax(builder, x, op.attrs.get("axis")?, true)?,
         "reshape" => reshape(builder, x, shape)?,
         "concat" => builder.value(loops::CONCAT, &op.operands, op.attrs.clone())?,
+        "forest" => builder.value(loops::FOREST, &op.operands, op.attrs.clone())?,
         "broadcast" => view(builder, x, shape, broadcast_map(x.shape(), shape.len(), shape.len()))?,
         "transpose" => {
             let perm: Vec<usize> = op.attrs.get("perm")?;

@@ -18,10 +18,12 @@ pub const CONSTANT: &str = "loop.constant";
 pub const RESHAPE: &str = "loop.reshape";
 pub const VIEW: &str = "loop.view";
 pub const CONCAT: &str = "loop.concat";
+pub const FOREST: &str = "loop.forest";
 
 pub fn dialect() -> Dialect {
     let mut ops = vec![generic::op(), OpDef::terminator(YIELD, "Ends a scalar body with its values.")];
     ops.extend([nn::constant(CONSTANT), nn::reshape(RESHAPE), view::op(), nn::concat(CONCAT)]);
+    ops.push(crate::forest::op(FOREST));
     ops.extend(scalar::ops());
     Dialect { name: "loop", summary: "Loop nests with affine index maps and a scalar body, and views.", ops }
 }

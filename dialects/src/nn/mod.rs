@@ -11,6 +11,7 @@ use crate::ir::{Dialect, Elem, OpDef, Tensor, Type};
 use crate::{Result, ensure};
 
 pub const CONSTANT: &str = "nn.constant";
+pub const FOREST: &str = "nn.forest";
 pub const OPAQUE: &str = "nn.opaque";
 
 pub fn dialect() -> Dialect {
@@ -22,7 +23,7 @@ pub fn dialect() -> Dialect {
             .open_attrs()
             // Dearer than any expansion, so that extraction never keeps it by choice.
             .cost(|_, _, _| 1 << 44);
-    let mut ops = vec![constant(CONSTANT), opaque];
+    let mut ops = vec![constant(CONSTANT), opaque, crate::forest::op(FOREST)];
     ops.extend(linear::ops());
     ops.extend(arithmetic::ops());
     ops.extend(views::ops());

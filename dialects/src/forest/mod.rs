@@ -1,0 +1,113 @@
+//! Tree ensembles in one canonical form, and the op that `nn` and `loop` share.
+
+mod tables;
+mod tree;
+
+pub use tree::{Branch, Node, Test, Tree};
+
+use crate::elementwise::Function;
+use crate::ir::{Elem, MAX_ELEMENTS, OpDef, Tensor, Type, element_count};
+use crate::nn::float_shape;
+use crate::{Result, bail, ensure};
+
+/// Trees whose leaves vote for targets. A target's score starts as the identity of the aggregate, and takes in the
+/// vote of each tree that touches it, in order.
+#[derive(Clone, Debug)]
+pub struct Forest {
+    trees: Vec<Tree>,
+    targets: usize,
+    aggregate: &'static Function,
+    identity: f32,
+}
+
+impl Forest {
+    /// `aggregate` is "add", "max" or "min".
+    pub fn new(trees: Vec<Tree>, targets: usize, aggregate: &str) -> Result<Self> {
+        let Some((aggregate, Some(identity))) = Function::named(aggregate).map(|found| (found, found.identity()))
+        else {
+            bail!("expected kind \"add\", \"max\" or \"min\", found \"{aggregate}\"")
+        };
+        ensure!(!trees.is_empty(), "a forest needs a tree");
+        ensure!(targets <= MAX_ELEMENTS, "{targets} targets are too many");
+        for (index, tree) in trees.iter().enumerate() {
+            let outside = tree.targets().iter().find(|&&target| target >= targets);
+            outside.map_or(Ok(()), |target| bail!("tree {index} votes for target {target}, of {targets}"))?;
+        }
+        Ok(Self { trees, targets, aggregate, identity })
+    }
+
+    pub fn trees(&self) -> &[Tree] {
+        &self.trees
+    }
+
+    /// How many scores a row gets.
+    pub fn targets(&self) -> usize {
+        self.targets
+    }
+
+    pub fn aggregate(&self) -> &'static Function {
+        self.aggregate
+    }
+
+    /// The score before any vote.
+    pub fn identity(&self) -> f32 {
+        self.identity
+    }
+
+    /// Every branch's test, tree by tree.
+    pub fn tests(&self) -> impl Iterator<Item = Test> + '_ {
+        self.trees.iter().flat_map(Tree::branches).map(|branch| branch.test)
+    }
+
+    pub fn depth(&self) -> usize {
+        self.trees.iter().map(Tree::depth).max().unwrap_or(0)
+    }
+
+    pub fn is_oblivious(&self) -> bool {
+        self.trees.iter().all(Tree::is_oblivious)
+    }
+
+    fn check_features(&self, features: usize) -> Result<()> {
+        let outside = self.tests().find(|test| test.feature >= features);
+        outside.map_or(Ok(()), |test| bail!("a branch reads feature {}, but x has {features}", test.feature))
+    }
+
+    /// The scores, [rows, targets], of x, [rows, features].
+    pub fn evaluate(&self, x: &Tensor) -> Result<Tensor> {
+        let [rows, features] = matrix(&x.ty())?;
+        self.check_features(features)?;
+        let mut scores = vec![self.identity; element_count(&[rows, self.targets])?];
+        for (row, scores) in x.floats()?.chunks(features).zip(scores.chunks_mut(self.targets)) {
+            for tree in &self.trees {
+                for (&target, &vote) in tree.targets().iter().zip(tree.leaf(tree.exit(row))) {
+                    scores[target] = (self.aggregate.apply)(scores[target], vote);
+                }
+            }
+        }
+        Tensor::from_floats(&[rows, self.targets], scores)
+    }
+}
+
+fn matrix(x: &Type) -> Result<[usize; 2]> {
+    match *float_shape(x)? {
+        [rows, features] if features > 0 => Ok([rows, features]),
+        _ => bail!("expected x of shape [rows, features], found {x}"),
+    }
+}
+
+/// Declares a dialect's forest.
+pub fn op(name: &str) -> OpDef {
+    let summary = "The raw scores, [rows, targets], of a tree ensemble on x, [rows, features]. \
+        A branch goes left if x[feature] <= threshold.";
+    tables::declare(OpDef::new(name, summary).operands(&["x"]))
+        .infer(|types, attrs| {
+            let shape = [matrix(&types[0])?[0], attrs.get("targets")?];
+            element_count(&shape).map(|_| vec![Type::tensor(&shape, Elem::F32)])
+        })
+        .verify(|op| Forest::from_attrs(&op.attrs)?.check_features(matrix(op.operands[0].ty())?[1]))
+        .eval(|x, attrs| Ok(vec![Forest::from_attrs(attrs)?.evaluate(&x[0])?]))
+        .cost(|types, attrs, _| {
+            let branches = attrs.get::<Tensor>("thresholds").map_or(0, |thresholds| thresholds.count());
+            matrix(&types[0]).map_or(1, |[rows, _]| rows as u64 * (branches as u64 + 1))
+        })
+}
