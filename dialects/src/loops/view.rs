@@ -1,10 +1,11 @@
-//! `loop.view`: transposes, slices and broadcasts.
+//! `loop.view`, for transposes, slices and broadcasts, and `loop.pad`.
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 
 use super::VIEW;
 use super::generic::check_map;
-use crate::ir::{AffineMap, Attrs, Elem, OpDef, Type, element_count, shape};
+use crate::ir::{AffineMap, Attrs, Elem, OpDef, Tensor, Type, element_count, shape};
+use crate::nn::float_shape;
 use crate::{Result, ensure};
 
 /// For each element of a view, its row-major position in a source of this shape.
@@ -26,4 +27,34 @@ pub(super) fn op() -> OpDef {
             Ok(vec![Type::tensor(&shape, Elem::F32)])
         })
         .eval(|x, attrs| Ok(vec![x[0].gather(&attrs.get::<Vec<_>>("shape")?, view_positions(x[0].shape(), attrs)?)?]))
+}
+
+fn padded_shape(source: &[usize], attrs: &Attrs) -> Result<Vec<usize>> {
+    let (low, high) = (attrs.get::<Vec<usize>>("low")?, attrs.get::<Vec<usize>>("high")?);
+    ensure!(low.len() == source.len() && high.len() == source.len(), "expected borders for {} axes", source.len());
+    let shape = izip!(low, source, high).map(|(low, size, high)| low + size + high).collect_vec();
+    element_count(&shape).map(|_| shape)
+}
+
+/// For each element of a source of this shape, its row-major position once padded.
+pub fn padded_positions(source: &[usize], attrs: &Attrs) -> Result<impl Iterator<Item = usize> + use<>> {
+    let strides = shape::strides(&padded_shape(source, attrs)?);
+    let start: usize = attrs.get::<Vec<usize>>("low")?.iter().zip(&strides).map(|(low, stride)| low * stride).sum();
+    Ok(shape::offsets(source, &strides).map(move |offset| start + offset))
+}
+
+/// Declares a dialect's padding.
+pub fn pad(name: &str) -> OpDef {
+    OpDef::new(name, "x with a border of one value.")
+        .operands(&["x"])
+        .attr::<Vec<usize>>("low", "The border before each axis.")
+        .attr::<Vec<usize>>("high", "The border after each axis.")
+        .attr::<f32>("value", "What the border holds.")
+        .infer(|types, attrs| Ok(vec![Type::tensor(&padded_shape(float_shape(&types[0])?, attrs)?, Elem::F32)]))
+        .eval(|x, attrs| {
+            let shape = padded_shape(x[0].shape(), attrs)?;
+            let mut values = vec![attrs.get::<f32>("value")?; shape.iter().product()];
+            padded_positions(x[0].shape(), attrs)?.zip(x[0].floats()?).for_each(|(at, &value)| values[at] = value);
+            Ok(vec![Tensor::from_floats(&shape, values)?])
+        })
 }

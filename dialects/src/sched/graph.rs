@@ -16,6 +16,8 @@ pub struct GraphSchedule {
     pub windows: bool,
     /// Whether a kernel writes to the next one over a link where a stream would do too.
     pub links: bool,
+    /// Whether a model's results wait in the kernels that made them until the wire is ready for them.
+    pub hold_results: bool,
     /// Each event is padded to a multiple of this many words on the wire.
     pub beat: usize,
     /// The elements that each port of each input carries. One port carries all of an input that is not listed.
@@ -29,7 +31,16 @@ pub struct GraphSchedule {
 impl Default for GraphSchedule {
     fn default() -> Self {
         let (input_slices, output_slices) = (Vec::new(), Vec::new());
-        Self { replicas: 1, windows: false, links: true, beat: 1, input_slices, output_slices, unroll: 0 }
+        Self {
+            replicas: 1,
+            windows: false,
+            links: true,
+            hold_results: false,
+            beat: 1,
+            input_slices,
+            output_slices,
+            unroll: 0,
+        }
     }
 }
 
@@ -41,6 +52,7 @@ impl GraphSchedule {
                 "replicas" => graph.replicas = attrs.get(name)?,
                 "windows" => graph.windows = attrs.get(name)?,
                 "links" => graph.links = attrs.get(name)?,
+                "hold_results" => graph.hold_results = attrs.get(name)?,
                 "beat" => graph.beat = attrs.get(name)?,
                 "input_slices" => graph.input_slices = attrs.get(name)?,
                 "output_slices" => graph.output_slices = attrs.get(name)?,
@@ -60,6 +72,7 @@ impl GraphSchedule {
             replicas = self.replicas,
             windows = self.windows,
             links = self.links,
+            hold_results = self.hold_results,
             beat = self.beat,
             input_slices = self.input_slices.clone(),
             output_slices = self.output_slices.clone(),

@@ -34,12 +34,19 @@ impl Program<'_> {
                 homes.map(|(cell, lane)| self.source(cell + self.first_cell, lane)).try_collect()?
             }
         };
-        Ok(self.gather(index, &sources))
+        let mut lanes = self.gather(index, &sources);
+        if let Data::Padded(elements, value) = &operand.data {
+            for lane in positions.iter().positions(|&at| elements[at].is_none()) {
+                lanes.insert(lane, (self.step.splat(*value, 1), 0));
+            }
+        }
+        Ok(self.step.assemble(&lanes))
     }
 
     pub fn read_cell(&mut self, owner: usize, cell: CellId, lanes: std::ops::Range<u8>) -> Result<Vector> {
         let sources: Vec<_> = lanes.map(|lane| self.source(cell, lane)).try_collect()?;
-        Ok(self.gather(owner, &sources))
+        let lanes = self.gather(owner, &sources);
+        Ok(self.step.assemble(&lanes))
     }
 
     fn source(&mut self, cell: CellId, lane: u8) -> Result<Source> {
@@ -76,7 +83,7 @@ impl Program<'_> {
     }
 
     /// Loads the vectors as they were stored, which lets a store be forwarded, unless fewer loads would do.
-    fn gather(&mut self, owner: usize, sources: &[Source]) -> Vector {
+    fn gather(&mut self, owner: usize, sources: &[Source]) -> Vec<(Vector, u8)> {
         let mut loads = sources.iter().map(|source| (source.memory, source.vector.0, source.vector.1)).collect_vec();
         loads.sort_unstable();
         loads.dedup();
@@ -92,15 +99,14 @@ impl Program<'_> {
                 loads = spans;
             }
         }
-        let mut lane = |source: &Source| {
+        let lane = |source: &Source| {
             let holds = |load: &&(usize, usize, usize)| {
                 load.0 == source.memory && (load.1..load.1 + load.2).contains(&source.word)
             };
             let &(memory, start, lanes) = loads.iter().find(holds).unwrap_or(&loads[0]);
             (self.load(owner, memory, start, lanes), (source.word - start) as u8)
         };
-        let lanes = sources.iter().map(&mut lane).collect_vec();
-        self.step.assemble(&lanes)
+        sources.iter().map(lane).collect()
     }
 
     pub fn load(&mut self, owner: usize, memory: usize, word: usize, lanes: usize) -> Vector {

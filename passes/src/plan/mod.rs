@@ -40,7 +40,7 @@ impl<'n> Plan<'n> {
         let build = || {
             let work = Work::new(network, schedules, graph)?;
             let routing = route::route(&work, graph)?;
-            let programs = order::order(&work, &routing, graph.replicas)?;
+            let programs = order::order(&work, &routing, graph)?;
             Ok(Self { network, schedules, graph, work, routes: routing.routes, programs })
         };
         build().map_err(|error: gaia_dialects::Error| error.code(Code::ScheduleIllegal))

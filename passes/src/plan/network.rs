@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use gaia_dialects::elementwise::Function;
 use gaia_dialects::ir::{AffineExpr, Elem, Op, Registry, Tensor, Value, ValueMap};
-use gaia_dialects::loops::{self, Nest, combiner, view_positions};
+use gaia_dialects::loops::{self, Nest, combiner, padded_positions, view_positions};
 use gaia_dialects::sched::{self, Schedule};
 use gaia_dialects::{Result, bail, ensure, error};
 use itertools::Itertools;
@@ -21,15 +21,18 @@ pub enum Data {
     /// Consecutive elements, from this one.
     Run(Element),
     Picked(Rc<[Element]>),
+    /// With this value wherever there is no element.
+    Padded(Rc<[Option<Element>]>, f32),
 }
 
 impl Data {
-    /// The element at a row-major position, unless the data is constant.
+    /// The element at a row-major position, unless a constant is there.
     pub fn element(&self, position: usize) -> Option<Element> {
         match self {
             Self::Constant(_) => None,
             Self::Run(first) => Some(first + position as Element),
             Self::Picked(elements) => Some(elements[position]),
+            Self::Padded(elements, _) => elements[position],
         }
     }
 
@@ -50,6 +53,10 @@ pub struct Operand {
 }
 
 impl Operand {
+    pub fn is_constant(&self) -> bool {
+        matches!(self.data, Data::Constant(_))
+    }
+
     pub fn varies_along(&self, axis: usize) -> bool {
         self.position.coefficients[axis] != 0
     }
@@ -152,7 +159,7 @@ impl<'f> Network<'f> {
             self.layers.push(Layer { op, nest, operands, combiner: combiner(&op.regions[0]), first });
             return Ok(Data::Run(first));
         }
-        let known = [loops::CONSTANT, loops::RESHAPE, loops::VIEW, loops::CONCAT].contains(&&*op.name);
+        let known = [loops::CONSTANT, loops::RESHAPE, loops::VIEW, loops::PAD, loops::CONCAT].contains(&&*op.name);
         ensure!(known, "'{}' has no schedule; lower it to sched.nest first", op.name);
         if let Some(tensors) = operands.iter().map(constant).collect::<Option<Vec<_>>>() {
             return Ok(Data::Constant(registry.get(&op.name)?.evaluate(&tensors, &op.attrs)?.swap_remove(0)));
@@ -160,6 +167,14 @@ impl<'f> Network<'f> {
         ensure!(op.result()?.ty().count() <= MAX_ELEMENTS, "a view holds more than {MAX_ELEMENTS} elements");
         match &*op.name {
             loops::VIEW => Ok(Data::Picked(operands[0].pick(view_positions(op.operands[0].shape(), &op.attrs)?)?)),
+            loops::PAD => {
+                let (mut elements, source) = (vec![None; op.result()?.ty().count()], &op.operands[0]);
+                let inside = padded_positions(source.shape(), &op.attrs)?;
+                inside
+                    .zip(&*operands[0].pick(0..source.ty().count())?)
+                    .for_each(|(at, &element)| elements[at] = Some(element));
+                Ok(Data::Padded(elements.into(), op.attrs.get("value")?))
+            }
             loops::CONCAT => {
                 let (axis, mut elements) = (op.attrs.get::<usize>("axis")?, Vec::new());
                 for row in 0..op.result()?.shape()[..axis].iter().product() {

@@ -7,8 +7,10 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
+use gaia_dialects::sched::GraphSchedule;
 use gaia_dialects::{Result, ensure};
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::route::{Routing, first_kernel};
 use super::{CellId, Node, Stage, Work};
@@ -63,9 +65,19 @@ struct Orderer<'a> {
     kernels: Vec<Kernel>,
     /// For each kernel that has any, what it has sent and its readers have not yet been given.
     in_flight: BTreeMap<usize, VecDeque<(usize, CellId)>>,
+    /// The cells of one replica that stay where they were made until an output port wants them next.
+    holdable: FixedBitSet,
+    /// Those that are waiting, with their kernels.
+    held: FxHashMap<CellId, usize>,
 }
 
-pub(super) fn order(work: &Work, routing: &Routing, replicas: usize) -> Result<Vec<Vec<Item>>> {
+pub(super) fn order(work: &Work, routing: &Routing, graph: &GraphSchedule) -> Result<Vec<Vec<Item>>> {
+    let (replicas, mut holdable) = (graph.replicas, FixedBitSet::with_capacity(work.cells.len()));
+    if graph.hold_results {
+        holdable.extend(work.outputs.iter().flat_map(|output| &output.contents).map(|run| run.0 as usize));
+        let needed = work.pieces.iter().flat_map(|piece| &piece.tasks).flat_map(|task| &task.needs);
+        needed.for_each(|&cell| holdable.remove(cell as usize));
+    }
     let kernel = |wanted: &FixedBitSet| Kernel { has: FixedBitSet::with_capacity(wanted.len()), ..Kernel::default() };
     let mut kernels = routing.wanted.iter().map(kernel).collect_vec();
     for (replica, (index, piece)) in (0..replicas).cartesian_product(work.pieces.iter().enumerate()) {
@@ -78,7 +90,8 @@ pub(super) fn order(work: &Work, routing: &Routing, replicas: usize) -> Result<V
             kernels[writer].writes.push((index, 0));
         }
     }
-    let mut orderer = Orderer { work, routing, replicas, kernels, in_flight: BTreeMap::new() };
+    let mut orderer =
+        Orderer { work, routing, replicas, kernels, in_flight: BTreeMap::new(), holdable, held: FxHashMap::default() };
     (0..orderer.kernels.len()).for_each(|kernel| orderer.run_ready(kernel));
     orderer.settle();
     // The ports send side by side.
@@ -98,6 +111,25 @@ pub(super) fn order(work: &Work, routing: &Routing, replicas: usize) -> Result<V
 
 impl Orderer<'_> {
     fn settle(&mut self) {
+        self.drain();
+        while let Some((cell, kernel)) = self.awaited().and_then(|cell| self.held.remove_entry(&cell)) {
+            self.send(kernel, cell);
+            self.drain();
+        }
+    }
+
+    /// A held cell that an output port wants next.
+    fn awaited(&self) -> Option<CellId> {
+        let ports = self.routing.routes.iter().enumerate().skip(self.work.inputs.len()).take(self.work.outputs.len());
+        let wanted = ports.zip(&self.work.outputs).filter_map(|((index, route), output)| {
+            let Node::Kernel(writer) = route.writer else { return None };
+            let (sent, runs) = (self.kernels[writer].writes.iter().find(|write| write.0 == index)?.1, &output.contents);
+            Some(runs[sent % runs.len()].0 + (sent / runs.len() * self.work.cells.len()) as CellId)
+        });
+        wanted.take_while(|_| !self.held.is_empty()).find(|cell| self.held.contains_key(cell))
+    }
+
+    fn drain(&mut self) {
         while let Some(mut entry) = self.in_flight.last_entry() {
             let next = entry.get_mut().pop_front();
             if entry.get().is_empty() {
@@ -115,14 +147,14 @@ impl Orderer<'_> {
                 && !self.kernels[reader].has.contains(cell as usize);
             self.kernels[reader].items.push(Item::Get { route, cell, keep });
             if keep {
-                self.define(reader, cell);
+                self.send(reader, cell);
                 self.run_ready(reader);
             }
         }
     }
 
-    /// Notes that a kernel has a cell, and sends what it then can.
-    fn define(&mut self, index: usize, cell: CellId) {
+    /// Sends what a kernel can, now that it has a cell.
+    fn send(&mut self, index: usize, cell: CellId) {
         let (kernel, cells) = (&mut self.kernels[index], &self.work.cells);
         kernel.has.insert(cell as usize);
         for (route, sent) in &mut kernel.writes {
@@ -172,7 +204,13 @@ impl Orderer<'_> {
             kernel.items.push(Item::Task { piece, task: number });
             if let Stage::Finish { defines, .. } = &task.stage {
                 let first_cell = kernel.first_cell;
-                defines.clone().for_each(|cell| self.define(index, cell + first_cell));
+                for cell in defines.clone() {
+                    if self.holdable.contains(cell as usize) {
+                        self.held.insert(cell + first_cell, index);
+                    } else {
+                        self.send(index, cell + first_cell);
+                    }
+                }
             }
         }
     }

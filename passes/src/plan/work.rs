@@ -9,7 +9,7 @@ use gaia_dialects::{Result, ensure, error};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{Data, Element, Layer, Network, Node, Operand};
+use super::{Element, Layer, Network, Node, Operand};
 
 const MAX_TASKS: usize = 1 << 22;
 
@@ -240,7 +240,7 @@ impl Work {
 
     fn cells_read<'a>(&self, operands: impl Iterator<Item = &'a Operand>, ranges: &Ranges) -> Vec<CellId> {
         let mut cells = Vec::new();
-        for operand in operands.filter(|operand| !matches!(operand.data, Data::Constant(_))) {
+        for operand in operands.filter(|operand| !operand.is_constant()) {
             let used =
                 |(axis, range): (usize, &Range<usize>)| if operand.varies_along(axis) { range.clone() } else { 0..1 };
             let positions = operand.position.over(&ranges.iter().enumerate().map(used).collect_vec());

@@ -23,6 +23,8 @@ pub fn convert_function(function: &mut Op, registry: &Registry) -> Result<()> {
     for body in &mut function.regions {
         // The values that hold nothing but results of nests, and those that hold a constant.
         let (mut computed, mut constant) = (FxHashSet::<Value>::default(), FxHashSet::<Value>::default());
+        let nests = body.ops.iter().filter(|op| op.name == sched::NEST);
+        let scheduled: FxHashSet<Value> = nests.flat_map(|op| op.operands.iter().cloned()).collect();
         convert_region(body, registry, |op, builder| {
             let copied = match &*op.name {
                 // Only a kernel can send a constant or an input to an output.
@@ -31,12 +33,15 @@ pub fn convert_function(function: &mut Op, registry: &Registry) -> Result<()> {
                 _ => Vec::new(),
             };
             for value in copied {
-                let rank = value.ty().tensor_shape()?.len();
-                let maps = vec![AffineMap::projection(rank, 0..rank)];
-                let nest = Nest { parallel: value.shape().to_vec(), reduction: Vec::new(), maps };
-                let copy = generic(registry, &nest, std::slice::from_ref(value), |_, args| Ok(args[0].clone()))?;
-                *value = add_nest(builder, &copy, 0)?;
+                *value = add_copy(builder, value)?;
                 computed.insert(value.clone());
+            }
+            // The border is written to memory once, so that its readers need no code for their edges.
+            if op.name == loops::PAD && !constant.contains(&op.operands[0]) && !scheduled.contains(op.result()?) {
+                let padded = builder.value(loops::PAD, &op.operands, op.attrs.clone())?;
+                let copy = add_copy(builder, &padded)?;
+                computed.insert(copy.clone());
+                return Ok(Some(vec![copy]));
             }
             if op.name == loops::GENERIC {
                 let results: Vec<_> = (0..op.results.len()).map(|index| add_nest(builder, op, index)).try_collect()?;
@@ -55,6 +60,14 @@ pub fn convert_function(function: &mut Op, registry: &Registry) -> Result<()> {
         eliminate_dead(body, registry);
     }
     Ok(())
+}
+
+fn add_copy(builder: &mut Builder, value: &Value) -> Result<Value> {
+    let rank = value.ty().tensor_shape()?.len();
+    let maps = vec![AffineMap::projection(rank, 0..rank)];
+    let nest = Nest { parallel: value.shape().to_vec(), reduction: Vec::new(), maps };
+    let copy = generic(builder.registry, &nest, std::slice::from_ref(value), |_, args| Ok(args[0].clone()))?;
+    add_nest(builder, &copy, 0)
 }
 
 /// Adds the nest that computes one result of a `loop.generic`.

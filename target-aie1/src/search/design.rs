@@ -6,7 +6,7 @@ use gaia_dialects::{Result, error};
 use gaia_passes::plan::Layer;
 use serde::{Deserialize, Serialize};
 
-use crate::strategy::{Shape, Split, Strategy};
+use crate::strategy::{Shape, Sizes, Split, Strategy};
 
 /// Which kernels a layer's pieces go to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -25,8 +25,7 @@ pub struct Choice {
     pub strategy: &'static Strategy,
     /// It wraps around, so that any number is good whatever the size of the pieces.
     pub variant: usize,
-    /// The size of a piece along each kind of split.
-    pub sizes: [usize; 3],
+    pub sizes: Sizes,
     pub fusion: Fusion,
 }
 

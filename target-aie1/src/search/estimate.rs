@@ -2,7 +2,7 @@
 
 use gaia_dialects::kernel::Channel;
 use gaia_dialects::sched::{Mode, Schedule};
-use gaia_passes::plan::{Data, Item, Layer, Node, Piece, Plan, Scratch, Stage, slot_words};
+use gaia_passes::plan::{Item, Layer, Node, Piece, Plan, Scratch, Stage, slot_words};
 use itertools::Itertools;
 
 use super::goal::Figures;
@@ -40,8 +40,7 @@ pub fn table_words(layer: &Layer, schedule: &Schedule, extents: &[usize]) -> usi
         let tile = schedule.loops.iter().rev().skip(1).find(|outer| outer.axis == level.axis);
         (level.axis, tile.map_or(LANES, |outer| outer.step.min(LANES)))
     });
-    let constants =
-        layer.operands().iter().filter(|operand| matches!(operand.data, Data::Constant(_)) && operand.splat.is_none());
+    let constants = layer.operands().iter().filter(|operand| operand.is_constant() && operand.splat.is_none());
     let words = constants.map(|operand| {
         let along = |axis: usize| match lanes {
             Some((lane_axis, width)) if lane_axis == axis => {

@@ -13,6 +13,7 @@ use super::design::Design;
 use super::estimate::Estimate;
 use super::goal::{Figures, Goal, Score};
 use super::problem::Problem;
+use super::seed::Style;
 
 /// How many walks set out, from the best seeds. Each later round halves their number.
 const WALKS: usize = 8;
@@ -64,13 +65,13 @@ impl<'a> Explorer<'a> {
     }
 
     /// From as few kernels as can be to many small ones, each also with replicas.
-    fn seeds(&mut self, effort: usize) -> Result<Vec<(Score, Design)>> {
-        let (problem, mut seeds) = (self.problem, Vec::new());
+    fn seeds(&mut self, style: Style, effort: usize) -> Result<Vec<(Score, Design)>> {
+        let (problem, mut seeds, limit) = (self.problem, Vec::new(), self.spent + effort);
         let mut points = problem.shapes.iter().map(|shape| shape.points()).sum::<usize>();
         loop {
-            let seed = problem.seed(points, self.caution)?;
+            let seed = problem.seed(points, style, self.caution)?;
             let tiles = Design { graph: problem.plain_graph(), ..seed.clone() }.tiles(&problem.shapes);
-            if !seeds.is_empty() && (seed.tiles(&problem.shapes) > self.goal.max_tiles || self.spent > effort / 4) {
+            if !seeds.is_empty() && (seed.tiles(&problem.shapes) > self.goal.max_tiles || self.spent > limit) {
                 break;
             }
             let counts = std::iter::successors(Some(1), |count| Some(count + 1 + count / 4));
@@ -80,7 +81,7 @@ impl<'a> Explorer<'a> {
                 problem.settle(&mut design);
                 let Some(score) = self.evaluate(&design) else { break };
                 let gains = replicas == 1 || seeds.last().is_some_and(|(last, _)| score < *last);
-                if !gains || (self.spent > effort / 4 && replicas > 1) {
+                if !gains || (self.spent > limit && replicas > 1) {
                     break;
                 }
                 seeds.push((score, design));
@@ -123,7 +124,10 @@ impl<'a> Explorer<'a> {
 
     /// The designs that seem to fit, best first. Of those that seem equally good, only the first found is kept.
     pub fn run(&mut self, effort: usize) -> Result<Vec<(Design, Estimate)>> {
-        let mut walks = self.seeds(effort)?;
+        let (styles, mut walks) = (self.problem.styles(), Vec::new());
+        for &style in styles {
+            walks.extend(self.seeds(style, effort / 2 / styles.len())?);
+        }
         let (rounds, left) = (WALKS.ilog2() as usize + 1, effort.saturating_sub(self.spent));
         for round in 0..rounds {
             walks.sort_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(std::cmp::Ordering::Equal));

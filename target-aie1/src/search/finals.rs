@@ -80,6 +80,12 @@ impl Problem<'_> {
         }
     }
 
+    /// A large model gets more, so that it still sees some dozens of plans.
+    fn effort(&self) -> usize {
+        let points = self.shapes.iter().fold(0usize, |points, shape| points.saturating_add(shape.points()));
+        EXPLORATION + (points * 4).min(16 * EXPLORATION)
+    }
+
     pub fn search(&self, goal: &Goal) -> Result<Outcome> {
         let (mut finalists, mut estimated, mut caution, mut bias) = (Vec::new(), 0, [1.0; 2], [1.0; 2]);
         let fastest = goal.fastest();
@@ -87,7 +93,7 @@ impl Problem<'_> {
             // A limit that seems out of reach gets one search for sheer speed, which also finds the figure to report.
             let steering = if attempt == ATTEMPTS && best(&finalists, goal).is_some() { &fastest } else { goal };
             let mut explorer = Explorer::new(self, steering, caution, bias);
-            match explorer.run(EXPLORATION) {
+            match explorer.run(self.effort()) {
                 Ok(ranked) => self.hold_final(ranked, &mut finalists),
                 Err(error) if finalists.is_empty() => return Err(error),
                 Err(_) => break,

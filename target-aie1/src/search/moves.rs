@@ -10,7 +10,7 @@ use crate::device::LANES;
 use crate::strategy::Split;
 
 /// More than any strategy has, and divisible by most of their counts.
-const VARIANTS: usize = 12;
+const VARIANTS: usize = 48;
 
 impl Problem<'_> {
     pub fn mutate(&self, design: &mut Design, random: &mut impl Rng) {
@@ -33,6 +33,7 @@ impl Problem<'_> {
                 let replicas = design.graph.replicas;
                 design.graph.replicas = if random.random_bool(0.5) { replicas + 1 } else { (replicas - 1).max(1) };
             }
+            18 if random.random_bool(0.3) => design.graph.hold_results ^= true,
             18 => design.graph.links ^= true,
             _ if self.max_ports > self.port_sizes.len() => self.reslice(design, random),
             _ => design.graph.windows ^= true,
@@ -47,8 +48,10 @@ impl Problem<'_> {
 
     fn restyle(&self, design: &mut Design, layer: usize, random: &mut impl Rng) {
         let choice = &mut design.layers[layer];
-        choice.strategy = self.pins.layers[layer].strategies.choose(random).unwrap_or(&choice.strategy);
-        choice.variant = if random.random_bool(0.5) { 0 } else { random.random_range(0..VARIANTS) };
+        if random.random_bool(0.6) {
+            choice.strategy = self.pins.layers[layer].strategies.choose(random).unwrap_or(&choice.strategy);
+        }
+        choice.variant = if random.random_bool(0.3) { 0 } else { random.random_range(0..VARIANTS) };
     }
 
     /// Mostly a neighbouring size.
@@ -81,10 +84,10 @@ impl Problem<'_> {
             if choice.fusion != Fusion::Piecewise {
                 return;
             }
-            let [batch, output, _] = before.sizes;
-            let whole = Split::ALL.map(|split| shape.extent(split));
+            let ([batch, column, output, _], whole) = (before.sizes, shape.whole());
             let reduces = shape.extent(Split::Reduction) > 1;
-            choice.sizes = if reduces { [batch, whole[1], output] } else { [batch, output, 1] };
+            choice.sizes =
+                if reduces { [batch, column, shape.extent(Split::Output), output] } else { [batch, column, output, 1] };
             if choice.pieces(shape) != before.pieces(&self.shapes[next - 1]) {
                 (choice.sizes, choice.fusion) = (whole, Fusion::Last);
             }

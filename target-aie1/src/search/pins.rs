@@ -28,6 +28,7 @@ pub struct GraphPins {
     pub replicas: Option<usize>,
     pub cascades: Option<bool>,
     pub windows: Option<bool>,
+    pub hold_results: Option<bool>,
     pub unroll: Option<usize>,
     pub input_slices: Option<Vec<usize>>,
     pub output_slices: Option<Vec<usize>>,
@@ -39,6 +40,7 @@ pub struct LayerEntry {
     implementation: Option<String>,
     variant: Option<usize>,
     tile_batch: Option<usize>,
+    tile_column: Option<usize>,
     tile_output: Option<usize>,
     tile_input: Option<usize>,
     fusion: Option<Fusion>,
@@ -50,9 +52,9 @@ pub struct LayerPins {
     /// Never empty.
     pub strategies: Vec<&'static Strategy>,
     pub variant: Option<usize>,
-    pub sizes: [Option<usize>; 3],
-    /// A split that must have at least two pieces.
-    pub split: Option<Split>,
+    pub sizes: [Option<usize>; Split::ALL.len()],
+    /// The splits that must have at least two pieces.
+    pub splits: Vec<Split>,
     pub fusion: Option<Fusion>,
 }
 
@@ -67,7 +69,7 @@ impl LayerPins {
         for split in Split::ALL {
             let (extent, size) = (shape.extent(split), &mut choice.sizes[split as usize]);
             *size = self.sizes[split as usize].unwrap_or(*size).clamp(1, extent);
-            if self.split == Some(split) && *size == extent {
+            if self.splits.contains(&split) && *size == extent {
                 *size = halved(extent, shape.width);
             }
         }
@@ -92,10 +94,10 @@ impl Pins {
     pub fn declare_options(pass: PassDef) -> PassDef {
         pass.option("schedule-implementation", "auto", "The strategy of every layer of a kind that it serves.")
             .option("weight-layout", "auto", "Keeps to the strategies that read weights in this layout.")
-            .option("multi-tile", "none", "A split that every weighted layer must have: output_split, reduction_split or batch_split. With none, the search decides.")
-            .option("tile-output", "", "The outputs of each piece of a weighted layer.")
-            .option("tile-batch", "", "The rows of each piece of a weighted layer.")
-            .option("tile-input", "", "The inputs of each piece of a weighted layer. Pieces pass their sums along a cascade.")
+            .option("multi-tile", "none", "A split that each layer must have if it can: output_split, reduction_split, batch_split, spatial_split, spatial_output_split or channel_unroll. With none, the search decides.")
+            .option("tile-output", "", "The outputs or output channels of each piece of a weighted layer.")
+            .option("tile-batch", "", "The rows, of a batch or an image, of each piece of a weighted layer.")
+            .option("tile-input", "", "The inputs of each piece of a dense layer, or the columns of each piece of a convolution.")
             .option("interface", "stream", "How kernels meet the model's ports: stream, window, or auto for the faster.")
             .option("layer-config", "", "A JSON file that pins choices by layer, such as a project's layer_config.json.")
     }
@@ -104,8 +106,8 @@ impl Pins {
         let free = |shape: &Shape| LayerPins {
             strategies: Strategy::all().filter(|strategy| strategy.serves(shape.kind)).collect(),
             variant: None,
-            sizes: [None; 3],
-            split: None,
+            sizes: Default::default(),
+            splits: Vec::new(),
             fusion: None,
         };
         let mut pins = Self { graph: GraphPins::default(), layers: shapes.iter().map(free).collect() };
@@ -157,33 +159,41 @@ impl Pins {
 
     fn pin_splits(&mut self, options: &Options, shapes: &[Shape]) -> Result<()> {
         let mode: String = options.get("multi-tile")?;
-        let forced = Split::ALL.into_iter().find(|split| split.mode() == mode);
-        match &*mode {
-            "spatial_split" | "channel_unroll" => bail!("{mode} is for convolutions, and this model has none"),
+        let (splits, serves): (&[Split], fn(Kind) -> bool) = match &*mode {
+            "none" => (&[], |_| false),
+            "output_split" => (&[Split::Output], Kind::has_weights),
+            "reduction_split" => (&[Split::Reduction], Kind::has_weights),
+            "batch_split" => (&[Split::Batch], |kind| kind == Kind::Dense),
+            "spatial_split" => (&[Split::Batch], Kind::is_convolution),
+            "spatial_output_split" => (&[Split::Batch, Split::Output], Kind::is_convolution),
+            "channel_unroll" => (&[Split::Output, Split::Reduction], Kind::is_convolution),
             "forest_split" => bail!("{mode} is for tree ensembles, and this model has none"),
-            _ => ensure!(forced.is_some() || mode == "none", "option 'multi-tile' cannot be '{mode}'"),
-        }
-        for split in Split::ALL {
-            let size = options.optional::<usize>(split.option())?;
-            ensure!(size != Some(0), "option '{}' must be at least 1", split.option());
-            let weighted = self.layers.iter_mut().zip(shapes).filter(|(_, shape)| shape.kind.has_weights());
-            let (mut any, mut any_split) = (false, false);
-            for (pins, shape) in weighted {
-                (pins.sizes[split as usize], any) = (size, true);
-                if forced == Some(split) && shape.extent(split) > size.unwrap_or(1) {
-                    (pins.split, any_split) = (forced, true);
-                }
+            _ => bail!("option 'multi-tile' cannot be '{mode}'"),
+        };
+        for option in ["tile-batch", "tile-output", "tile-input"] {
+            let Some(size) = options.optional::<usize>(option)? else { continue };
+            ensure!(size > 0, "option '{option}' must be at least 1");
+            let weighted = shapes.iter().any(|shape| shape.kind.has_weights());
+            ensure!(weighted, "option '{option}' is for layers with weights, and this model has none");
+            for (pins, shape) in self.layers.iter_mut().zip(shapes).filter(|(_, shape)| shape.kind.has_weights()) {
+                let split = match option {
+                    "tile-batch" => Split::Batch,
+                    "tile-output" => Split::Output,
+                    _ if shape.kind.is_convolution() => Split::Column,
+                    _ => Split::Reduction,
+                };
+                pins.sizes[split as usize] = Some(size);
             }
-            ensure!(
-                any || size.is_none(),
-                "option '{}' is for layers with weights, and this model has none",
-                split.option()
-            );
-            ensure!(
-                any_split || forced != Some(split),
-                "no layer has enough along the axis that {mode} cuts for two pieces"
-            );
         }
+        for (pins, shape) in self.layers.iter_mut().zip(shapes).filter(|(_, shape)| serves(shape.kind)) {
+            for &split in splits {
+                let size = &mut pins.sizes[split as usize];
+                *size = size.or((mode == "channel_unroll").then_some(1));
+                pins.splits.extend((shape.extent(split) > size.unwrap_or(1)).then_some(split));
+            }
+        }
+        let applies = splits.is_empty() || self.layers.iter().any(|pins| !pins.splits.is_empty());
+        ensure!(applies, "no layer of this model can be cut in two by {mode}");
         Ok(())
     }
 
@@ -210,7 +220,9 @@ impl Pins {
                 );
                 pins.strategies = vec![strategy];
             }
-            for (pinned, size) in pins.sizes.iter_mut().zip([entry.tile_batch, entry.tile_output, entry.tile_input]) {
+            for (pinned, size) in
+                pins.sizes.iter_mut().zip([entry.tile_batch, entry.tile_column, entry.tile_output, entry.tile_input])
+            {
                 ensure!(size != Some(0), "the tile sizes of '{}' must be at least 1", name.escape_debug());
                 *pinned = size.or(*pinned);
             }
@@ -227,6 +239,7 @@ impl Pins {
         graph.replicas = pins.replicas.unwrap_or(graph.replicas);
         graph.links = pins.cascades.unwrap_or(graph.links);
         graph.windows = pins.windows.unwrap_or(graph.windows);
+        graph.hold_results = pins.hold_results.unwrap_or(graph.hold_results);
         graph.unroll = pins.unroll.unwrap_or(graph.unroll);
         for (slices, pinned) in
             [(&mut graph.input_slices, &pins.input_slices), (&mut graph.output_slices, &pins.output_slices)]
@@ -252,14 +265,23 @@ impl LayerConfig {
     /// The file that pins every choice of a design.
     pub fn of(design: &Design, names: &[String]) -> Self {
         let entry = |choice: &Choice| {
-            let [tile_batch, tile_output, tile_input] = choice.sizes.map(Some);
+            let [tile_batch, tile_column, tile_output, tile_input] = choice.sizes.map(Some);
             let (implementation, variant) = (Some(choice.strategy.name.into()), Some(choice.variant));
-            LayerEntry { implementation, variant, tile_batch, tile_output, tile_input, fusion: Some(choice.fusion) }
+            LayerEntry {
+                implementation,
+                variant,
+                tile_batch,
+                tile_column,
+                tile_output,
+                tile_input,
+                fusion: Some(choice.fusion),
+            }
         };
         let graph = GraphPins {
             replicas: Some(design.graph.replicas),
             cascades: Some(design.graph.links),
             windows: Some(design.graph.windows),
+            hold_results: Some(design.graph.hold_results),
             unroll: Some(design.graph.unroll),
             input_slices: Some(design.graph.input_slices.clone()),
             output_slices: Some(design.graph.output_slices.clone()),

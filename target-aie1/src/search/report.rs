@@ -70,7 +70,7 @@ pub fn report(problem: &Problem, goal: &Goal, outcome: &Outcome, options: &Optio
     let legal = candidates.iter().filter(|candidate| candidate["legal"] == true).count();
     let evaluated = Strategy::all().count() * problem.names.len();
     let registry = Strategy::all()
-        .map(|strategy| json!({ "name": strategy.name, "summary": strategy.summary, "contract": strategy.contract }));
+        .map(|strategy| json!({ "name": strategy.name, "aliases": strategy.aliases, "summary": strategy.summary, "contract": strategy.contract }));
     let us = |cycles: Option<f64>| cycles.map(|cycles| problem.platform.device.microseconds(cycles));
     Ok(json!({
         "options": Map::from_iter(options.iter().map(|(name, value)| (name.replace('-', "_"), value.into()))),
@@ -98,8 +98,11 @@ fn multiply_adds(shape: &Shape) -> usize {
 }
 
 fn parallelism(choice: &Choice, shape: &Shape) -> Json {
-    let modes =
-        Split::ALL.into_iter().filter(|&split| choice.pieces_along(shape, split) > 1).map(Split::mode).join("+");
+    let modes = Split::ALL
+        .into_iter()
+        .filter(|&split| choice.pieces_along(shape, split) > 1)
+        .map(|split| split.mode(shape.kind))
+        .join("+");
     json!({ "mode": if modes.is_empty() { "none" } else { &modes }, "tiles": choice.pieces(shape) })
 }
 

@@ -1,98 +1,158 @@
 //! The designs that the search starts from.
 
-use gaia_dialects::Result;
 use gaia_dialects::ir::Code;
+use gaia_dialects::sched::{Mode, Schedule, tiles};
+use gaia_dialects::{Result, error};
+use gaia_passes::plan::Layer;
 use itertools::{Itertools, iproduct};
 
 use super::design::{Choice, Design, Fusion};
 use super::estimate::{CODE_CAPACITY, memory_capacity, table_words};
 use super::problem::Problem;
-use crate::strategy::{Shape, Split};
+use crate::strategy::{Kind, Shape, Split, Strategy};
 
 /// The operations that a layer's rolled code is taken to need, for packing layers into kernels.
 const LAYER_CODE: f64 = 100.0;
+const CONVOLUTION_CODE: f64 = 350.0;
+
+/// How a seed deals with images that may not fit a tile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    /// Whole tensors in memory.
+    Resident,
+    /// Line buffers, for channels-last images.
+    Streaming,
+    /// Bands of rows on tiles of their own, where results wait. It is for images that come a channel at a time.
+    Banded,
+}
+
+impl Style {
+    /// Lower is tried first.
+    fn rank(self, strategy: &Strategy, shape: &Shape) -> usize {
+        let few_outputs =
+            2 * shape.extent(Split::Output) < shape.width && shape.extent(Split::Reduction) > 2 * shape.width;
+        match (self, strategy.contract.lanes) {
+            (Self::Streaming, _) if strategy.name.ends_with("line_buffer") => 0,
+            (Self::Banded, "pixels") => 0,
+            (_, "reduction") if few_outputs && !shape.kind.is_convolution() => 1,
+            _ if strategy.name.ends_with("line_buffer") => 3,
+            (_, "nothing") => 4,
+            _ => 2,
+        }
+    }
+}
 
 /// The piece sizes worth trying along a split, from the whole axis down. They keep vectors whole.
 pub fn piece_sizes(shape: &Shape, split: Split) -> Vec<usize> {
-    let (extent, unit) = (shape.extent(split), if split == Split::Batch { 1 } else { shape.width });
+    let extent = shape.extent(split);
+    let in_vectors = split == Split::Output || (split == Split::Reduction && !shape.kind.is_convolution());
+    let unit = if in_vectors { shape.width } else { 1 };
     let counts = std::iter::successors(Some(1usize), |count| Some(count + 1 + count / 8));
     let counts = counts.take_while(|&count| count < 2 * extent.div_ceil(unit));
-    counts.map(|count| extent.div_ceil(count).next_multiple_of(unit).min(extent)).dedup().collect()
+    let sizes = counts.map(|count| extent.div_ceil(count).next_multiple_of(unit).min(extent));
+    // With pixels in lanes, a few channels are enough for a kernel.
+    let narrow = [4, 3, 2, 1].into_iter().filter(|&size| shape.kind.is_convolution() && size < unit.min(extent));
+    sizes.chain(narrow).dedup().collect()
+}
+
+/// The words of a nest's variable operands that its first piece keeps at once.
+fn operand_words(layer: &Layer, schedule: &Schedule) -> usize {
+    let slides = schedule.loops.iter().position(|level| level.mode == Mode::Slide);
+    let outer = slides.map_or(schedule.level(Mode::Split), |at| &schedule.loops[..=at]);
+    let kept = tiles(outer, layer.nest.ranges()).next().unwrap_or_default();
+    let variables = layer.operands().iter().zip(&layer.nest.maps).filter(|(operand, _)| !operand.is_constant());
+    let span = |index: &gaia_dialects::ir::AffineExpr| {
+        let (low, high) = index.extremes(&kept);
+        (high - low + 1) as usize
+    };
+    variables.map(|(_, map)| map.results.iter().map(span).product::<usize>() * 5 / 4).sum()
 }
 
 impl Problem<'_> {
-    /// The words that one piece of a layer needs, for its tables and its operands.
-    fn piece_words(&self, index: usize, choice: &Choice) -> Result<usize> {
+    /// The words that one piece of a layer needs.
+    fn piece_words(&self, index: usize, choice: &Choice, style: Style) -> Result<usize> {
         let (layer, shape) = (&self.network.layers[index], &self.shapes[index]);
-        let extents = shape.piece(choice.sizes).extents;
-        let variables = layer.operands().iter().filter(|operand| operand.data.element(0).is_some());
-        let reads = variables.map(|operand| {
-            (0..extents.len()).filter(|&axis| operand.varies_along(axis)).map(|axis| extents[axis]).product::<usize>()
-        });
-        Ok(table_words(layer, &choice.schedule(layer, shape)?, &extents) + reads.sum::<usize>())
+        let (piece, schedule) = (shape.piece(choice.sizes), choice.schedule(layer, shape)?);
+        let holds = style == Style::Banded && index + 1 == self.shapes.len();
+        let results = if holds { piece.extents[..piece.parallel].iter().product::<usize>() * 5 / 4 } else { 0 };
+        Ok(table_words(layer, &schedule, &piece.extents) + operand_words(layer, &schedule) + results)
     }
 
     /// The choice with the fewest pieces that fit `room`, none of which has more than `points` of the layer's work.
-    fn fewest_pieces(&self, index: usize, room: usize, points: usize) -> Result<(Choice, usize)> {
+    /// Failing that, the nearest. Also gives the words of a piece.
+    fn fewest_pieces(&self, index: usize, room: usize, points: usize, style: Style) -> Result<(Choice, usize)> {
         let (shape, pins) = (&self.shapes[index], &self.pins.layers[index]);
-        let [batch, output, reduction] = Split::ALL.map(|split| piece_sizes(shape, split));
-        let choice = |(batch, reduction, output, &strategy)| {
-            let mut choice = Choice { strategy, variant: 0, sizes: [batch, output, reduction], fusion: Fusion::None };
+        let is_image = shape.extent(Split::Column) > 1;
+        let sizes = |split| match (split, style) {
+            (Split::Column, Style::Banded) | (Split::Batch, Style::Resident | Style::Streaming) if is_image => {
+                vec![shape.extent(split)]
+            }
+            _ => piece_sizes(shape, split),
+        };
+        let strategies = pins.strategies.iter().sorted_by_key(|strategy| style.rank(strategy, shape)).collect_vec();
+        let [batch, column, output, reduction] = Split::ALL.map(sizes);
+        let choices = iproduct!(reduction, batch, column, output).map(|(reduction, batch, column, output)| {
+            let sizes = [batch, column, output, reduction];
+            let mut choice = Choice { strategy: strategies[0], variant: 0, sizes, fusion: Fusion::None };
             pins.enforce(&mut choice, shape);
             choice
+        });
+        let vectors = |choice: &Choice| {
+            let piece = shape.piece(choice.sizes);
+            piece.points() / piece.extent(Split::Output)
+                * piece.extent(Split::Output).max(shape.extent(Split::Output).min(shape.width))
         };
-        // Lanes that hold nothing still take memory and time.
-        let lane_use = |choice: &Choice| match choice.strategy.contract.lanes {
-            "outputs" => {
-                2 * shape.extent(Split::Output) < shape.width && shape.extent(Split::Reduction) > 2 * shape.width
-            }
-            _ => false,
-        };
-        let choices = iproduct!(batch, reduction, output, &pins.strategies).map(choice);
-        let choices = choices.sorted_by_key(|choice| (choice.pieces(shape), lane_use(choice)));
-        let (mut best, mut fault) = (None::<(Choice, usize, usize)>, None);
-        for choice in choices.filter(|choice| choice.strategy.contract.lanes != "nothing" || pins.strategies.len() == 1)
-        {
-            let excess = shape.piece(choice.sizes).points().saturating_sub(points);
-            if best.is_some_and(|best| best.2 <= excess && best.1 <= room) {
+        let (mut best, mut fault) = (None::<((usize, usize), Choice, usize)>, None);
+        for mut choice in choices.sorted_by_key(|choice| choice.pieces(shape)) {
+            let excess = vectors(&choice).saturating_sub(points);
+            if best.is_some_and(|best| best.0 <= (0, excess)) {
                 continue;
             }
-            match self.piece_words(index, &choice) {
-                Ok(words) if words <= room && excess == 0 => return Ok((choice, words)),
-                Ok(words) if best.is_none_or(|best| words < best.1 || words <= room) => {
-                    best = Some((choice, words, excess))
-                }
-                Ok(_) => {}
-                Err(error) => fault = fault.or(Some(error)),
+            let legal = strategies.iter().find_map(|strategy| {
+                choice.strategy = strategy;
+                self.piece_words(index, &choice, style).map_err(|error| fault.get_or_insert(error)).ok()
+            });
+            let Some(words) = legal else { continue };
+            let miss = (words.saturating_sub(room), excess);
+            if best.is_none_or(|best| miss < best.0) {
+                best = Some((miss, choice, words));
             }
         }
-        match (best, fault) {
-            (Some((choice, words, _)), _) => Ok((choice, words)),
-            (_, fault) => Err(fault
-                .unwrap_or_else(|| gaia_dialects::error!("no strategy serves this layer"))
-                .code(Code::ScheduleIllegal)),
-        }
+        let fault = || fault.unwrap_or_else(|| error!("no strategy serves this layer").code(Code::ScheduleIllegal));
+        best.map(|(_, choice, words)| (choice, words)).ok_or_else(fault)
+    }
+
+    /// The styles that differ for this model.
+    pub fn styles(&self) -> &'static [Style] {
+        let large = |shape: &Shape| shape.kind != Kind::Dense && 4 * shape.points() > memory_capacity(&self.platform);
+        let fits = self.network.elements < memory_capacity(&self.platform) / 2 || !self.shapes.iter().any(large);
+        if fits { &[Style::Resident] } else { &[Style::Resident, Style::Streaming, Style::Banded] }
     }
 
     /// A design whose kernels each have at most about `points` of work, and as many layers as then fit.
-    pub fn seed(&self, points: usize, caution: [f64; 2]) -> Result<Design> {
+    pub fn seed(&self, points: usize, style: Style, caution: [f64; 2]) -> Result<Design> {
         let room = (memory_capacity(&self.platform) as f64 / caution[0]) as usize;
-        let (mut layers, mut used, mut work, mut code) = (Vec::new(), 0, 0, 0.0);
+        let (mut layers, mut used, mut work, mut code) = (Vec::<Choice>::new(), 0, 0, 0.0);
         for (index, shape) in self.shapes.iter().enumerate() {
-            let (mut choice, words) = self.fewest_pieces(index, room, points)?;
+            let (mut choice, words) = self.fewest_pieces(index, room, points, style)?;
+            let own_code = caution[1] * if shape.kind.is_convolution() { CONVOLUTION_CODE } else { LAYER_CODE };
             let (own_work, alone) = (shape.piece(choice.sizes).points(), choice.pieces(shape) == 1);
-            (used, work, code) = (used + words, own_work + work, code + LAYER_CODE * caution[1]);
+            (used, work, code) = (used + words, own_work + work, code + own_code);
             if alone && used <= room && (work <= points || !shape.kind.has_weights()) && code <= CODE_CAPACITY.into() {
                 choice.fusion = Fusion::Last;
             } else {
-                (used, work, code) = (words, own_work, LAYER_CODE * caution[1]);
+                (used, work, code) = (words, own_work, own_code);
             }
             layers.push(choice);
         }
         let mut design = Design { layers, collectors: 0, graph: self.plain_graph() };
+        design.graph.hold_results = style == Style::Banded;
         self.settle(&mut design);
         // More ports than the first kernels can read come in through kernels of their own.
-        while self.with_plan(&design, |_| Ok(())).is_err() && 2 * design.collectors < self.max_ports {
+        while self.max_ports > 3
+            && 2 * design.collectors < self.max_ports
+            && self.with_plan(&design, |_| Ok(())).is_err()
+        {
             design.collectors += 1;
         }
         Ok(design)

@@ -4,7 +4,7 @@
 use gaia_dialects::ir::Region;
 use gaia_dialects::kernel::Channel;
 use gaia_dialects::sched::{Mode, Ranges};
-use gaia_passes::plan::{Data, Item, Layer, Piece, Plan, Stage, Task};
+use gaia_passes::plan::{Item, Layer, Piece, Plan, Stage, Task};
 use itertools::Itertools;
 
 /// A float operation, and one whose result goes to the next one's accumulator.
@@ -246,7 +246,7 @@ fn piece_cost(plan: &Plan, piece: &Piece) -> PieceCost {
         let uses = unrolled.map(|level| ranges[level.axis].len()).product::<usize>() as f32;
         let elements = operand.position.over(&vector).filter_map(|position| operand.data.element(position));
         let cells = elements.map(|element| plan.work.homes[element as usize].0).dedup().count() as f32;
-        cost.loads += if matches!(operand.data, Data::Constant(_)) { 1.0 } else { cells } / uses;
+        cost.loads += if operand.is_constant() { 1.0 } else { cells } / uses;
         cost.shuffles += (cells - 2.0).max(0.0) / uses;
     }
     cost

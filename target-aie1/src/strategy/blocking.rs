@@ -3,10 +3,22 @@
 use gaia_dialects::Result;
 use gaia_dialects::sched::Schedule;
 
+use itertools::Itertools;
+
 use super::Shape;
 
 /// A float sum can take a term every second cycle, so two of them keep the vector unit full.
 const ACCUMULATORS: usize = 2;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rounds {
+    /// All of its input.
+    Whole,
+    /// The input of each row.
+    Rows,
+    /// The input of each row, in a line buffer.
+    Sliding,
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Blocking {
@@ -18,8 +30,10 @@ pub struct Blocking {
     pub steps: usize,
     /// Axes whose loops go outermost. Then come the other parallel ones, with the lanes' last, then the reduction.
     pub outermost: Vec<usize>,
-    /// Whether the nest waits for all of its input.
-    pub buffered: bool,
+    /// An axis of the reduction whose loop goes outside the others.
+    pub first_reduction: Option<usize>,
+    /// What the nest waits for. Without rounds, each block runs as soon as it can.
+    pub rounds: Option<Rounds>,
 }
 
 impl Blocking {
@@ -34,6 +48,8 @@ impl Blocking {
         let accumulators = self.accumulators.map(|(axis, count)| (axis, count.min(self.trips(piece, axis))));
         self.accumulators = accumulators.filter(|&(_, count)| count > 1);
         self.steps = self.steps.clamp(1, piece.reduction_axes().map(|axis| self.trips(piece, axis)).product());
+        self.first_reduction = self.first_reduction.filter(|&axis| piece.extents[axis] > 1);
+        self.rounds = self.rounds.filter(|_| piece.streaming_axis().is_some());
         self.outermost.retain(|&axis| piece.extents[axis] > 1);
         self
     }
@@ -42,8 +58,16 @@ impl Blocking {
         let looped = |axis: &usize| schedule.loops.iter().any(|level| level.axis == *axis);
         let parallel = (0..piece.parallel).filter(|&axis| Some(axis) != self.lanes);
         let rest = parallel.chain(self.lanes.filter(|&axis| axis < piece.parallel));
-        let order = self.outermost.iter().copied().chain(rest.filter(|axis| !self.outermost.contains(axis)));
-        let order: Vec<_> = order.filter(looped).collect();
+        let reduction = self.first_reduction.into_iter().chain(piece.reduction_axes()).unique().collect_vec();
+        let order = self
+            .outermost
+            .iter()
+            .copied()
+            .chain(rest)
+            .chain(reduction.iter().copied())
+            .unique()
+            .filter(looped)
+            .collect_vec();
         if let Some(axis) = self.lanes {
             schedule.vectorize(axis, piece.width)?;
         }
@@ -51,7 +75,7 @@ impl Blocking {
             schedule.unroll(axis, count)?;
         }
         let mut room = self.steps;
-        for axis in piece.reduction_axes().rev().filter(|&axis| self.trips(piece, axis) > 1) {
+        for axis in reduction.into_iter().rev().filter(|&axis| self.trips(piece, axis) > 1) {
             let trips = self.trips(piece, axis);
             // An outer axis is taken whole or not at all, so that all blocks look alike.
             let factor = if trips <= room || room == self.steps { trips.min(room) } else { 1 };
@@ -64,10 +88,13 @@ impl Blocking {
             schedule.chains = ACCUMULATORS;
         }
         schedule.interchange(&order)?;
-        if let Some(&axis) = order.first().filter(|_| self.buffered) {
-            schedule.tile(axis, piece.extents[axis].next_multiple_of(piece.width * 4))?;
-            schedule.run_in_rounds(axis, false)?;
+        match (self.rounds, order.first(), piece.streaming_axis()) {
+            (Some(Rounds::Whole), Some(&axis), _) => {
+                schedule.tile(axis, piece.extents[axis].next_multiple_of(piece.width * 4))?;
+                schedule.run_in_rounds(axis, false)
+            }
+            (Some(rounds), _, Some(rows)) => schedule.run_in_rounds(rows, rounds == Rounds::Sliding),
+            _ => Ok(()),
         }
-        Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use itertools::iproduct;
 
-use super::{ANY, Blocking, Blockings, Contract, Kind, Shape, Split, Strategy};
+use super::{ANY, Blocking, Blockings, Contract, Kind, Rounds, Shape, Split, Strategy};
 use crate::device::LANES;
 
 /// The registers that can hold a float sum.
@@ -13,30 +13,34 @@ const DENSE: Contract = Contract { kinds: &[Kind::Dense], ..ANY };
 pub(super) static STRATEGIES: [Strategy; 4] = [
     Strategy {
         name: "output_stationary",
+        aliases: &["vector_mac"],
         summary: "Finishes a few vectors of outputs at a time, the first while the inputs arrive. Results leave early.",
         contract: DENSE,
         blockings: |piece| Ok(along_outputs(piece).chain(along_rows(piece)).collect()),
     },
     Strategy {
         name: "stream_outer_product",
+        aliases: &["stream_mac"],
         summary: "Each arriving vector of inputs updates all the outputs, whose sums wait in memory.",
         contract: Contract { layouts: &["packed", "row_major"], ..DENSE },
         blockings: stream_outer_product,
     },
     Strategy {
         name: "mmul",
+        aliases: &[],
         summary: "Buffers the whole input, then computes blocks of rows by outputs in registers.",
         contract: DENSE,
         blockings: |piece| {
             Ok(along_rows(piece)
                 .into_iter()
                 .chain(along_outputs(piece))
-                .map(|block| Blocking { buffered: true, ..block })
+                .map(|block| Blocking { rounds: Some(Rounds::Whole), ..block })
                 .collect())
         },
     },
     Strategy {
         name: "mmul_direct",
+        aliases: &[],
         summary: "Keeps all of a kernel's outputs in registers, and takes the inputs straight from the channel.",
         contract: DENSE,
         blockings: mmul_direct,

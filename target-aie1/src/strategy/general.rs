@@ -1,35 +1,47 @@
 //! The strategies that need to know nothing about a nest. Coverage rests on these.
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 
-use super::{ANY, Blocking, Blockings, Contract, Kind, Shape, Strategy};
+use super::{ANY, Blocking, Blockings, Contract, Kind, Rounds, Shape, Strategy};
 use crate::device::LANES;
 
-pub(super) static STRATEGIES: [Strategy; 3] = [
+const UNWEIGHTED: &[Kind] = &[Kind::Pool, Kind::Reduction, Kind::Elementwise];
+
+pub(super) static STRATEGIES: [Strategy; 4] = [
     Strategy {
         name: "vector",
+        aliases: &[],
         summary: "The general lowering: any parallel axis in lanes.",
-        contract: Contract { kinds: &[Kind::Reduction, Kind::Elementwise], ..ANY },
+        contract: Contract { kinds: UNWEIGHTED, ..ANY },
         blockings: vector,
     },
     Strategy {
+        name: "line_buffer",
+        aliases: &[],
+        summary: "The general lowering on a line buffer, for a tensor larger than a tile.",
+        contract: Contract { kinds: UNWEIGHTED, ..ANY },
+        blockings: line_buffer,
+    },
+    Strategy {
         name: "vector_dot",
+        aliases: &[],
         summary: "Steps of the reduction in lanes, which are combined at the end. It suits few outputs.",
         contract: Contract { kinds: &[Kind::Dense, Kind::Reduction], lanes: "reduction", ..ANY },
         blockings: vector_dot,
     },
     Strategy {
         name: "scalar",
+        aliases: &[],
         summary: "One value at a time. A baseline.",
         contract: Contract { kinds: &[Kind::Dense], layouts: &[], lanes: "nothing", ..ANY },
-        blockings: |_| Ok(vec![Blocking { steps: LANES, ..Blocking::default() }]),
+        blockings: scalar,
     },
 ];
 
-/// Axes that are worth lanes: those that fill them best first, and among equals the innermost.
+/// Axes that are worth lanes: the innermost first, which lies together in memory, unless it is very short.
 fn by_lane_use(piece: &Shape, axes: std::ops::Range<usize>) -> impl Iterator<Item = usize> {
-    let waste = |&axis: &usize| piece.extents[axis].next_multiple_of(piece.width) * 2 / piece.extents[axis];
-    axes.rev().filter(|&axis| piece.extents[axis] > 1).sorted_by_key(waste)
+    let starved = |&axis: &usize| 2 * piece.extents[axis] < piece.width;
+    axes.rev().filter(|&axis| piece.extents[axis] > 1).sorted_by_key(starved)
 }
 
 /// The innermost parallel axis that has more than one trip once `lanes` is in lanes.
@@ -43,13 +55,38 @@ fn in_lanes(piece: &Shape, axis: usize, count: usize) -> Blocking {
     Blocking { lanes: Some(axis), accumulators, steps: LANES, ..Blocking::default() }
 }
 
-fn vector(piece: &Shape) -> Blockings {
-    let axes = by_lane_use(piece, 0..piece.parallel).cartesian_product([2, 1, 4]);
-    let blockings = axes.map(|(axis, count)| in_lanes(piece, axis, count)).collect_vec();
-    Ok(if blockings.is_empty() { vec![Blocking { steps: LANES, ..Blocking::default() }] } else { blockings })
+pub(super) fn scalar(_: &Shape) -> Blockings {
+    Ok(vec![Blocking { steps: LANES, ..Blocking::default() }])
 }
 
-fn vector_dot(piece: &Shape) -> Blockings {
+fn vector(piece: &Shape) -> Blockings {
+    // An image has rows worth waiting for: one simple loop then serves a whole row.
+    let is_image = piece.extents[..piece.parallel].iter().filter(|&&extent| extent > 1).count() > 2;
+    let rounds = if is_image { &[Some(Rounds::Rows), None][..] } else { &[None] };
+    let variant = |(axis, count, &rounds)| {
+        let steps = if piece.kind == Kind::Pool { 2 * LANES } else { LANES };
+        Blocking {
+            rounds,
+            steps,
+            outermost: piece.streaming_axis().filter(|_| is_image).into_iter().collect(),
+            ..in_lanes(piece, axis, count)
+        }
+    };
+    let blockings = iproduct!(by_lane_use(piece, 0..piece.parallel), [2, 1, 4], rounds).map(variant).collect_vec();
+    if blockings.is_empty() { scalar(piece) } else { Ok(blockings) }
+}
+
+fn line_buffer(piece: &Shape) -> Blockings {
+    let rows = piece.streaming_axis().ok_or("the layer has one point")?;
+    let slide = |block| Blocking {
+        rounds: Some(Rounds::Sliding),
+        outermost: (0..rows.min(1)).chain([rows]).collect(),
+        ..block
+    };
+    Ok(vector(piece)?.into_iter().map(slide).collect())
+}
+
+pub(super) fn vector_dot(piece: &Shape) -> Blockings {
     if !piece.regroupable {
         return Err("the steps of this reduction cannot be regrouped".into());
     }

@@ -1,15 +1,16 @@
 //! The registry of strategies. A strategy is a family of schedules, with a contract that says what it is for.
 
 mod blocking;
+mod conv;
 mod dense;
 mod general;
 mod shape;
 
-pub use blocking::Blocking;
+pub use blocking::{Blocking, Rounds};
 use gaia_dialects::{Result, error};
 use itertools::Itertools;
 use serde::Serialize;
-pub use shape::{Kind, Shape, Split};
+pub use shape::{Kind, Shape, Sizes, Split};
 
 /// What a strategy can do. Reports print it, and the search holds to it.
 #[derive(Debug, Serialize)]
@@ -46,6 +47,8 @@ type Blockings = Result<Vec<Blocking>, String>;
 #[derive(Debug)]
 pub struct Strategy {
     pub name: &'static str,
+    /// Other names for it, which gaia-ml gave to kernels that do the same job.
+    pub aliases: &'static [&'static str],
     pub summary: &'static str,
     pub contract: Contract,
     blockings: fn(&Shape) -> Blockings,
@@ -68,11 +71,11 @@ impl std::hash::Hash for Strategy {
 impl Strategy {
     /// Every strategy. For each kind of layer, the first that serves it takes any shape.
     pub fn all() -> impl Iterator<Item = &'static Self> + Clone {
-        dense::STRATEGIES.iter().chain(&general::STRATEGIES)
+        dense::STRATEGIES.iter().chain(&conv::STRATEGIES).chain(&general::STRATEGIES)
     }
 
     pub fn named(name: &str) -> Result<&'static Self> {
-        Self::all().find(|strategy| strategy.name == name).ok_or_else(|| {
+        Self::all().find(|strategy| strategy.name == name || strategy.aliases.contains(&name)).ok_or_else(|| {
             let known = Self::all().map(|strategy| strategy.name).join(", ");
             error!("there is no strategy '{}'", name.escape_debug()).help(format!("the strategies are {known}"))
         })

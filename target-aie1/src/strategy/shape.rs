@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use gaia_passes::plan::{Data, Layer, Operand};
+use gaia_passes::plan::Layer;
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -10,6 +10,11 @@ use serde::Serialize;
 pub enum Kind {
     /// A product with a constant matrix.
     Dense,
+    Conv,
+    /// A convolution in which each output channel reads one input channel.
+    Depthwise,
+    /// A window that slides, with no weights.
+    Pool,
     /// Any other nest with a reduction.
     Reduction,
     Elementwise,
@@ -18,7 +23,11 @@ pub enum Kind {
 impl Kind {
     /// Whether the options that force strategies and splits apply to it.
     pub fn has_weights(self) -> bool {
-        self == Self::Dense
+        matches!(self, Self::Dense | Self::Conv | Self::Depthwise)
+    }
+
+    pub fn is_convolution(self) -> bool {
+        matches!(self, Self::Conv | Self::Depthwise)
     }
 }
 
@@ -32,22 +41,27 @@ impl fmt::Display for Kind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Split {
+    /// The rows of a batch or of an image.
     Batch,
+    /// The columns of an image.
+    Column,
     Output,
+    /// The inputs of a dense layer, or the input channels of a convolution.
     Reduction,
 }
 
+/// The size of a piece along each kind of split.
+pub type Sizes = [usize; Split::ALL.len()];
+
 impl Split {
-    pub const ALL: [Self; 3] = [Self::Batch, Self::Output, Self::Reduction];
+    pub const ALL: [Self; 4] = [Self::Batch, Self::Column, Self::Output, Self::Reduction];
 
-    /// The value of `multi-tile` that asks for it.
-    pub fn mode(self) -> &'static str {
-        ["batch_split", "output_split", "reduction_split"][self as usize]
-    }
-
-    /// The option that sets the size of its pieces.
-    pub fn option(self) -> &'static str {
-        ["tile-batch", "tile-output", "tile-input"][self as usize]
+    /// Its name in reports, for a layer of some kind.
+    pub fn mode(self, kind: Kind) -> &'static str {
+        match self {
+            Self::Batch if kind.is_convolution() || kind == Kind::Pool => "spatial_split",
+            _ => ["batch_split", "column_split", "output_split", "reduction_split"][self as usize],
+        }
     }
 }
 
@@ -58,35 +72,56 @@ pub struct Shape {
     pub extents: Vec<usize>,
     pub parallel: usize,
     /// The axis that each kind of split cuts.
-    axes: [Option<usize>; 3],
+    axes: [Option<usize>; Split::ALL.len()],
     /// Whether the steps of the reduction may be regrouped.
     pub regroupable: bool,
     /// The lanes that a vector may use.
     pub width: usize,
 }
 
+/// The axes of a convolution's nest, which are batch, row, column and output channel, then row and column of the
+/// window and input channel. A pool has the first six.
+const IMAGE_AXES: usize = 4;
+const INPUT_CHANNEL: usize = 6;
+
 impl Shape {
     pub fn of(layer: &Layer, width: usize) -> Self {
         let (extents, parallel) = (layer.nest.extents(), layer.nest.parallel.len());
-        let is_constant = |operand: &Operand| matches!(operand.data, Data::Constant(_));
-        let dense_axis = match layer.inputs() {
-            [a, b] if layer.nest.reduction.len() == 1 && is_constant(a) != is_constant(b) => {
-                let (x, weights) = if is_constant(b) { (a, b) } else { (b, a) };
-                (0..parallel).rfind(|&axis| weights.varies_along(axis) && !x.varies_along(axis))
+        // The input, and the axis along which only the weights vary.
+        let weighted = match layer.inputs() {
+            [a, b] if a.is_constant() != b.is_constant() => {
+                let (x, weights) = if b.is_constant() { (a, b) } else { (b, a) };
+                Some((x, (0..parallel).rfind(|&axis| weights.varies_along(axis) && !x.varies_along(axis))))
             }
             _ => None,
         };
-        let kind = match dense_axis {
-            Some(_) => Kind::Dense,
-            None if layer.nest.reduction.is_empty() => Kind::Elementwise,
-            None => Kind::Reduction,
+        let slides = |map: &gaia_dialects::ir::AffineMap| {
+            map.results
+                .iter()
+                .any(|index| index.coefficients.iter().filter(|&&coefficient| coefficient != 0).count() > 1)
         };
-        let long = |axis: &usize| extents[*axis] > 1;
-        let output = dense_axis.or((0..parallel).rfind(long));
-        let batch = (0..parallel).filter(|&axis| Some(axis) != output).find(long);
-        let regroupable = layer.combiner.is_some();
-        let reduction = (parallel..extents.len()).find(long).filter(|_| regroupable);
-        Self { kind, extents, parallel, axes: [batch, output, reduction], regroupable, width }
+        let kind = match (weighted, layer.nest.reduction.len()) {
+            (_, 0) => Kind::Elementwise,
+            (Some((_, Some(_))), 1) => Kind::Dense,
+            (Some((x, _)), 3) if parallel == IMAGE_AXES => {
+                if x.varies_along(IMAGE_AXES - 1) && extents[INPUT_CHANNEL] == 1 { Kind::Depthwise } else { Kind::Conv }
+            }
+            (None, 2) if parallel == IMAGE_AXES && layer.nest.maps.iter().any(slides) => Kind::Pool,
+            _ => Kind::Reduction,
+        };
+        let (long, regroupable) = (|axis: &usize| extents[*axis] > 1, layer.combiner.is_some());
+        let axes = match kind {
+            Kind::Conv | Kind::Depthwise | Kind::Pool => {
+                [Some(1), Some(2), Some(3), (kind == Kind::Conv && regroupable).then_some(INPUT_CHANNEL)]
+            }
+            _ => {
+                let output =
+                    weighted.filter(|_| kind == Kind::Dense).and_then(|found| found.1).or((0..parallel).rfind(long));
+                let mut others = (0..parallel).filter(|&axis| Some(axis) != output).filter(long);
+                [others.next(), others.next(), output, (parallel..extents.len()).find(long).filter(|_| regroupable)]
+            }
+        };
+        Self { kind, extents, parallel, axes, regroupable, width }
     }
 
     pub fn axis(&self, split: Split) -> Option<usize> {
@@ -98,8 +133,13 @@ impl Shape {
         self.axis(split).map_or(1, |axis| self.extents[axis])
     }
 
-    /// The shape of the largest piece, given each split's piece size.
-    pub fn piece(&self, sizes: [usize; 3]) -> Self {
+    /// The sizes of a single piece.
+    pub fn whole(&self) -> Sizes {
+        Split::ALL.map(|split| self.extent(split))
+    }
+
+    /// The shape of the largest piece.
+    pub fn piece(&self, sizes: Sizes) -> Self {
         let mut piece = self.clone();
         for (axis, size) in self.axes.into_iter().zip(sizes) {
             if let Some(axis) = axis {
@@ -109,11 +149,23 @@ impl Shape {
         piece
     }
 
+    /// The points of the window of a convolution or pool.
+    pub fn window(&self) -> usize {
+        self.extents.iter().skip(IMAGE_AXES).take(2).product()
+    }
+
     /// What limits the layer, in words for a report.
     pub fn class(&self) -> &'static str {
         let (outputs, depth) = (self.extent(Split::Output), self.extent(Split::Reduction));
         match self.kind {
             Kind::Elementwise => "elementwise",
+            Kind::Pool => "pooling",
+            Kind::Depthwise => "depthwise",
+            Kind::Conv if self.window() == 1 => "pointwise",
+            Kind::Conv if self.extent(Split::Batch) * self.extent(Split::Column) <= 4 => "small_image",
+            Kind::Conv if outputs >= self.width => "channel_rich",
+            Kind::Conv if self.window() >= 25 => "large_window",
+            Kind::Conv => "few_channels",
             _ if self.points() <= 16 * self.width => "latency_bound",
             _ if outputs < self.width && depth > outputs => "few_outputs",
             _ if depth >= 4 * outputs => "reduction_heavy",
@@ -128,5 +180,15 @@ impl Shape {
 
     pub fn reduction_axes(&self) -> std::ops::Range<usize> {
         self.parallel..self.extents.len()
+    }
+
+    /// The outermost axis that has more than one point, along which data arrives.
+    pub fn streaming_axis(&self) -> Option<usize> {
+        let reduces_all = self.extents[..self.parallel].iter().filter(|&&extent| extent > 1).count() <= 1;
+        let reduction = self.reduction_axes().find(|&axis| self.extents[axis] > 1);
+        let is_image = self.kind.is_convolution() || self.kind == Kind::Pool;
+        let rows = self.axis(Split::Batch).filter(|&axis| is_image && self.extents[axis] > 1);
+        rows.or(reduction.filter(|_| reduces_all && !is_image))
+            .or((0..self.parallel).find(|&axis| self.extents[axis] > 1))
     }
 }

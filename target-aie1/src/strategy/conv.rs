@@ -1,0 +1,164 @@
+//! Strategies for convolutions. None copies patches: a multiply picks its lanes straight from the rows.
+
+use itertools::iproduct;
+
+use super::{ANY, Blocking, Blockings, Contract, Kind, Rounds, Shape, Split, Strategy, general};
+
+/// A whole window of up to this many steps is one block. The smaller block takes less program memory.
+const STEPS: [usize; 2] = [56, 16];
+
+const CONV: Contract = Contract { kinds: &[Kind::Conv], lanes: "output channels", ..ANY };
+const DEPTHWISE: Contract = Contract { kinds: &[Kind::Depthwise], ..CONV };
+const CHANNELS_PACKED: &[&str] = &["packed", "conv_oc_packed"];
+const TAPS_PACKED: &[&str] = &["conv_sliding_packed", "conv_spatial4_packed", "conv_spatial_broadcast_packed"];
+
+pub(super) static STRATEGIES: [Strategy; 12] = [
+    Strategy {
+        name: "conv2d_spatial_oc_vector",
+        aliases: &["conv2d_integer_vector", "conv2d_adaptive_vector", "conv2d_vector_mac"],
+        summary: "Output channels in lanes. Neighbouring pixels share each vector of weights.",
+        contract: Contract { layouts: CHANNELS_PACKED, ..CONV },
+        blockings: channels_in_lanes,
+    },
+    Strategy {
+        name: "conv2d_stream_vector",
+        aliases: &[],
+        summary: "Output channels in lanes, one pixel at a time, each as soon as its window has arrived.",
+        contract: Contract { layouts: &["packed", "conv_oc_packed", "row_major"], ..CONV },
+        blockings: |piece| Ok(family(piece, Split::Output, &[(Split::Output, 2)], &[None, Some(Rounds::Rows)])),
+    },
+    Strategy {
+        name: "conv2d_sliding_mac",
+        aliases: &[],
+        summary: "Pixels in lanes. A row stays in registers while each tap slides along it. It suits few channels.",
+        contract: Contract { layouts: TAPS_PACKED, lanes: "pixels", ..CONV },
+        blockings: pixels_in_lanes,
+    },
+    Strategy {
+        name: "conv2d_line_buffer",
+        aliases: &[],
+        summary: "Keeps only the rows of one window, so that an image of any height streams through.",
+        contract: Contract { layouts: CHANNELS_PACKED, lanes: "output channels or pixels", ..CONV },
+        blockings: line_buffer,
+    },
+    Strategy {
+        name: "conv2d_pointwise",
+        aliases: &[],
+        summary: "A window of one pixel: a dense layer on each, which can follow the input channel by channel.",
+        contract: Contract { layouts: CHANNELS_PACKED, lanes: "output channels or pixels", ..CONV },
+        blockings: pointwise,
+    },
+    Strategy {
+        name: "conv2d_vector_dot",
+        aliases: &[],
+        summary: "A dot product for each output, with the input channels or a row of the window in lanes.",
+        contract: Contract { lanes: "reduction", ..CONV },
+        blockings: general::vector_dot,
+    },
+    Strategy {
+        name: "conv2d_direct",
+        aliases: &[],
+        summary: "One value at a time. A baseline.",
+        contract: Contract { layouts: &[], lanes: "nothing", ..CONV },
+        blockings: general::scalar,
+    },
+    Strategy {
+        name: "depthwise_conv2d_multiplier_vector",
+        aliases: &["depthwise_conv2d_channel_vector", "depthwise_conv2d_integer_vector"],
+        summary: "Channels and their multiplier together in lanes, each lane picking its own input channel.",
+        contract: Contract { layouts: &["packed", "conv_oc_packed", "row_major"], ..DEPTHWISE },
+        blockings: channels_in_lanes,
+    },
+    Strategy {
+        name: "depthwise_conv2d_sliding_mac",
+        aliases: &[],
+        summary: "Pixels of one channel in lanes.",
+        contract: Contract { layouts: TAPS_PACKED, lanes: "pixels", ..DEPTHWISE },
+        blockings: pixels_in_lanes,
+    },
+    Strategy {
+        name: "depthwise_conv2d_line_buffer",
+        aliases: &[],
+        summary: "Keeps only the rows of one window.",
+        contract: Contract { layouts: CHANNELS_PACKED, lanes: "output channels or pixels", ..DEPTHWISE },
+        blockings: line_buffer,
+    },
+    Strategy {
+        name: "depthwise_conv2d_vector_dot",
+        aliases: &[],
+        summary: "A dot product for each output, with a row of the window in lanes.",
+        contract: Contract { lanes: "reduction", ..DEPTHWISE },
+        blockings: general::vector_dot,
+    },
+    Strategy {
+        name: "depthwise_conv2d_direct",
+        aliases: &[],
+        summary: "One value at a time. A baseline.",
+        contract: Contract { layouts: &[], lanes: "nothing", ..DEPTHWISE },
+        blockings: general::scalar,
+    },
+];
+
+/// The axis that has neighbouring pixels: the columns, or the rows of a signal that has one column.
+fn pixels(piece: &Shape) -> Split {
+    if piece.extent(Split::Column) > 1 { Split::Column } else { Split::Batch }
+}
+
+/// The blockings with one kind of axis in lanes, for each way to lay out accumulators and to wait for rows.
+fn family(piece: &Shape, lanes: Split, accumulators: &[(Split, usize)], rounds: &[Option<Rounds>]) -> Vec<Blocking> {
+    let channel_first = if lanes == Split::Output { [false, true] } else { [true, false] };
+    let variant =
+        |(steps, &(along, count), &rounds, channel_first): (usize, &(Split, usize), &Option<Rounds>, bool)| Blocking {
+            lanes: piece.axis(lanes),
+            accumulators: piece.axis(along).map(|axis| (axis, count)),
+            steps,
+            first_reduction: piece.axis(Split::Reduction).filter(|_| channel_first),
+            // Rows go outermost whatever is in lanes, since they arrive in turn.
+            outermost: [0, 1, 2].into(),
+            rounds,
+        };
+    iproduct!(STEPS, accumulators, rounds, channel_first).map(variant).collect()
+}
+
+fn channels_in_lanes(piece: &Shape) -> Blockings {
+    let along = if piece.extent(pixels(piece)) > 1 { pixels(piece) } else { Split::Output };
+    let mut variants = family(piece, Split::Output, &[(along, 2), (along, 3)], &[Some(Rounds::Rows), None]);
+    variants.extend(channel_by_channel(piece, &variants[0]));
+    Ok(variants)
+}
+
+/// Follows an input that arrives one whole channel after another. The sums wait in memory.
+fn channel_by_channel(piece: &Shape, base: &Blocking) -> Option<Blocking> {
+    let channels = piece.axis(Split::Reduction).filter(|&axis| piece.extents[axis] > 1)?;
+    let (steps, first_reduction) = (piece.window().min(STEPS[0]), Some(channels));
+    Some(Blocking { outermost: vec![0, channels, 1, 2], steps, first_reduction, ..base.clone() })
+}
+
+fn sliding(piece: &Shape, rounds: &[Option<Rounds>]) -> Vec<Blocking> {
+    let along = if piece.extent(Split::Output) > 1 { Split::Output } else { pixels(piece) };
+    family(piece, pixels(piece), &[(along, 2), (along, 3)], rounds)
+}
+
+fn pixels_in_lanes(piece: &Shape) -> Blockings {
+    let mut variants = sliding(piece, &[Some(Rounds::Rows), None]);
+    variants.extend(channel_by_channel(piece, &variants[0]));
+    Ok(variants)
+}
+
+fn line_buffer(piece: &Shape) -> Blockings {
+    let slide = [Some(Rounds::Sliding)];
+    let mut variants = family(piece, Split::Output, &[(pixels(piece), 2)], &slide);
+    variants.extend(sliding(piece, &slide));
+    Ok(variants)
+}
+
+fn pointwise(piece: &Shape) -> Blockings {
+    if piece.window() > 1 {
+        return Err(format!("the window has {} points, not 1", piece.window()));
+    }
+    let mut variants = family(piece, Split::Output, &[(pixels(piece), 2), (Split::Output, 2)], &[None]);
+    variants.extend(sliding(piece, &[None]));
+    let streamed = [&variants[0], &variants[variants.len() - 1]].map(|base| channel_by_channel(piece, base));
+    variants.extend(streamed.into_iter().flatten());
+    Ok(variants)
+}
