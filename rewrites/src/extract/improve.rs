@@ -142,8 +142,9 @@ impl<'p> Selection<'p> {
             *budget = left;
             let owner = self.problem.candidates[user].class;
             self.attempt(|selection| {
-                let is_used = selection.uses[owner] > 0;
-                if (is_used || detour > 0) && selection.switch(user) && !is_used {
+                if selection.uses[owner] > 0 {
+                    selection.switch(user);
+                } else if detour > 0 && selection.switch(user) {
                     selection.offer(owner, detour - 1, budget);
                 }
             });
