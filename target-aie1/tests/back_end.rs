@@ -1,10 +1,14 @@
-//! From the `kernel` dialect to a project that runs.
+//! From a model to a project that runs.
 
 mod back_end {
     mod graphs;
     mod harness;
+    mod math;
+    mod networks;
     mod placement;
     mod projects;
     mod random_programs;
+    mod requests;
     mod same_numbers;
+    mod schedules;
 }

@@ -166,6 +166,13 @@ impl Schedule {
         self.level(Mode::Lanes).first().map(|level| level.axis)
     }
 
+    /// The most lanes that a vector uses: the smallest step around the lanes' loop.
+    pub fn width(&self) -> usize {
+        let around =
+            self.loops.iter().filter(|level| level.mode != Mode::Lanes && Some(level.axis) == self.lane_axis());
+        around.map(|level| level.step).fold(self.lane_axis().map_or(1, |_| MAX_LANES), usize::min)
+    }
+
     /// The most trips of each loop.
     pub fn trips(&self, nest: &Nest) -> Vec<usize> {
         let mut extents = nest.extents();

@@ -1,6 +1,5 @@
 //! Turns a kernel's steps into the body of a `kernel.program`.
 
-use gaia_dialects::ir::machine::MAX_LANES;
 use gaia_dialects::ir::{Attrs, Builder, Elem, Op, Region, Registry, Tensor, Type, Value, types_of};
 use gaia_dialects::kernel::{self, Address};
 use gaia_dialects::{Result, attrs};
@@ -31,8 +30,8 @@ pub fn emit(mut program: Program, unroll: usize, registry: &Registry) -> Result<
     let declare = |memory: Memory| match memory {
         Memory::Buffer { words } => builder.value(kernel::BUFFER, &[], attrs! { size = words }),
         Memory::Window { port, .. } => Ok(ports[port].clone()),
-        Memory::Table { mut words, step: (scalars, last), .. } => {
-            words.resize(words.len().max(scalars.map_or(0, |_| last + MAX_LANES)), 0.0);
+        Memory::Table { mut words, reached, .. } => {
+            words.resize(words.len().max(reached), 0.0);
             builder.value(kernel::TABLE, &[], attrs! { value = Tensor::from_floats(&[words.len()], words)? })
         }
     };

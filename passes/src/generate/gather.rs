@@ -64,7 +64,7 @@ impl Program<'_> {
     /// Constants are laid out in the order in which they are first read, each vector or scalar once.
     fn pack(&mut self, role: Role, values: &[f32], positions: &[usize]) -> Vec<Source> {
         let memory = self.memory(role);
-        let Memory::Table { words, packed, step } = &mut self.memories[memory] else { return Vec::new() };
+        let Memory::Table { words, packed, step, .. } = &mut self.memories[memory] else { return Vec::new() };
         let distinct = if positions.iter().all_equal() { &positions[..1] } else { positions };
         let mut key = [u32::MAX; MAX_LANES];
         key.iter_mut().zip(distinct).for_each(|(slot, &position)| *slot = position as u32);

@@ -44,6 +44,8 @@ pub enum Memory {
         packed: FxHashMap<[u32; MAX_LANES], (usize, (usize, usize))>,
         /// The step that is filling the last vector with scalars, and that vector's first word.
         step: (Option<usize>, usize),
+        /// The words that loads reach, which may be a few more than it holds.
+        reached: usize,
     },
 }
 
@@ -51,10 +53,8 @@ impl Memory {
     /// Makes room for an access, and gives how many of its lanes there is room for.
     pub fn reach(&mut self, word: usize, lanes: usize) -> usize {
         match self {
-            Self::Buffer { words } => *words = (*words).max(word + lanes),
+            Self::Buffer { words } | Self::Table { reached: words, .. } => *words = (*words).max(word + lanes),
             Self::Window { words, .. } => return lanes.min(*words - word),
-            // A table is padded when it is complete.
-            Self::Table { .. } => {}
         }
         lanes
     }
@@ -167,7 +167,9 @@ impl<'p> Program<'p> {
         let index = entry.index();
         entry.or_insert_with(|| match role {
             Role::Cells(_) | Role::Spills(_) => Memory::Buffer { words: 0 },
-            Role::Table { .. } => Memory::Table { words: Vec::new(), packed: FxHashMap::default(), step: (None, 0) },
+            Role::Table { .. } => {
+                Memory::Table { words: Vec::new(), packed: FxHashMap::default(), step: (None, 0), reached: 0 }
+            }
             Role::Window { port, words } => Memory::Window { port, words },
         });
         index

@@ -52,7 +52,7 @@ impl Program<'_> {
             (&plan.network.layers[piece.layer], &plan.schedules[piece.layer], &piece.tasks[task]);
         let across = schedule.lane_axis().filter(|&axis| !layer.nest.is_parallel(axis));
         // The first block is the widest.
-        let across = across.map(|axis| piece.tasks[0].ranges[axis].len());
+        let across = across.map(|axis| piece.tasks[0].ranges[axis].len().min(schedule.width()));
         let accumulators = accumulators(layer, schedule, &task.ranges);
         let block = Block { number, piece, layer, schedule, ranges: &task.ranges, accumulators, across };
         match &task.stage {

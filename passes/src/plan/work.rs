@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use gaia_dialects::ir::machine::MAX_LANES;
 use gaia_dialects::kernel::Port;
-use gaia_dialects::sched::{GraphSchedule, Loop, MAX_KERNELS, Mode, Ranges, Schedule, tiles};
+use gaia_dialects::sched::{GraphSchedule, MAX_KERNELS, Mode, Ranges, Schedule, tiles};
 use gaia_dialects::{Result, ensure, error};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -86,9 +86,8 @@ pub struct Work {
 
 /// The box of each accumulator of a task: a vector of results, or one result.
 pub fn accumulators(layer: &Layer, schedule: &Schedule, ranges: &Ranges) -> Vec<Ranges> {
-    let step = |axis| if schedule.lane_axis() == Some(axis) { MAX_LANES } else { 1 };
-    let axes = (0..layer.nest.parallel.len()).filter(|&axis| ranges[axis].len() > step(axis));
-    let loops = axes.map(|axis| Loop { axis, step: step(axis), mode: Mode::Unrolled }).collect_vec();
+    let unrolled = schedule.level(Mode::Unrolled).iter().copied();
+    let loops = unrolled.filter(|level| layer.nest.is_parallel(level.axis)).collect_vec();
     let mut results = ranges.clone();
     results[layer.nest.parallel.len()..].fill(0..1);
     tiles(&loops, results).collect()

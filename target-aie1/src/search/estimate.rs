@@ -36,10 +36,7 @@ pub fn memory_capacity(platform: &Platform) -> usize {
 
 /// The words of the tables of a piece that has these extents.
 pub fn table_words(layer: &Layer, schedule: &Schedule, extents: &[usize]) -> usize {
-    let lanes = schedule.level(Mode::Lanes).first().map(|level| {
-        let tile = schedule.loops.iter().rev().skip(1).find(|outer| outer.axis == level.axis);
-        (level.axis, tile.map_or(LANES, |outer| outer.step.min(LANES)))
-    });
+    let lanes = schedule.lane_axis().map(|axis| (axis, schedule.width()));
     let constants = layer.operands().iter().filter(|operand| operand.is_constant() && operand.splat.is_none());
     let words = constants.map(|operand| {
         let along = |axis: usize| match lanes {

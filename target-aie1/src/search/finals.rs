@@ -74,16 +74,20 @@ impl Problem<'_> {
                 }
                 design.graph.unroll = if design.graph.unroll > 200 { design.graph.unroll / 2 } else { 0 };
             }
-            if spent >= FINAL_OPS || finalists.len() - before >= FINALISTS {
+            if spent >= self.scaled(FINAL_OPS) || finalists.len() - before >= self.scaled(FINALISTS) {
                 return;
             }
         }
     }
 
+    fn scaled(&self, usual: usize) -> usize {
+        (usual as f64 * self.effort) as usize
+    }
+
     /// A large model gets more, so that it still sees some dozens of plans.
-    fn effort(&self) -> usize {
+    fn exploration(&self) -> usize {
         let points = self.shapes.iter().fold(0usize, |points, shape| points.saturating_add(shape.points()));
-        EXPLORATION + (points * 4).min(16 * EXPLORATION)
+        self.scaled(EXPLORATION + points.saturating_mul(4).min(16 * EXPLORATION))
     }
 
     pub fn search(&self, goal: &Goal) -> Result<Outcome> {
@@ -93,7 +97,7 @@ impl Problem<'_> {
             // A limit that seems out of reach gets one search for sheer speed, which also finds the figure to report.
             let steering = if attempt == ATTEMPTS && best(&finalists, goal).is_some() { &fastest } else { goal };
             let mut explorer = Explorer::new(self, steering, caution, bias);
-            match explorer.run(self.effort()) {
+            match explorer.run(self.exploration()) {
                 Ok(ranked) => self.hold_final(ranked, &mut finalists),
                 Err(error) if finalists.is_empty() => return Err(error),
                 Err(_) => break,

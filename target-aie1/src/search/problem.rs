@@ -31,6 +31,8 @@ pub struct Problem<'f> {
     /// The elements of each input, then of each output.
     pub port_sizes: Vec<usize>,
     pub max_ports: usize,
+    /// A multiple of the usual effort of the search.
+    pub effort: f64,
     costs: Vec<LayerCost>,
     beat: usize,
 }
@@ -38,6 +40,11 @@ pub struct Problem<'f> {
 impl<'f> Problem<'f> {
     pub fn declare_options(pass: PassDef) -> PassDef {
         Pins::declare_options(pass)
+            .option(
+                "search-effort",
+                "1",
+                "How long to search, as a multiple of the usual number of plans: from 0 to 1000.",
+            )
             .option("max-plios", "", "A budget of ports, within which tensors may be sliced. Without it, each has one.")
             .option(
                 "io-vectorization",
@@ -82,10 +89,24 @@ impl<'f> Problem<'f> {
             }
             other => bail!("option 'io-vectorization' is auto, padded or logical, not '{other}'"),
         };
+        let effort = options.get("search-effort")?;
+        ensure!((0.0..=1000.0).contains(&effort), "option 'search-effort' is from 0 to 1000");
         let costs = network.layers.iter().map(LayerCost::of).collect();
         let max_ports = budget.unwrap_or(port_sizes.len());
-        let mut problem =
-            Self { function, registry, network, platform, names, shapes, pins, port_sizes, max_ports, costs, beat };
+        let mut problem = Self {
+            function,
+            registry,
+            network,
+            platform,
+            names,
+            shapes,
+            pins,
+            port_sizes,
+            max_ports,
+            effort,
+            costs,
+            beat,
+        };
         let mut design = Design { layers: Vec::new(), collectors: 0, graph: problem.plain_graph() };
         problem.settle(&mut design);
         let pinned = problem.ports(&design.graph);

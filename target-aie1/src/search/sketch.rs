@@ -94,6 +94,7 @@ struct PieceCost {
     loads: f32,
     chains: f32,
     lanes: Option<usize>,
+    width: usize,
 }
 
 pub struct Sketcher<'a> {
@@ -124,7 +125,8 @@ impl<'a> Sketcher<'a> {
     /// The accumulators of a box, and the steps that each takes.
     fn counts(&self, piece: usize, ranges: &Ranges) -> (f32, f32) {
         let parallel = self.plan.network.layers[self.plan.work.pieces[piece].layer].nest.parallel.len();
-        let trips = |axis: usize| if self.pieces[piece].lanes == Some(axis) { 1 } else { ranges[axis].len() };
+        let PieceCost { lanes, width, .. } = self.pieces[piece];
+        let trips = |axis: usize| ranges[axis].len().div_ceil(if lanes == Some(axis) { width } else { 1 });
         (
             (0..parallel).map(trips).product::<usize>() as f32,
             (parallel..ranges.len()).map(trips).product::<usize>() as f32,
@@ -192,7 +194,7 @@ impl<'a> Sketcher<'a> {
         let (layer, [body, finish]) = (&self.plan.network.layers[piece.layer], self.layers[piece.layer].0);
         let operands = task.needs.iter().map(|&cell| self.ready[cell as usize + first_cell]).fold(0.0, f32::max);
         let (accumulators, steps) = self.counts(number, &task.ranges);
-        let lanes = cost.lanes.map_or(1, |axis| task.ranges[axis].len()) as f32;
+        let lanes = cost.lanes.map_or(1, |axis| task.ranges[axis].len().min(cost.width)) as f32;
         match &task.stage {
             &Stage::Update { opens, spills, .. } => {
                 let (busy, latency) = body.on(accumulators * steps, lanes);
@@ -207,11 +209,7 @@ impl<'a> Sketcher<'a> {
             }
             Stage::Finish { partials, defines } => {
                 let across = cost.lanes.is_some_and(|axis| !layer.nest.is_parallel(axis));
-                let folds = if across {
-                    (piece.tasks[0].ranges[cost.lanes.unwrap_or(0)].len() as f32).log2().ceil()
-                } else {
-                    0.0
-                };
+                let folds = if across { (cost.width as f32).log2().ceil() } else { 0.0 };
                 let joins = cost.chains - 1.0 + folds;
                 let mut ready = (clocks.sums + joins * LATENCY + accumulators * folds).max(operands);
                 ready += if partials.is_empty() { 0.0 } else { LATENCY };
@@ -237,10 +235,12 @@ impl<'a> Sketcher<'a> {
 fn piece_cost(plan: &Plan, piece: &Piece) -> PieceCost {
     let (layer, schedule, ranges) =
         (&plan.network.layers[piece.layer], &plan.schedules[piece.layer], &piece.tasks[0].ranges);
-    let mut cost = PieceCost { chains: schedule.chains as f32, lanes: schedule.lane_axis(), ..PieceCost::default() };
+    let mut cost =
+        PieceCost { chains: schedule.chains as f32, lanes: schedule.lane_axis(), width: 1, ..PieceCost::default() };
     let Some(axis) = cost.lanes else { return cost };
     let mut vector = ranges.iter().map(|range| range.start..range.start + 1).collect_vec();
-    vector[axis] = ranges[axis].clone();
+    cost.width = schedule.width().min(ranges[axis].len());
+    vector[axis].end = vector[axis].start + cost.width;
     for operand in layer.inputs().iter().filter(|operand| operand.varies_along(axis)) {
         let unrolled = schedule.level(Mode::Unrolled).iter().filter(|level| !operand.varies_along(level.axis));
         let uses = unrolled.map(|level| ranges[level.axis].len()).product::<usize>() as f32;

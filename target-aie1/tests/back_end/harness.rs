@@ -61,3 +61,8 @@ pub fn assert_same(found: &[Vec<f32>], expected: &[Vec<f32>], what: &str) {
         assert!(found == expected || (found.is_nan() && expected.is_nan()), "{what}: {found}, not {expected}, at {at}");
     }
 }
+
+/// How many cases a property test draws. `GAIA_TEST_SCALE` multiplies it, for a longer hunt.
+pub fn draws(usual: u64) -> u64 {
+    usual * std::env::var("GAIA_TEST_SCALE").map_or(1, |scale| scale.parse().unwrap())
+}

@@ -1,0 +1,117 @@
+//! Any schedule that a user could write, however odd, lowers to kernels that give the model's numbers.
+
+use gaia_dialects::ir::{Module, Op};
+use gaia_dialects::loops::{Nest, combiner};
+use gaia_dialects::sched::{GraphSchedule, Mode, NEST, Schedule};
+use gaia_passes::plan::{Item, Network, Node, Plan};
+use itertools::Itertools;
+use rand::seq::{IndexedRandom, SliceRandom};
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::harness::{interpret, registry};
+use super::networks::{any_network, assert_close, events, run_passes};
+
+fn random_schedule(op: &Op, first_kernel: usize, random: &mut ChaCha8Rng) -> Schedule {
+    let nest = Nest::read(&op.attrs).unwrap();
+    let (mut schedule, extents) = (Schedule::plain(&nest), nest.extents());
+    for _ in 0..random.random_range(0..9) {
+        let Some(axis) = schedule.loops.choose(random).map(|level| level.axis) else { break };
+        let mut next = schedule.clone();
+        let changed = match random.random_range(0..9) {
+            0 => next.tile(axis, random.random_range(1..12)).map(drop),
+            1 => next.interchange(&[axis]),
+            2 | 3 => next.unroll(axis, random.random_range(2..5)),
+            4 | 5 => next.vectorize(axis, *[8, 8, 8, 4, 5].choose(random).unwrap()),
+            6 => next.split(axis, extents[axis].div_ceil(random.random_range(2..4))),
+            7 => next.run_in_rounds(axis, random.random()),
+            _ => {
+                next.chains = random.random_range(2..4);
+                Ok(())
+            }
+        };
+        next.kernels = (first_kernel..).take(next.pieces(&nest).count()).collect();
+        if changed.and_then(|()| next.check(&nest, combiner(&op.regions[0]).is_some())).is_ok() {
+            schedule = next;
+        }
+    }
+    schedule.kernels = (first_kernel..).take(schedule.pieces(&nest).count()).collect();
+    schedule.kernels.shuffle(random);
+    schedule
+}
+
+fn schedule_at_random(module: &mut Module, random: &mut ChaCha8Rng) {
+    let (function, mut last) = (&mut module.ops[0], 8);
+    for op in function.regions[0].ops.iter_mut().filter(|op| op.name == NEST) {
+        let schedule = random_schedule(op, last + random.random_range(0..2), random);
+        last = *schedule.kernels.iter().max().unwrap();
+        schedule.write(&mut op.attrs);
+    }
+    let slices =
+        |random: &mut ChaCha8Rng| random.random_bool(0.2).then(|| random.random_range(16..40)).into_iter().collect();
+    let windows = random.random_bool(0.15);
+    let graph = GraphSchedule {
+        replicas: *[1, 1, 1, 2, 3].choose(random).unwrap(),
+        windows,
+        links: random.random(),
+        hold_results: random.random(),
+        beat: if windows { 4 } else { *[1, 1, 2, 4, 8].choose(random).unwrap() },
+        input_slices: slices(random),
+        output_slices: slices(random),
+        unroll: *[0, 30, 600].choose(random).unwrap(),
+    };
+    graph.write(function);
+}
+
+/// Runs the kernels with no buffering at all: a transfer happens only when its writer and every reader stand at it.
+fn completes_unbuffered(plan: &Plan) -> bool {
+    let route_of = |item: &Item| match *item {
+        Item::Get { route, .. } | Item::Put { route, .. } => plan.routes[route].output.is_none().then_some(route),
+        Item::Task { .. } | Item::Pad { .. } => None,
+    };
+    let mut kernels = plan.programs.iter().map(|items| items.iter().filter_map(route_of).peekable()).collect_vec();
+    loop {
+        let ends = |route: usize| {
+            let writer = if let Node::Kernel(kernel) = plan.routes[route].writer { Some(kernel) } else { None };
+            plan.routes[route].readers.iter().copied().chain(writer)
+        };
+        let waiting = kernels.iter_mut().map(|kernel| kernel.peek().copied()).collect_vec();
+        let Some(&route) = waiting.iter().flatten().find(|&&route| ends(route).all(|end| waiting[end] == Some(route)))
+        else {
+            return waiting.iter().all(Option::is_none);
+        };
+        for end in ends(route) {
+            kernels[end].next();
+        }
+    }
+}
+
+/// Checks one random schedule of a model, and gives the modes that its loops had.
+pub fn check_random_schedule(mut module: Module, seed: u64, random: &mut ChaCha8Rng) -> Vec<Mode> {
+    let rows = events(&module, random);
+    let expected = interpret(&module, &rows);
+    let fuse = if random.random_bool(0.8) { ",sched-fuse" } else { "" };
+    run_passes(&mut module, &format!("convert-nn-to-loop,convert-loop-to-sched{fuse}")).unwrap();
+    schedule_at_random(&mut module, random);
+    assert_close(&interpret(&module, &rows), &expected, &format!("seed {seed}, sched"));
+
+    let (registry, graph) = (registry(), GraphSchedule::read(&module.ops[0]).unwrap());
+    let network = Network::new(&module.ops[0], &registry).unwrap();
+    let schedules = network.schedules().unwrap();
+    let plan = Plan::new(&network, &schedules, &graph).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+    assert!(completes_unbuffered(&plan), "seed {seed} deadlocks");
+    for stage in ["convert-sched-to-kernel", "kernel-expand-math,kernel-simplify", "convert-kernel-to-aie1"] {
+        run_passes(&mut module, stage).unwrap_or_else(|error| panic!("seed {seed}, {stage}: {error}"));
+        assert_close(&interpret(&module, &rows), &expected, &format!("seed {seed}, {stage}"));
+    }
+    schedules.iter().flat_map(|schedule| &schedule.loops).map(|level| level.mode).collect()
+}
+
+#[test]
+fn random_schedules_keep_the_numbers_and_cannot_deadlock() {
+    let modes = (0..super::harness::draws(120)).flat_map(|seed| {
+        let random = &mut ChaCha8Rng::seed_from_u64(seed);
+        check_random_schedule(any_network(random), seed, random)
+    });
+    assert_eq!(modes.unique().count(), 6, "some mode of loop was never drawn");
+}
