@@ -25,7 +25,7 @@ pub use location::{Location, Position};
 pub use op::{Module, Op, Region, Value, ValueMap, types_of};
 pub use parse::{Cursor, parse};
 pub use print::PrintOptions;
-pub use registry::{AttrDef, Dialect, Evaluator, OpDef, Registry, Semantics};
+pub use registry::{AttrDef, Dialect, Evaluator, Example, OpDef, Registry, Semantics};
 pub use tensor::{Data, Tensor};
 pub use types::{Elem, MAX_ELEMENTS, Type, element_count};
 pub use verify::{check_isolated, verify};

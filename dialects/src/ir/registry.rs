@@ -19,6 +19,15 @@ type Step = dyn Fn(&Op, &mut Compiler) -> Result<()> + Send + Sync;
 /// An op made ready to run on many events.
 pub type Evaluator = Box<dyn Fn(&[Tensor]) -> Result<Vec<Tensor>>>;
 
+/// The shapes of the operands after the first, and some attributes, that fit a first operand.
+pub struct Example {
+    pub operands: Vec<Vec<usize>>,
+    pub attrs: Attrs,
+}
+
+/// Takes the first operand's shape, and a source of random numbers below a bound.
+type MakeExample = fn(&[usize], &mut dyn FnMut(usize) -> usize) -> Example;
+
 /// How an op runs.
 #[derive(Clone)]
 pub enum Semantics {
@@ -70,6 +79,7 @@ pub struct OpDef {
     /// Whether it loses nothing: of two operands of one type, equal results mean equal operands.
     pub invertible: bool,
     pub semantics: Semantics,
+    pub example: Option<MakeExample>,
     infer: Option<Arc<Infer>>,
     verify: Option<Arc<Verify>>,
     cost: Option<Arc<Cost>>,
@@ -91,6 +101,7 @@ impl OpDef {
             commutative: false,
             invertible: false,
             semantics: Semantics::None,
+            example: None,
             infer: None,
             verify: None,
             cost: None,
@@ -168,6 +179,11 @@ impl OpDef {
     /// The work of one run, in multiply-adds, from operand types, attributes and result types.
     pub fn cost(self, cost: impl Fn(&[Type], &Attrs, &[Type]) -> u64 + Send + Sync + 'static) -> Self {
         Self { cost: Some(Arc::new(cost)), ..self }
+    }
+
+    /// Guides the rule checker, for an op whose operands and attributes would not fit each other by chance.
+    pub fn example(self, example: MakeExample) -> Self {
+        Self { example: Some(example), ..self }
     }
 
     pub fn check_signature(&self, operand_count: usize, attrs: &Attrs) -> Result<()> {

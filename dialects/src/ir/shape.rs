@@ -42,6 +42,11 @@ pub fn permute<T: Clone>(items: &[T], perm: &[usize]) -> Result<Vec<T>> {
     Ok(perm.iter().map(|&axis| items[axis].clone()).collect())
 }
 
+/// The permutation that undoes `perm`.
+pub fn inverse(perm: &[usize]) -> Vec<usize> {
+    (0..perm.len()).sorted_by_key(|&axis| perm[axis]).collect()
+}
+
 pub fn check_axis(shape: &[usize], axis: usize) -> Result<()> {
     ensure!(axis < shape.len(), "axis {axis} is out of range for shape {shape:?}");
     Ok(())

@@ -7,9 +7,9 @@ use crate::ir::{Attrs, OpDef, Tensor, Type};
 use crate::{Result, bail, ensure, error};
 
 /// The work that a layer costs beyond its arithmetic: filling and draining the pipeline.
-const LAYER_OVERHEAD: u64 = 200;
+pub(super) const LAYER_OVERHEAD: u64 = 200;
 /// Outputs are computed this many at a time, so a narrower layer is no cheaper.
-const LANES: u64 = 8;
+pub(super) const LANES: u64 = 8;
 
 pub fn ops() -> [OpDef; 2] {
     let matmul = OpDef::new("nn.matmul", "The matrix product over the last two axes. Axes before them broadcast.")

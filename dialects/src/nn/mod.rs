@@ -1,17 +1,23 @@
 //! The `nn` dialect: a small set of tensor operations with static shapes and no opset quirks.
 
 mod arithmetic;
+mod convolution;
 mod linear;
 mod views;
+mod window;
 
 pub use arithmetic::{apply, reducer};
+pub use convolution::window;
 pub use linear::activation;
+pub use window::{MAX_SPATIAL_AXES, Window};
 
 use crate::ir::{Dialect, Elem, OpDef, Tensor, Type};
 use crate::{Result, ensure};
 
 pub const CONSTANT: &str = "nn.constant";
 pub const FOREST: &str = "nn.forest";
+pub const CONV: &str = "nn.conv";
+pub const POOL: &str = "nn.pool";
 pub const OPAQUE: &str = "nn.opaque";
 
 pub fn dialect() -> Dialect {
@@ -25,6 +31,7 @@ pub fn dialect() -> Dialect {
             .cost(|_, _, _| 1 << 44);
     let mut ops = vec![constant(CONSTANT), opaque, crate::forest::op(FOREST)];
     ops.extend(linear::ops());
+    ops.extend(convolution::ops());
     ops.extend(arithmetic::ops());
     ops.extend(views::ops());
     Dialect { name: "nn", summary: "Tensor operations with static shapes. Equality saturation works here.", ops }

@@ -80,6 +80,7 @@ impl Writer {
             (loops::SCALAR, _, [y]) => self.number(y.ty(), attrs.get("value")?),
             (loops::RESHAPE, [x], [y]) => self.reshape(x, y.ty()),
             (loops::VIEW, [x], [y]) => self.gather((x.clone(), attrs.get("map")?), y.ty())?,
+            (loops::PAD, [x], [y]) => self.pad(x, &attrs.get::<Vec<_>>("low")?, attrs.get("value")?, y.ty()),
             (loops::CONCAT, parts, [y]) => self.concat(parts, attrs.get("axis")?, y.ty()),
             _ => self.scalar_function(op, &operands).ok_or_else(|| {
                 let help = "only the dialect 'loop' has one: lower with --convert-nn-to-loop, and no further";
@@ -157,16 +158,23 @@ impl Writer {
     fn concat(&mut self, parts: &[Named], axis: usize, ty: &Type) -> Named {
         let (mut whole, mut start) = (self.empty(ty), vec![0; ty.shape().len()]);
         for part in parts.iter().filter(|part| part.ty.count() > 0) {
-            let place = self.slice(&whole, &start, &part.ty);
-            let copy = format!("linalg.copy ins({}) outs({}) -> {}", typed([part]), typed([&place]), part.ty);
-            let (copied, window) = (self.define(&part.ty, copy).name, window(&start, &part.ty));
-            whole = self.define(
-                ty,
-                format!("tensor.insert_slice {copied} into {}{window} : {} into {ty}", whole.name, part.ty),
-            );
+            whole = self.insert(part, &whole, &start);
             start[axis] += part.ty.shape()[axis];
         }
         whole
+    }
+
+    fn pad(&mut self, x: &Named, low: &[usize], value: f32, ty: &Type) -> Named {
+        let (value, empty) = (self.number(&Type::Scalar(ty.elem()), value), self.empty(ty));
+        let filled = self.define(ty, format!("linalg.fill ins({}) outs({}) -> {ty}", typed([&value]), typed([&empty])));
+        self.insert(x, &filled, low)
+    }
+
+    fn insert(&mut self, part: &Named, whole: &Named, start: &[usize]) -> Named {
+        let (place, Named { name, ty }) = (self.slice(whole, start, &part.ty), whole);
+        let copy = format!("linalg.copy ins({}) outs({}) -> {}", typed([part]), typed([&place]), part.ty);
+        let (copied, window) = (self.define(&part.ty, copy).name, window(start, &part.ty));
+        self.define(ty, format!("tensor.insert_slice {copied} into {name}{window} : {} into {ty}", part.ty))
     }
 
     /// The tensor whose element at each index is the one of `source` that its map picks.

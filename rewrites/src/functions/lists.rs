@@ -39,7 +39,7 @@ pub fn functions() -> Vec<Function> {
         Function::new("inverse", &["perm"], "The permutation that undoes `perm`.", |_, args| {
             let perm: Vec<usize> = args[0].get()?;
             shape::permute(&perm, &perm)?;
-            Ok((0..perm.len()).sorted_by_key(|&axis| perm[axis]).collect_vec().into())
+            Ok(shape::inverse(&perm).into())
         }),
         Function::new(
             "keeps_order",

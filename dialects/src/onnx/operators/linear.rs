@@ -8,7 +8,7 @@ use crate::onnx::operator::{OPSET, Operator, Role};
 use crate::{Result, attrs, bail, ensure, error};
 
 /// So that a small file cannot keep the importer folding for hours.
-const MAX_WORK: u64 = 1 << 33;
+pub const MAX_WORK: u64 = 1 << 33;
 
 pub fn operators() -> Vec<Operator> {
     vec![

@@ -4,9 +4,11 @@ mod activations;
 mod arithmetic;
 mod constants;
 mod linear;
+mod padding;
 mod reductions;
 mod selections;
 mod views;
+mod windows;
 
 use std::sync::LazyLock;
 
@@ -17,6 +19,8 @@ use super::operator::Operator;
 static TABLE: LazyLock<IndexMap<&str, Operator>> = LazyLock::new(|| {
     let families = [
         linear::operators(),
+        windows::operators(),
+        padding::operators(),
         arithmetic::operators(),
         activations::operators(),
         reductions::operators(),

@@ -45,7 +45,7 @@ fn sum(values: &[f64]) -> f64 {
     values.iter().sum()
 }
 
-fn peak(values: &[f64]) -> f64 {
+pub fn peak(values: &[f64]) -> f64 {
     values.iter().copied().fold(f64::NEG_INFINITY, greater)
 }
 

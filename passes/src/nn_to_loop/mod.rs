@@ -1,8 +1,11 @@
 //! Lowers `nn` to `loop`: arithmetic becomes nests, and data movement becomes views.
 
+mod window;
+
 use gaia_dialects::elementwise::Function;
 use gaia_dialects::ir::{
-    AffineExpr, AffineMap, Builder, Code, Elem, Op, Registry, Tensor, Type, Value, ValueMap, convert_region,
+    AffineExpr, AffineMap, Builder, Code, Elem, Op, Registry, Tensor, Type, Value, ValueMap, convert_region, shape,
+    types_of,
 };
 use gaia_dialects::loops::{self, Nest};
 use gaia_dialects::{Result, attrs, bail, ensure, error, nn};
@@ -46,6 +49,8 @@ fn lower(op: &Op, builder: &mut Builder, constants: &mut ValueMap<Tensor>) -> Re
     let (x, shape) = (&op.operands[0], op.result()?.shape());
     let value = match op.mnemonic() {
         "dense" => dense(builder, op)?,
+        "conv" | "pool" => window::lower(builder, op, &types_of(&op.operands))?,
+        "pad" => builder.value(loops::PAD, &op.operands, op.attrs.clone())?,
         "matmul" => matmul(builder, op)?,
         "reduce" => {
             let reduced = reduce(builder, x, &op.attrs.get::<Vec<_>>("axes")?, nn::reducer(&op.attrs)?.0.name)?;
@@ -57,10 +62,7 @@ fn lower(op: &Op, builder: &mut Builder, constants: &mut ValueMap<Tensor>) -> Re
         "concat" => builder.value(loops::CONCAT, &op.operands, op.attrs.clone())?,
         "forest" => builder.value(loops::FOREST, &op.operands, op.attrs.clone())?,
         "broadcast" => view(builder, x, shape, broadcast_map(x.shape(), shape.len(), shape.len()))?,
-        "transpose" => {
-            let perm: Vec<usize> = op.attrs.get("perm")?;
-            view(builder, x, shape, AffineMap::projection(perm.len(), (0..perm.len()).sorted_by_key(|&at| perm[at])))?
-        }
+        "transpose" => transpose(builder, x, &op.attrs.get::<Vec<_>>("perm")?)?,
         "slice" => {
             let mut map = AffineMap::projection(shape.len(), 0..shape.len());
             map.results[op.attrs.get::<usize>("axis")?].constant = op.attrs.get("start")?;
@@ -85,6 +87,10 @@ fn reshape(builder: &mut Builder, x: &Value, shape: &[usize]) -> Result<Value> {
 
 fn view(builder: &mut Builder, x: &Value, shape: &[usize], map: AffineMap) -> Result<Value> {
     builder.value(loops::VIEW, std::slice::from_ref(x), attrs! { shape = shape, map = map })
+}
+
+fn transpose(builder: &mut Builder, x: &Value, perm: &[usize]) -> Result<Value> {
+    view(builder, x, &shape::permute(x.shape(), perm)?, AffineMap::projection(perm.len(), shape::inverse(perm)))
 }
 
 /// Indexes a tensor whose last axis lines up with axis `end - 1` of a nest, repeating it along axes of size 1.
@@ -142,8 +148,12 @@ fn dense(builder: &mut Builder, op: &Op) -> Result<Value> {
     let maps = axes.map(|picked| AffineMap::projection(dims, picked)).into();
     let nest = Nest { parallel: shape.to_vec(), reduction: vec![op.operands[1].shape()[0]], maps };
     let sums = contraction(builder, &nest, &op.operands)?;
-    match nn::activation(&op.attrs)? {
-        Some(function) => elementwise(builder, function.name, &[sums], shape),
+    activate(builder, sums, op)
+}
+
+fn activate(builder: &mut Builder, sums: Value, layer: &Op) -> Result<Value> {
+    match nn::activation(&layer.attrs)? {
+        Some(function) => elementwise(builder, function.name, std::slice::from_ref(&sums), sums.shape()),
         None => Ok(sums),
     }
 }
@@ -175,7 +185,12 @@ fn reduce(builder: &mut Builder, x: &Value, axes: &[usize], kind: &str) -> Resul
         Nest { parallel, reduction, maps: vec![AffineMap::projection(dims, source), AffineMap::projection(dims, [])] };
     let identity = Function::named(kind).and_then(Function::identity).unwrap_or(0.0);
     let start = constant(builder, Tensor::splat(&[], identity)?)?;
-    add_nest(builder, &nest, &[x.clone(), start], |body, args| scalar(body, kind, &[args[1].clone(), args[0].clone()]))
+    combine(builder, &nest, &[x.clone(), start], kind)
+}
+
+/// Joins the elements of one operand by a function, starting from another.
+fn combine(builder: &mut Builder, nest: &Nest, operands: &[Value], kind: &str) -> Result<Value> {
+    add_nest(builder, nest, operands, |body, args| scalar(body, kind, &[args[1].clone(), args[0].clone()]))
 }
 
 fn softmax(builder: &mut Builder, x: &Value, axis: usize, logarithm: bool) -> Result<Value> {

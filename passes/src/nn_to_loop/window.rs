@@ -1,0 +1,85 @@
+//! Convolution and pooling, as one nest over a channels-last image.
+
+use gaia_dialects::ir::{AffineExpr, AffineMap, Builder, Op, Tensor, Type, Value, shape};
+use gaia_dialects::loops::{self, Nest};
+use gaia_dialects::nn::{self, Window};
+use gaia_dialects::{Result, attrs};
+use itertools::Itertools;
+
+use super::{activate, combine, constant, contraction, reshape, transpose, view};
+
+/// `[batch, spatial..., channels]`. A sequence is stored as an image of width 1.
+fn channels_last(rank: usize) -> Vec<usize> {
+    std::iter::once(0).chain(2..rank.max(4)).chain([1]).collect()
+}
+
+/// Items for each logical axis, in stored order.
+fn stored(items: &[usize], missing: usize) -> Vec<usize> {
+    channels_last(items.len()).into_iter().map(|axis| items.get(axis).copied().unwrap_or(missing)).collect()
+}
+
+/// `types` are those that the operands had in `nn`.
+pub(super) fn lower(builder: &mut Builder, op: &Op, types: &[Type]) -> Result<Value> {
+    let ((window, filler), image, shape) = (nn::window(types, &op.attrs)?, types[0].shape(), op.result()?.shape());
+    let order = channels_last(image.len());
+    let x = reshape(builder, &op.operands[0], &image.iter().copied().pad_using(4, |_| 1).collect_vec())?;
+    let mut x = transpose(builder, &x, &order)?;
+    let [low, high] = window.border(image)?.map(|border| stored(&border, 0));
+    if low.iter().chain(&high).any(|&size| size > 0) {
+        x = builder.value(loops::PAD, &[x], attrs! { low = low, high = high, value = filler })?;
+    }
+    let parallel = stored(shape, 1);
+    let y = if op.name == nn::CONV {
+        conv(builder, op, x, &window, parallel)?
+    } else {
+        pool(builder, op, x, &window, parallel)?
+    };
+    let y = transpose(builder, &y, &shape::inverse(&order))?;
+    reshape(builder, &y, shape)
+}
+
+/// A nest over these pixels and channels, then the window's taps, then `inner`. Its one map reads the image.
+fn sliding(window: &Window, parallel: Vec<usize>, inner: &[usize]) -> Nest {
+    let (rank, item) = (parallel.len(), |list: &[usize], axis: usize| list.get(axis).copied().unwrap_or(1));
+    let reduction = (0..rank - 2).map(|axis| item(&window.kernel, axis)).chain(inner.iter().copied()).collect_vec();
+    let mut map = AffineMap::projection(rank + reduction.len(), 0..rank);
+    for (axis, index) in map.results[1..rank - 1].iter_mut().enumerate() {
+        index.coefficients[axis + 1] = item(&window.strides, axis) as i64;
+        index.coefficients[rank + axis] = item(&window.dilations, axis) as i64;
+    }
+    Nest { parallel, reduction, maps: vec![map] }
+}
+
+fn conv(builder: &mut Builder, op: &Op, mut x: Value, window: &Window, parallel: Vec<usize>) -> Result<Value> {
+    let (weights, bias, rank) = (&op.operands[1], &op.operands[2], parallel.len());
+    let (outputs, per_group) = (weights.shape()[0], weights.shape()[1]);
+    let mut nest = sliding(window, parallel, &[per_group]);
+    let (output, dims) = (rank - 1, nest.maps[0].dims);
+    if x.shape()[output] == per_group {
+        nest.maps[0].results.pop();
+    } else {
+        x = by_output(builder, &x, outputs, per_group)?;
+    }
+    nest.maps[0].results.push(AffineExpr::dim(dims, dims - 1));
+    let filter = [output, dims - 1].into_iter().chain(rank..rank + window.kernel.len());
+    nest.maps.extend([AffineMap::projection(dims, filter), AffineMap::projection(dims, [output])]);
+    let sums = contraction(builder, &nest, &[x, weights.clone(), bias.clone()])?;
+    activate(builder, sums, op)
+}
+
+/// `[pixels..., outputs, channels of a group]`: each output channel sees the inputs of its own group.
+fn by_output(builder: &mut Builder, x: &Value, outputs: usize, per_group: usize) -> Result<Value> {
+    let last = x.shape().len() - 1;
+    let (pixels, groups) = (&x.shape()[..last], x.shape()[last] / per_group);
+    let mut map = AffineMap::projection(last + 3, (0..last).chain([last + 2]));
+    map.results[last].coefficients[last] = per_group as i64;
+    let repeated = view(builder, x, &[pixels, &[groups, outputs / groups, per_group]].concat(), map)?;
+    reshape(builder, &repeated, &[pixels, &[outputs, per_group]].concat())
+}
+
+fn pool(builder: &mut Builder, op: &Op, x: Value, window: &Window, parallel: Vec<usize>) -> Result<Value> {
+    let (mut nest, (function, identity)) = (sliding(window, parallel, &[]), nn::reducer(&op.attrs)?);
+    nest.maps.push(AffineMap::projection(nest.maps[0].dims, []));
+    let start = constant(builder, Tensor::splat(&[], identity)?)?;
+    combine(builder, &nest, &[x, start], function.name)
+}
