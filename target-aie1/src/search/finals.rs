@@ -10,6 +10,7 @@ use super::estimate::Estimate;
 use super::explore::Explorer;
 use super::goal::{Figures, Goal};
 use super::problem::Problem;
+use crate::timing::Aim;
 use crate::{place, select, timing};
 
 /// The effort of one exploration, in steps of plans.
@@ -35,7 +36,7 @@ pub struct Outcome {
 
 impl Problem<'_> {
     /// The figures that the rest of the pipeline will give a design, and the ops that it took to find out.
-    fn model(&self, design: &Design) -> (Result<Figures>, usize) {
+    fn model(&self, design: &Design, aim: Aim) -> (Result<Figures>, usize) {
         let mut ops = 0;
         let figures = self.with_plan(design, |plan| {
             let mut function = generate(self.function, plan, self.registry)?;
@@ -43,6 +44,7 @@ impl Problem<'_> {
             expand_math(&mut function, self.registry)?;
             simplify(&mut function, self.registry)?;
             let mut module = Module { attrs: Attrs::default(), ops: vec![function] };
+            aim.record(&mut module.attrs);
             select(&mut module)?;
             place(&mut module, self.platform)?;
             let timing = timing::analyse(&module)?;
@@ -51,7 +53,7 @@ impl Problem<'_> {
         (figures, ops)
     }
 
-    fn hold_final(&self, ranked: Vec<(Design, Estimate)>, finalists: &mut Vec<Finalist>) {
+    fn hold_final(&self, ranked: Vec<(Design, Estimate)>, aim: Aim, finalists: &mut Vec<Finalist>) {
         let (mut spent, before) = (0, finalists.len());
         // Near copies of a finalist teach little, so each next one must differ in its tiles or by a margin.
         for (mut design, estimate) in ranked {
@@ -64,7 +66,7 @@ impl Problem<'_> {
                 continue;
             }
             loop {
-                let (modelled, ops) = self.model(&design);
+                let (modelled, ops) = self.model(&design, aim);
                 tracing::debug!(?estimate.figures, ?modelled, "finalist");
                 let too_long = modelled.as_ref().is_err_and(overflows_program_memory);
                 finalists.push(Finalist { design: design.clone(), estimate, modelled });
@@ -98,7 +100,7 @@ impl Problem<'_> {
             let steering = if attempt == ATTEMPTS && best(&finalists, goal).is_some() { &fastest } else { goal };
             let mut explorer = Explorer::new(self, steering, caution, bias);
             match explorer.run(self.exploration()) {
-                Ok(ranked) => self.hold_final(ranked, &mut finalists),
+                Ok(ranked) => self.hold_final(ranked, goal.fifo_aim(), &mut finalists),
                 Err(error) if finalists.is_empty() => return Err(error),
                 Err(_) => break,
             }

@@ -5,6 +5,7 @@ use gaia_dialects::{Result, bail, ensure, error};
 use gaia_passes::{Options, PassDef};
 
 use crate::Platform;
+use crate::timing::Aim;
 
 pub const BURST_EVENTS: usize = 10;
 
@@ -105,6 +106,11 @@ impl Goal {
 
     pub fn has_limits(&self) -> bool {
         self.target_interval.or(self.required_interval).or(self.required_first_output).is_some()
+    }
+
+    pub fn fifo_aim(&self) -> Aim {
+        let has_interval = self.weights[1] > TIE_WEIGHT || self.target_interval.or(self.required_interval).is_some();
+        if has_interval { Aim::Interval } else { Aim::FirstOutput }
     }
 
     /// The same goal with no limits and nearly free tiles.

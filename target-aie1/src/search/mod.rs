@@ -39,6 +39,7 @@ fn schedule(module: &mut Module, options: &Options, context: &mut Context) -> Re
     let platform = Platform::from_options(options, &module.attrs)?;
     let goal = Goal::from_options(options, &platform)?;
     platform.record(&mut module.attrs);
+    goal.fifo_aim().record(&mut module.attrs);
     let mut report = None;
     for function in module.functions_mut() {
         convert_function(function, context.registry)?;
