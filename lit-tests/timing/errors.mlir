@@ -57,6 +57,39 @@ func.func @model(%x: tensor<8xf32>) -> tensor<16xf32> {
 
 // -----
 
+// CHECK: error: 'aie1.read_v' goes against the direction of its port
+func.func @model(%x: tensor<8xf32>) -> tensor<8xf32> {
+  %port = "aie1.input"(%x) {count = 8, offset = 0, wire = 8} : (tensor<8xf32>) -> !aie1.stream<f32>
+  %result = "aie1.kernel"(%port) ({
+  ^bb0(%in: !aie1.stream<f32>, %out: !aie1.stream<f32>):
+    %v = "aie1.read_v"(%out) {lanes = 8} : (!aie1.stream<f32>) -> vector<8xf32>
+    "aie1.yield"() : () -> ()
+  }) {name = "against"} : (!aie1.stream<f32>) -> (!aie1.stream<f32>)
+  %y = "aie1.output"(%result) {ports = [{count = 8, offset = 0, wire = 8}], shape = [8]} : (!aie1.stream<f32>) -> tensor<8xf32>
+  return %y : tensor<8xf32>
+}
+
+// -----
+
+// CHECK: error: the route to kernel 'deep' has a deeper FIFO or more hops than the device can have
+func.func @model(%x: tensor<8xf32>) -> tensor<8xf32> {
+  %port = "aie1.input"(%x) {count = 8, offset = 0, wire = 8} : (tensor<8xf32>) -> !aie1.stream<f32>
+  %result = "aie1.kernel"(%port) ({
+  ^bb0(%in: !aie1.stream<f32>, %out: !aie1.stream<f32>):
+    "aie1.for"() ({
+    ^bb0(%i: index):
+      %v = "aie1.read_v"(%in) {lanes = 8} : (!aie1.stream<f32>) -> vector<8xf32>
+      "aie1.write_v"(%v, %out) {lanes = 8} : (vector<8xf32>, !aie1.stream<f32>) -> ()
+      "aie1.yield"() : () -> ()
+    }) {count = 1} : () -> ()
+    "aie1.yield"() : () -> ()
+  }) {fifo_depths = [2000000000], name = "deep"} : (!aie1.stream<f32>) -> (!aie1.stream<f32>)
+  %y = "aie1.output"(%result) {ports = [{count = 8, offset = 0, wire = 8}], shape = [8]} : (!aie1.stream<f32>) -> tensor<8xf32>
+  return %y : tensor<8xf32>
+}
+
+// -----
+
 // CHECK: error: kernel 'endless' repeats a loop's body more than {{[0-9]+}} times a call
 func.func @model(%x: tensor<16xf32>) -> tensor<16xf32> {
   %port = "aie1.input"(%x) {count = 16, offset = 0, wire = 16} : (tensor<16xf32>) -> !aie1.stream<f32>

@@ -35,7 +35,7 @@ pub struct Timing {
     pub first_output: f64,
     /// From one event to the next, in the steady state.
     pub interval: f64,
-    /// In words: the kernel or port that sets the interval, or that none does on its own.
+    /// In words: the kernel or port that sets the interval to within 1%, or that none does on its own.
     pub bottleneck: String,
     /// In the order of [`Graph::kernels`].
     pub kernels: Vec<KernelTiming>,
@@ -110,7 +110,7 @@ pub fn analyse(module: &Module) -> Result<Timing> {
         KernelTiming { name, busy, stalled: figures.period - busy, function, loop_periods, footprint }
     });
     let bottleneck = match network.own_bound() {
-        (bound, Some(actor)) if bound >= figures.period => actor.label.clone(),
+        (bound, Some(actor)) if bound * fifos::TOLERANCE >= figures.period => actor.label.clone(),
         _ => "kernels that wait for each other".to_string(),
     };
     let interval = figures.period / graph.events as f64;
@@ -182,13 +182,14 @@ impl Timing {
     /// From the first input word to the last output word of so many events, sent back to back to an idle graph.
     pub fn burst(&self, events: usize) -> Result<f64> {
         let (last, each) = (events.saturating_sub(1), self.network.events);
-        let skipped = (last / each).saturating_sub(SIMULATED_ITERATIONS - 1) * each;
+        let skipped = (last / each).saturating_sub(self.network.affordable(SIMULATED_ITERATIONS) - 1) * each;
         Ok(self.run((last - skipped) / each + 1)?.event_end(last - skipped) + skipped as f64 * self.interval)
     }
 
     /// From an event's first input word to its first output word while the inputs never pause, so with the wait
     /// in full FIFOs. AMD's library benchmarks report this.
     pub fn loaded_latency(&self) -> Result<f64> {
-        Ok(self.run(SIMULATED_ITERATIONS)?.first_word_latency((SIMULATED_ITERATIONS - 1) * self.network.events))
+        let iterations = self.network.affordable(SIMULATED_ITERATIONS);
+        Ok(self.run(iterations)?.first_word_latency((iterations - 1) * self.network.events))
     }
 }

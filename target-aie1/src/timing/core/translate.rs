@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use gaia_dialects::ir::{Code, Elem, Op, Region, Type, Value, ValueMap};
 use gaia_dialects::kernel::Address;
-use gaia_dialects::{Result, bail, error};
+use gaia_dialects::{Result, bail, ensure, error};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::program::{Access, Carried, Input, Instr, Item, Loop, Place, Program};
@@ -228,6 +228,8 @@ impl<'k> Translator<'k> {
     fn port(&mut self, op: &Op, channel: &Value) -> Result<(bool, std::iter::RepeatN<Place>)> {
         let port = self.kernel.body.args.iter().position(|arg| arg == channel);
         let port = port.ok_or_else(|| error!("a channel must be an argument of the kernel"))?;
+        let reads = matches!(&*op.name, aie1::READ | aie1::READ_V);
+        ensure!(reads == (port < self.kernel.input_count()), "'{}' goes against the direction of its port", op.name);
         let is_cascade = Channel::of(channel.ty())? == Channel::Cascade;
         let lanes = if is_cascade { 1 } else { op.attrs.optional("lanes")?.unwrap_or(1) };
         self.transfers += self.runs;

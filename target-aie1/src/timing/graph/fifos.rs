@@ -13,7 +13,7 @@ use crate::timing::Aim;
 use crate::timing::machine::{LEAST_SWITCHES, SWITCH_FIFO_MOST, SWITCH_WORDS};
 
 /// What smaller FIFOs may cost, in first output and in interval.
-const TOLERANCE: f64 = 1.01;
+pub const TOLERANCE: f64 = 1.01;
 /// Shrinking stops after simulating this many steps, and leaves the remaining FIFOs as deep as they were.
 const MOST_WORK: usize = 1 << 20;
 const BISECTIONS: usize = 5;
@@ -92,7 +92,7 @@ fn wanted_depths(network: &Network, mut depths: Vec<usize>) -> Vec<usize> {
         let mut simulation = Simulation::new(&paced, &routes(network, &depths)).unbounded();
         simulation.advance(1);
         let under_way = (simulation.event_end(network.events - 1) / network.own_bound().0) as usize;
-        simulation.advance((under_way + 2).min(MOST_WATCHED_ITERATIONS));
+        simulation.advance(network.affordable((under_way + 2).min(MOST_WATCHED_ITERATIONS)));
         let mut is_slower = false;
         for (index, (tap, depth)) in network.taps.iter().zip(&mut depths).enumerate() {
             let lacking = simulation.room_used(index).saturating_sub(tap.route.words);

@@ -5,7 +5,7 @@ use gaia_dialects::{Result, ensure, error};
 
 use super::tape::{Action, Tape};
 use crate::aie1::{Channel, End, Graph, Net, Reader};
-use crate::device::{DMA_FIFO_WORDS, HALF};
+use crate::device::{DMA_FIFO_WORDS, HALF, MAX_FIFO_WORDS};
 use crate::timing::machine::*;
 
 /// A kernel, a PLIO or a DMA channel.
@@ -127,6 +127,12 @@ impl Network {
         self.taps.iter().map(|tap| tap.route.with_fifo(tap.reader.map_or(0, |reader| reader.fifo_depth))).collect()
     }
 
+    /// So many iterations, or as many as can be simulated in bounded memory, but at least two.
+    pub fn affordable(&self, iterations: usize) -> usize {
+        let steps: usize = self.actors.iter().map(|actor| actor.tape.steps.len()).sum();
+        iterations.min(MOST_STEPS / steps.max(1)).max(2)
+    }
+
     /// The cycles of an iteration that its slowest actor needs on its own, and that actor.
     pub fn own_bound(&self) -> (f64, Option<&Actor>) {
         let busy = self.actors.iter().map(|actor| (actor.tape.busy(), Some(actor)));
@@ -179,6 +185,9 @@ impl Builder<'_> {
             let (written, read, unit) =
                 (sent.words, taken.words, if net.channel == Channel::Cascade { "values" } else { "words" });
             ensure!(read == written, "{writer} writes {written} {unit} an iteration, but {label} reads {read}");
+            let is_possible =
+                reader.fifo_depth <= MAX_FIFO_WORDS && reader.hops <= 2 * graph.platform.device.tile_count();
+            ensure!(is_possible, "the route to {label} has a deeper FIFO or more hops than the device can have");
             has_single_words |= taken.has_single_words;
         }
         let token = if has_single_words { 1 } else { HALF };

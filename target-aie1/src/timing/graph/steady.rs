@@ -18,10 +18,9 @@ pub struct Figures {
     pub work: usize,
 }
 
-/// The search for a tighter bound ends after so many iterations without one, and at these limits.
+/// The search for a tighter bound ends after so many iterations without one, and at this limit.
 const PATIENCE: usize = 4;
 const MOST_ITERATIONS: usize = 96;
-const MOST_WORK: usize = 1 << 26;
 /// The steady state may repeat only every few iterations.
 const SPANS: [usize; 6] = [1, 2, 3, 4, 6, 12];
 const ROUNDING: f64 = 1e-6;
@@ -35,7 +34,7 @@ pub fn figures(network: &Network, routes: &[Route], enough: f64) -> Result<Figur
     let held = network.taps.iter().zip(routes).map(|(tap, route)| route.words / network.wires[tap.wire].words.max(1));
     let patience = PATIENCE + held.max().unwrap_or(0);
     let (mut states, mut period, mut improved) = (vec![simulation.state()], f64::INFINITY, 1);
-    for iterations in 2..=MOST_ITERATIONS {
+    for iterations in 2..=network.affordable(MOST_ITERATIONS) {
         simulation.run(iterations)?;
         let state = simulation.state();
         for span in SPANS.into_iter().chain([iterations / 2]).filter(|&span| span <= states.len()) {
@@ -45,7 +44,7 @@ pub fn figures(network: &Network, routes: &[Route], enough: f64) -> Result<Figur
                 (period, improved) = (bound, iterations);
             }
         }
-        if period <= least.max(enough) + ROUNDING || iterations >= improved + patience || simulation.work > MOST_WORK {
+        if period <= least.max(enough) + ROUNDING || iterations >= improved + patience {
             break;
         }
         states.push(state);
