@@ -74,10 +74,12 @@ fn random_program(seed: u64) -> Program {
     Program { items, constants: vec![zero], ..generator.program }
 }
 
+/// A value of one trip: its file, its writer's class and cycle, and its last cycle in a register.
+type Life = (File, Option<(Kind, i32)>, i32);
+
 /// Replays some trips, and checks slots, latencies, the order of memory and ports, and the count of registers.
 fn check(Scheduled { block, schedule, .. }: &Scheduled, trips: i32) {
-    // For each value of each trip: its file, its writer's class and cycle, and its last cycle in a register.
-    let mut lives: Vec<(File, Option<(Kind, i32)>, i32)> = Vec::new();
+    let mut lives: Vec<Life> = Vec::new();
     let mut current = vec![usize::MAX; block.files.len()];
     for (value, life) in current.iter_mut().enumerate().take(block.live_in) {
         *life = lives.len();
