@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::apply::{Refusal, replacement};
 use crate::explain::{Application, Journal};
 use crate::extract::{UNIT, extract};
-use crate::graph::{Graph, Imported, Origin};
+use crate::graph::{Graph, Imported, Origin, before_decisions};
 use crate::language::Rule;
 use crate::matcher::{Match, Matcher};
 use crate::{RuleSet, Scope};
@@ -77,14 +77,24 @@ impl fmt::Display for Stop {
 /// Replaces the body of a verified function by the cheapest equal one that the rules reach.
 pub fn saturate(function: &mut Op, rules: &RuleSet, registry: &Registry, settings: &Settings) -> Result<Outcome> {
     let name = function.attrs.optional::<String>("sym_name")?.unwrap_or_default();
-    let allowed = |rule: &&Rule| !settings.exact_only || rule.exact || rule.is_definition();
-    let (active, mut outcome) = (rules.rules().iter().filter(allowed).collect_vec(), Outcome::default());
+    let (all, mut outcome) = (rules.rules().iter().collect_vec(), Outcome::default());
+    let exact = all.iter().copied().filter(|rule| !changes_rounding(rule)).collect_vec();
     for body in &mut function.regions {
-        rounds(&name, body, &active, registry, settings, &mut outcome)?;
+        // What comes before a decision meets the exact rules only, and is sealed while the others run.
+        if settings.exact_only || before_decisions(body, registry)?.contains(&true) {
+            rounds(&name, body, &exact, registry, settings, &mut outcome)?;
+        }
+        if !settings.exact_only {
+            rounds(&name, body, &all, registry, settings, &mut outcome)?;
+        }
         outcome.warnings.extend(unexpanded(body, rules));
     }
     outcome.warnings = outcome.warnings.into_iter().unique_by(ToString::to_string).collect();
     Ok(outcome)
+}
+
+fn changes_rounding(rule: &Rule) -> bool {
+    !rule.exact && !rule.is_definition()
 }
 
 /// Why each custom operator that a rule names is still there.
@@ -114,11 +124,12 @@ fn rounds(
 ) -> Result<()> {
     let limit = settings.max_nodes.unwrap_or(BASE_NODES + NODES_PER_OP * body.ops.len());
     let (mut unbuilt, mut may_pause) = (IndexMap::new(), true);
+    let seal = rules.iter().copied().any(changes_rounding);
     for number in 1..=MAX_ROUNDS {
         let pause = PAUSE_NODES + PAUSE_NODES_PER_OP * body.ops.len();
         let pauses = may_pause && pause < limit && number < MAX_ROUNDS;
         let max_nodes = if pauses { pause } else { limit };
-        let Imported { graph, roots, cost } = Graph::import(body, registry)?;
+        let Imported { graph, roots, cost } = Graph::import(body, registry, seal)?;
         let journal = Journal::new(settings.explain);
         let seen = FxHashSet::default();
         let mut round =

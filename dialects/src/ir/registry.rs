@@ -78,6 +78,8 @@ pub struct OpDef {
     pub commutative: bool,
     /// Whether it loses nothing: of two operands of one type, equal results mean equal operands.
     pub invertible: bool,
+    /// Whether the last bit of an operand can flip a decision, so that nothing before it may change its rounding.
+    pub decides: bool,
     pub semantics: Semantics,
     pub example: Option<MakeExample>,
     infer: Option<Arc<Infer>>,
@@ -100,6 +102,7 @@ impl OpDef {
             has_effects: false,
             commutative: false,
             invertible: false,
+            decides: false,
             semantics: Semantics::None,
             example: None,
             infer: None,
@@ -147,6 +150,10 @@ impl OpDef {
 
     pub fn commutative(self) -> Self {
         Self { commutative: true, ..self }
+    }
+
+    pub fn decides(self) -> Self {
+        Self { decides: true, ..self }
     }
 
     pub fn invertible(self) -> Self {

@@ -4,7 +4,7 @@ use egg::Id;
 use gaia_dialects::ir::{Op, Region, Registry, Value, ValueMap, types_of};
 use gaia_dialects::{Result, attrs, error, nn};
 use indexmap::IndexSet;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Graph, Head, Kind, Node, Operation, Origin};
 use crate::extract::{constant_cost, op_cost};
@@ -28,10 +28,24 @@ fn inputs(op: &Op) -> Vec<Value> {
     op.operands.iter().chain(used.difference(&inner).copied()).cloned().collect()
 }
 
+/// For each op, whether it computes what an op that [decides](gaia_dialects::ir::OpDef::decides) reads.
+pub fn before_decisions(block: &Region, registry: &Registry) -> Result<Vec<bool>> {
+    let (mut read, mut before) = (FxHashSet::default(), vec![false; block.ops.len()]);
+    for (op, before) in block.ops.iter().zip(&mut before).rev() {
+        *before = op.name != nn::CONSTANT && op.results.iter().any(|result| read.contains(result));
+        if *before || registry.get(&op.name)?.decides {
+            read.extend(inputs(op));
+        }
+    }
+    Ok(before)
+}
+
 impl Graph {
-    pub fn import(block: &Region, registry: &Registry) -> Result<Imported> {
+    /// With `seal`, no rule can see the ops that come before a decision.
+    pub fn import(block: &Region, registry: &Registry, seal: bool) -> Result<Imported> {
         let (mut graph, mut roots, mut cost) = (Self::default(), Vec::new(), 0);
         let (mut classes, mut defs) = (ValueMap::default(), FxHashMap::default());
+        let sealed = before_decisions(block, registry)?;
         let nowhere = graph.origin(Origin::Source(Default::default()));
         for (index, arg) in block.args.iter().enumerate() {
             classes.insert(arg.clone(), graph.add_leaf(index, arg.ty(), None, nowhere));
@@ -45,7 +59,7 @@ impl Graph {
                 let constant = graph.constants_mut().given(op.attrs.get("value")?);
                 cost += constant_cost(graph.constants().ty(constant));
                 graph.add_constant(constant, origin)
-            } else if def.has_effects || !op.regions.is_empty() {
+            } else if def.has_effects || !op.regions.is_empty() || seal && sealed[index] {
                 let class = graph.add(Head { kind: Kind::Kept(index), types }, children, origin);
                 roots.push(class);
                 class

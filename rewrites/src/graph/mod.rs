@@ -15,7 +15,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::language::OpRef;
 pub use constants::{ConstantId, Constants};
-pub use convert::Imported;
+pub use convert::{Imported, before_decisions};
 
 /// An op without its operands.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
