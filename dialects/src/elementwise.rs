@@ -26,13 +26,14 @@ const fn commutative(name: &'static str, summary: &'static str, apply: fn(f32, f
     Function { commutative: true, ..binary(name, summary, 1, apply) }
 }
 
-pub static FUNCTIONS: [Function; 14] = [
+pub static FUNCTIONS: [Function; 15] = [
     commutative("add", "a + b", |a, b| a + b),
     binary("sub", "a - b", 1, |a, b| a - b),
     commutative("mul", "a * b", |a, b| a * b),
     binary("div", "a / b", 9, |a, b| a / b),
     commutative("max", "The greater of a and b", maximum),
     commutative("min", "The lesser of a and b", minimum),
+    binary("less", "1 if a < b, else 0", 2, |a, b| (a < b).into()),
     unary("neg", "-x", 1, |x, _| -x),
     unary("abs", "|x|", 1, |x, _| x.abs()),
     unary("recip", "1 / x", 8, |x, _| 1.0 / x),

@@ -55,4 +55,17 @@ module {
     %7 = "loop.reshape"(%6) {shape = [1, 1]} : (tensor<f32>) -> tensor<1x1xf32>
     return %3, %6, %7 : tensor<2x2x2xf32>, tensor<f32>, tensor<1x1xf32>
   }
+  func.func @forests(%arg0: tensor<2x2xf32>) -> (tensor<2x3xf32>, tensor<2x1xf32>) {
+    %0 = "loop.forest"(%arg0) {children = dense<[[-1, 1], [-2, -1], [-1, -2]]> : tensor<3x2xi32>, features = dense<[0, 1, 1]> : tensor<3xi32>, kind = "add", nan_left = dense<[0, 1, 0]> : tensor<3xi8>, targets = 3, thresholds = dense<[0.0, 1.5, -1.0]> : tensor<3xf32>, tree_targets = dense<[0, 2, 2]> : tensor<3xi32>, trees = dense<[[2, 2, 2], [1, 2, 1]]> : tensor<2x3xi32>, votes = dense<[1.0, 2.0, 4.0, 8.0, 16.0, 32.0]> : tensor<6xf32>} : (tensor<2x2xf32>) -> tensor<2x3xf32>
+    %1 = "loop.forest"(%arg0) {children = dense<> : tensor<0x2xi32>, features = dense<> : tensor<0xi32>, kind = "min", nan_left = dense<> : tensor<0xi8>, targets = 1, thresholds = dense<> : tensor<0xf32>, tree_targets = dense<0> : tensor<2xi32>, trees = dense<[[0, 1, 1], [0, 1, 1]]> : tensor<2x3xi32>, votes = dense<[2.0, 1.0]> : tensor<2xf32>} : (tensor<2x2xf32>) -> tensor<2x1xf32>
+    return %0, %1 : tensor<2x3xf32>, tensor<2x1xf32>
+  }
+  func.func @less(%arg0: tensor<4xf32>, %arg1: tensor<4xf32>) -> tensor<4xf32> {
+    %0 = "loop.generic"(%arg0, %arg1) ({
+    ^bb0(%arg2: f32, %arg3: f32):
+      %1 = "loop.less"(%arg2, %arg3) : (f32, f32) -> f32
+      "loop.yield"(%1) : (f32) -> ()
+    }) {maps = [affine_map<(d0) -> (d0)>, affine_map<(d0) -> (d0)>], parallel = [4], reduction = []} : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
+    return %0 : tensor<4xf32>
+  }
 }

@@ -1,6 +1,7 @@
 //! GAIA's pass manager, and every pass that knows no target.
 
 pub mod cleanup;
+mod forest_inputs;
 pub mod front_end;
 pub mod generate;
 pub mod kernel;
@@ -23,6 +24,7 @@ pub fn registry() -> PassRegistry {
     let mut registry = PassRegistry::default();
     registry.extend(front_end::passes());
     registry.extend(saturate::passes());
+    registry.add(forest_inputs::pass());
     registry.extend(cleanup::passes());
     registry.add(nn_to_loop::pass());
     registry.extend(schedule::passes());

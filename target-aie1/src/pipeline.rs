@@ -5,6 +5,7 @@ use gaia_passes::PassDef;
 const PASSES: &[&str] = &[
     "convert-onnx-to-nn",
     "simplify",
+    "fold-forest-inputs",
     "canonicalize",
     "cse",
     "dce",

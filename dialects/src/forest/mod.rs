@@ -67,6 +67,15 @@ impl Forest {
         self.trees.iter().all(Tree::is_oblivious)
     }
 
+    /// The same forest with every branch changed.
+    pub fn map_branches(&self, change: impl Fn(Branch) -> Branch) -> Result<Self> {
+        let changed = |tree: &Tree| {
+            let branches = tree.branches().iter().copied().map(&change).collect();
+            Tree::new(branches, tree.targets().to_vec(), tree.votes().to_vec())
+        };
+        Ok(Self { trees: self.trees.iter().map(changed).collect::<Result<_>>()?, ..*self })
+    }
+
     fn check_features(&self, features: usize) -> Result<()> {
         let outside = self.tests().find(|test| test.feature >= features);
         outside.map_or(Ok(()), |test| bail!("a branch reads feature {}, but x has {features}", test.feature))
@@ -99,7 +108,7 @@ fn matrix(x: &Type) -> Result<[usize; 2]> {
 pub fn op(name: &str) -> OpDef {
     let summary = "The raw scores, [rows, targets], of a tree ensemble on x, [rows, features]. \
         A branch goes left if x[feature] <= threshold.";
-    tables::declare(OpDef::new(name, summary).operands(&["x"]))
+    tables::declare(OpDef::new(name, summary).operands(&["x"]).decides())
         .infer(|types, attrs| {
             let shape = [matrix(&types[0])?[0], attrs.get("targets")?];
             element_count(&shape).map(|_| vec![Type::tensor(&shape, Elem::F32)])

@@ -21,7 +21,8 @@ pub fn has_subgraph(node: &Node) -> bool {
     node.attributes.iter().any(|attribute| matches!(kind(attribute), GRAPH | GRAPHS))
 }
 
-pub fn read_all(node: &Node, tensors: &mut TensorReader) -> Result<Attrs> {
+/// The tensors named in `unrounded` keep their doubles, as bits.
+pub fn read_all(node: &Node, unrounded: &[&str], tensors: &mut TensorReader) -> Result<Attrs> {
     let mut attrs = Attrs::default();
     for attribute in &node.attributes {
         let name = attribute.name();
@@ -30,6 +31,7 @@ pub fn read_all(node: &Node, tensors: &mut TensorReader) -> Result<Attrs> {
         ensure!(attrs.raw(name).is_none(), "attribute '{}' is given twice", name.escape_debug());
         let value = match (plain_value(attribute), &attribute.tensor) {
             (Some(value), _) => value,
+            (None, Some(tensor)) if unrounded.contains(&name) => tensors.read_unrounded(tensor)?.into(),
             (None, Some(tensor)) => tensors.read(tensor)?.into(),
             (None, None) => {
                 let message = error!("attribute '{}' is of a kind that is not supported", name.escape_debug());

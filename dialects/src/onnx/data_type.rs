@@ -42,6 +42,9 @@ static DATA_TYPES: [DataType; 13] = [
     float(16, "bfloat16", 2, |bits| half::bf16::from_bits(bits as u16).into()),
 ];
 
+/// Doubles, each held as the integer of the same bits.
+pub static DOUBLE_BITS: DataType = int(11, "double", 8, Elem::I64, |bits| bits as i64);
+
 impl DataType {
     pub fn from_code(code: impl Into<i64>) -> Result<&'static Self> {
         let code = code.into();

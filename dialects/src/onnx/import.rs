@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::file::plain_domain;
 use super::input_shape::Symbols;
+use super::integers::Integers;
 use super::operator::{OPSET, Operator, Role};
 use super::tensors::TensorReader;
 use super::{CONSTANT, InputShape, Model, attributes, flatten, operators, proto};
@@ -55,6 +56,8 @@ impl Model {
             tensors: TensorReader::new(&self.folder),
             symbols: Symbols::default(),
             slots: FxHashMap::default(),
+            integers: Integers::default(),
+            remarks: Vec::new(),
             ops: Vec::new(),
             faults: Vec::new(),
             blocked: false,
@@ -106,6 +109,8 @@ struct Importer<'m, 'o> {
     tensors: TensorReader<'m>,
     symbols: Symbols<'m>,
     slots: FxHashMap<&'m str, Slot<'m>>,
+    integers: Integers<'m>,
+    remarks: Vec<Diagnostic>,
     ops: Vec<Op>,
     /// In the graph's order. They are reported only if `blocked`: else `check-supported` has the last word.
     faults: Vec<Diagnostic>,
@@ -195,12 +200,15 @@ impl<'m> Importer<'m, '_> {
     }
 
     fn import_known(&mut self, operator: &Operator, node: &'m proto::Node, location: &Location) -> Outcome<'m> {
-        let Some(opset) = self.model.opset("") else { bail!("the model imports no opset for the default domain") };
-        if opset < OLDEST_OPSET {
+        let Some(opset) = self.model.opset(operator.domain) else {
+            let domain = if operator.domain.is_empty() { "the default domain" } else { operator.domain };
+            bail!("the model imports no opset for {domain}")
+        };
+        if operator.domain.is_empty() && opset < OLDEST_OPSET {
             let message = error!("opset {opset} is older than {OLDEST_OPSET}, the oldest that is supported");
             return Err(message.help("upgrade the model with onnx.version_converter").code(Code::UnsupportedOp));
         }
-        let mut attrs = attributes::read_all(node, &mut self.tensors)?;
+        let mut attrs = attributes::read_all(node, &operator.unrounded, &mut self.tensors)?;
         operator.check_attributes(&attrs, opset)?;
         attrs.set(OPSET, opset);
         (operator.count_outputs)(present(&node.outputs).len(), &mut attrs)?;
@@ -226,12 +234,17 @@ impl<'m> Importer<'m, '_> {
                 attrs.set(input.name, convert(constant).map_err(|error| error.context(input.name))?);
                 continue;
             }
+            if let (Role::Either, Some(constant)) = (input.role, slot.constant()) {
+                attrs.set(input.name, constant.clone());
+                continue;
+            }
             let type_only = matches!(input.role, Role::TypeOnly) && slot.constant().is_none();
             constants.push(if type_only { Some(placeholder(&ty)?) } else { slot.constant().cloned() });
             names.push(name);
             types.push(ty);
         }
 
+        self.integers.follow(node, &mut attrs)?;
         let constants: Option<Vec<Tensor>> = constants.into_iter().collect();
         let folded = constants.map(|constants| operator.evaluate(&constants, &attrs)).transpose()?;
         folded.iter().flatten().try_for_each(|tensor| self.tensors.charge(tensor.count()))?;
@@ -245,7 +258,9 @@ impl<'m> Importer<'m, '_> {
             folded => folded.unwrap_or_default(),
         };
         let operands = names.into_iter().map(|name| self.operand(name)).collect::<Result<_>>()?;
-        let values = self.push(Op::new(operator.op_name(), operands, attrs, results?).at(location));
+        let (results, remarks) = (results?, (operator.remarks)(&types, &attrs)?);
+        self.remarks.extend(remarks.into_iter().map(|remark| remark.at(location)));
+        let values = self.push(Op::new(operator.op_name(), operands, attrs, results).at(location));
         let slot = |(index, value)| Slot::Computed(value, folded.get(index).cloned());
         Ok(Some(values.into_iter().enumerate().map(slot).collect()))
     }
@@ -253,7 +268,7 @@ impl<'m> Importer<'m, '_> {
     fn import_opaque(&mut self, node: &'m proto::Node, location: &Location) -> Outcome<'m> {
         let (op_type, domain) = (node.op_type(), plain_domain(node.domain()));
         let refusal = || unsupported(op_type, domain);
-        let mut attrs = attributes::read_all(node, &mut self.tensors).map_err(|_| refusal())?;
+        let mut attrs = attributes::read_all(node, &[], &mut self.tensors).map_err(|_| refusal())?;
         if attrs.raw("op_type").is_some() || attrs.raw("domain").is_some() {
             return Err(refusal());
         }
@@ -375,12 +390,12 @@ impl<'m> Importer<'m, '_> {
                 format!("opset {opset} is newer than GAIA knows; operators mean what they do at {NEWEST_OPSET}");
             Diagnostic::new(Severity::Warning, message)
         });
-        converted.chain(newer).collect()
+        converted.chain(newer).chain(self.remarks.iter().cloned()).collect()
     }
 }
 
 fn built_in(node: &proto::Node) -> Option<&'static Operator> {
-    operators::find(node.op_type()).filter(|_| plain_domain(node.domain()).is_empty())
+    operators::find(node.op_type()).filter(|operator| operator.domain == plain_domain(node.domain()))
 }
 
 /// Names without the absent ones at the end.

@@ -4,10 +4,12 @@
 
 mod attributes;
 mod data_type;
+mod decisions;
 mod file;
 mod flatten;
 mod import;
 mod input_shape;
+mod integers;
 mod lowering;
 mod numbers;
 mod operator;

@@ -4,11 +4,16 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use super::lowering::Nn;
-use crate::ir::{Attr, Attrs, Builder, Code, Data, FromAttr, OpDef, Registry, Tensor, Type, Value, types_of};
+use crate::ir::{
+    Attr, Attrs, Builder, Code, Data, Diagnostic, FromAttr, OpDef, Registry, Tensor, Type, Value, types_of,
+};
 use crate::{Result, bail, ensure, error, nn};
 
 /// The attribute that holds the opset version which the node was written for.
 pub const OPSET: &str = "opset";
+
+/// The domain of trees and other classical models.
+const ML_DOMAIN: &str = "ai.onnx.ml";
 
 type Eval = dyn Fn(&[Tensor], &Attrs) -> Result<Vec<Tensor>> + Send + Sync;
 type Lower = dyn Fn(&mut Nn, &[Value], &Attrs) -> Result<Vec<Value>> + Send + Sync;
@@ -25,6 +30,8 @@ pub enum Role {
     TypeOnly,
     /// A constant that becomes the attribute of the same name.
     Constant(fn(&Tensor) -> Result<Attr>),
+    /// The attribute of the same name if it is constant, else an operand.
+    Either,
 }
 
 pub struct Input {
@@ -42,9 +49,15 @@ struct Attribute {
 
 pub struct Operator {
     pub name: &'static str,
+    /// Empty for the default domain.
+    pub domain: &'static str,
     summary: String,
     pub inputs: Vec<Input>,
     attributes: Vec<Attribute>,
+    /// The tensor attributes whose doubles are kept as their bits.
+    pub unrounded: Vec<&'static str>,
+    /// What the user should know about a valid node, from its operands' types.
+    pub remarks: fn(&[Type], &Attrs) -> Result<Vec<Diagnostic>>,
     /// Checks or records how many outputs the node has.
     pub count_outputs: fn(usize, &mut Attrs) -> Result<()>,
     eval: Box<Eval>,
@@ -91,13 +104,21 @@ impl Operator {
     pub fn new(name: &'static str, summary: impl Into<String>, operands: &[&'static str]) -> Self {
         Self {
             name,
+            domain: "",
             summary: summary.into(),
             inputs: operands.iter().map(|name| Input { name, role: Role::Operand }).collect(),
             attributes: Vec::new(),
+            unrounded: Vec::new(),
+            remarks: |_, _| Ok(Vec::new()),
             count_outputs: |_, _| Ok(()),
             eval: Box::new(move |_, _| bail!("{name} cannot be evaluated")),
             lower: None,
         }
+    }
+
+    /// The same, in the domain `ai.onnx.ml`.
+    pub fn ml(name: &'static str, summary: &str, operands: &[&'static str]) -> Self {
+        Self { domain: ML_DOMAIN, ..Self::new(name, summary, operands) }
     }
 
     pub fn input(mut self, name: &'static str, role: Role) -> Self {
@@ -127,6 +148,21 @@ impl Operator {
     /// The next input, which must be constant, and was an attribute before `opset`.
     pub fn constant_since<T: FromConstant>(self, opset: i64, name: &'static str, summary: &'static str) -> Self {
         self.input(name, Role::Constant(T::convert)).attr_in::<T>(0..opset, name, summary)
+    }
+
+    /// The next input, which is an attribute if it is constant.
+    pub fn operand_or_constant(self, name: &'static str, summary: &'static str) -> Self {
+        self.input(name, Role::Either).attr_in::<Tensor>(0..0, name, summary)
+    }
+
+    /// An attribute that is a tensor of floats, or of doubles that must not be rounded yet.
+    pub fn unrounded(mut self, name: &'static str, summary: &'static str) -> Self {
+        self.unrounded.push(name);
+        self.attr::<Tensor>(name, summary)
+    }
+
+    pub fn remarks(self, remarks: fn(&[Type], &Attrs) -> Result<Vec<Diagnostic>>) -> Self {
+        Self { remarks, ..self }
     }
 
     pub fn outputs(self, count_outputs: fn(usize, &mut Attrs) -> Result<()>) -> Self {
@@ -206,7 +242,7 @@ impl Operator {
         for input in &self.inputs {
             match input.role {
                 Role::Operand | Role::TypeOnly => def.operands.push(input.name),
-                Role::Optional | Role::Variadic => def.variadic = Some(input.name),
+                Role::Optional | Role::Either | Role::Variadic => def.variadic = Some(input.name),
                 Role::Constant(_) => {}
             }
         }
@@ -220,7 +256,7 @@ impl Operator {
     fn check_operand_count(&self, found: usize) -> Result<()> {
         let (least, most) = self.inputs.iter().fold((0, 0usize), |(least, most), input| match input.role {
             Role::Operand | Role::TypeOnly => (least + 1, most + 1),
-            Role::Optional => (least, most + 1),
+            Role::Optional | Role::Either => (least, most + 1),
             Role::Variadic => (least + 1, usize::MAX),
             Role::Constant(_) => (least, most),
         });

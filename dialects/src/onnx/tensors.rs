@@ -5,10 +5,10 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Component, Path};
 
-use super::data_type::{DataType, Encoding};
+use super::data_type::{DOUBLE_BITS, DataType, Encoding};
 use super::proto;
-use crate::ir::{Code, MAX_ELEMENTS, Tensor, element_count};
-use crate::{Result, bail, ensure, error};
+use crate::ir::{Code, Elem, MAX_ELEMENTS, Tensor, element_count};
+use crate::{Error, Result, bail, ensure, error};
 
 const EXTERNAL: i32 = 1;
 
@@ -42,13 +42,19 @@ impl<'m> TensorReader<'m> {
     }
 
     pub fn read(&mut self, tensor: &proto::Tensor) -> Result<Tensor> {
-        self.decode(tensor).map_err(|error| {
-            error.context(format_args!("tensor '{}'", tensor.name().escape_debug())).code(Code::CompileException)
-        })
+        self.data_type(tensor.data_type()).and_then(|data_type| self.decode(tensor, data_type)).map_err(blame(tensor))
     }
 
-    fn decode(&mut self, tensor: &proto::Tensor) -> Result<Tensor> {
-        let data_type = self.data_type(tensor.data_type())?;
+    /// A tensor of floats. Doubles are not rounded, but given as their bits.
+    pub fn read_unrounded(&mut self, tensor: &proto::Tensor) -> Result<Tensor> {
+        let decoded = self.data_type(tensor.data_type()).and_then(|data_type| {
+            ensure!(data_type.elem == Elem::F32, "expected floats, found {}", data_type.name);
+            self.decode(tensor, if data_type.name == DOUBLE_BITS.name { &DOUBLE_BITS } else { data_type })
+        });
+        decoded.map_err(blame(tensor))
+    }
+
+    fn decode(&mut self, tensor: &proto::Tensor, data_type: &DataType) -> Result<Tensor> {
         let shape: Result<Vec<usize>, _> = tensor.dims.iter().map(|&dim| dim.try_into()).collect();
         let shape = shape.map_err(|_| error!("shape {:?} has a negative size", tensor.dims))?;
         let count = element_count(&shape)?;
@@ -73,6 +79,10 @@ impl<'m> TensorReader<'m> {
             _ => from_bits(&shape, data_type, tensor.int32_data.iter().map(|&value| value as u64)),
         }
     }
+}
+
+fn blame(tensor: &proto::Tensor) -> impl Fn(Error) -> Error {
+    |error| error.context(format_args!("tensor '{}'", tensor.name().escape_debug())).code(Code::CompileException)
 }
 
 fn from_bits(shape: &[usize], data_type: &DataType, bits: impl Iterator<Item = u64>) -> Result<Tensor> {

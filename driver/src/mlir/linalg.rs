@@ -1,8 +1,11 @@
-//! Writes the `loop` dialect as upstream MLIR: `linalg`, `arith`, `math` and `tensor`.
+//! Writes the `loop` dialect as upstream MLIR: `linalg`, `arith`, `math`, `scf` and `tensor`.
+
+mod forest;
 
 use std::fmt::Display;
 
 use gaia_dialects::builtin::RETURN;
+use gaia_dialects::forest::Forest;
 use gaia_dialects::ir::{AffineExpr, AffineMap, Attr, Op, Region, Tensor, Type, Value, ValueMap};
 use gaia_dialects::loops::{self, Nest};
 use gaia_dialects::{Result, bail, error};
@@ -82,6 +85,7 @@ impl Writer {
             (loops::VIEW, [x], [y]) => self.gather((x.clone(), attrs.get("map")?), y.ty())?,
             (loops::PAD, [x], [y]) => self.pad(x, &attrs.get::<Vec<_>>("low")?, attrs.get("value")?, y.ty()),
             (loops::CONCAT, parts, [y]) => self.concat(parts, attrs.get("axis")?, y.ty()),
+            (loops::FOREST, [x], [y]) => self.forest(x, &Forest::from_attrs(attrs)?, y.ty())?,
             _ => self.scalar_function(op, &operands).ok_or_else(|| {
                 let help = "only the dialect 'loop' has one: lower with --convert-nn-to-loop, and no further";
                 error!("'{}' has no export to linalg", op.name).help(help)
@@ -104,6 +108,10 @@ impl Writer {
             (name @ ("add" | "sub" | "mul" | "div"), [a, b]) => self.apply(&format!("arith.{name}f"), &[a, b]),
             (name @ ("max" | "min"), [a, b]) => self.apply(&format!("arith.{name}imumf"), &[a, b]),
             (name @ ("exp" | "log" | "tanh"), [x]) => self.apply(&format!("math.{name}"), &[x]),
+            ("less", [a, b]) => {
+                let holds = self.apply("arith.cmpf olt,", &[a, b]).name;
+                self.define(&a.ty, format!("arith.uitofp {holds} : i1 to {}", a.ty))
+            }
             ("neg", [x]) => self.apply("arith.negf", &[x]),
             ("abs", [x]) => self.apply("math.absf", &[x]),
             ("recip", [x]) => {

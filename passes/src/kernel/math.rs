@@ -38,6 +38,7 @@ fn expand(region: &mut Region, registry: &Registry) -> Result<()> {
             "kernel.sigmoid" => math.sigmoid(x)?,
             "kernel.tanh" => math.tanh(x)?,
             "kernel.div" => math.divide(x, &op.operands[1])?,
+            "kernel.less" => math.less(x, &op.operands[1])?,
             _ => return Ok(None),
         };
         Ok(Some(vec![result]))
@@ -153,6 +154,12 @@ impl Math<'_, '_> {
         let limit = self.splat(limit)?;
         let mask = self.with("compare", &[x, &limit], attrs! { predicate = predicate })?;
         self.op("select", &[&mask, then, otherwise])
+    }
+
+    fn less(&mut self, a: &Value, b: &Value) -> Result<Value> {
+        let (one, zero) = (self.splat(1.0)?, self.splat(0.0)?);
+        let mask = self.with("compare", &[a, b], attrs! { predicate = "lt" })?;
+        self.op("select", &[&mask, &one, &zero])
     }
 
     fn log(&mut self, x: &Value) -> Result<Value> {

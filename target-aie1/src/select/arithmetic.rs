@@ -40,7 +40,7 @@ impl Selector {
                 self.intrinsic(if mnemonic == "neg" { aie1::FPNEG } else { aie1::FPABS }, None, x, None)
             }
             ("recip", [x]) => return self.reciprocal(x, result),
-            ("exp" | "log" | "sigmoid" | "tanh" | "div", _) => {
+            ("exp" | "log" | "sigmoid" | "tanh" | "div" | "less", _) => {
                 return Err(unknown().help("run kernel-expand-math first"));
             }
             _ => {

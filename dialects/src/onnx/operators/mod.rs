@@ -3,10 +3,12 @@
 mod activations;
 mod arithmetic;
 mod constants;
+mod features;
 mod linear;
 mod padding;
 mod reductions;
 mod selections;
+mod trees;
 mod views;
 mod windows;
 
@@ -27,6 +29,8 @@ static TABLE: LazyLock<IndexMap<&str, Operator>> = LazyLock::new(|| {
         views::operators(),
         selections::operators(),
         constants::operators(),
+        trees::operators(),
+        features::operators(),
     ];
     families.into_iter().flatten().map(|operator| (operator.name, operator)).collect()
 });
@@ -35,7 +39,7 @@ pub fn all() -> impl Iterator<Item = &'static Operator> {
     TABLE.values()
 }
 
-/// An operator of the default domain.
+/// No two domains share a name.
 pub fn find(op_type: &str) -> Option<&'static Operator> {
     TABLE.get(op_type)
 }

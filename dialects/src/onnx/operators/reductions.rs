@@ -55,7 +55,7 @@ fn log_sum_exp(values: &[f64]) -> f64 {
 }
 
 /// The positions of each group of elements that differ only along `axes`.
-fn groups(shape: &[usize], axes: &[usize]) -> Result<impl Iterator<Item = Vec<usize>> + use<>> {
+pub fn groups(shape: &[usize], axes: &[usize]) -> Result<impl Iterator<Item = Vec<usize>> + use<>> {
     let sizes = |along: bool| -> Vec<usize> {
         shape.iter().enumerate().map(|(axis, &size)| if axes.contains(&axis) == along { size } else { 1 }).collect()
     };
