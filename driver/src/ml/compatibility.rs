@@ -1,10 +1,10 @@
-//! The flags of gaia-ml that are no options of the pipeline. Each value is translated, neutral, or refused.
+//! The flags of gaia-ml that are no options of the pipeline. Each value is neutral, or refused.
 //!
 //! An entry lapses as soon as the pipeline declares an option of its name.
 
 use clap::{Arg, ArgAction, ArgMatches};
 use gaia_dialects::{Result, error};
-use gaia_passes::{Options, PassDef};
+use gaia_passes::PassDef;
 
 use super::flags::values;
 
@@ -12,14 +12,12 @@ struct Flag {
     name: &'static str,
     /// The values that ask for what happens anyway.
     neutral: &'static [&'static str],
-    /// A value, and the option and value that mean the same.
-    translations: &'static [(&'static str, &'static str, &'static str)],
     /// Why any other value is refused.
     reason: &'static str,
 }
 
 const fn refused(name: &'static str, neutral: &'static [&'static str], reason: &'static str) -> Flag {
-    Flag { name, neutral, translations: &[], reason }
+    Flag { name, neutral, reason }
 }
 
 const FLOAT_ONLY: &str = "GAIA generates float32 kernels only";
@@ -33,10 +31,7 @@ const FLAGS: &[Flag] = &[
     refused("quantize", &["float32"], FLOAT_ONLY),
     refused("schedule-dtype", &["float32"], FLOAT_ONLY),
     refused("calibration-data", &[], FLOAT_ONLY),
-    Flag {
-        translations: &[("latency", "latency-metric", "first-output"), ("throughput", "latency-metric", "interval")],
-        ..refused("schedule-objective", &["auto"], "GAIA has no such objective; --max-tiles bounds the size")
-    },
+    refused("schedule-objective", &["auto"], "GAIA has one latency objective"),
     refused("latency-metric", &["balanced"], "GAIA has one latency objective"),
     refused("schedule-implementation", &["auto"], SCHEDULED),
     refused("weight-layout", &["auto"], SCHEDULED),
@@ -67,21 +62,17 @@ pub fn flags(pipeline: &PassDef) -> impl Iterator<Item = Arg> {
     })
 }
 
-/// Adds the options that the given flags stand for.
-pub fn translate(matches: &ArgMatches, pipeline: &PassDef, options: &mut Options) -> Result<()> {
+pub fn check(matches: &ArgMatches, pipeline: &PassDef) -> Result<()> {
     for flag in in_force(pipeline) {
-        let translations = || flag.translations.iter().filter(|(_, option, _)| pipeline.declares(option));
-        for value in values(matches, flag.name).filter(|value| !flag.neutral.contains(value)) {
-            let Some((_, option, meaning)) = translations().find(|(from, ..)| *from == value) else {
-                let accepted: Vec<_> =
-                    flag.neutral.iter().copied().chain(translations().map(|entry| entry.0)).collect();
-                let or_else =
-                    if accepted.is_empty() { String::new() } else { format!(", or give {}", accepted.join(" or ")) };
-                let given = format!("--{} {value}", flag.name);
-                let refusal = error!("{} is not supported: {}", given.trim_end(), flag.reason);
-                return Err(refusal.help(format!("leave the flag out{or_else}")));
+        if let Some(value) = values(matches, flag.name).find(|value| !flag.neutral.contains(value)) {
+            let given = format!("--{} {value}", flag.name);
+            let or_else = if flag.neutral.is_empty() {
+                String::new()
+            } else {
+                format!(", or give {}", flag.neutral.join(" or "))
             };
-            options.push(option, meaning);
+            let refusal = error!("{} is not supported: {}", given.trim_end(), flag.reason);
+            return Err(refusal.help(format!("leave the flag out{or_else}")));
         }
     }
     Ok(())

@@ -139,7 +139,7 @@ impl Invocation {
         };
         let mut options = Options::default();
         if let Some((_, matches)) = matches.subcommand() {
-            compatibility::translate(matches, pipeline, &mut options)?;
+            compatibility::check(matches, pipeline)?;
             for option in &pipeline.options {
                 values(matches, &flag_id(option.name)).for_each(|value| options.push(option.name, value));
             }
