@@ -21,8 +21,6 @@ const fn refused(name: &'static str, neutral: &'static [&'static str], reason: &
 }
 
 const FLOAT_ONLY: &str = "GAIA generates float32 kernels only";
-const SCHEDULED: &str = "the scheduler decides this; edit the IR at stage schedule with gaia-opt to overrule it";
-const NO_TARGET: &str = "GAIA minimises the latency and reports it, but does not search for a target";
 
 /// The one flag here that takes no value.
 const NO_SHAPE_INFERENCE: &str = "no-shape-inference";
@@ -31,22 +29,7 @@ const FLAGS: &[Flag] = &[
     refused("quantize", &["float32"], FLOAT_ONLY),
     refused("schedule-dtype", &["float32"], FLOAT_ONLY),
     refused("calibration-data", &[], FLOAT_ONLY),
-    refused("schedule-objective", &["auto"], "GAIA has one latency objective"),
-    refused("latency-metric", &["balanced"], "GAIA has one latency objective"),
-    refused("schedule-implementation", &["auto"], SCHEDULED),
-    refused("weight-layout", &["auto"], SCHEDULED),
-    refused("multi-tile", &["none"], SCHEDULED),
-    refused("tile-output", &[], SCHEDULED),
-    refused("tile-batch", &[], SCHEDULED),
-    refused("tile-input", &[], SCHEDULED),
-    refused("vector-lanes", &["8"], "a float32 vector has 8 lanes"),
-    refused("interface", &["auto", "stream"], "GAIA's kernels exchange data through streams only"),
-    refused("io-vectorization", &["auto"], "GAIA pads an event only as its port requires; manifest.json says how"),
-    refused("max-plios", &[], "GAIA uses one PLIO for each input and output"),
-    refused("target-latency-us", &[], NO_TARGET),
-    refused("preferred-ii-us", &[], NO_TARGET),
-    refused("required-ii-us", &[], NO_TARGET),
-    refused("required-first-output-us", &[], NO_TARGET),
+    refused("preferred-ii-us", &[], "--target-latency-us sets an interval to aim for"),
     refused("calibration-db", &[], "GAIA reads no measurements; its latencies are modelled"),
     refused(NO_SHAPE_INFERENCE, &[], "GAIA needs every shape, and infers them itself"),
 ];

@@ -12,8 +12,9 @@ const STAGES: [&str; 9] =
 fn every_stage_computes_what_onnx_runtime_recorded() {
     let shell = Shell::new();
     for (model, stage) in itertools::iproduct!(["tiny_mlp", "two_heads"], STAGES) {
-        let rows =
-            shell.ok(&format!("gaia_ml run $DATA/{model}.onnx --data-file $DATA/{model}_input.csv --stage {stage}"));
+        let rows = shell.ok(&format!(
+            "gaia_ml run $DATA/{model}.onnx --data-file $DATA/{model}_input.csv --stage {stage} --max-tiles 2"
+        ));
         assert_recorded(&rows, model);
     }
 }
@@ -39,6 +40,15 @@ fn verify_passes_on_true_code_and_fails_on_any_other() {
 }
 
 #[test]
+fn the_events_that_fill_a_round_of_replicas_give_no_rows() {
+    let shell = Shell::new();
+    let compile = "gaia_ml compile $DATA/two_heads.onnx -o out --latency-metric interval --simulation-events 1";
+    let report = shell.json(0, &format!("{compile} --verify --json"));
+    assert!(report["aie_program"]["events_per_iteration"].as_u64().unwrap() > 1);
+    assert_eq!(shell.ok("cat out/hostsim_output/output.csv").lines().count(), 1);
+}
+
+#[test]
 fn hostile_names_stay_inert() {
     let shell = Shell::new();
     let report = shell.json(0, "gaia_ml compile $DATA/hostile_names.onnx -o out --json");
@@ -55,7 +65,7 @@ fn hostile_names_stay_inert() {
 #[test]
 fn three_tools_give_the_same_sources_as_compile() {
     for (model, flag, option) in
-        [("tiny_mlp", "", ""), ("two_heads", "--plio-frequency-mhz 500", "=plio-frequency-mhz=500")]
+        [("jet_mlp", "--max-tiles 2", "=max-tiles=2"), ("two_heads", "--plio-bits 64", "=plio-bits=64")]
     {
         let shell = Shell::new();
         shell.ok(&format!("gaia_ml compile $DATA/{model}.onnx -o one {flag}"));
@@ -73,7 +83,7 @@ fn three_tools_give_the_same_sources_as_compile() {
 fn the_same_input_gives_the_same_bytes_wherever_it_lies() {
     let shell = Shell::new();
     shell.ok("cp $DATA/two_heads.onnx copy.onnx && gaia_ml compile copy.onnx -o a/b/first");
-    shell.ok("gaia_ml compile $DATA/two_heads.onnx -o second --quantize float32 --interface auto");
+    shell.ok("gaia_ml compile $DATA/two_heads.onnx -o second --quantize float32");
     assert_same_files(&shell.tree("a/b/first"), &shell.tree("second"));
 }
 

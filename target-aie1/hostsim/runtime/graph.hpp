@@ -91,6 +91,7 @@ struct Graph {
   List<Table*> tables;
   size_t iterations, events_per_iteration;
   size_t input_columns; // Of a row, including any that no PLIO carries.
+  size_t test_events;   // In the test vectors, less the zeros that fill the last iteration.
 };
 
 extern Graph graph;

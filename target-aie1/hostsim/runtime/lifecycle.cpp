@@ -34,6 +34,8 @@ void run_graph(int iterations) {
   } else {
     graph.iterations = iterations;
     rows_to_write = graph.iterations * graph.events_per_iteration;
+    // Otherwise the count is absent, or run() has been edited since it was written.
+    if (graph.test_events <= rows_to_write && rows_to_write - graph.test_events < graph.events_per_iteration) rows_to_write = graph.test_events;
     for (Node* plio : graph.plios) {
       if (plio->role == Role::input_plio) read_plio_file(plio);
     }

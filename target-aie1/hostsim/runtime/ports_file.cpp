@@ -58,6 +58,7 @@ void read_ports_file() {
   graph.events_per_iteration = line.count(1);
   while (line.next()) {
     if (line.fields.size == 2 && line.field_is(0, "input_columns")) graph.input_columns = line.count(1);
+    else if (line.fields.size == 2 && line.field_is(0, "test_events")) graph.test_events = line.count(1);
     else read_port_line(line);
   }
   for (const Node* node : graph.plios) {

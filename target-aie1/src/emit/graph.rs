@@ -82,9 +82,10 @@ pub fn template_data(graph: &Graph) -> Result<Json> {
 }
 
 /// Tells the emulation which columns of a row each PLIO carries.
-pub fn ports_file(graph: &Graph) -> String {
+pub fn ports_file(graph: &Graph, test_events: usize) -> String {
     let mut text =
         format!("gaia-ports 1\nevents_per_iteration {}\ninput_columns {}\n", graph.events, graph.input_width);
+    text += &format!("test_events {test_events}\n");
     let inputs = graph.inputs.iter().enumerate().map(|(index, plio)| ("input", End::Input(index), plio));
     let outputs = graph.outputs.iter().enumerate().map(|(index, plio)| ("output", End::Output(index), plio));
     for (direction, end, plio) in inputs.chain(outputs) {

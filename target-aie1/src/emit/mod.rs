@@ -58,7 +58,7 @@ pub fn emit(module: &Module, registry: &Registry, vectors: &TestVectors) -> Resu
     data["stack_bytes"] = STACK_BYTES.into();
     render_templates(&data, &mut files)?;
     files.insert("tools/aiesim_report.py".into(), include_str!("../../templates/aiesim_report.py").into());
-    files.insert("hostsim/ports.txt".into(), graph::ports_file(&graph));
+    files.insert("hostsim/ports.txt".into(), graph::ports_file(&graph, events));
     copy_emulation(&HOSTSIM, &mut files);
     if let Some(config) = manifest.pointer("/schedule/layer_config") {
         files.insert("layer_config.json".into(), format!("{config:#}\n"));
