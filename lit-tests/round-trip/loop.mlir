@@ -68,4 +68,13 @@ module {
     }) {maps = [affine_map<(d0) -> (d0)>, affine_map<(d0) -> (d0)>], parallel = [4], reduction = []} : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
     return %0 : tensor<4xf32>
   }
+  func.func @uneven_forests(%arg0: tensor<2x3xf32>) -> (tensor<2x3xf32>, tensor<2x2xf32>) {
+    %0 = "loop.forest"(%arg0) {children = dense<[[1, -1], [-2, -3], [-2, -1]]> : tensor<3x2xi32>, features = dense<[2, 0, 1]> : tensor<3xi32>, kind = "add", nan_left = dense<[1, 0, 1]> : tensor<3xi8>, targets = 3, thresholds = dense<[0.5, 0.0, -1.0]> : tensor<3xf32>, tree_targets = dense<[0, 2, 1, 2]> : tensor<4xi32>, trees = dense<[[2, 3, 2], [0, 1, 1], [1, 2, 1]]> : tensor<3x3xi32>, votes = dense<[1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0]> : tensor<9xf32>} : (tensor<2x3xf32>) -> tensor<2x3xf32>
+    %1 = "loop.forest"(%arg0) {children = dense<> : tensor<0x2xi32>, features = dense<> : tensor<0xi32>, kind = "max", nan_left = dense<> : tensor<0xi8>, targets = 2, thresholds = dense<> : tensor<0xf32>, tree_targets = dense<1> : tensor<1xi32>, trees = dense<[[0, 1, 1]]> : tensor<1x3xi32>, votes = dense<-3.0> : tensor<1xf32>} : (tensor<2x3xf32>) -> tensor<2x2xf32>
+    return %0, %1 : tensor<2x3xf32>, tensor<2x2xf32>
+  }
+  func.func @border(%arg0: tensor<2x3xf32>) -> tensor<3x6xf32> {
+    %0 = "loop.pad"(%arg0) {high = [0, 1], low = [1, 2], value = -1.5 : f32} : (tensor<2x3xf32>) -> tensor<3x6xf32>
+    return %0 : tensor<3x6xf32>
+  }
 }
