@@ -11,12 +11,14 @@ use crate::Platform;
 use crate::device::{HEAP_BYTES, LANES, STACK_BYTES, SYNC_BYTES, WORD_BYTES};
 
 /// From a PLIO to a kernel or back, and from kernel to kernel, in cycles.
-const PORT_DELAY: f32 = 30.0;
-const STREAM_DELAY: f32 = 12.0;
+const PORT_DELAY: f32 = 28.0;
+const STREAM_DELAY: f32 = 8.0;
+/// Kernels with far numbers are far apart. Each number between costs about half a switch.
+const DISTANCE_DELAY: f32 = 2.5;
 const LINK_DELAY: f32 = 8.0;
 const LINK_DEPTH: usize = 4;
-/// The operations that program memory holds, with room for loops' prologues.
-pub const CODE_CAPACITY: f32 = 800.0;
+/// The operations that program memory holds.
+pub const CODE_CAPACITY: f32 = 950.0;
 /// Each array is rounded up and aligned.
 const ARRAY_SLACK: usize = 2 * LANES;
 
@@ -27,6 +29,8 @@ pub struct Estimate {
     pub fullness: [f64; 2],
     /// The shares beyond 1, summed over the kernels.
     pub overflow: f64,
+    /// The kernel that has the most code.
+    pub longest: usize,
 }
 
 /// The words that a kernel's arrays may take.
@@ -133,7 +137,8 @@ pub fn estimate(plan: &Plan, layers: &[LayerCost], platform: &Platform, caution:
         interval: interval.into(),
         tiles: plan.kernel_count(),
     };
-    Estimate { figures, fullness, overflow }
+    let longest = sketches.iter().position_max_by(|a, b| a.code.total_cmp(&b.code)).unwrap_or(0) % plan.work.kernels;
+    Estimate { figures, fullness, overflow, longest }
 }
 
 /// Channels are taken to have all the room they need, so each kernel depends only on those before it.
@@ -153,14 +158,19 @@ fn first_output(plan: &Plan, sketches: &[Sketch], pace: f32) -> f32 {
     // For each output port, when its wire is free, and the words of the first event still to come.
     let mut outputs = plan.work.outputs.iter().map(|output| (0.0f32, output.port.wire as i64)).collect_vec();
     let mut taken = vec![0; plan.routes.len()];
-    for sketch in sketches {
+    for (kernel, sketch) in sketches.iter().enumerate() {
         let mut stalled = 0.0f32;
         for transfer in &sketch.transfers {
             let (index, words) = (transfer.route as usize, f32::from(transfer.words));
             let route = &plan.routes[index];
             let duration = if route.channel == Channel::Stream { words } else { 0.0 };
             if !transfer.is_put {
-                stalled = stalled.max(arrivals[index][taken[index]] - duration - transfer.time);
+                let source = match route.writer {
+                    Node::Kernel(writer) => writer,
+                    Node::Input(_) => route.readers[route.readers.len() / 2 / plan.graph.replicas],
+                };
+                let distance = kernel.abs_diff(source).saturating_sub(1) as f32 * DISTANCE_DELAY;
+                stalled = stalled.max(arrivals[index][taken[index]] + distance - duration - transfer.time);
                 taken[index] += 1;
             } else if let Some((free, left)) =
                 route.output.map(|output| &mut outputs[output]).filter(|output| output.1 > 0)

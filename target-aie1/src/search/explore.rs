@@ -64,16 +64,28 @@ impl<'a> Explorer<'a> {
         self.seen[design].map(|estimate| self.score(&estimate))
     }
 
+    fn repair(&mut self, seed: &mut Design) {
+        for attempt in 0.. {
+            let (mut repaired, _) = (seed.clone(), self.evaluate(seed));
+            let too_long = self.seen[&*seed].filter(|estimate| estimate.fullness[1] * self.caution[1] > 1.0);
+            if too_long.and_then(|estimate| self.problem.repair(&mut repaired, estimate.longest, attempt)).is_none() {
+                return;
+            }
+            *seed = repaired;
+        }
+    }
+
     /// From as few kernels as can be to many small ones, each also with replicas.
     fn seeds(&mut self, style: Style, effort: usize) -> Result<Vec<(Score, Design)>> {
         let (problem, mut seeds, limit) = (self.problem, Vec::new(), self.spent + effort);
         let mut points = problem.shapes.iter().map(|shape| shape.points()).sum::<usize>();
         loop {
-            let seed = problem.seed(points, style, self.caution)?;
-            let tiles = Design { graph: problem.plain_graph(), ..seed.clone() }.tiles(&problem.shapes);
+            let mut seed = problem.seed(points, style, self.caution)?;
             if !seeds.is_empty() && (seed.tiles(&problem.shapes) > self.goal.max_tiles || self.spent > limit) {
                 break;
             }
+            self.repair(&mut seed);
+            let tiles = Design { graph: problem.plain_graph(), ..seed.clone() }.tiles(&problem.shapes);
             let counts = std::iter::successors(Some(1), |count| Some(count + 1 + count / 4));
             for replicas in counts.take_while(|&replicas| replicas == 1 || replicas * tiles <= self.goal.max_tiles) {
                 let mut design = seed.clone();
@@ -84,6 +96,7 @@ impl<'a> Explorer<'a> {
                 if !gains || (self.spent > limit && replicas > 1) {
                     break;
                 }
+                tracing::trace!(?style, points, replicas, estimate = ?self.seen[&design], "seed");
                 seeds.push((score, design));
             }
             points = points * 2 / 3;

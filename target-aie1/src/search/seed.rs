@@ -9,36 +9,57 @@ use itertools::{Itertools, iproduct};
 use super::design::{Choice, Design, Fusion};
 use super::estimate::{CODE_CAPACITY, memory_capacity, table_words};
 use super::problem::Problem;
-use crate::strategy::{Kind, Shape, Split, Strategy};
+use crate::strategy::{Blocking, Kind, Rounds, Shape, Split, Strategy};
 
 /// The operations that a layer's rolled code is taken to need, for packing layers into kernels.
 const LAYER_CODE: f64 = 100.0;
-const CONVOLUTION_CODE: f64 = 350.0;
+const CONVOLUTION_CODE: f64 = 450.0;
+/// How often a seed whose code is too long is changed before it is given up.
+const REPAIRS: usize = 8;
 
-/// How a seed deals with images that may not fit a tile.
+/// How a seed deals with images.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
-    /// Whole tensors in memory.
+    /// Whole tensors in memory, each row computed when it can be.
     Resident,
-    /// Line buffers, for channels-last images.
+    /// One layer after another, which takes the least code.
+    Compact,
+    /// Line buffers, for large channels-last images.
     Streaming,
-    /// Bands of rows on tiles of their own, where results wait. It is for images that come a channel at a time.
+    /// Bands of rows on tiles of their own, where results wait. It is for large images that come a channel at a time.
     Banded,
 }
 
 impl Style {
-    /// Lower is tried first.
-    fn rank(self, strategy: &Strategy, shape: &Shape) -> usize {
-        let few_outputs =
-            2 * shape.extent(Split::Output) < shape.width && shape.extent(Split::Reduction) > 2 * shape.width;
-        match (self, strategy.contract.lanes) {
-            (Self::Streaming, _) if strategy.name.ends_with("line_buffer") => 0,
-            (Self::Banded, "pixels") => 0,
-            (_, "reduction") if few_outputs && !shape.kind.is_convolution() => 1,
-            _ if strategy.name.ends_with("line_buffer") => 3,
-            (_, "nothing") => 4,
-            _ => 2,
-        }
+    /// The strategies and variants for a piece, best first.
+    fn preferences(self, strategies: &[&'static Strategy], piece: &Shape) -> Vec<(&'static Strategy, usize)> {
+        let depth: usize = piece.extents[piece.parallel..].iter().product();
+        let few_outputs = 2 * piece.extent(Split::Output) < piece.width && depth > 2 * piece.width;
+        let rank = |blocking: &Blocking| {
+            let lanes = match blocking.lanes {
+                None if piece.points() > 1 => 3,
+                Some(axis) if axis >= piece.parallel => {
+                    if few_outputs && !piece.kind.is_convolution() {
+                        0
+                    } else {
+                        2
+                    }
+                }
+                axis if self == Self::Banded && axis == piece.axis(Split::Column) => 0,
+                _ => 1,
+            };
+            let wanted = match self {
+                Self::Streaming if piece.kind != Kind::Dense => blocking.rounds == Some(Rounds::Sliding),
+                Self::Compact => blocking.rounds == Some(Rounds::Whole) && blocking.steps <= 2 * piece.width,
+                _ => blocking.rounds != Some(Rounds::Sliding),
+            };
+            (lanes > 1, !wanted, lanes)
+        };
+        let variants = strategies.iter().flat_map(|&strategy| {
+            let blockings = strategy.variants(piece).unwrap_or_default().into_iter().enumerate();
+            blockings.map(move |(variant, blocking)| (strategy, variant, blocking))
+        });
+        variants.sorted_by_key(|found| rank(&found.2)).map(|(strategy, variant, _)| (strategy, variant)).collect()
     }
 }
 
@@ -84,16 +105,16 @@ impl Problem<'_> {
         let (shape, pins) = (&self.shapes[index], &self.pins.layers[index]);
         let is_image = shape.extent(Split::Column) > 1;
         let sizes = |split| match (split, style) {
-            (Split::Column, Style::Banded) | (Split::Batch, Style::Resident | Style::Streaming) if is_image => {
+            (Split::Column, Style::Banded) | (Split::Batch, Style::Streaming) if is_image => {
                 vec![shape.extent(split)]
             }
             _ => piece_sizes(shape, split),
         };
-        let strategies = pins.strategies.iter().sorted_by_key(|strategy| style.rank(strategy, shape)).collect_vec();
+
         let [batch, column, output, reduction] = Split::ALL.map(sizes);
         let choices = iproduct!(reduction, batch, column, output).map(|(reduction, batch, column, output)| {
             let sizes = [batch, column, output, reduction];
-            let mut choice = Choice { strategy: strategies[0], variant: 0, sizes, fusion: Fusion::None };
+            let mut choice = Choice { strategy: pins.strategies[0], variant: 0, sizes, fusion: Fusion::None };
             pins.enforce(&mut choice, shape);
             choice
         });
@@ -108,11 +129,13 @@ impl Problem<'_> {
             if best.is_some_and(|best| best.0 <= (0, excess)) {
                 continue;
             }
-            let legal = strategies.iter().find_map(|strategy| {
-                choice.strategy = strategy;
-                self.piece_words(index, &choice, style).map_err(|error| fault.get_or_insert(error)).ok()
-            });
-            let Some(words) = legal else { continue };
+            if let Some(&(strategy, variant)) = style.preferences(&pins.strategies, &shape.piece(choice.sizes)).first()
+            {
+                (choice.strategy, choice.variant) = (strategy, pins.variant.unwrap_or(variant));
+            }
+            let Ok(words) = self.piece_words(index, &choice, style).map_err(|error| fault.get_or_insert(error)) else {
+                continue;
+            };
             let miss = (words.saturating_sub(room), excess);
             if best.is_none_or(|best| miss < best.0) {
                 best = Some((miss, choice, words));
@@ -124,9 +147,31 @@ impl Problem<'_> {
 
     /// The styles that differ for this model.
     pub fn styles(&self) -> &'static [Style] {
-        let large = |shape: &Shape| shape.kind != Kind::Dense && 4 * shape.points() > memory_capacity(&self.platform);
-        let fits = self.network.elements < memory_capacity(&self.platform) / 2 || !self.shapes.iter().any(large);
-        if fits { &[Style::Resident] } else { &[Style::Resident, Style::Streaming, Style::Banded] }
+        let has_images = self.shapes.iter().any(|shape| shape.kind.is_convolution() || shape.kind == Kind::Pool);
+        match (has_images, self.network.elements < memory_capacity(&self.platform) / 2) {
+            (false, true) => &[Style::Resident],
+            (false, false) => &[Style::Resident, Style::Streaming],
+            (true, true) => &[Style::Resident, Style::Compact],
+            (true, false) => &[Style::Streaming, Style::Resident, Style::Banded],
+        }
+    }
+
+    /// Shortens the code of a kernel: by moving its last layer out, else by giving that layer shorter blocks.
+    pub fn repair(&self, design: &mut Design, kernel: usize, attempt: usize) -> Option<()> {
+        let inside = design.kernels(&self.shapes)?.iter().positions(|kernels| kernels.contains(&kernel)).collect_vec();
+        let movable = inside.iter().skip(1).rfind(|&&layer| self.pins.layers[layer].fusion.is_none());
+        if let Some(&layer) = movable {
+            design.layers[layer].fusion = Fusion::None;
+        } else {
+            let (choice, shape) = (&mut design.layers[*inside.first()?], &self.shapes[*inside.first()?]);
+            let variants = choice.strategy.variants(&shape.piece(choice.sizes)).ok()?;
+            let own = &variants[choice.variant % variants.len()];
+            let shorter =
+                |other: &Blocking| other.steps < own.steps && (other.lanes, other.rounds) == (own.lanes, own.rounds);
+            choice.variant = variants.iter().position(shorter)?;
+        }
+        self.settle(design);
+        (attempt < REPAIRS).then_some(())
     }
 
     /// A design whose kernels each have at most about `points` of work, and as many layers as then fit.
@@ -135,7 +180,8 @@ impl Problem<'_> {
         let (mut layers, mut used, mut work, mut code) = (Vec::<Choice>::new(), 0, 0, 0.0);
         for (index, shape) in self.shapes.iter().enumerate() {
             let (mut choice, words) = self.fewest_pieces(index, room, points, style)?;
-            let own_code = caution[1] * if shape.kind.is_convolution() { CONVOLUTION_CODE } else { LAYER_CODE };
+            let own_code = caution[1]
+                * if shape.kind.is_convolution() && style != Style::Compact { CONVOLUTION_CODE } else { LAYER_CODE };
             let (own_work, alone) = (shape.piece(choice.sizes).points(), choice.pieces(shape) == 1);
             (used, work, code) = (used + words, own_work + work, code + own_code);
             if alone && used <= room && (work <= points || !shape.kind.has_weights()) && code <= CODE_CAPACITY.into() {

@@ -7,6 +7,9 @@ use gaia_dialects::sched::{Mode, Ranges};
 use gaia_passes::plan::{Item, Layer, Piece, Plan, Stage, Task};
 use itertools::Itertools;
 
+use super::code::rolled_size;
+use super::estimate::CODE_CAPACITY;
+
 /// A float operation, and one whose result goes to the next one's accumulator.
 const LATENCY: f32 = 7.0;
 const RECURRENCE: f32 = 2.0;
@@ -83,7 +86,7 @@ pub struct Transfer {
 pub struct Sketch {
     pub transfers: Vec<Transfer>,
     pub busy: f32,
-    /// The operations of its code with every loop rolled.
+    /// The operations of its code at its shortest, or some number well within program memory.
     pub code: f32,
 }
 
@@ -96,6 +99,8 @@ struct PieceCost {
     chains: f32,
     lanes: Option<usize>,
     width: usize,
+    /// The steps that combine the lanes of an accumulator, if they hold the reduction.
+    folds: f32,
 }
 
 pub struct Sketcher<'a> {
@@ -134,35 +139,27 @@ impl<'a> Sketcher<'a> {
         )
     }
 
-    /// The operations of one block of a piece, and of its finish.
-    fn block_size(&self, number: usize) -> (f32, f32) {
+    /// The operations in the code of an item.
+    fn size(&self, item: &Item) -> f32 {
+        let Item::Task { piece: number, task } = *item else { return 2.0 };
         let piece = &self.plan.work.pieces[number];
-        let ([body, finish], (accumulators, steps)) =
-            (self.layers[piece.layer].0, self.counts(number, &piece.tasks[0].ranges));
-        let each = |cost: Cost| cost.operations + 3.0 * cost.reciprocals * 8.0;
-        (
-            accumulators * steps * (each(body) + self.pieces[number].shuffles).max(1.0),
-            accumulators * (each(finish) + 3.0),
-        )
+        let ([body, finish], task, cost) = (self.layers[piece.layer].0, &piece.tasks[task], self.pieces[number]);
+        let (accumulators, steps) = self.counts(number, &task.ranges);
+        let each = |region: Cost| region.operations + region.reciprocals * 1.5 * cost.width as f32;
+        match task.stage {
+            Stage::Update { .. } => accumulators * steps * (each(body) + cost.shuffles).max(cost.loads / 2.0).max(1.0),
+            Stage::Finish { .. } => accumulators * (each(finish) + cost.chains + cost.folds + 1.0),
+        }
     }
 
     pub fn kernel(&mut self, kernel: usize) -> Sketch {
         let (plan, first_cell) = (self.plan, self.plan.first_cell(kernel) as usize);
         let items = &plan.programs[kernel];
-        let (mut sketch, mut flat) =
-            (Sketch::default(), 2.0 * items.iter().filter(|item| !matches!(item, Item::Task { .. })).count() as f32);
-        for item in items {
-            if let Item::Task { piece, task: 0 } = *item {
-                let ((block, finish), tasks) = (self.block_size(piece), &plan.work.pieces[piece].tasks);
-                let updates = tasks.iter().filter(|task| matches!(task.stage, Stage::Update { .. })).count() as f32;
-                let finishes = tasks.len() as f32 - updates;
-                flat += block * updates + finish * finishes;
-                // A first, a middle and a last trip, each with a remainder.
-                sketch.code += block * updates.min(4.0) + finish * finishes.min(2.0) + 12.0;
-            }
-        }
-        let (rolled, mut clocks) =
-            (flat > plan.graph.unroll as f32, Clocks { vector_unit: ENTRY, ..Clocks::default() });
+        let flat: f32 = items.iter().map(|item| self.size(item)).sum();
+        let code =
+            if flat > CODE_CAPACITY * 0.6 { rolled_size(plan, kernel, |item| self.size(item)).min(flat) } else { flat };
+        let (mut sketch, rolled) = (Sketch { code, ..Sketch::default() }, flat > plan.graph.unroll as f32);
+        let mut clocks = Clocks { vector_unit: ENTRY, ..Clocks::default() };
         let mut windows = Vec::new();
         for item in items {
             let (route, words, ready) = match *item {
@@ -210,9 +207,9 @@ impl<'a> Sketcher<'a> {
             }
             Stage::Finish { partials, defines } => {
                 let across = cost.lanes.is_some_and(|axis| !layer.nest.is_parallel(axis));
-                let folds = if across { (cost.width as f32).log2().ceil() } else { 0.0 };
-                let joins = cost.chains - 1.0 + folds;
-                let mut ready = (clocks.sums + joins * LATENCY + accumulators * folds).max(operands);
+
+                let joins = cost.chains - 1.0 + cost.folds;
+                let mut ready = (clocks.sums + joins * LATENCY + accumulators * cost.folds).max(operands);
                 ready += if partials.is_empty() { 0.0 } else { LATENCY };
                 let finish = if piece.ends { finish } else { Cost::default() };
                 let (busy, latency) = finish.on(defines.len() as f32, if across { accumulators } else { lanes });
@@ -242,6 +239,7 @@ fn piece_cost(plan: &Plan, piece: &Piece) -> PieceCost {
     let mut vector = ranges.iter().map(|range| range.start..range.start + 1).collect_vec();
     cost.width = schedule.width().min(ranges[axis].len());
     vector[axis].end = vector[axis].start + cost.width;
+    cost.folds = if layer.nest.is_parallel(axis) { 0.0 } else { (cost.width as f32).log2().ceil() };
     for operand in layer.inputs().iter().filter(|operand| operand.varies_along(axis)) {
         let unrolled = schedule.level(Mode::Unrolled).iter().filter(|level| !operand.varies_along(level.axis));
         let uses = unrolled.map(|level| ranges[level.axis].len()).product::<usize>() as f32;

@@ -78,7 +78,14 @@ impl Blocking {
         for axis in reduction.into_iter().rev().filter(|&axis| self.trips(piece, axis) > 1) {
             let trips = self.trips(piece, axis);
             // An outer axis is taken whole or not at all, so that all blocks look alike.
-            let factor = if trips <= room || room == self.steps { trips.min(room) } else { 1 };
+            let even = trips.div_ceil(trips.div_ceil(room)).next_multiple_of(piece.width);
+            let factor = if trips <= room {
+                trips
+            } else if room == self.steps {
+                even.min(room)
+            } else {
+                1
+            };
             if factor > 1 {
                 schedule.unroll(axis, factor)?;
             }

@@ -4,8 +4,10 @@ use itertools::iproduct;
 
 use super::{ANY, Blocking, Blockings, Contract, Kind, Rounds, Shape, Split, Strategy, general};
 
-/// A whole window of up to this many steps is one block. The smaller block takes less program memory.
-const STEPS: [usize; 2] = [56, 16];
+/// A whole window of up to this many steps is one block. The smaller blocks take less program memory.
+const STEPS: [usize; 3] = [56, 16, 8];
+/// The first lets a layer start on its first rows, and the last takes the least code.
+const WAITS: [Option<Rounds>; 3] = [Some(Rounds::Rows), None, Some(Rounds::Whole)];
 
 const CONV: Contract = Contract { kinds: &[Kind::Conv], lanes: "output channels", ..ANY };
 const DEPTHWISE: Contract = Contract { kinds: &[Kind::Depthwise], ..CONV };
@@ -25,7 +27,7 @@ pub(super) static STRATEGIES: [Strategy; 12] = [
         aliases: &[],
         summary: "Output channels in lanes, one pixel at a time, each as soon as its window has arrived.",
         contract: Contract { layouts: &["packed", "conv_oc_packed", "row_major"], ..CONV },
-        blockings: |piece| Ok(family(piece, Split::Output, &[(Split::Output, 2)], &[None, Some(Rounds::Rows)])),
+        blockings: |piece| Ok(family(piece, Split::Output, &[(Split::Output, 2)], &[None, WAITS[0], WAITS[2]])),
     },
     Strategy {
         name: "conv2d_sliding_mac",
@@ -122,7 +124,7 @@ fn family(piece: &Shape, lanes: Split, accumulators: &[(Split, usize)], rounds: 
 
 fn channels_in_lanes(piece: &Shape) -> Blockings {
     let along = if piece.extent(pixels(piece)) > 1 { pixels(piece) } else { Split::Output };
-    let mut variants = family(piece, Split::Output, &[(along, 2), (along, 3)], &[Some(Rounds::Rows), None]);
+    let mut variants = family(piece, Split::Output, &[(along, 2), (along, 3)], &WAITS);
     variants.extend(channel_by_channel(piece, &variants[0]));
     Ok(variants)
 }
@@ -140,7 +142,7 @@ fn sliding(piece: &Shape, rounds: &[Option<Rounds>]) -> Vec<Blocking> {
 }
 
 fn pixels_in_lanes(piece: &Shape) -> Blockings {
-    let mut variants = sliding(piece, &[Some(Rounds::Rows), None]);
+    let mut variants = sliding(piece, &WAITS);
     variants.extend(channel_by_channel(piece, &variants[0]));
     Ok(variants)
 }
@@ -156,7 +158,8 @@ fn pointwise(piece: &Shape) -> Blockings {
     if piece.window() > 1 {
         return Err(format!("the window has {} points, not 1", piece.window()));
     }
-    let mut variants = family(piece, Split::Output, &[(pixels(piece), 2), (Split::Output, 2)], &[None]);
+    let mut variants =
+        family(piece, Split::Output, &[(pixels(piece), 2), (Split::Output, 2)], &[None, WAITS[0], WAITS[2]]);
     variants.extend(sliding(piece, &[None]));
     let streamed = [&variants[0], &variants[variants.len() - 1]].map(|base| channel_by_channel(piece, base));
     variants.extend(streamed.into_iter().flatten());

@@ -62,7 +62,7 @@ pub(super) fn scalar(_: &Shape) -> Blockings {
 fn vector(piece: &Shape) -> Blockings {
     // An image has rows worth waiting for: one simple loop then serves a whole row.
     let is_image = piece.extents[..piece.parallel].iter().filter(|&&extent| extent > 1).count() > 2;
-    let rounds = if is_image { &[Some(Rounds::Rows), None][..] } else { &[None] };
+    let rounds = if is_image { &[Some(Rounds::Rows), None, Some(Rounds::Whole)][..] } else { &[None] };
     let variant = |(axis, count, &rounds)| {
         let steps = if piece.kind == Kind::Pool { 2 * LANES } else { LANES };
         Blocking {

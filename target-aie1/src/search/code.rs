@@ -1,0 +1,97 @@
+//! How long a kernel's code will be once its repeats are rolled into loops, without generating it.
+
+use std::hash::{Hash, Hasher};
+
+use gaia_passes::plan::{Item, Plan, Stage};
+use rustc_hash::{FxHashMap, FxHasher};
+
+/// The longest loop body that is looked for, in items and inner loops.
+const MAX_PERIOD: usize = 40;
+/// The operations of a loop's set-up, and the share of its body that its fill and drain repeat.
+const LOOP: f32 = 6.0;
+const FILL: f32 = 0.15;
+
+/// Items with the same key become the same code.
+#[derive(Clone, Copy)]
+struct Code {
+    key: u64,
+    size: f32,
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = FxHasher::default();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+/// `size` gives the operations of an item.
+pub fn rolled_size(plan: &Plan, kernel: usize, size: impl Fn(&Item) -> f32) -> f32 {
+    // Cells lie in the order in which they come, so their ranks stand for their addresses.
+    let (first_cell, mut ranks, mut counts) = (plan.first_cell(kernel), FxHashMap::default(), FxHashMap::default());
+    let mut codes = Vec::with_capacity(plan.programs[kernel].len());
+    for item in &plan.programs[kernel] {
+        let (key, defined) = match *item {
+            Item::Get { route, cell, keep } => {
+                (hash((0, route, plan.cell(cell).lanes, keep)), cell..cell + u32::from(keep))
+            }
+            Item::Put { route, ref lanes, .. } => (hash((1, route, lanes)), 0..0),
+            Item::Pad { route, .. } => (hash((2, route)), 0..0),
+            Item::Task { piece, task } => {
+                let (layer, task) =
+                    (&plan.network.layers[plan.work.pieces[piece].layer], &plan.work.pieces[piece].tasks[task]);
+                let rank = |cell: u32| ranks.get(&(cell + first_cell)).copied().unwrap_or(0i32);
+                let base = task.needs.first().map_or(0, |&cell| rank(cell));
+                let mut key = task.needs.iter().fold(piece as u64, |key, &cell| hash((key, rank(cell) - base)));
+                key = task.ranges.iter().fold(key, |key, range| hash((key, range.len())));
+                match &task.stage {
+                    Stage::Update { first, opens, spills } => {
+                        for operand in layer.inputs() {
+                            let terms = task.ranges.iter().zip(&operand.position.coefficients);
+                            let start: i64 = terms.map(|(range, step)| range.start as i64 * step).sum();
+                            let element = operand.data.element((operand.position.constant + start) as usize);
+                            key = hash((key, element.map(|element| plan.work.homes[element as usize].1)));
+                        }
+                        // Starting and spilling are steps of their own, so the blocks between can share a loop.
+                        codes.extend(opens.then_some(Code { key: hash((3, piece, first)), size: 2.0 }));
+                        codes.push(Code { key, size: size(item) });
+                        codes.extend(spills.then_some(Code { key: hash((4, piece)), size: 2.0 }));
+                        continue;
+                    }
+                    Stage::Finish { defines, .. } => {
+                        (hash((5, key)), defines.start + first_cell..defines.end + first_cell)
+                    }
+                }
+            }
+        };
+        for cell in defined {
+            ranks.insert(cell, *counts.entry(plan.cell(cell).tensor).and_modify(|count| *count += 1).or_insert(0));
+        }
+        codes.push(Code { key, size: size(item) });
+    }
+    let mut period = 1;
+    while period <= MAX_PERIOD.min(codes.len() / 2) {
+        period = if roll(&mut codes, period) { 1 } else { period + 1 };
+    }
+    codes.iter().map(|code| code.size).sum()
+}
+
+/// Replaces each run that has this period by one loop. Gives whether there was any.
+fn roll(codes: &mut Vec<Code>, period: usize) -> bool {
+    let (mut at, mut kept, length) = (0, 0, codes.len());
+    while at < length {
+        let repeats =
+            codes[at..].iter().zip(codes.iter().skip(at + period)).take_while(|(a, b)| a.key == b.key).count();
+        let (count, body) = (1 + repeats / period, &codes[at..length.min(at + period)]);
+        (codes[kept], at) = match count {
+            1 => (codes[at], at + 1),
+            _ => {
+                let key = body.iter().fold(count as u64, |key, code| hash((key, code.key)));
+                let size: f32 = body.iter().map(|code| code.size).sum();
+                (Code { key, size: size + (size * FILL).min(24.0) + LOOP }, at + count * period)
+            }
+        };
+        kept += 1;
+    }
+    codes.truncate(kept);
+    kept < length
+}
