@@ -1,4 +1,4 @@
-"""Writes every model and CSV file in this folder. It needs numpy, onnx and onnxruntime.
+"""Writes the models and CSV files in this folder, but for the trees. It needs numpy, onnx and onnxruntime.
 
 Weights and events are seeded random numbers. Each `_output.csv` is ONNX Runtime's result for its `_input.csv`.
 """

@@ -60,7 +60,7 @@ impl<'a> Table<'a> {
 
     fn fit<T>(&self, name: &str, column: Vec<T>) -> Result<Vec<T>> {
         let Self { first, rows, .. } = self;
-        ensure!(column.len() == *rows, "'{name}' has {} entries, but '{first}' has {rows}", column.len());
+        ensure!(column.len() == *rows, "'{name}' has length {}, but '{first}' has {rows}", column.len());
         Ok(column)
     }
 
