@@ -55,11 +55,11 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    /// Emits an op whose result is a function of up to four registers.
+    /// Emits an op whose result is a function of up to six registers.
     pub fn emit_pure(&mut self, op: &Op, compute: impl Fn(&[Register]) -> Register + 'static) -> Result<()> {
         let (operands, result) = (self.slots(&op.operands), self.slot(op.result()?));
         self.emit(move |machine| {
-            let mut values = [[UNDEFINED; MAX_LANES]; 4];
+            let mut values = [[UNDEFINED; MAX_LANES]; 6];
             values.iter_mut().zip(&operands).for_each(|(value, &slot)| *value = machine.registers[slot]);
             machine.registers[result] = compute(&values);
             Ok(())
@@ -115,5 +115,5 @@ pub fn prepare_kernel(op: &Op, registry: &Registry) -> Result<Evaluator> {
 
 /// Whether a register can hold a value of this type.
 pub fn fits_register(ty: &Type) -> bool {
-    matches!(ty, Type::Scalar(Elem::F32) | Type::Vector(1..=MAX_LANES, Elem::F32 | Elem::I32 | Elem::I1))
+    matches!(ty, Type::Scalar(Elem::F32 | Elem::I32) | Type::Vector(1..=MAX_LANES, Elem::F32 | Elem::I32 | Elem::I1))
 }

@@ -85,6 +85,19 @@ fn words_moved(channel: &Type, lanes: usize) -> Result<usize> {
     }
 }
 
+/// Declares a dialect's scratch memory.
+pub fn buffer_op(name: &str) -> OpDef {
+    OpDef::new(name, "Scratch memory, which holds nothing of use at the start of a call.")
+        .attr::<usize>("size", "Its words.")
+        .optional_attr::<bool>("integers", "Whether they are i32 rather than f32.")
+        .effects()
+        .infer(|_, attrs| {
+            let elem = if attrs.optional("integers")? == Some(true) { Elem::I32 } else { Elem::F32 };
+            Ok(vec![Type::MemRef(element_count(&[attrs.get("size")?])?, elem)])
+        })
+        .step(|_, _| Ok(()))
+}
+
 pub(super) fn ops() -> [OpDef; 6] {
     let table = OpDef::new(TABLE, "Read-only memory.")
         .attr::<Tensor>("value", "Its words.")
@@ -94,11 +107,6 @@ pub(super) fn ops() -> [OpDef; 6] {
             compiler.initial.memories[slot] = op.attrs.get::<Tensor>("value")?.bits().map(|bits| bits as u32).collect();
             Ok(())
         });
-    let buffer = OpDef::new(BUFFER, "Scratch memory, which holds nothing of use at the start of a call.")
-        .attr::<usize>("size", "Its words.")
-        .effects()
-        .infer(|_, attrs| Ok(vec![Type::MemRef(element_count(&[attrs.get("size")?])?, Elem::F32)]))
-        .step(|_, _| Ok(()));
     let load = addressed(OpDef::new(LOAD, "Reads a vector from memory.").operands(&["memory"]))
         .attr::<usize>("lanes", "The words to read.")
         .infer(|types, attrs| vector_of(attrs, check_address(types, attrs)?))
@@ -142,7 +150,7 @@ pub(super) fn ops() -> [OpDef; 6] {
                 Ok(())
             })
         });
-    [table, buffer, load, store, get, put]
+    [table, buffer_op(BUFFER), load, store, get, put]
 }
 
 fn step_load(op: &Op, compiler: &mut Compiler) -> Result<()> {

@@ -3,9 +3,12 @@
 mod graph;
 mod memory;
 mod vector;
+mod words;
 
 pub use graph::{Channel, Port, check_ports, check_slice, gather_output, slice_input};
-pub use memory::Address;
+pub use memory::{Address, buffer_op};
+pub use vector::lane_value;
+pub use words::{LOOKUP_ALIGNMENT, WORD, WORD_BYTES, WordFunction, check_lookup, lookup_op, word_ops};
 
 use crate::ir::machine::fits_register;
 use crate::ir::{Dialect, OpDef, Type, types_of};
@@ -24,12 +27,15 @@ pub const GET: &str = "kernel.get";
 pub const PUT: &str = "kernel.put";
 pub const CONSTANT: &str = "kernel.constant";
 pub const SHUFFLE: &str = "kernel.shuffle";
+pub const LOOKUP: &str = "kernel.lookup";
+pub const MASK: &str = "kernel.mask";
+pub const LESS_PICKED: &str = "kernel.less_picked";
 
 pub fn dialect() -> Dialect {
     let mut ops = Vec::from(graph::ops());
     ops.extend([for_loop(FOR, YIELD), OpDef::terminator(YIELD, "Ends a program, or a trip with the carried values.")]);
     ops.extend(memory::ops());
-    ops.extend(vector::ops());
+    ops.extend(vector::ops().chain(words::ops()));
     Dialect { name: "kernel", summary: "A graph of kernels joined by channels, each an explicit vector program.", ops }
 }
 

@@ -24,6 +24,16 @@ fn same_vectors(types: &[Type], elem: Elem) -> Result<Type> {
     Ok(expected)
 }
 
+/// The element type that an op on either kind of number takes its operands to have.
+fn number(ty: &Type) -> Elem {
+    if ty.elem() == Elem::I32 { Elem::I32 } else { Elem::F32 }
+}
+
+/// A lane as the number that it stands for. Every f32 and i32 is an f64.
+pub fn lane_value(bits: u32, elem: Elem) -> f64 {
+    if elem == Elem::I32 { (bits as i32).into() } else { f32::from_bits(bits).into() }
+}
+
 fn elementwise(function: &'static Function) -> OpDef {
     let def = function.declare("kernel", "for each lane").infer(|types, _| Ok(vec![same_vectors(types, Elem::F32)?]));
     def.step(|op, compiler| {
@@ -61,12 +71,12 @@ fn shuffle() -> OpDef {
         .variadic("b")
         .attr::<Vec<usize>>("picks", "For each lane of the result, the lane that it copies.")
         .infer(|types, attrs| {
-            let same = types.iter().all(|ty| ty.elem() == Elem::F32);
-            ensure!(types.len() <= 2 && same, "expected one or two vectors of f32");
+            let same = types.iter().all(|ty| ty.elem() == number(&types[0]));
+            ensure!(types.len() <= 2 && same, "expected one or two vectors, both of f32 or both of i32");
             let available: usize = types.iter().map(lanes_of).sum::<Result<_>>()?;
             let picks: Vec<usize> = attrs.get("picks")?;
             ensure!(picks.iter().all(|&pick| pick < available), "there are only {available} lanes to pick from");
-            let ty = Type::Vector(picks.len(), Elem::F32);
+            let ty = Type::Vector(picks.len(), types[0].elem());
             lanes_of(&ty).map(|_| vec![ty])
         })
         .step(|op, compiler| {
@@ -103,26 +113,26 @@ fn shift() -> OpDef {
         })
 }
 
-fn predicate(attrs: &Attrs) -> Result<fn(&f32, &f32) -> bool> {
+fn predicate(attrs: &Attrs) -> Result<fn(&f64, &f64) -> bool> {
     match attrs.get("predicate")? {
-        "lt" => Ok(f32::lt),
-        "ge" => Ok(f32::ge),
+        "lt" => Ok(f64::lt),
+        "ge" => Ok(f64::ge),
         other => bail!("expected predicate \"lt\" or \"ge\", found \"{other}\""),
     }
 }
 
 fn compare() -> OpDef {
-    OpDef::new("kernel.compare", "A mask of the lanes in which a float comparison holds.")
+    OpDef::new("kernel.compare", "A mask of the lanes in which a comparison of floats or of integers holds.")
         .operands(&["a", "b"])
         .attr::<String>("predicate", "\"lt\" or \"ge\".")
         .infer(|types, attrs| {
             predicate(attrs)?;
-            Ok(vec![Type::Vector(same_vectors(types, Elem::F32)?.count(), Elem::I1)])
+            Ok(vec![Type::Vector(same_vectors(types, number(&types[0]))?.count(), Elem::I1)])
         })
         .step(|op, compiler| {
-            let holds = predicate(&op.attrs)?;
+            let (holds, elem) = (predicate(&op.attrs)?, op.operands[0].ty().elem());
             compiler.emit_pure(op, move |x| {
-                from_fn(|lane| holds(&f32::from_bits(x[0][lane]), &f32::from_bits(x[1][lane])).into())
+                from_fn(|lane| holds(&lane_value(x[0][lane], elem), &lane_value(x[1][lane], elem)).into())
             })
         })
 }
@@ -131,7 +141,7 @@ fn select() -> OpDef {
     OpDef::new("kernel.select", "For each lane, `then` where the mask is set and `otherwise` where it is not.")
         .operands(&["mask", "then", "otherwise"])
         .infer(|types, _| {
-            let ty = same_vectors(&types[1..], Elem::F32)?;
+            let ty = same_vectors(&types[1..], number(&types[1]))?;
             ensure!(types[0] == Type::Vector(ty.count(), Elem::I1), "expected a mask of {} lanes", ty.count());
             Ok(vec![ty])
         })

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gaia_dialects::ir::{Elem, Op, Region, Value, ValueMap};
-use gaia_dialects::kernel::{Address, BUFFER, FOR, LOAD, SHUFFLE, STORE, TABLE};
+use gaia_dialects::kernel::{Address, BUFFER, FOR, LOAD, LOOKUP, SHUFFLE, STORE, TABLE};
 use gaia_dialects::{Result, attrs};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -101,13 +101,15 @@ fn forward(region: &mut Region, tables: &FxHashSet<Value>) -> Result<()> {
 pub(super) fn drop_unread(body: &mut Region) -> Result<()> {
     let (buffers, uses) = (defined_by(body, BUFFER), body.use_counts());
     retain(body, &mut |op| Ok(op.name != LOAD || uses.contains_key(op.result()?)))?;
-    let (mut trips, mut loads) = (ValueMap::default(), Vec::new());
+    let (mut trips, mut loads, mut looked_up) = (ValueMap::default(), Vec::new(), Vec::new());
     body.walk(&mut |op| match &*op.name {
         FOR => trips.extend(op.regions[0].args.first().cloned().zip(op.attrs.get::<usize>("count").ok())),
         LOAD if buffers.contains(&op.operands[0]) => loads.extend(Access::of(op).ok().flatten()),
+        LOOKUP => looked_up.push((op.operands[0].clone(), 0..i64::MAX)),
         _ => {}
     });
-    let read = loads.iter().map(|load| (load.place[0].clone(), load.span(&trips))).unique().into_group_map();
+    let read =
+        loads.iter().map(|load| (load.place[0].clone(), load.span(&trips))).chain(looked_up).unique().into_group_map();
     retain(body, &mut |op| {
         let Some(store) = (if op.name == STORE { Access::of(op)? } else { None }) else { return Ok(true) };
         let written = store.span(&trips);

@@ -9,6 +9,8 @@ namespace hostsim {
 constexpr uint32_t poison_bits = 0x7FDEAD5B;
 
 inline bool is_poison(uint32_t bits) { return (bits & 0x7FFFFFFF) == poison_bits; }
+// Only a float can be negated and stay undefined. As an integer, the negated pattern is an ordinary small number.
+inline bool is_integer_poison(uint32_t bits) { return bits == poison_bits; }
 inline float to_float(uint32_t bits) { return __builtin_bit_cast(float, bits); }
 inline uint32_t to_bits(float value) { return __builtin_bit_cast(uint32_t, value); }
 

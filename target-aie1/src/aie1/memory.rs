@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use gaia_dialects::ir::machine::{self, Compiler, Machine};
-use gaia_dialects::ir::{Attrs, Elem, Op, OpDef, Tensor, Type, Value, element_count};
-use gaia_dialects::kernel::Address;
+use gaia_dialects::ir::{Attrs, Elem, Op, OpDef, Tensor, Type, Value};
+use gaia_dialects::kernel::{Address, buffer_op};
 use gaia_dialects::{Result, bail, ensure, error};
 
 use super::{
@@ -70,12 +70,7 @@ fn arrays() -> [OpDef; 2] {
             compiler.initial.memories[slot] = op.attrs.get::<Tensor>("value")?.bits().map(|bits| bits as u32).collect();
             Ok(())
         });
-    let buffer = OpDef::new(BUFFER, "A scratch array, which holds nothing of use at the start of a call.")
-        .attr::<usize>("size", "Its words.")
-        .optional_attr::<usize>("address", ADDRESS)
-        .effects()
-        .infer(|_, attrs| Ok(vec![Type::MemRef(element_count(&[attrs.get("size")?])?, Elem::F32)]))
-        .step(|_, _| Ok(()));
+    let buffer = buffer_op(BUFFER).optional_attr::<usize>("address", ADDRESS);
     [table, buffer]
 }
 

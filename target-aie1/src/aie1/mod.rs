@@ -7,6 +7,7 @@ mod graph;
 mod memory;
 mod vector;
 mod view;
+mod words;
 
 use gaia_dialects::ir::{Dialect, Elem, OpDef, Type};
 use gaia_dialects::kernel::for_loop;
@@ -60,6 +61,13 @@ pub const EXTRACT: &str = "aie1.extract";
 pub const INV: &str = "aie1.inv";
 pub const SET_ROUNDING: &str = "aie1.set_rounding";
 pub const SET_SATURATION: &str = "aie1.set_saturation";
+pub const IMMEDIATE: &str = "aie1.immediate";
+pub const LOOKUP: &str = "aie1.lookup";
+pub const WORD_MASK: &str = "aie1.mask";
+pub const LESS_PICKED: &str = "aie1.less_picked";
+
+/// The integers that fit a short move.
+pub const IMMEDIATES: std::ops::Range<i64> = -2048..2048;
 
 /// Attributes of a kernel or an output op, with one entry for each operand.
 pub const HOPS: &str = "hops";
@@ -67,13 +75,14 @@ pub const FIFO_DEPTHS: &str = "fifo_depths";
 
 pub const FLOATS: Type = Type::Vector(LANES, Elem::F32);
 pub const INTEGERS: Type = Type::Vector(LANES, Elem::I32);
+pub const WORD: Type = Type::Scalar(Elem::I32);
 pub const MASK: Type = Type::Vector(LANES, Elem::I1);
 
 pub fn dialect() -> Dialect {
     let mut ops = Vec::from(graph::ops());
     ops.extend([for_loop(FOR, YIELD), OpDef::terminator(YIELD, "Ends a kernel, or a trip with the carried values.")]);
     ops.extend(memory::ops());
-    ops.extend(vector::ops());
+    ops.extend(vector::ops().chain(words::ops()));
     Dialect { name: "aie1", summary: "An AI Engine v1 graph whose kernels are loops over machine operations.", ops }
 }
 

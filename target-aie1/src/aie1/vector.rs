@@ -5,6 +5,7 @@ use std::array::from_fn;
 use gaia_dialects::elementwise::{maximum, minimum};
 use gaia_dialects::ir::machine::{self, Compiler, Register};
 use gaia_dialects::ir::{Attrs, Elem, Op, OpDef, Type, Value};
+use gaia_dialects::kernel::lane_value;
 use gaia_dialects::{Result, ensure, error};
 
 use super::*;
@@ -158,24 +159,35 @@ fn simple(
 }
 
 fn lanewise() -> [OpDef; 7] {
-    let compare = |name, summary, holds: fn(&f32, &f32) -> bool| {
-        simple(name, summary, &[("a", FLOATS), ("b", FLOATS)], MASK, move |x| {
-            from_fn(|lane| holds(&f32::from_bits(x[0][lane]), &f32::from_bits(x[1][lane])).into())
-        })
+    let compare = |name, summary, holds: fn(&f64, &f64) -> bool| {
+        let def = OpDef::new(name, summary).operands(&["a", "b"]);
+        def.infer(|types, _| words_in(&types[0]).and(expect(&types[1], &types[0])).map(|_| vec![MASK])).step(
+            move |op, compiler| {
+                let elem = op.operands[0].ty().elem();
+                compiler.emit_pure(op, move |x| {
+                    from_fn(|lane| holds(&lane_value(x[0][lane], elem), &lane_value(x[1][lane], elem)).into())
+                })
+            },
+        )
     };
+    let select = OpDef::new(SELECT, "`aie::select`: each lane from the operand that its mask bit names.")
+        .operands(&["clear", "set", "mask"])
+        .infer(|types, _| {
+            words_in(&types[0]).and(expect(&types[1], &types[0])).and(expect(&types[2], &MASK))?;
+            Ok(vec![types[0].clone()])
+        })
+        .step(|op, compiler| compiler.emit_pure(op, |x| from_fn(|lane| x[usize::from(x[2][lane] != 0)][lane])));
     let integer = |name, summary, apply: fn(u32, u32) -> u32| {
         let operands = [("a", INTEGERS), ("b", INTEGERS)];
         simple(name, summary, &operands, INTEGERS, move |x| from_fn(|lane| apply(x[0][lane], x[1][lane])))
     };
-    let (word, choices) = (Type::Scalar(Elem::F32), [("clear", FLOATS), ("set", FLOATS), ("mask", MASK)]);
+    let word = Type::Scalar(Elem::F32);
     [
-        compare(LT, "`aie::lt`: a mask of the lanes where a < b.", f32::lt),
-        compare(GE, "`aie::ge`: a mask of the lanes where a >= b.", f32::ge),
+        compare(LT, "`aie::lt`: a mask of the lanes where a < b.", f64::lt),
+        compare(GE, "`aie::ge`: a mask of the lanes where a >= b.", f64::ge),
         integer(ADD, "`aie::add` on 32-bit integers.", u32::wrapping_add),
         integer(SUB, "`aie::sub` on 32-bit integers.", u32::wrapping_sub),
-        simple(SELECT, "`aie::select`: each lane from the operand that its mask bit names.", &choices, FLOATS, |x| {
-            from_fn(|lane| x[usize::from(x[2][lane] != 0)][lane])
-        }),
+        select,
         simple(ZEROS, "`aie::zeros`.", &[], FLOATS, |_| [0; LANES]),
         simple(INV, "`aie::inv`: 1 / x, on the scalar unit.", &[("x", word.clone())], word, |x| {
             [f32::from_bits(x[0][0]).recip().to_bits(); LANES]

@@ -151,6 +151,27 @@ impl<'m> Printer<'m> {
             aie1::LOAD_V | aie1::LOAD_UNALIGNED_V => {
                 format!("::aie::{call}<{lanes}>({}){grown}", self.address(op, &op.operands)?)
             }
+            aie1::LOOKUP => {
+                let (place, elem) = ([&op.operands[..1], &op.operands[2..]].concat(), op.operands[0].ty().elem());
+                let (start, elem) = (self.address(op, &place)?, element_type(elem));
+                let pointer = format!("(const {elem}*)((const char*)({start}) + {})", operand(1));
+                if lanes == 1 { format!("*{pointer}") } else { format!("::aie::load_v<{lanes}>({pointer}){grown}") }
+            }
+            aie1::IMMEDIATE => op.attrs.get::<i64>("value")?.to_string(),
+            aie1::WORD_MASK => format!("::aie::mask<{LANES}>::from_uint32({})", operand(0)),
+            aie1::LESS_PICKED => {
+                let [a, b] = [0, 2].map(|low| format!("::aie::concat({}, {})", operand(low), operand(low + 1)));
+                format!("::lt16({a}, 0, 0x76543210, 0xfedcba98, {b}, 0, {}, {})", operand(4), operand(5))
+            }
+            "aie1.word_add" => format!("uint32({}) + {}", operand(0), operand(1)),
+            "aie1.word_and" => format!("{} & {}", operand(0), operand(1)),
+            "aie1.word_or" => format!("{} | {}", operand(0), operand(1)),
+            "aie1.word_xor" => format!("{} ^ {}", operand(0), operand(1)),
+            "aie1.word_shl" => format!("uint32({}) << {}", operand(0), operand(1)),
+            "aie1.word_shr" => format!("uint32({}) >> {}", operand(0), operand(1)),
+            "aie1.word_less" => format!("{} < {}", operand(0), operand(1)),
+            "aie1.word_clz" => format!("::clb(uint32({}))", operand(0)),
+            "aie1.word_select" => format!("{} ? {} : {}", operand(0), operand(1), operand(2)),
             aie1::STORE => format!("*({}) = {}", self.address(op, &op.operands[1..])?, operand(0)),
             aie1::STORE_V => format!("::aie::store_v({}, {})", self.address(op, &op.operands[1..])?, self.sent(op)?),
             aie1::READ => format!("readincr({})", operand(0)),

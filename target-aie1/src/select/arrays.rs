@@ -74,7 +74,11 @@ impl Arrays {
             let definition = match op.attrs.optional::<Tensor>("value")? {
                 Some(value) if value.count() == size => table(value.reshaped(&[size])?),
                 Some(value) => table(padded(value.bits().map(|bits| bits as u32), size, elem)?),
-                None => Op::new(aie1::BUFFER, Vec::new(), attrs! { size = size }, vec![Type::MemRef(size, elem)]),
+                None => {
+                    let mut attrs = op.attrs.clone();
+                    attrs.set("size", size);
+                    Op::new(aie1::BUFFER, Vec::new(), attrs, vec![Type::MemRef(size, elem)])
+                }
             };
             defined.push((memory, definition.at(&op.location)));
         }

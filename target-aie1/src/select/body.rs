@@ -1,5 +1,7 @@
 //! Walks one program, and keeps what is known about its values.
 
+use std::borrow::Cow;
+
 use gaia_dialects::ir::{Attrs, Elem, Location, Op, Region, Tensor, Type, Value, ValueMap};
 use gaia_dialects::{Result, attrs, error, kernel};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -8,6 +10,7 @@ use super::arrays::Arrays;
 use super::convert_channel;
 use super::lanes::{Lane, Lanes};
 use super::memory::Place;
+use super::words::takes_words;
 use crate::aie1;
 use crate::device::LANES;
 
@@ -19,6 +22,7 @@ const REUSE_DISTANCE: usize = 24;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Contents {
     Zeros,
+    Immediate(u32),
     /// Some words of a memory, after that many stores to it.
     Loaded {
         place: Place,
@@ -74,7 +78,7 @@ pub fn register_type(elem: Elem) -> Type {
 
 impl Selector {
     /// Adds an op with one result.
-    pub fn value(&mut self, name: &'static str, operands: Vec<Value>, attrs: Attrs, ty: Type) -> Value {
+    pub fn value(&mut self, name: impl Into<Cow<'static, str>>, operands: Vec<Value>, attrs: Attrs, ty: Type) -> Value {
         let op = Op::new(name, operands, attrs, vec![ty]).at(&self.location);
         let result = op.results[0].clone();
         self.ops.push(op);
@@ -138,12 +142,13 @@ impl Selector {
         match &*op.name {
             kernel::TABLE | kernel::BUFFER => self.arrays.declare(op)?,
             kernel::LOAD => self.load(op)?,
+            kernel::LOOKUP => self.lookup(op)?,
             kernel::STORE => self.store(op)?,
             kernel::GET => self.get(op)?,
             kernel::PUT => self.put(op)?,
             kernel::FOR => self.counted_loop(op)?,
             kernel::YIELD => {
-                let registers = self.registers(&op.operands)?;
+                let registers = self.machine_values(&op.operands)?;
                 self.effect(aie1::YIELD, registers, attrs!());
             }
             kernel::CONSTANT => {
@@ -158,6 +163,7 @@ impl Selector {
                 let picks: Vec<usize> = op.attrs.get("picks")?;
                 self.bind(op.result()?, picks.into_iter().map(|pick| available[pick].clone()).collect());
             }
+            _ if takes_words(op) => self.on_words(op)?,
             _ => self.arithmetic(op)?,
         }
         Ok(())
@@ -170,13 +176,13 @@ impl Selector {
     fn counted_loop(&mut self, op: &Op) -> Result<()> {
         let body = &op.regions[0];
         self.hoist_out_of(body)?;
-        let initial = self.registers(&op.operands)?;
+        let initial = self.machine_values(&op.operands)?;
         let mut args = vec![body.args[0].clone()];
         self.trip_counts.insert(body.args[0].clone(), op.attrs.get("count")?);
         for arg in &body.args[1..] {
-            let register = Value::new(register_type(arg.ty().elem()));
+            let register = Value::new(Self::machine_type(arg.ty()));
             self.carried.insert(register.clone());
-            self.bind_register(arg, register.clone());
+            self.bind_machine_value(arg, register.clone());
             args.push(register);
         }
         let types = initial.iter().map(|register| register.ty().clone()).collect();
@@ -184,7 +190,7 @@ impl Selector {
         let converted = Op::new(aie1::FOR, initial, op.attrs.clone(), types).with_region(region).at(&op.location);
         for (result, register) in op.results.iter().zip(&converted.results) {
             self.computed.insert(register.clone(), self.computed.len() + 1);
-            self.bind_register(result, register.clone());
+            self.bind_machine_value(result, register.clone());
         }
         self.ops.push(converted);
         // The loop needs the registers.
@@ -199,7 +205,7 @@ impl Selector {
         body.walk(&mut |op| captured.extend(op.operands.iter().filter(is_known)));
         for value in captured {
             let mut lanes = self.lanes(value)?;
-            if !lanes.is_constant() {
+            if !lanes.is_constant() && *value.ty() != kernel::WORD {
                 self.settle(&mut lanes);
                 self.values.insert(value.clone(), lanes);
             }

@@ -141,6 +141,10 @@ impl Selector {
             Lane::Of(register, at) => {
                 self.value(aie1::EXTRACT, vec![register.clone()], attrs! { lane = *at }, Type::Scalar(elem))
             }
+            Lane::Constant(bits) if elem == Elem::I32 && aie1::IMMEDIATES.contains(&(*bits as i32).into()) => self
+                .reusing(Contents::Immediate(*bits), |this| {
+                    this.value(aie1::IMMEDIATE, Vec::new(), attrs! { value = i64::from(*bits as i32) }, aie1::WORD)
+                }),
             Lane::Constant(bits) => {
                 let place = self.arrays.pool_word(elem, *bits);
                 self.load_word(&place)

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use gaia_dialects::ir::{Attrs, Op, Type, Value};
-use gaia_dialects::kernel::Address;
+use gaia_dialects::kernel::{Address, WORD};
 use gaia_dialects::{Result, ensure};
 use itertools::Itertools;
 
@@ -119,7 +119,11 @@ impl Selector {
 
     pub fn load(&mut self, op: &Op) -> Result<()> {
         let access = self.access(op, &op.operands, op.result()?.ty().count())?;
-        let vectors = if access.keeps_alignment() { self.load_aligned(&access) } else { self.load_unaligned(&access) };
+        let vectors = match access.keeps_alignment() {
+            _ if *op.result()?.ty() == WORD => None,
+            true => self.load_aligned(&access),
+            false => self.load_unaligned(&access),
+        };
         let lanes = vectors.unwrap_or_else(|| {
             let loads = access.words.iter().dedup_with_count();
             loads.flat_map(|(count, &word)| vec![Lane::Scalar(self.load_word(&access.at(word))); count]).collect()

@@ -6,6 +6,7 @@ mod body;
 mod lanes;
 mod memory;
 mod transfer;
+mod words;
 
 use gaia_dialects::ir::{Code, Module, Op, Region, Value, ValueMap};
 use gaia_dialects::{Result, bail, kernel};

@@ -82,6 +82,7 @@ pub enum Kind {
     /// fpmac, fpmsc, fpadd, fpsub, fpmin or fpmax. Its first input is the accumulator.
     FloatMac,
     FloatCompare,
+    IntCompare,
     IntMul,
     IntMac,
     /// A shuffle, a select, or an integer add, minimum or maximum.
@@ -91,6 +92,10 @@ pub enum Kind {
     Move,
     Insert,
     Extract,
+    /// Scalar integer add, logic, shift, compare, select or clz.
+    Integer,
+    /// A computed distance, moved from a scalar register and added to a pointer.
+    PointerAdd,
     /// inv, sqrt or invsqrt.
     Nonlinear,
     /// One of the [`CONVERSION_STEPS`] that take a vector between float and integer.
@@ -123,6 +128,7 @@ impl Kind {
             Self::FloatMul => ("fpmul", &[Slot::Vec], 7, RESULT),
             Self::FloatMac => ("fpmac", &[Slot::Vec], 7, RESULT),
             Self::FloatCompare => ("fpcmp", &[Slot::Vec], 7, SCALAR),
+            Self::IntCompare => ("cmp", &[Slot::Vec], 2, SCALAR),
             Self::IntMul => ("mul", &[Slot::Vec], 6, ACCUMULATOR),
             Self::IntMac => ("mac", &[Slot::Vec], 6, ACCUMULATOR),
             Self::Permute => ("permute", &[Slot::Vec], 2, PERMUTED),
@@ -132,7 +138,9 @@ impl Kind {
             Self::Move => ("move", &[Slot::Mv0], 1, &[]),
             Self::Insert => ("insert", &[Slot::Mv0], 1, VECTOR),
             Self::Extract => ("extract", &[Slot::Mv1], 1, SCALAR),
+            Self::PointerAdd => ("padd", &[Slot::Mv0], 2, SCALAR),
             // AM009.
+            Self::Integer => ("alu", &[Slot::Alu], 1, SCALAR),
             Self::Nonlinear => ("inv", &[Slot::Alu], 4, SCALAR),
             // Assumed.
             Self::Convert => ("convert", &[Slot::Vec], 1, VECTOR),

@@ -1,4 +1,4 @@
-// The float intrinsics. Lane i of an operand is buffer[(start + nibble i of offsets) % length].
+// The intrinsics. Lane i of an operand is buffer[(start + nibble i of offsets) % length].
 // As under Vitis they return a bare register, which must be assigned to an aie::vector before
 // the API will take it.
 #pragma once
@@ -17,6 +17,13 @@ struct CompileTimeZstart {
 
 using v8float = hostsim::Register<float, 8>;
 using v16float = hostsim::Register<float, 16>;
+using v16int32 = hostsim::Register<int32, 16>;
+
+// Bit i is set if lane i of x is less than lane i of y. The offsets of lanes 8 to 15 are in a second word.
+unsigned lt16(const v16int32& x, int xstart, unsigned xoffsets, unsigned xoffsets_high, const v16int32& y, int ystart, unsigned yoffsets, unsigned yoffsets_high);
+
+// The leading zeros. What the scalar unit counts for 0 is not documented, so that is refused.
+unsigned clb(unsigned bits);
 
 v8float fpmul(const v16float& x, int xstart, unsigned xoffsets, const v8float& z, hostsim::CompileTimeZstart zstart, unsigned zoffsets);
 v8float fpmac(const v8float& acc, const v16float& x, int xstart, unsigned xoffsets, const v8float& z, hostsim::CompileTimeZstart zstart, unsigned zoffsets);

@@ -24,7 +24,7 @@ void broadcast(void* out, const void* scalar, unsigned count) {
 
 // Overflow wraps.
 static uint32_t integer_lane(Op op, uint32_t a, uint32_t b) {
-  if (is_poison(a) || is_poison(b)) return poison_bits;
+  if (is_integer_poison(a) || is_integer_poison(b)) return poison_bits;
   switch (op) {
     case Op::add: return a + b;
     case Op::sub: return a - b;
@@ -46,10 +46,11 @@ static double numeric(Element element, uint32_t bits) { return element == Elemen
 // eq is "neither is less", so it takes two intrinsics and holds for a NaN.
 MaskBits compare(Op op, Element element, Operand a, Operand b, unsigned count) {
   MaskBits mask{};
+  const auto undefined = element == Element::float32 ? is_poison : is_integer_poison;
   for (unsigned i = 0; i < count; ++i) {
     const double x = numeric(element, lane_of(a, i)), y = numeric(element, lane_of(b, i));
     mask.set |= uint32(op == Op::lt ? x < y : op == Op::ge ? x >= y : !(x < y || y < x)) << i;
-    mask.undefined |= uint32(is_poison(lane_of(a, i)) || is_poison(lane_of(b, i))) << i;
+    mask.undefined |= uint32(undefined(lane_of(a, i)) || undefined(lane_of(b, i))) << i;
   }
   running->counters.vector_ops += (op == Op::eq ? 2 : 1) * intrinsics_for(element, count);
   return mask;

@@ -1,4 +1,4 @@
-// The float intrinsics, each one vector operation.
+// The intrinsics. Each on vectors is one vector operation.
 #include "../../include/aie_api/intrinsics.hpp"
 
 #include "../graph.hpp"
@@ -17,6 +17,24 @@ static v8float combined(Op op, const v8float& acc, const v8float& term) {
 }
 
 } // namespace hostsim
+
+unsigned lt16(const v16int32& x, int xstart, unsigned xoffsets, unsigned xoffsets_high, const v16int32& y, int ystart, unsigned yoffsets, unsigned yoffsets_high) {
+  unsigned bits = 0;
+  for (unsigned i = 0; i < 16; ++i) {
+    const int32 a = x.hostsim_lanes[(xstart + ((i < 8 ? xoffsets : xoffsets_high) >> 4 * (i % 8) & 15)) % 16];
+    const int32 b = y.hostsim_lanes[(ystart + ((i < 8 ? yoffsets : yoffsets_high) >> 4 * (i % 8) & 15)) % 16];
+    // A bare word cannot carry undefined bits on.
+    if (hostsim::is_integer_poison(a) || hostsim::is_integer_poison(b)) hostsim::fail("lt16 compares an undefined value in lane %u", i);
+    bits |= unsigned(a < b) << i;
+  }
+  ++hostsim::running->counters.vector_ops;
+  return bits;
+}
+
+unsigned clb(unsigned bits) {
+  if (!bits) hostsim::fail("clb counts the leading bits of 0");
+  return __builtin_clz(bits);
+}
 
 v8float fpshuffle(const v16float& x, int xstart, unsigned xoffsets) {
   v8float out;

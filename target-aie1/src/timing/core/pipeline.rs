@@ -17,6 +17,7 @@ pub enum Bound {
     VectorUnit,
     Loads,
     OneArray,
+    ScalarWrites,
     Slots,
     Port,
     Recurrence,
@@ -33,6 +34,7 @@ impl fmt::Display for Bound {
             Self::VectorUnit => "the vector unit",
             Self::Loads => "the load units",
             Self::OneArray => "accesses to one array",
+            Self::ScalarWrites => "the scalar write port",
             Self::Slots => "the slots of a bundle",
             Self::Port => "a port",
             Self::Recurrence => "a carried value",
@@ -75,7 +77,7 @@ fn greatest(bounds: impl IntoIterator<Item = (i32, Bound)>) -> (i32, Bound) {
     bounds.into_iter().fold((0, Bound::Slots), |best, next| if next.0 > best.0 { next } else { best })
 }
 
-fn resource_bounds(block: &Block) -> [(i32, Bound); 5] {
+fn resource_bounds(block: &Block) -> [(i32, Bound); 6] {
     let confined_to = |slots: &[Slot]| {
         let confined =
             block.instrs.iter().filter(|instr| instr.kind.spec().slots.iter().all(|slot| slots.contains(slot)));
@@ -92,6 +94,7 @@ fn resource_bounds(block: &Block) -> [(i32, Bound); 5] {
             [Slot::St, Slot::Alu, Slot::Mv0, Slot::Mv1].map(|slot| confined_to(&[slot])).into_iter().fold(0, i32::max),
             Bound::Slots,
         ),
+        (block.instrs.iter().filter(|instr| block.writes_scalar_port(instr)).count() as i32, Bound::ScalarWrites),
     ]
 }
 

@@ -57,6 +57,14 @@ impl Instr {
     }
 }
 
+impl Block {
+    /// Whether an instruction's result goes through the one write port that the ALU and scalar loads share (llvm-aie).
+    pub fn writes_scalar_port(&self, instr: &Instr) -> bool {
+        matches!(instr.kind, Kind::Load | Kind::Integer | Kind::Nonlinear)
+            && instr.output.is_some_and(|value| self.files[value] == File::Scalar)
+    }
+}
+
 /// The four names of a value that a loop carries.
 #[derive(Clone, Copy, Debug)]
 pub struct Carried {

@@ -1,6 +1,8 @@
 //! Puts the instructions of a block into bundles: in program order, each at the first cycle that its operands, a slot
 //! and a register allow. The same placement, on a table that wraps, schedules a pipelined loop.
 
+use rustc_hash::FxHashSet;
+
 use super::bundle::Bundle;
 use super::dependence::Dependences;
 use super::program::Block;
@@ -64,6 +66,8 @@ struct Placer<'b> {
     dependences: &'b Dependences,
     period: Option<i32>,
     bundles: Vec<Bundle<'b>>,
+    /// The bundles in which the scalar write port is taken.
+    scalar_writes: FxHashSet<i32>,
     cycles: Vec<i32>,
     registers: Vec<Register>,
     /// The register of each value.
@@ -85,8 +89,16 @@ impl<'b> Placer<'b> {
         let registers = File::ALL.into_iter().flat_map(each).collect();
         let (bundles, cycles) =
             (vec![Bundle::default(); period.unwrap_or(0) as usize], Vec::with_capacity(block.instrs.len()));
-        let mut this =
-            Self { block, dependences, period, bundles, cycles, registers, assigned: vec![0; block.files.len()] };
+        let mut this = Self {
+            block,
+            dependences,
+            period,
+            bundles,
+            scalar_writes: FxHashSet::default(),
+            cycles,
+            registers,
+            assigned: vec![0; block.files.len()],
+        };
         for value in
             (0..block.live_in).filter(|&value| dependences.live_out[value] || dependences.readers[value].is_some())
         {
@@ -106,7 +118,19 @@ impl<'b> Placer<'b> {
     /// The first of these cycles that has a slot for an instruction.
     fn issue(&mut self, index: usize, mut cycles: impl Iterator<Item = i32>) -> Option<i32> {
         let instr = &self.block.instrs[index];
-        cycles.find(|&cycle| self.bundle(cycle).add(index, instr))
+        cycles.find(|&cycle| {
+            let write = self.scalar_write(index, cycle);
+            let fits = write.is_none_or(|at| !self.scalar_writes.contains(&at)) && self.bundle(cycle).add(index, instr);
+            self.scalar_writes.extend(write.filter(|_| fits));
+            fits
+        })
+    }
+
+    /// The bundle in which an instruction takes the scalar write port, if it does.
+    fn scalar_write(&self, index: usize, cycle: i32) -> Option<i32> {
+        let instr = &self.block.instrs[index];
+        let written = cycle + instr.kind.spec().latency;
+        self.block.writes_scalar_port(instr).then(|| self.period.map_or(written, |period| written % period))
     }
 
     /// The first cycle that the instructions placed so far allow.
@@ -204,6 +228,9 @@ impl<'b> Placer<'b> {
                 || (instr.kind.receives() && !self.dependences.is_discarded(self.block, index));
             if sinks && latest[index] > cycle && used_here() {
                 self.bundle(cycle).remove(index);
+                if let Some(write) = self.scalar_write(index, cycle) {
+                    self.scalar_writes.remove(&write);
+                }
                 self.cycles[index] = self.issue(index, (cycle..=latest[index]).rev()).unwrap_or(cycle);
             }
             for edge in self.dependences.before(index) {

@@ -3,8 +3,8 @@
 use std::hash::BuildHasher;
 
 use gaia_dialects::ir::{Code, Elem, Op, Region, Type, Value, ValueMap};
-use gaia_dialects::kernel::Address;
 use gaia_dialects::{Result, bail, ensure, error};
+use gaia_dialects::kernel::{Address, WordFunction};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::program::{Access, Carried, Input, Instr, Item, Loop, Place, Program};
@@ -25,9 +25,20 @@ pub fn translate(kernel: &Kernel) -> Result<Program> {
     let stack = Access { array: kernel.arrays.len(), banks: banks(stack_address, (0, 1)), ..Access::default() };
     let program = Program { stack, ..Program::default() };
     let arrays = kernel.arrays.iter().enumerate().map(|(index, array)| (array.value.clone(), (index, false))).collect();
-    let (values, counters, pairs) = Default::default();
-    let mut translator =
-        Translator { kernel, program, values, arrays, counters, pairs, depth: 0, runs: 1, ops: 0, transfers: 0 };
+    let (values, counters, pairs, derived) = Default::default();
+    let mut translator = Translator {
+        kernel,
+        program,
+        values,
+        arrays,
+        counters,
+        pairs,
+        derived,
+        depth: 0,
+        runs: 1,
+        ops: 0,
+        transfers: 0,
+    };
     translator.region(kernel.body).map_err(|error| error.at(&kernel.op.location))?;
     Ok(translator.program)
 }
@@ -58,6 +69,8 @@ struct Translator<'k> {
     counters: ValueMap<Counter>,
     /// For a value that is half of a 16-lane operand, both halves.
     pairs: FxHashMap<usize, [usize; 2]>,
+    /// For a scalar and an array, the pointer into it. With no array, the scalar in a configuration register.
+    derived: FxHashMap<(usize, usize), usize>,
     depth: usize,
     /// How often the current op runs in a call, and the totals so far.
     runs: u64,
@@ -132,18 +145,24 @@ impl<'k> Translator<'k> {
                 let halves = places.map(|place| (self.emit(Kind::Load, &[], place, VECTOR), X));
                 self.emit(Kind::Permute, &halves, Place::Registers, VECTOR)
             }
+            aie1::LOOKUP => self.lookup(op)?,
             aie1::STORE | aie1::STORE_V => {
                 let (value, place) = (self.value(&op.operands[0])?, self.access(op, &op.operands[1..], 0)?);
                 self.emit(Kind::Store, &[(value, files_of(op.operands[0].ty()))], place, &[])
             }
             aie1::READ | aie1::READ_V => self.read(op)?,
             aie1::WRITE | aie1::WRITE_V => return self.write(op),
-            aie1::ZEROS | aie1::UNDEFINED => {
-                let value = self.fresh(VECTOR);
+            aie1::ZEROS | aie1::UNDEFINED | aie1::IMMEDIATE => {
+                let value = self.fresh(files_of(op.result()?.ty()));
                 self.program.constants.push(value);
                 value
             }
-            aie1::CAST => self.value(&op.operands[0])?,
+            aie1::CAST | aie1::WORD_MASK => self.value(&op.operands[0])?,
+            aie1::LESS_PICKED => self.less_picked(op)?,
+            _ if WordFunction::named(op.mnemonic()).is_some() => self.simple(op, Kind::Integer, &[SCALAR])?,
+            aie1::LT | aie1::GE if op.operands[0].ty().elem() == Elem::I32 => {
+                self.simple(op, Kind::IntCompare, &[X, VECTOR])?
+            }
             aie1::LT | aie1::GE => self.simple(op, Kind::FloatCompare, &[RESULT, X])?,
             aie1::SELECT => self.simple(op, Kind::Permute, &[X, VECTOR, SCALAR])?,
             aie1::ADD | aie1::SUB => self.simple(op, Kind::Permute, &[X, VECTOR])?,
@@ -185,6 +204,33 @@ impl<'k> Translator<'k> {
             _ => Kind::FloatMul,
         };
         Ok(self.emit(kind, &inputs, Place::Registers, VECTOR))
+    }
+
+    /// Each word of picks is moved to a configuration register first, once for comparisons that follow each other.
+    fn less_picked(&mut self, op: &Op) -> Result<usize> {
+        let values = self.values_of(&op.operands)?;
+        let [a, b] = [0, 2].map(|low| self.pair([values[low], values[low + 1]]));
+        let picks = [4, 5].map(|at| self.derived(Kind::Move, values[at], usize::MAX));
+        let inputs = [a.map(|half| (half, X)), b.map(|half| (half, VECTOR)), picks.map(|word| (word, SCALAR))];
+        Ok(self.emit(Kind::IntCompare, inputs.as_flattened(), Place::Registers, SCALAR))
+    }
+
+    /// The result of an instruction on a scalar, which is shared by all in the block that need it for one purpose.
+    fn derived(&mut self, kind: Kind, scalar: usize, purpose: usize) -> usize {
+        let known = self.derived.get(&(scalar, purpose)).copied();
+        let value = known.unwrap_or_else(|| self.emit(kind, &[(scalar, SCALAR)], Place::Registers, SCALAR));
+        self.derived.insert((scalar, purpose), value);
+        value
+    }
+
+    /// It may touch any word of its array.
+    fn lookup(&mut self, op: &Op) -> Result<usize> {
+        let ((array, aliased), words) = (self.array(&op.operands[0])?, op.attrs.get::<i64>("lanes")?);
+        let pointer = self.derived(Kind::PointerAdd, self.value(&op.operands[1])?, array);
+        let reach = (0, op.operands[0].ty().count() as i64);
+        let banks = banks(self.kernel.arrays[array].addresses.first().copied(), reach);
+        let access = Access { array, aliased, words, reach, banks, outer: u64::MAX, ..Access::default() };
+        Ok(self.emit(Kind::Load, &[(pointer, SCALAR)], Place::Memory(access), files_of(op.result()?.ty())))
     }
 
     /// The halves of a 16-lane operand are neighbouring registers, so one that has another neighbour is copied.
@@ -277,7 +323,9 @@ impl<'k> Translator<'k> {
         self.depth += 1;
         self.counters.insert(region.args[0].clone(), Counter::Running { depth: self.depth, count });
         let outside = std::mem::take(&mut self.program.items);
+        self.derived.clear();
         self.region(region)?;
+        self.derived.clear();
         let body = std::mem::replace(&mut self.program.items, outside);
         (self.depth, self.runs) = (self.depth - 1, runs);
         let yielded = self.values_of(region.yielded())?;
