@@ -1,6 +1,7 @@
 //! GAIA's pass manager, and every pass that knows no target.
 
 pub mod cleanup;
+pub mod forest;
 mod forest_inputs;
 pub mod front_end;
 pub mod generate;

@@ -3,7 +3,10 @@
 mod tables;
 mod tree;
 
+pub(crate) use tables::declare as declare_tables;
 pub use tree::{Branch, Node, Test, Tree};
+
+use std::ops::Range;
 
 use crate::elementwise::Function;
 use crate::ir::{Elem, MAX_ELEMENTS, OpDef, Tensor, Type, element_count};
@@ -76,22 +79,28 @@ impl Forest {
         Ok(Self { trees: self.trees.iter().map(changed).collect::<Result<_>>()?, ..*self })
     }
 
-    fn check_features(&self, features: usize) -> Result<()> {
+    /// Checks that x is a matrix with every feature that is read, and gives its rows.
+    pub(crate) fn check_input(&self, x: &Type) -> Result<usize> {
+        let [rows, features] = matrix(x)?;
         let outside = self.tests().find(|test| test.feature >= features);
-        outside.map_or(Ok(()), |test| bail!("a branch reads feature {}, but x has {features}", test.feature))
+        outside.map_or(Ok(rows), |test| bail!("a branch reads feature {}, but x has {features}", test.feature))
+    }
+
+    /// Joins the votes of some trees on a row to its scores.
+    pub(crate) fn vote(&self, trees: Range<usize>, row: &[f32], scores: &mut [f32]) {
+        for tree in &self.trees[trees] {
+            for (&target, &vote) in tree.targets().iter().zip(tree.leaf(tree.exit(row))) {
+                scores[target] = (self.aggregate.apply)(scores[target], vote);
+            }
+        }
     }
 
     /// The scores, [rows, targets], of x, [rows, features].
     pub fn evaluate(&self, x: &Tensor) -> Result<Tensor> {
-        let [rows, features] = matrix(&x.ty())?;
-        self.check_features(features)?;
+        let (rows, features) = (self.check_input(&x.ty())?, x.shape()[1]);
         let mut scores = vec![self.identity; element_count(&[rows, self.targets])?];
         for (row, scores) in x.floats()?.chunks(features).zip(scores.chunks_mut(self.targets)) {
-            for tree in &self.trees {
-                for (&target, &vote) in tree.targets().iter().zip(tree.leaf(tree.exit(row))) {
-                    scores[target] = (self.aggregate.apply)(scores[target], vote);
-                }
-            }
+            self.vote(0..self.trees.len(), row, scores);
         }
         Tensor::from_floats(&[rows, self.targets], scores)
     }
@@ -113,7 +122,7 @@ pub fn op(name: &str) -> OpDef {
             let shape = [matrix(&types[0])?[0], attrs.get("targets")?];
             element_count(&shape).map(|_| vec![Type::tensor(&shape, Elem::F32)])
         })
-        .verify(|op| Forest::from_attrs(&op.attrs)?.check_features(matrix(op.operands[0].ty())?[1]))
+        .verify(|op| Forest::from_attrs(&op.attrs)?.check_input(op.operands[0].ty()).map(drop))
         .eval(|x, attrs| Ok(vec![Forest::from_attrs(attrs)?.evaluate(&x[0])?]))
         .cost(|types, attrs, _| {
             let branches = attrs.get::<Tensor>("thresholds").map_or(0, |thresholds| thresholds.count());

@@ -6,7 +6,7 @@ use super::{Branch, Forest, Node, Test, Tree};
 use crate::ir::{Attrs, Elem, OpDef, Tensor};
 use crate::{Result, attrs, ensure, error};
 
-pub(super) fn declare(def: OpDef) -> OpDef {
+pub(crate) fn declare(def: OpDef) -> OpDef {
     def.attr::<String>("kind", "How votes combine: \"add\", \"max\" or \"min\".")
         .attr::<usize>("targets", "The number of scores.")
         .attr::<Tensor>("trees", "For each tree, its numbers of branches, leaves and targets.")

@@ -1,5 +1,6 @@
 //! The `sched` dialect: loop nests with every decision about how they run.
 
+pub mod forest;
 mod graph;
 mod schedule;
 
@@ -11,6 +12,12 @@ use crate::loops::{self, Nest, ScalarProgram, combiner};
 use crate::{Result, ensure};
 
 pub const NEST: &str = "sched.nest";
+pub const FOREST: &str = "sched.forest";
+
+/// Whether an op has a nest, a schedule, a body and a `finish`.
+pub fn is_scheduled(op: &Op) -> bool {
+    op.name == NEST || op.name == FOREST
+}
 
 pub fn dialect() -> Dialect {
     let summary = "A `loop.generic` of one result, with a schedule. `finish` is what has been fused after it: it \
@@ -23,10 +30,19 @@ pub fn dialect() -> Dialect {
         .regions(&["body", "finish"], loops::YIELD)
         .verify(verify)
         .prepare(prepare);
-    Dialect { name: "sched", summary: "Loop nests with their order, lanes, splits and kernels.", ops: vec![nest] }
+    Dialect {
+        name: "sched",
+        summary: "Loop nests with their order, lanes, splits and kernels.",
+        ops: vec![nest, forest::op()],
+    }
 }
 
 fn verify(op: &Op) -> Result<()> {
+    let nest = check_nest(op)?;
+    Schedule::read(&op.attrs)?.check(&nest, combiner(&op.regions[0]).is_some())
+}
+
+fn check_nest(op: &Op) -> Result<Nest> {
     let (nest, body, finish) = (Nest::read(&op.attrs)?, &op.regions[0], &op.regions[1]);
     op.result()?;
     for region in [body, finish] {
@@ -36,15 +52,24 @@ fn verify(op: &Op) -> Result<()> {
     ensure!(taken, "the body takes the first operands, and `finish` the body's value and the rest");
     let starts = usize::from(!nest.reduction.is_empty());
     ensure!(body.args.len() >= starts, "a reduction needs an operand to start from");
-    nest.check(op, body.args.len() - starts)?;
-    Schedule::read(&op.attrs)?.check(&nest, combiner(body).is_some())
+    nest.check(op, body.args.len() - starts).map(|()| nest)
 }
 
 /// Visits the points in the schedule's order, so that a schedule which misses or repeats one gives wrong numbers.
 fn prepare(op: &Op, _: &Registry) -> Result<Evaluator> {
     let (nest, schedule) = (Nest::read(&op.attrs)?, Schedule::read(&op.attrs)?);
-    let (body, finish) = (ScalarProgram::new(&op.regions[0])?, ScalarProgram::new(&op.regions[1])?);
+    let (body, finish) = (ScalarProgram::new(&op.regions[0])?, prepare_finish(op, &nest)?);
     let in_body = op.regions[0].args.len();
+    Ok(Box::new(move |operands| {
+        let outer = &schedule.loops[..schedule.loops.len().saturating_sub(1)];
+        let values = nest.evaluate(&body, &operands[..in_body], tiles(outer, nest.ranges()))?.concat();
+        finish(&[&[Tensor::from_floats(&nest.parallel, values)?], &operands[in_body..]].concat())
+    }))
+}
+
+/// Its evaluator takes the body's results, then the operands that the body does not take.
+fn prepare_finish(op: &Op, nest: &Nest) -> Result<Evaluator> {
+    let (finish, in_body) = (ScalarProgram::new(&op.regions[1])?, op.regions[0].args.len());
     let each_result = |operand: usize| {
         let mut map = nest.maps[operand].clone();
         map.dims = nest.parallel.len();
@@ -55,10 +80,7 @@ fn prepare(op: &Op, _: &Registry) -> Result<Evaluator> {
     let maps = std::iter::once(own).chain((in_body..op.operands.len()).map(each_result)).collect();
     let after = Nest { parallel: nest.parallel.clone(), reduction: Vec::new(), maps };
     Ok(Box::new(move |operands| {
-        let outer = &schedule.loops[..schedule.loops.len().saturating_sub(1)];
-        let values = nest.evaluate(&body, &operands[..in_body], tiles(outer, nest.ranges()))?.concat();
-        let rest = [&[Tensor::from_floats(&nest.parallel, values)?], &operands[in_body..]].concat();
-        let values = after.evaluate(&finish, &rest, std::iter::once(after.ranges()))?.concat();
-        Ok(vec![Tensor::from_floats(&nest.parallel, values)?])
+        let values = after.evaluate(&finish, operands, std::iter::once(after.ranges()))?.concat();
+        Ok(vec![Tensor::from_floats(&after.parallel, values)?])
     }))
 }

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use itertools::Itertools;
 
-use super::MAX_KERNELS;
+use super::{MAX_KERNELS, forest};
 use crate::ir::Attrs;
 use crate::ir::machine::MAX_LANES;
 use crate::loops::Nest;
@@ -136,7 +136,10 @@ impl Schedule {
 
     pub fn read(attrs: &Attrs) -> Result<Self> {
         Ok(Self {
-            loops: attrs.get::<Vec<&str>>("loops")?.into_iter().map(str::parse).try_collect()?,
+            loops: match forest::is_forest(attrs) {
+                true => forest::read_loops(attrs)?,
+                false => attrs.get::<Vec<&str>>("loops")?.into_iter().map(str::parse).try_collect()?,
+            },
             kernels: attrs.get("kernels")?,
             chains: attrs.optional("chains")?.unwrap_or(1),
             strategy: attrs.optional("strategy")?,
@@ -144,7 +147,10 @@ impl Schedule {
     }
 
     pub fn write(&self, attrs: &mut Attrs) {
-        attrs.set("loops", self.loops.iter().map(Loop::to_string).collect_vec());
+        match forest::is_forest(attrs) {
+            true => forest::write_loops(&self.loops, attrs),
+            false => attrs.set("loops", self.loops.iter().map(Loop::to_string).collect_vec()),
+        }
         attrs.set("kernels", self.kernels.clone());
         match self.chains {
             1 => drop(attrs.remove("chains")),
@@ -211,10 +217,7 @@ impl Schedule {
         ensure!(points(Mode::Unrolled) <= MAX_UNROLLED, "at most {MAX_UNROLLED} steps can be unrolled");
         let rounds = self.loops.iter().filter(|level| matches!(level.mode, Mode::Round | Mode::Slide));
         ensure!(rounds.count() <= 1, "only one loop can run in rounds");
-        let pieces = self.pieces(nest).take(MAX_KERNELS + 1).count();
-        ensure!(pieces == self.kernels.len(), "expected a kernel for each of {pieces} pieces");
-        ensure!(self.kernels.iter().all(|&kernel| kernel < MAX_KERNELS), "kernels are numbered below {MAX_KERNELS}");
-        ensure!(self.kernels.iter().all_unique(), "two pieces of a nest cannot share a kernel");
+        self.check_kernels(nest)?;
         ensure!((1..=MAX_CHAINS).contains(&self.chains), "a nest has from 1 to {MAX_CHAINS} chains");
         let reductions = || self.loops.iter().filter(|level| !nest.is_parallel(level.axis));
         let in_order = self.chains == 1
@@ -222,6 +225,14 @@ impl Schedule {
             && reductions().all(|level| !matches!(level.mode, Mode::Split | Mode::Lanes));
         ensure!(in_order || regroupable, "only a reduction by add, max or min can be regrouped");
         ensure!(self.chains == 1 || !nest.reduction.is_empty(), "only a reduction has chains");
+        Ok(())
+    }
+
+    pub(super) fn check_kernels(&self, nest: &Nest) -> Result<()> {
+        let pieces = self.pieces(nest).take(MAX_KERNELS + 1).count();
+        ensure!(pieces == self.kernels.len(), "expected a kernel for each of {pieces} pieces");
+        ensure!(self.kernels.iter().all(|&kernel| kernel < MAX_KERNELS), "kernels are numbered below {MAX_KERNELS}");
+        ensure!(self.kernels.iter().all_unique(), "two pieces of a nest cannot share a kernel");
         Ok(())
     }
 

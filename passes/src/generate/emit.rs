@@ -1,6 +1,6 @@
 //! Turns a kernel's steps into the body of a `kernel.program`.
 
-use gaia_dialects::ir::{Attrs, Builder, Elem, Op, Region, Registry, Tensor, Type, Value, types_of};
+use gaia_dialects::ir::{Attrs, Builder, Elem, Op, Region, Registry, Tensor, Type, Value, ValueMap, types_of};
 use gaia_dialects::kernel::{self, Address};
 use gaia_dialects::{Result, attrs};
 use itertools::Itertools;
@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::program::{Memory, Program};
 use super::reroll::{Shape, Shapes, choose_unrolled, reroll};
 use super::step::{Operation, Template, Vector, Word};
+use crate::forest::{Routine, key_code};
 
 /// A base address: a word, plus a stride for each of the loops around it.
 #[derive(Clone)]
@@ -22,12 +23,22 @@ struct Emitter<'a> {
     ports: &'a [Value],
     memories: Vec<Value>,
     accumulators: Vec<Value>,
+    /// The code that goes with each buffer of keys, and the scores of the last that ran.
+    forests: ValueMap<Region>,
+    scores: Vec<Value>,
 }
 
 pub fn emit(mut program: Program, unroll: usize, registry: &Registry) -> Result<Region> {
     let instances = reroll(program.steps, &mut program.shapes);
     let (ports, mut builder) = (program.ports.into_iter().map(Value::new).collect_vec(), Builder::new(registry));
+    let mut forests = ValueMap::default();
     let declare = |memory: Memory| match memory {
+        Memory::Forest { piece } => {
+            let Routine { arrays, keys, body } = super::forest::routine(program.plan, piece, registry)?;
+            builder.ops.extend(arrays);
+            forests.insert(keys.clone(), body);
+            Ok(keys)
+        }
         Memory::Buffer { words } => builder.value(kernel::BUFFER, &[], attrs! { size = words }),
         Memory::Window { port, .. } => Ok(ports[port].clone()),
         Memory::Table { mut words, reached, .. } => {
@@ -37,7 +48,15 @@ pub fn emit(mut program: Program, unroll: usize, registry: &Registry) -> Result<
     };
     let memories = program.memories.into_values().map(declare).try_collect()?;
     let flat = choose_unrolled(&instances, &program.shapes, unroll);
-    let mut emitter = Emitter { shapes: &program.shapes, flat, ports: &ports, memories, accumulators: Vec::new() };
+    let mut emitter = Emitter {
+        shapes: &program.shapes,
+        flat,
+        ports: &ports,
+        memories,
+        accumulators: Vec::new(),
+        forests,
+        scores: Vec::new(),
+    };
     for instance in instances {
         let bases = instance.bases.into_iter().map(|word| Base { word, terms: Vec::new() }).collect_vec();
         emitter.shape(instance.shape, &bases, &mut builder)?;
@@ -115,6 +134,18 @@ impl Emitter<'_> {
             let (name, operands, attrs): (std::borrow::Cow<str>, Vec<Value>, Attrs) = match operation {
                 Operation::Carried(index) => {
                     values.push(self.accumulators[index as usize].clone());
+                    continue;
+                }
+                Operation::Keys { value, nan_left } => {
+                    let code = key_code(&values[value.index as usize], nan_left, builder.registry)?;
+                    values.extend(builder.inline(&code, &[]));
+                    continue;
+                }
+                Operation::Scores { memory, vector, .. } => {
+                    if vector == 0 {
+                        self.scores = builder.inline(&self.forests[&self.memories[memory as usize]], &[]);
+                    }
+                    values.push(self.scores[vector as usize].clone());
                     continue;
                 }
                 Operation::Splat(bits) => (

@@ -5,6 +5,7 @@
 //! no code of their own.
 
 mod emit;
+mod forest;
 mod gather;
 mod program;
 mod reroll;

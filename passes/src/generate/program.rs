@@ -20,6 +20,8 @@ pub enum Role {
     Cells(usize),
     /// The unfinished accumulators of a piece.
     Spills(usize),
+    /// The keys of a piece of a forest.
+    Forest(usize),
     Table {
         piece: usize,
         operand: usize,
@@ -31,6 +33,10 @@ pub enum Role {
 }
 
 pub enum Memory {
+    /// The keys of a piece of a forest, and with them its other arrays.
+    Forest {
+        piece: usize,
+    },
     Buffer {
         words: usize,
     },
@@ -54,6 +60,7 @@ impl Memory {
     pub fn reach(&mut self, word: usize, lanes: usize) -> usize {
         match self {
             Self::Buffer { words } | Self::Table { reached: words, .. } => *words = (*words).max(word + lanes),
+            Self::Forest { .. } => {}
             Self::Window { words, .. } => return lanes.min(*words - word),
         }
         lanes
@@ -170,6 +177,7 @@ impl<'p> Program<'p> {
             Role::Table { .. } => {
                 Memory::Table { words: Vec::new(), packed: FxHashMap::default(), step: (None, 0), reached: 0 }
             }
+            Role::Forest(piece) => Memory::Forest { piece },
             Role::Window { port, words } => Memory::Window { port, words },
         });
         index

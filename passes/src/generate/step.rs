@@ -41,6 +41,17 @@ pub enum Operation {
         a: Vector,
         b: Option<Vector>,
     },
+    /// The integers that a forest compares in place of these floats.
+    Keys {
+        value: Vector,
+        nan_left: bool,
+    },
+    /// A vector of the scores of the trees whose keys are in a memory. Vector 0 runs them, in `size` instruction words.
+    Scores {
+        memory: u32,
+        vector: u32,
+        size: u32,
+    },
     Get {
         port: u32,
     },
@@ -71,6 +82,8 @@ impl Template {
                 Operation::Apply { function, .. } => {
                     arithmetic += Function::named(function).map_or(1, |found| found.cost as usize)
                 }
+                Operation::Keys { .. } => arithmetic += 6,
+                Operation::Scores { vector, size, .. } => arithmetic += if *vector == 0 { *size as usize } else { 0 },
                 Operation::Load(_) | Operation::Store { .. } => others += 1,
                 Operation::Get { .. } | Operation::Put { .. } => others += 4,
                 Operation::Shuffle { b: Some(_), .. } => others += 1,

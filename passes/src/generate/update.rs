@@ -62,7 +62,10 @@ impl Program<'_> {
                     self.open(&block, first)?;
                     self.end_step();
                 }
-                self.update(&block)?;
+                match &piece.demand {
+                    Some(demand) => self.vote(number, demand, block.ranges)?,
+                    None => self.update(&block)?,
+                }
                 if spills {
                     self.end_step();
                     self.spill(&block)?;
@@ -72,12 +75,12 @@ impl Program<'_> {
         }
     }
 
-    fn carry(&mut self, values: Vec<Vector>) {
+    pub fn carry(&mut self, values: Vec<Vector>) {
         self.carried = values.iter().map(|value| value.lanes).collect();
         self.step.template.carries = Some(values);
     }
 
-    fn take_carried(&mut self) -> Vec<Vector> {
+    pub fn take_carried(&mut self) -> Vec<Vector> {
         let carried = std::mem::take(&mut self.carried);
         self.carry(Vec::new());
         (0..).zip(carried).map(|(index, lanes)| self.step.pure(Operation::Carried(index), lanes.into())).collect()

@@ -3,11 +3,15 @@
 use std::rc::Rc;
 
 use gaia_dialects::elementwise::Function;
+use gaia_dialects::forest::Forest;
 use gaia_dialects::ir::{AffineExpr, Elem, Op, Registry, Tensor, Value, ValueMap};
 use gaia_dialects::loops::{self, Nest, combiner, padded_positions, view_positions};
-use gaia_dialects::sched::{self, Schedule};
+use gaia_dialects::sched::forest::{Method, TREES};
+use gaia_dialects::sched::{self, Ranges, Schedule};
 use gaia_dialects::{Result, bail, ensure, error};
 use itertools::Itertools;
+
+use crate::forest::{Demand, Ensemble, Share};
 
 /// Numbers the elements of all the inputs and of all the nests' results.
 pub type Element = u32;
@@ -62,10 +66,11 @@ impl Operand {
     }
 }
 
-/// A `sched.nest`.
+/// A `sched.nest` or a `sched.forest`.
 pub struct Layer<'f> {
     pub op: &'f Op,
     pub nest: Nest,
+    pub ensemble: Option<Ensemble>,
     operands: Vec<Operand>,
     pub combiner: Option<&'static Function>,
     /// The first element of its result.
@@ -94,6 +99,12 @@ impl Layer<'_> {
 
     pub fn operands(&self) -> &[Operand] {
         &self.operands
+    }
+
+    /// If it is a forest, what the piece with these ranges asks of its kernel.
+    pub fn demand(&self, schedule: &Schedule, ranges: &Ranges) -> Result<Option<Rc<Demand>>> {
+        let Some(ensemble) = &self.ensemble else { return Ok(None) };
+        Ok(Some(ensemble.demand(Share { method: Method::of(schedule)?, trees: ranges[TREES].clone() })))
     }
 
     /// The first ONNX node that it stands for.
@@ -147,7 +158,7 @@ impl<'f> Network<'f> {
 
     fn add(&mut self, op: &'f Op, operands: Vec<Data>, registry: &Registry) -> Result<Data> {
         let constant = |data: &Data| if let Data::Constant(tensor) = data { Some(tensor.clone()) } else { None };
-        if op.name == sched::NEST {
+        if sched::is_scheduled(op) {
             let nest = Nest::read(&op.attrs)?;
             let operand = |(index, data): (usize, Data)| {
                 let splat = constant(&data).filter(|tensor| tensor.bits().all_equal());
@@ -156,7 +167,9 @@ impl<'f> Network<'f> {
             };
             let operands = operands.into_iter().enumerate().map(operand).collect();
             let first = self.number(op.result()?)?;
-            self.layers.push(Layer { op, nest, operands, combiner: combiner(&op.regions[0]), first });
+            let forest = (op.name == sched::FOREST).then(|| Forest::from_attrs(&op.attrs)).transpose()?;
+            let ensemble = forest.map(|forest| Ensemble::new(forest, op.operands[0].shape()[1]));
+            self.layers.push(Layer { op, nest, ensemble, operands, combiner: combiner(&op.regions[0]), first });
             return Ok(Data::Run(first));
         }
         let known = [loops::CONSTANT, loops::RESHAPE, loops::VIEW, loops::PAD, loops::CONCAT].contains(&&*op.name);

@@ -1,6 +1,7 @@
 //! Cuts nests into tasks, and tensors into cells.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use gaia_dialects::ir::machine::MAX_LANES;
 use gaia_dialects::kernel::Port;
@@ -10,6 +11,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::{Element, Layer, Network, Node, Operand};
+use crate::forest::Demand;
 
 const MAX_TASKS: usize = 1 << 22;
 
@@ -62,6 +64,8 @@ pub struct Piece {
     pub starts: bool,
     pub ends: bool,
     pub tasks: Vec<Task>,
+    /// Present for a forest.
+    pub demand: Option<Rc<Demand>>,
 }
 
 /// A port of the model: which tensor, which slice, and its cells or runs of lanes in wire order.
@@ -168,7 +172,8 @@ impl Work {
             let partials = sums.remove(results);
             let ends = left.get_mut(results).is_some_and(|left| std::mem::replace(left, *left - 1) == 1);
             let (starts, ranges) = (partials.is_none(), ranges.clone());
-            let mut piece = Piece { layer: index, kernel, ranges, starts, ends, tasks: Vec::new() };
+            let demand = layer.demand(schedule, &ranges)?;
+            let mut piece = Piece { demand, layer: index, kernel, ranges, starts, ends, tasks: Vec::new() };
             sums.insert(results, self.cells.len() as CellId);
             self.add_tasks(&mut piece, tensor + usize::from(!ends), layer, schedule, partials)?;
             self.gate(&mut piece, schedule)?;
@@ -200,7 +205,10 @@ impl Work {
                 let last = reduction().all(|(block, whole)| block.end == whole.end);
                 let stays = !last && blocks.peek().is_some_and(|next| next[..parallel] == ranges[..parallel]);
                 let start = layer.start().filter(|_| first && piece.starts);
-                let needs = self.cells_read(layer.inputs().iter().chain(start), &ranges);
+                let needs = match &piece.demand {
+                    Some(demand) => self.features_read(layer, demand, &ranges),
+                    None => self.cells_read(layer.inputs().iter().chain(start), &ranges),
+                };
                 let stage = Stage::Update { first, opens, spills: !last && !stays };
                 let in_round = depth > 0 && blocks.peek().is_some();
                 let task = |stage, needs, holds: bool| {
@@ -235,6 +243,14 @@ impl Work {
             }
         }
         Ok(())
+    }
+
+    fn features_read(&self, layer: &Layer, demand: &Demand, ranges: &Ranges) -> Vec<CellId> {
+        let x = &layer.inputs()[0];
+        let elements =
+            demand.blocks.iter().flat_map(|block| block.positions(x, ranges)).filter_map(|at| x.data.element(at));
+        let cells = elements.map(|element| self.homes[element as usize].0).dedup();
+        cells.chain(self.cells_read(layer.start().into_iter(), ranges)).sorted().dedup().collect()
     }
 
     fn cells_read<'a>(&self, operands: impl Iterator<Item = &'a Operand>, ranges: &Ranges) -> Vec<CellId> {

@@ -1,15 +1,18 @@
 //! Gives each `loop.generic` the plainest schedule.
 
 use gaia_dialects::builtin::RETURN;
-use gaia_dialects::ir::{AffineMap, Builder, Code, Elem, Op, Region, Registry, Type, Value, convert_region};
+use gaia_dialects::forest::Forest;
+use gaia_dialects::ir::{AffineMap, Builder, Code, Elem, Op, Registry, Tensor, Type, Value, convert_region};
 use gaia_dialects::loops::{self, Nest};
+use gaia_dialects::sched::forest::Method;
 use gaia_dialects::sched::{self, Schedule};
-use gaia_dialects::{Result, ensure};
+use gaia_dialects::{Result, attrs, ensure};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::PassDef;
 use crate::cleanup::eliminate_dead;
+use crate::forest::cut_large_trees;
 use crate::nn_to_loop::generic;
 
 pub(super) fn pass() -> PassDef {
@@ -23,7 +26,7 @@ pub fn convert_function(function: &mut Op, registry: &Registry) -> Result<()> {
     for body in &mut function.regions {
         // The values that hold nothing but results of nests, and those that hold a constant.
         let (mut computed, mut constant) = (FxHashSet::<Value>::default(), FxHashSet::<Value>::default());
-        let nests = body.ops.iter().filter(|op| op.name == sched::NEST);
+        let nests = body.ops.iter().filter(|op| sched::is_scheduled(op));
         let scheduled: FxHashSet<Value> = nests.flat_map(|op| op.operands.iter().cloned()).collect();
         convert_region(body, registry, |op, builder| {
             let copied = match &*op.name {
@@ -43,15 +46,20 @@ pub fn convert_function(function: &mut Op, registry: &Registry) -> Result<()> {
                 computed.insert(copy.clone());
                 return Ok(Some(vec![copy]));
             }
+            if op.name == loops::FOREST {
+                let scores = add_forest(builder, op)?;
+                computed.insert(scores.clone());
+                return Ok(Some(vec![scores]));
+            }
             if op.name == loops::GENERIC {
                 let results: Vec<_> = (0..op.results.len()).map(|index| add_nest(builder, op, index)).try_collect()?;
                 computed.extend(results.iter().cloned());
                 return Ok(Some(results));
             }
             let all_in = |set: &FxHashSet<Value>| op.operands.iter().all(|operand| set.contains(operand));
-            if op.name != sched::NEST && all_in(&constant) {
+            if !sched::is_scheduled(op) && all_in(&constant) {
                 constant.extend(op.results.iter().cloned());
-            } else if op.name == sched::NEST || all_in(&computed) {
+            } else if sched::is_scheduled(op) || all_in(&computed) {
                 computed.extend(op.results.iter().cloned());
             }
             Ok(None)
@@ -86,8 +94,25 @@ fn add_nest(builder: &mut Builder, generic: &Op, result: usize) -> Result<Value>
     }
     let mut attrs = nest.attrs();
     Schedule::plain(&nest).write(&mut attrs);
-    let value = Value::new(Type::Scalar(Elem::F32));
-    let finish: Region = Builder::new(builder.registry).finish(vec![value.clone()], loops::YIELD, vec![value]);
     let op = Op::new(sched::NEST, operands, attrs, vec![generic.results[result].ty().clone()]);
-    Ok(builder.push(op.with_region(body).with_region(finish)).swap_remove(0))
+    Ok(add_unfinished(builder, op.with_region(body)))
+}
+
+/// Adds an op with a `finish` that does nothing.
+fn add_unfinished(builder: &mut Builder, op: Op) -> Value {
+    let value = Value::new(Type::Scalar(Elem::F32));
+    let finish = Builder::new(builder.registry).finish(vec![value.clone()], loops::YIELD, vec![value]);
+    builder.push(op.with_region(finish)).swap_remove(0)
+}
+
+fn add_forest(builder: &mut Builder, op: &Op) -> Result<Value> {
+    let (forest, rows) = (cut_large_trees(&Forest::from_attrs(&op.attrs)?)?, op.operands[0].shape()[0]);
+    let mut attrs = forest.attrs()?;
+    sched::forest::nest(rows, &forest).attrs().iter().for_each(|(name, attr)| attrs.set(name.to_owned(), attr.clone()));
+    sched::forest::schedule(Method::Traversal.name(), rows, forest.trees().len()).write(&mut attrs);
+    let start = builder.value(loops::CONSTANT, &[], attrs! { value = Tensor::splat(&[], forest.identity())? })?;
+    let (args, mut body) = ([(); 2].map(|()| Value::new(Type::Scalar(Elem::F32))), Builder::new(builder.registry));
+    let joined = body.value(format!("loop.{}", forest.aggregate().name), &args, attrs!())?;
+    let op = Op::new(sched::FOREST, vec![op.operands[0].clone(), start], attrs, vec![op.result()?.ty().clone()]);
+    Ok(add_unfinished(builder, op.with_region(body.finish(args.into(), loops::YIELD, vec![joined]))))
 }

@@ -29,7 +29,7 @@ pub fn fuse_epilogues(function: &mut Op, registry: &Registry) -> Result<usize> {
         let (uses, mut nests) = (body.use_counts(), ValueMap::<usize>::default());
         let mut ops: Vec<Option<Op>> = Vec::new();
         for mut op in std::mem::take(&mut body.ops) {
-            if op.name == sched::NEST {
+            if sched::is_scheduled(&op) {
                 let only_here =
                     |value: &Value| op.operands.iter().filter(|other| *other == value).count() == uses[value];
                 let producers =

@@ -1,7 +1,7 @@
 //! A point of the search: a choice for each layer and a few for the graph, and the schedules that they stand for.
 
 use gaia_dialects::ir::Code;
-use gaia_dialects::sched::{GraphSchedule, Schedule};
+use gaia_dialects::sched::{GraphSchedule, Schedule, forest};
 use gaia_dialects::{Result, error};
 use gaia_passes::plan::Layer;
 use serde::{Deserialize, Serialize};
@@ -45,6 +45,10 @@ impl Choice {
             let error = error!("strategy {} cannot be used: {reason}", self.strategy.name);
             error.code(Code::ScheduleIllegal).at(&layer.op.location)
         })?;
+        if layer.ensemble.is_some() {
+            let [rows, trees] = [Split::Batch, Split::Output].map(|split| piece.extent(split));
+            return Ok(forest::schedule(self.strategy.name, rows, trees));
+        }
         for split in Split::ALL.into_iter().filter(|&split| self.pieces_along(shape, split) > 1) {
             if let Some(axis) = shape.axis(split) {
                 schedule.split(axis, self.sizes[split as usize])?;

@@ -63,7 +63,11 @@ fn piece_words(plan: &Plan, piece: &Piece) -> usize {
     let spilled =
         piece.tasks.iter().filter(|task| matches!(task.stage, Stage::Update { first: true, spills: true, .. }));
     let spills: usize = spilled.map(|task| (results(&task.ranges) * per_result).next_multiple_of(LANES)).sum();
-    table_words(layer, schedule, &piece.ranges.iter().map(|range| range.len()).collect_vec()) + spills + ARRAY_SLACK
+    let trees = piece.demand.as_ref().map_or(0, |demand| demand.cost.words);
+    trees
+        + table_words(layer, schedule, &piece.ranges.iter().map(|range| range.len()).collect_vec())
+        + spills
+        + ARRAY_SLACK
 }
 
 /// The words that a kernel needs, and the vectors that its line buffers move.

@@ -18,7 +18,7 @@ mod sketch;
 
 use gaia_dialects::Result;
 use gaia_dialects::ir::{Diagnostic, Module, Severity};
-use gaia_dialects::sched::NEST;
+use gaia_dialects::sched::is_scheduled;
 use gaia_passes::schedule::{convert_function, fuse_epilogues};
 use gaia_passes::{Context, Options, PassDef};
 
@@ -56,7 +56,7 @@ fn schedule(module: &mut Module, options: &Options, context: &mut Context) -> Re
         context.count("plans modelled", outcome.finalists.len());
         report = Some(report::report(&problem, &goal, &outcome, options)?);
         let schedules = outcome.design.schedules(&problem.network.layers, &problem.shapes)?;
-        let nests = function.regions.iter_mut().flat_map(|body| &mut body.ops).filter(|op| op.name == NEST);
+        let nests = function.regions.iter_mut().flat_map(|body| &mut body.ops).filter(|op| is_scheduled(op));
         nests.zip(schedules).for_each(|(nest, schedule)| schedule.write(&mut nest.attrs));
         outcome.design.graph.write(function);
     }

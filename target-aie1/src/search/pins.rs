@@ -94,8 +94,8 @@ impl Pins {
     pub fn declare_options(pass: PassDef) -> PassDef {
         pass.option("schedule-implementation", "auto", "The strategy of every layer of a kind that it serves.")
             .option("weight-layout", "auto", "Keeps to the strategies that read weights in this layout.")
-            .option("multi-tile", "none", "A split that each layer must have if it can: output_split, reduction_split, batch_split, spatial_split, spatial_output_split or channel_unroll. With none, the search decides.")
-            .option("tile-output", "", "The outputs or output channels of each piece of a weighted layer.")
+            .option("multi-tile", "none", "A split that each layer must have if it can: output_split, reduction_split, batch_split, spatial_split, spatial_output_split, channel_unroll or forest_split. With none, the search decides.")
+            .option("tile-output", "", "The outputs, output channels or trees of each piece of a weighted layer.")
             .option("tile-batch", "", "The rows, of a batch or an image, of each piece of a weighted layer.")
             .option("tile-input", "", "The inputs of each piece of a dense layer, or the columns of each piece of a convolution.")
             .option("interface", "stream", "How kernels meet the model's ports: stream, window, or auto for the faster.")
@@ -161,21 +161,25 @@ impl Pins {
         let mode: String = options.get("multi-tile")?;
         let (splits, serves): (&[Split], fn(Kind) -> bool) = match &*mode {
             "none" => (&[], |_| false),
-            "output_split" => (&[Split::Output], Kind::has_weights),
+            "output_split" => (&[Split::Output], |kind| kind.has_weights() && kind != Kind::Forest),
             "reduction_split" => (&[Split::Reduction], Kind::has_weights),
             "batch_split" => (&[Split::Batch], |kind| kind == Kind::Dense),
             "spatial_split" => (&[Split::Batch], Kind::is_convolution),
             "spatial_output_split" => (&[Split::Batch, Split::Output], Kind::is_convolution),
             "channel_unroll" => (&[Split::Output, Split::Reduction], Kind::is_convolution),
-            "forest_split" => bail!("{mode} is for tree ensembles, and this model has none"),
+            "forest_split" => (&[Split::Output], |kind| kind == Kind::Forest),
             _ => bail!("option 'multi-tile' cannot be '{mode}'"),
         };
         for option in ["tile-batch", "tile-output", "tile-input"] {
             let Some(size) = options.optional::<usize>(option)? else { continue };
             ensure!(size > 0, "option '{option}' must be at least 1");
-            let weighted = shapes.iter().any(|shape| shape.kind.has_weights());
-            ensure!(weighted, "option '{option}' is for layers with weights, and this model has none");
-            for (pins, shape) in self.layers.iter_mut().zip(shapes).filter(|(_, shape)| shape.kind.has_weights()) {
+            let applies =
+                |shape: &Shape| shape.kind.has_weights() && (option != "tile-input" || shape.kind != Kind::Forest);
+            ensure!(
+                shapes.iter().any(applies),
+                "option '{option}' is for layers with weights, and this model has none"
+            );
+            for (pins, shape) in self.layers.iter_mut().zip(shapes).filter(|(_, shape)| applies(shape)) {
                 let split = match option {
                     "tile-batch" => Split::Batch,
                     "tile-output" => Split::Output,

@@ -11,7 +11,7 @@ use super::finals::{Finalist, Outcome};
 use super::goal::{Figures, Goal};
 use super::pins::LayerConfig;
 use super::problem::Problem;
-use crate::strategy::{Shape, Split, Strategy};
+use crate::strategy::{Kind, Shape, Split, Strategy};
 
 /// The effort that estimating the alternatives may take, in steps of plans.
 const EFFORT: usize = 300_000;
@@ -94,7 +94,7 @@ pub fn report(problem: &Problem, goal: &Goal, outcome: &Outcome, options: &Optio
 }
 
 fn multiply_adds(shape: &Shape) -> usize {
-    if shape.kind.has_weights() { shape.points() } else { 0 }
+    if shape.kind.has_weights() && shape.kind != Kind::Forest { shape.points() } else { 0 }
 }
 
 fn parallelism(choice: &Choice, shape: &Shape) -> Json {
@@ -184,6 +184,7 @@ impl Reporter<'_> {
             "parallelism": parallelism(choice, shape),
             "kernels": schedule.kernels,
             "loops": schedule.loops.iter().map(ToString::to_string).collect_vec(),
+            "same_cycles_for_every_event": true,
             "shape_analysis": {
                 "class": shape.class(),
                 "parallel": layer.nest.parallel,

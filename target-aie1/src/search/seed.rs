@@ -9,6 +9,7 @@ use itertools::{Itertools, iproduct};
 use super::design::{Choice, Design, Fusion};
 use super::estimate::{CODE_CAPACITY, memory_capacity, table_words};
 use super::problem::Problem;
+use crate::device::LANES;
 use crate::strategy::{Blocking, Kind, Rounds, Shape, Split, Strategy};
 
 /// The operations that a layer's rolled code is taken to need, for packing layers into kernels.
@@ -22,7 +23,7 @@ const REPAIRS: usize = 8;
 pub enum Style {
     /// Whole tensors in memory, each row computed when it can be.
     Resident,
-    /// One layer after another, which takes the least code.
+    /// One layer after another, which takes the least code, and forests in their smallest tables.
     Compact,
     /// Line buffers, for large channels-last images.
     Streaming,
@@ -59,7 +60,8 @@ impl Style {
             let blockings = strategy.variants(piece).unwrap_or_default().into_iter().enumerate();
             blockings.map(move |(variant, blocking)| (strategy, variant, blocking))
         });
-        variants.sorted_by_key(|found| rank(&found.2)).map(|(strategy, variant, _)| (strategy, variant)).collect()
+                let unwanted = |strategy: &Strategy| piece.kind == Kind::Forest && strategy.contract.lanes != "trees" && self != Self::Compact;
+        variants.sorted_by_key(|found| (unwanted(found.0), rank(&found.2))).map(|(strategy, variant, _)| (strategy, variant)).collect()
     }
 }
 
@@ -71,6 +73,11 @@ pub fn piece_sizes(shape: &Shape, split: Split) -> Vec<usize> {
     let counts = std::iter::successors(Some(1usize), |count| Some(count + 1 + count / 8));
     let counts = counts.take_while(|&count| count < 2 * extent.div_ceil(unit));
     let sizes = counts.map(|count| extent.div_ceil(count).next_multiple_of(unit).min(extent));
+    if shape.kind == Kind::Forest && split == Split::Output {
+        // Trees are taken 4 or 16 at a time.
+        let whole_groups = |size: usize| [1, 4, 16].map(|group| size.next_multiple_of(group).min(extent));
+        return sizes.flat_map(whole_groups).sorted().rev().dedup().collect();
+    }
     // With pixels in lanes, a few channels are enough for a kernel.
     let narrow = [4, 3, 2, 1].into_iter().filter(|&size| shape.kind.is_convolution() && size < unit.min(extent));
     sizes.chain(narrow).dedup().collect()
@@ -96,7 +103,14 @@ impl Problem<'_> {
         let (piece, schedule) = (shape.piece(choice.sizes), choice.schedule(layer, shape)?);
         let holds = style == Style::Banded && index + 1 == self.shapes.len();
         let results = if holds { piece.extents[..piece.parallel].iter().product::<usize>() * 5 / 4 } else { 0 };
-        Ok(table_words(layer, &schedule, &piece.extents) + operand_words(layer, &schedule) + results)
+        let mut trees = 0;
+        for ranges in schedule.pieces(&layer.nest).take_while(|ranges| layer.ensemble.is_some() && ranges[0].start == 0)
+        {
+            trees = trees.max(
+                layer.demand(&schedule, &ranges)?.map_or(0, |demand| demand.cost.words + demand.blocks.len() * LANES),
+            );
+        }
+        Ok(trees + table_words(layer, &schedule, &piece.extents) + operand_words(layer, &schedule) + results)
     }
 
     /// The choice with the fewest pieces that fit `room`, none of which has more than `points` of the layer's work.
@@ -149,6 +163,7 @@ impl Problem<'_> {
     pub fn styles(&self) -> &'static [Style] {
         let has_images = self.shapes.iter().any(|shape| shape.kind.is_convolution() || shape.kind == Kind::Pool);
         match (has_images, self.network.elements < memory_capacity(&self.platform) / 2) {
+            (false, _) if self.shapes.iter().any(|shape| shape.kind == Kind::Forest) => &[Style::Resident, Style::Compact],
             (false, true) => &[Style::Resident],
             (false, false) => &[Style::Resident, Style::Streaming],
             (true, true) => &[Style::Resident, Style::Compact],

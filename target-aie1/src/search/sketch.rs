@@ -147,6 +147,7 @@ impl<'a> Sketcher<'a> {
         let (accumulators, steps) = self.counts(number, &task.ranges);
         let each = |region: Cost| region.operations + region.reciprocals * 1.5 * cost.width as f32;
         match task.stage {
+            Stage::Update { .. } if let Some(demand) = &piece.demand => demand.cost.code as f32,
             Stage::Update { .. } => accumulators * steps * (each(body) + cost.shuffles).max(cost.loads / 2.0).max(1.0),
             Stage::Finish { .. } => accumulators * (each(finish) + cost.chains + cost.folds + 1.0),
         }
@@ -194,6 +195,10 @@ impl<'a> Sketcher<'a> {
         let (accumulators, steps) = self.counts(number, &task.ranges);
         let lanes = cost.lanes.map_or(1, |axis| task.ranges[axis].len().min(cost.width)) as f32;
         match &task.stage {
+            Stage::Update { .. } if let Some(demand) = &piece.demand => {
+                clocks.vector_unit = clocks.vector_unit.max(operands) + demand.cost.cycles as f32;
+                (clocks.sums, clocks.run) = (clocks.vector_unit, 0.0);
+            }
             &Stage::Update { opens, spills, .. } => {
                 let (busy, latency) = body.on(accumulators * steps, lanes);
                 let recurrence = if layer.start().is_some() { RECURRENCE * steps / cost.chains } else { 0.0 };

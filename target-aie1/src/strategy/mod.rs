@@ -3,6 +3,7 @@
 mod blocking;
 mod conv;
 mod dense;
+mod forest;
 mod general;
 mod shape;
 
@@ -71,7 +72,7 @@ impl std::hash::Hash for Strategy {
 impl Strategy {
     /// Every strategy. For each kind of layer, the first that serves it takes any shape.
     pub fn all() -> impl Iterator<Item = &'static Self> + Clone {
-        dense::STRATEGIES.iter().chain(&conv::STRATEGIES).chain(&general::STRATEGIES)
+        dense::STRATEGIES.iter().chain(&conv::STRATEGIES).chain(&forest::STRATEGIES).chain(&general::STRATEGIES)
     }
 
     pub fn named(name: &str) -> Result<&'static Self> {

@@ -1,9 +1,13 @@
 //! What a nest is, as far as strategies care.
 
 use std::fmt;
+use std::rc::Rc;
 
+use gaia_dialects::sched::forest::{ROWS, TREES};
 use gaia_passes::plan::Layer;
 use serde::Serialize;
+
+use super::forest::Facts;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -15,6 +19,8 @@ pub enum Kind {
     Depthwise,
     /// A window that slides, with no weights.
     Pool,
+    /// A tree ensemble.
+    Forest,
     /// Any other nest with a reduction.
     Reduction,
     Elementwise,
@@ -23,7 +29,7 @@ pub enum Kind {
 impl Kind {
     /// Whether the options that force strategies and splits apply to it.
     pub fn has_weights(self) -> bool {
-        matches!(self, Self::Dense | Self::Conv | Self::Depthwise)
+        matches!(self, Self::Dense | Self::Conv | Self::Depthwise | Self::Forest)
     }
 
     pub fn is_convolution(self) -> bool {
@@ -45,6 +51,7 @@ pub enum Split {
     Batch,
     /// The columns of an image.
     Column,
+    /// Outputs, output channels, or the trees of a forest.
     Output,
     /// The inputs of a dense layer, or the input channels of a convolution.
     Reduction,
@@ -60,6 +67,7 @@ impl Split {
     pub fn mode(self, kind: Kind) -> &'static str {
         match self {
             Self::Batch if kind.is_convolution() || kind == Kind::Pool => "spatial_split",
+            Self::Output if kind == Kind::Forest => "forest_split",
             _ => ["batch_split", "column_split", "output_split", "reduction_split"][self as usize],
         }
     }
@@ -77,12 +85,15 @@ pub struct Shape {
     pub regroupable: bool,
     /// The lanes that a vector may use.
     pub width: usize,
+    pub(super) forest: Option<Rc<Facts>>,
 }
 
 /// The axes of a convolution's nest, which are batch, row, column and output channel, then row and column of the
 /// window and input channel. A pool has the first six.
 const IMAGE_AXES: usize = 4;
 const INPUT_CHANNEL: usize = 6;
+/// A step down a tree takes about as long as this many multiply-adds.
+const LEVEL_POINTS: usize = 32;
 
 impl Shape {
     pub fn of(layer: &Layer, width: usize) -> Self {
@@ -101,6 +112,7 @@ impl Shape {
                 .any(|index| index.coefficients.iter().filter(|&&coefficient| coefficient != 0).count() > 1)
         };
         let kind = match (weighted, layer.nest.reduction.len()) {
+            _ if layer.ensemble.is_some() => Kind::Forest,
             (_, 0) => Kind::Elementwise,
             (Some((_, Some(_))), 1) => Kind::Dense,
             (Some((x, _)), 3) if parallel == IMAGE_AXES => {
@@ -111,6 +123,7 @@ impl Shape {
         };
         let (long, regroupable) = (|axis: &usize| extents[*axis] > 1, layer.combiner.is_some());
         let axes = match kind {
+            Kind::Forest => [Some(ROWS), None, Some(TREES), None],
             Kind::Conv | Kind::Depthwise | Kind::Pool => {
                 [Some(1), Some(2), Some(3), (kind == Kind::Conv && regroupable).then_some(INPUT_CHANNEL)]
             }
@@ -121,7 +134,10 @@ impl Shape {
                 [others.next(), others.next(), output, (parallel..extents.len()).find(long).filter(|_| regroupable)]
             }
         };
-        Self { kind, extents, parallel, axes, regroupable, width }
+        let forest = layer.ensemble.as_ref().map(|ensemble| Rc::new(Facts::of(ensemble)));
+        // Any number of trees will do for a piece.
+        let width = if forest.is_some() { 1 } else { width };
+        Self { kind, extents, parallel, axes, regroupable, width, forest }
     }
 
     pub fn axis(&self, split: Split) -> Option<usize> {
@@ -159,6 +175,8 @@ impl Shape {
         let (outputs, depth) = (self.extent(Split::Output), self.extent(Split::Reduction));
         match self.kind {
             Kind::Elementwise => "elementwise",
+            Kind::Forest if self.forest.as_ref().is_some_and(|facts| facts.oblivious) => "oblivious_trees",
+            Kind::Forest => "trees",
             Kind::Pool => "pooling",
             Kind::Depthwise => "depthwise",
             Kind::Conv if self.window() == 1 => "pointwise",
@@ -174,8 +192,12 @@ impl Shape {
         }
     }
 
+    /// Its work, in multiply-adds or what takes as long.
     pub fn points(&self) -> usize {
-        self.extents.iter().product()
+        match &self.forest {
+            Some(facts) => (self.extents[ROWS] * self.extents[TREES]).saturating_mul(LEVEL_POINTS * facts.depth.max(1)),
+            None => self.extents.iter().product(),
+        }
     }
 
     pub fn reduction_axes(&self) -> std::ops::Range<usize> {

@@ -3,8 +3,8 @@
 use std::hash::BuildHasher;
 
 use gaia_dialects::ir::{Code, Elem, Op, Region, Type, Value, ValueMap};
-use gaia_dialects::{Result, bail, ensure, error};
 use gaia_dialects::kernel::{Address, WordFunction};
+use gaia_dialects::{Result, bail, ensure, error};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::program::{Access, Carried, Input, Instr, Item, Loop, Place, Program};
