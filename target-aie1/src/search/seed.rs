@@ -60,8 +60,13 @@ impl Style {
             let blockings = strategy.variants(piece).unwrap_or_default().into_iter().enumerate();
             blockings.map(move |(variant, blocking)| (strategy, variant, blocking))
         });
-                let unwanted = |strategy: &Strategy| piece.kind == Kind::Forest && strategy.contract.lanes != "trees" && self != Self::Compact;
-        variants.sorted_by_key(|found| (unwanted(found.0), rank(&found.2))).map(|(strategy, variant, _)| (strategy, variant)).collect()
+        let unwanted = |strategy: &Strategy| {
+            piece.kind == Kind::Forest && strategy.contract.lanes != "trees" && self != Self::Compact
+        };
+        variants
+            .sorted_by_key(|found| (unwanted(found.0), rank(&found.2)))
+            .map(|(strategy, variant, _)| (strategy, variant))
+            .collect()
     }
 }
 
@@ -163,7 +168,9 @@ impl Problem<'_> {
     pub fn styles(&self) -> &'static [Style] {
         let has_images = self.shapes.iter().any(|shape| shape.kind.is_convolution() || shape.kind == Kind::Pool);
         match (has_images, self.network.elements < memory_capacity(&self.platform) / 2) {
-            (false, _) if self.shapes.iter().any(|shape| shape.kind == Kind::Forest) => &[Style::Resident, Style::Compact],
+            (false, _) if self.shapes.iter().any(|shape| shape.kind == Kind::Forest) => {
+                &[Style::Resident, Style::Compact]
+            }
             (false, true) => &[Style::Resident],
             (false, false) => &[Style::Resident, Style::Streaming],
             (true, true) => &[Style::Resident, Style::Compact],
