@@ -34,7 +34,12 @@ pub fn dialect() -> Dialect {
         .regions(&["body"], RETURN)
         .effects()
         .infer(|_, _| Ok(Vec::new()))
-        .verify(|op| events_per_call(op).and_then(|_| check_isolated(&op.regions[0])));
+        .verify(|op| {
+            let body = &op.regions[0];
+            let packed = body.args.iter().chain(body.yielded()).any(|port| port.ty().is_packed());
+            ensure!(!packed, "arguments and results must be in row-major order, as they are on the wire");
+            events_per_call(op).and_then(|_| check_isolated(body))
+        });
     let ops = vec![function, OpDef::terminator(RETURN, "Ends a function with its results.")];
     Dialect { name: "func", summary: "Functions, as in upstream MLIR.", ops }
 }

@@ -6,6 +6,7 @@ mod forest_inputs;
 pub mod front_end;
 pub mod generate;
 pub mod kernel;
+pub mod layout;
 mod manager;
 mod nn_to_loop;
 mod options;
@@ -27,6 +28,7 @@ pub fn registry() -> PassRegistry {
     registry.extend(saturate::passes());
     registry.add(forest_inputs::pass());
     registry.extend(cleanup::passes());
+    registry.add(layout::pass());
     registry.add(nn_to_loop::pass());
     registry.extend(schedule::passes());
     registry.add(generate::pass());

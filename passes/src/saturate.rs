@@ -17,7 +17,7 @@ pub fn passes() -> [PassDef; 3] {
         ),
         PassDef::new(
             "canonicalize",
-            "Simplifies, forms dense layers, folds scales, shifts and activations into them, and merges them by cost.",
+            "Simplifies, forms dense layers and convolutions, folds scales, shifts and activations into them, and merges them by cost.",
             |module, options, context| run_built_in(&[SIMPLIFY, CANONICALIZE], module, options, context),
         ),
         PassDef::new("saturate", "Applies only the rules of the given files.", |module, options, context| {

@@ -79,7 +79,8 @@ pub fn saturate(function: &mut Op, rules: &RuleSet, registry: &Registry, setting
     let name = function.attrs.optional::<String>("sym_name")?.unwrap_or_default();
     let (all, mut outcome) = (rules.rules().iter().collect_vec(), Outcome::default());
     let exact = all.iter().copied().filter(|rule| !changes_rounding(rule)).collect_vec();
-    for body in &mut function.regions {
+    // Rules and costs know no layouts, so a block that has them stays as it is.
+    for body in function.regions.iter_mut().filter(|body| !nn::has_packed(body)) {
         // What comes before a decision meets the exact rules only, and is sealed while the others run.
         if settings.exact_only || before_decisions(body, registry)?.contains(&true) {
             rounds(&name, body, &exact, registry, settings, &mut outcome)?;

@@ -22,8 +22,14 @@ pub enum Attr {
 }
 
 /// An `f32` that compares by its bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FloatBits(u32);
+
+impl From<f32> for FloatBits {
+    fn from(value: f32) -> Self {
+        Self(value.to_bits())
+    }
+}
 
 impl FloatBits {
     pub fn value(self) -> f32 {
@@ -61,7 +67,7 @@ conversions! {
     i64, "integer", Attr::Int(x) => Some(*x), x => Attr::Int(x);
     // Capped so that sums and products of two never overflow.
     usize, "count", Attr::Int(x) => usize::try_from(*x).ok().filter(|&x| x < 1 << 31), x => Attr::Int(x as i64);
-    f32, "float", Attr::Float(x) => Some(x.value()), x => Attr::Float(FloatBits(x.to_bits()));
+    f32, "float", Attr::Float(x) => Some(x.value()), x => Attr::Float(x.into());
     String, "string", Attr::Str(x) => Some(x.to_string()), x => Attr::Str(x.into());
     Attrs, "dictionary", Attr::Dict(x) => Some(x.clone()), x => Attr::Dict(x);
     Tensor, "dense tensor", Attr::Dense(x) => Some(x.clone()), x => Attr::Dense(x);

@@ -20,6 +20,7 @@ type Step = dyn Fn(&Op, &mut Compiler) -> Result<()> + Send + Sync;
 pub type Evaluator = Box<dyn Fn(&[Tensor]) -> Result<Vec<Tensor>>>;
 
 /// The shapes of the operands after the first, and some attributes, that fit a first operand.
+#[derive(Default)]
 pub struct Example {
     pub operands: Vec<Vec<usize>>,
     pub attrs: Attrs,
@@ -163,6 +164,12 @@ impl OpDef {
     /// Result types from operand types and attributes, which already fit the signature.
     pub fn infer(self, infer: impl Fn(&[Type], &Attrs) -> Result<Vec<Type>> + Send + Sync + 'static) -> Self {
         Self { infer: Some(Arc::new(infer)), ..self }
+    }
+
+    /// Extends type inference to more types. `wrapper` is given the inference so far.
+    pub fn around_infer(self, wrapper: fn(&Infer, &[Type], &Attrs) -> Result<Vec<Type>>) -> Self {
+        let Some(inner) = self.infer.clone() else { return self };
+        self.infer(move |types, attrs| wrapper(&*inner, types, attrs))
     }
 
     /// What the signature and type inference do not check.

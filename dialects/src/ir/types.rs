@@ -3,13 +3,14 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::Layout;
 use crate::{Result, ensure};
 
 /// The most elements that one tensor may hold, so that no input can ask for unbounded memory.
 pub const MAX_ELEMENTS: usize = 1 << 28;
 
 /// The most axes of a tensor. A constant nests one list for each, and the parser bounds nesting.
-const MAX_RANK: usize = 32;
+pub(super) const MAX_RANK: usize = 32;
 
 /// The type of one number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -86,6 +87,8 @@ pub enum Type {
     /// The counter of a loop.
     Index,
     Tensor(Arc<[usize]>, Elem),
+    /// A tensor with an encoding: it is not simply stored in row-major order. Few ops take one.
+    Packed(Arc<[usize]>, Elem, Arc<Layout>),
     Vector(usize, Elem),
     /// A flat array in memory.
     MemRef(usize, Elem),
@@ -98,16 +101,41 @@ impl Type {
         Self::Tensor(shape.into(), elem)
     }
 
+    /// A tensor in this layout, which is packed unless the layout is row-major.
+    pub fn stored(shape: &[usize], elem: Elem, layout: Layout) -> Result<Self> {
+        layout.check(shape)?;
+        let plain = layout == Layout::row_major(shape.len());
+        Ok(if plain { Self::tensor(shape, elem) } else { Self::Packed(shape.into(), elem, Arc::new(layout)) })
+    }
+
+    pub fn is_packed(&self) -> bool {
+        matches!(self, Self::Packed(..))
+    }
+
+    pub fn layout(&self) -> Layout {
+        if let Self::Packed(_, _, layout) = self {
+            Layout::clone(layout)
+        } else {
+            Layout::row_major(self.shape().len())
+        }
+    }
+
+    /// The type without its encoding.
+    pub fn unpacked(&self) -> Self {
+        if let Self::Packed(shape, elem, _) = self { Self::Tensor(shape.clone(), *elem) } else { self.clone() }
+    }
+
     /// The dimensions of a tensor. Other types have none.
     pub fn shape(&self) -> &[usize] {
         match self {
-            Self::Tensor(shape, _) => shape,
+            Self::Tensor(shape, _) | Self::Packed(shape, ..) => shape,
             _ => &[],
         }
     }
 
-    /// The dimensions of a tensor, or an error for any other type.
+    /// The dimensions of a tensor, or an error for a packed one and for any other type.
     pub fn tensor_shape(&self) -> Result<&[usize]> {
+        ensure!(!self.is_packed(), "expected a tensor in row-major order, found {self}");
         ensure!(matches!(self, Self::Tensor(..)), "expected a tensor, found {self}");
         Ok(self.shape())
     }
@@ -117,6 +145,7 @@ impl Type {
             Self::Index => Elem::I32,
             Self::Scalar(elem)
             | Self::Tensor(_, elem)
+            | Self::Packed(_, elem, _)
             | Self::Vector(_, elem)
             | Self::MemRef(_, elem)
             | Self::Dialect(_, elem) => *elem,
@@ -137,10 +166,10 @@ impl fmt::Display for Type {
         match self {
             Self::Scalar(elem) => write!(f, "{elem}"),
             Self::Index => f.write_str("index"),
-            Self::Tensor(shape, elem) => {
+            Self::Tensor(shape, elem) | Self::Packed(shape, elem, _) => {
                 f.write_str("tensor<")?;
                 shape.iter().try_for_each(|dim| write!(f, "{dim}x"))?;
-                write!(f, "{elem}>")
+                if self.is_packed() { write!(f, "{elem}, {}>", self.layout().attrs()) } else { write!(f, "{elem}>") }
             }
             Self::Vector(lanes, elem) => write!(f, "vector<{lanes}x{elem}>"),
             Self::MemRef(count, elem) => write!(f, "memref<{count}x{elem}>"),

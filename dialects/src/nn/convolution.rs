@@ -2,8 +2,9 @@
 
 use itertools::{Itertools, iproduct};
 
+use super::layout::{channels_last, layout_blind};
 use super::linear::{LANES, LAYER_OVERHEAD};
-use super::{CONV, POOL, Window, activation, apply, float_result, float_shape, reducer};
+use super::{CONV, PAD, POOL, Window, activation, apply, float_result, float_shape, reducer};
 use crate::ir::{Attrs, Example, OpDef, Tensor, Type};
 use crate::{Result, attrs, bail, ensure, loops};
 
@@ -36,18 +37,19 @@ pub fn ops() -> [OpDef; 3] {
             let window = Window::example(image, below);
             let mut attrs = window.attrs();
             attrs.set("kernel", window.kernel);
+            attrs.set("kind", ["add", "max", "min"][below(3)]);
             Example { operands: Vec::new(), attrs }
         })
         .cost(|types, attrs, results| {
             let taps: usize = attrs.get::<Vec<usize>>("kernel").unwrap_or_default().iter().product();
             results[0].count() as u64 * taps as u64 + overhead(types)
         });
-    let pad = loops::pad("nn.pad").example(|shape, below| {
-        let first = 2 * below(2);
+    let pad = loops::pad(PAD).example(|shape, below| {
+        let (first, value) = (2 * below(2), [0.0, f32::NEG_INFINITY, 1.5f32][below(3)]);
         let mut border = || (0..shape.len()).map(|axis| if axis < first { 0 } else { below(3) }).collect_vec();
-        Example { operands: Vec::new(), attrs: attrs! { low = border(), high = border() } }
+        Example { operands: Vec::new(), attrs: attrs! { low = border(), high = border(), value = value } }
     });
-    [conv, pool, pad]
+    [channels_last(conv), channels_last(pool), layout_blind(pad)]
 }
 
 /// The window of an `nn.conv` or an `nn.pool`, and what its padding holds.

@@ -2,22 +2,29 @@
 
 mod arithmetic;
 mod convolution;
+mod layout;
 mod linear;
 mod views;
 mod window;
 
 pub use arithmetic::{apply, reducer};
 pub use convolution::window;
+pub use layout::{border_read, store};
 pub use linear::activation;
 pub use window::{MAX_SPATIAL_AXES, Window};
 
-use crate::ir::{Dialect, Elem, OpDef, Tensor, Type};
+use crate::ir::{Dialect, Elem, OpDef, Region, Tensor, Type};
 use crate::{Result, ensure};
 
 pub const CONSTANT: &str = "nn.constant";
 pub const FOREST: &str = "nn.forest";
 pub const CONV: &str = "nn.conv";
 pub const POOL: &str = "nn.pool";
+pub const PAD: &str = "nn.pad";
+pub const PACK: &str = "nn.pack";
+pub const UNPACK: &str = "nn.unpack";
+pub const BORDER: &str = "nn.border";
+pub const REINTERPRET: &str = "nn.reinterpret";
 pub const OPAQUE: &str = "nn.opaque";
 
 pub fn dialect() -> Dialect {
@@ -32,9 +39,15 @@ pub fn dialect() -> Dialect {
     let mut ops = vec![constant(CONSTANT), opaque, crate::forest::op(FOREST)];
     ops.extend(linear::ops());
     ops.extend(convolution::ops());
-    ops.extend(arithmetic::ops());
+    ops.extend(arithmetic::ops().map(layout::layout_blind));
     ops.extend(views::ops());
+    ops.extend(layout::ops());
     Dialect { name: "nn", summary: "Tensor operations with static shapes. Equality saturation works here.", ops }
+}
+
+/// Whether any op of a block gives a packed tensor.
+pub fn has_packed(body: &Region) -> bool {
+    body.ops.iter().flat_map(|op| &op.results).any(|value| value.ty().is_packed())
 }
 
 /// Declares a dialect's constant tensor.

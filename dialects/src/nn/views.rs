@@ -1,5 +1,6 @@
 //! Ops that move elements without changing them.
 
+use super::layout::layout_blind;
 use crate::ensure;
 use crate::ir::{OpDef, Tensor, Type, element_count, shape};
 
@@ -26,6 +27,7 @@ pub fn concat(name: &str) -> OpDef {
         .attr::<usize>("axis", "The axis to join.")
         .infer(|types, attrs| {
             let elem = types[0].elem();
+            types.iter().try_for_each(|ty| ty.tensor_shape().map(drop))?;
             ensure!(types.iter().all(|ty| ty.elem() == elem), "the operands' element types differ");
             Ok(vec![Type::tensor(&shape::concat(types.iter().map(Type::shape), attrs.get("axis")?)?, elem)])
         })
@@ -64,5 +66,5 @@ pub fn ops() -> [OpDef; 5] {
             Ok(vec![Type::tensor(&shape, types[0].elem())])
         })
         .eval(|x, attrs| Ok(vec![x[0].sliced(attrs.get("axis")?, attrs.get("start")?, attrs.get("size")?)?]));
-    [reshape("nn.reshape"), transpose, broadcast, slice, concat("nn.concat")]
+    [reshape("nn.reshape"), transpose, broadcast, layout_blind(slice), layout_blind(concat("nn.concat"))]
 }

@@ -21,9 +21,20 @@ pub fn layer_summary(module: &Module) -> String {
     format!("Layers:\n{}", rows.iter().map(|row| line(row) + "\n").join(""))
 }
 
-/// The tiles and latency that a manifest reports.
+fn conversion_line(conversion: &serde_json::Value) -> String {
+    let [after, before] = ["after", "before"].map(|key| conversion[key].as_str().unwrap_or_default().escape_debug());
+    let place = match conversion["place"].as_str() {
+        Some("input") => format!("from input '{after}' to '{before}'"),
+        Some("output") => format!("from '{after}' to output '{before}'"),
+        _ => format!("between layers '{after}' and '{before}'"),
+    };
+    let [shape, from, to] = ["shape", "from_order", "to_order"].map(|key| &conversion[key]);
+    format!("Layout conversion {place}: shape {shape}, order {from} -> {to}\n")
+}
+
+/// The layout conversions, tiles and latency that a manifest reports.
 pub fn hardware_summary(manifest: &serde_json::Value) -> String {
-    let mut lines = Vec::new();
+    let mut lines = manifest["layout_conversions"].as_array().into_iter().flatten().map(conversion_line).collect_vec();
     if let Some(count) = manifest["aie_program"]["kernel_count"].as_u64() {
         let kernels = manifest["constraints"]["kernels"].as_array().into_iter().flatten();
         let memory = kernels.map(|kernel| &kernel["memory"]).max_by_key(|memory| memory["total_bytes"].as_u64());

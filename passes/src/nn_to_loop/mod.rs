@@ -1,5 +1,6 @@
 //! Lowers `nn` to `loop`: arithmetic becomes nests, and data movement becomes views.
 
+mod packed;
 mod window;
 
 use gaia_dialects::elementwise::Function;
@@ -18,8 +19,10 @@ pub fn pass() -> PassDef {
     PassDef::new("convert-nn-to-loop", "Lowers tensor operations to loop nests and views.", |module, _, context| {
         for body in module.functions_mut().flat_map(|function| &mut function.regions) {
             let mut constants = ValueMap::default();
+            // Once an operand is replaced, its type no longer tells its layout.
+            let mut types = body.ops.iter().map(|op| types_of(&op.operands)).collect_vec().into_iter();
             convert_region(body, context.registry, |op, builder| {
-                let lowered = lower(op, builder, &mut constants);
+                let lowered = lower(op, &types.next().unwrap_or_default(), builder, &mut constants);
                 lowered.map_err(|error| error.code(Code::LoopLowering))
             })?;
             eliminate_dead(body, context.registry);
@@ -28,11 +31,19 @@ pub fn pass() -> PassDef {
     })
 }
 
-fn lower(op: &Op, builder: &mut Builder, constants: &mut ValueMap<Tensor>) -> Result<Option<Vec<Value>>> {
+fn lower(
+    op: &Op,
+    types: &[Type],
+    builder: &mut Builder,
+    constants: &mut ValueMap<Tensor>,
+) -> Result<Option<Vec<Value>>> {
     if op.dialect() != "nn" {
         return Ok(None);
     }
     ensure!(op.name != nn::OPAQUE, "operator {} has no lowering", op.attrs.get::<&str>("op_type")?);
+    if types.iter().chain(op.results.iter().map(Value::ty)).any(Type::is_packed) {
+        return Ok(Some(vec![packed::lower(op, types, builder, constants)?]));
+    }
     // Folded here too, so that no pipeline needs the simplifier in order to be right.
     if let Some(operands) =
         op.operands.iter().map(|operand| constants.get(operand).cloned()).collect::<Option<Vec<_>>>()
@@ -49,7 +60,7 @@ fn lower(op: &Op, builder: &mut Builder, constants: &mut ValueMap<Tensor>) -> Re
     let (x, shape) = (&op.operands[0], op.result()?.shape());
     let value = match op.mnemonic() {
         "dense" => dense(builder, op)?,
-        "conv" | "pool" => window::lower(builder, op, &types_of(&op.operands))?,
+        "conv" | "pool" => window::lower(builder, op, types)?,
         "pad" => builder.value(loops::PAD, &op.operands, op.attrs.clone())?,
         "matmul" => matmul(builder, op)?,
         "reduce" => {

@@ -1,40 +1,33 @@
 //! Convolution and pooling, as one nest over a channels-last image.
 
-use gaia_dialects::ir::{AffineExpr, AffineMap, Builder, Op, Tensor, Type, Value, shape};
+use gaia_dialects::Result;
+use gaia_dialects::ir::{AffineExpr, AffineMap, Border, Builder, Layout, Op, Tensor, Type, Value, shape};
 use gaia_dialects::loops::{self, Nest};
 use gaia_dialects::nn::{self, Window};
-use gaia_dialects::{Result, attrs};
 use itertools::Itertools;
 
 use super::{activate, combine, constant, contraction, reshape, transpose, view};
 
-/// `[batch, spatial..., channels]`. A sequence is stored as an image of width 1.
-fn channels_last(rank: usize) -> Vec<usize> {
-    std::iter::once(0).chain(2..rank.max(4)).chain([1]).collect()
-}
-
-/// Items for each logical axis, in stored order.
-fn stored(items: &[usize], missing: usize) -> Vec<usize> {
-    channels_last(items.len()).into_iter().map(|axis| items.get(axis).copied().unwrap_or(missing)).collect()
-}
-
-/// `types` are those that the operands had in `nn`.
+/// `types` are those that the operands had in `nn`. An image that is not packed gets a view on each side.
 pub(super) fn lower(builder: &mut Builder, op: &Op, types: &[Type]) -> Result<Value> {
-    let ((window, filler), image, shape) = (nn::window(types, &op.attrs)?, types[0].shape(), op.result()?.shape());
-    let order = channels_last(image.len());
-    let x = reshape(builder, &op.operands[0], &image.iter().copied().pad_using(4, |_| 1).collect_vec())?;
-    let mut x = transpose(builder, &x, &order)?;
-    let [low, high] = window.border(image)?.map(|border| stored(&border, 0));
-    if low.iter().chain(&high).any(|&size| size > 0) {
-        x = builder.value(loops::PAD, &[x], attrs! { low = low, high = high, value = filler })?;
+    let ((window, _), image, shape) = (nn::window(types, &op.attrs)?, &types[0], op.result()?.shape());
+    let (layout, mut x) = (Layout::channels_last(shape.len()), op.operands[0].clone());
+    if !image.is_packed() {
+        x = reshape(builder, &x, &image.shape().iter().copied().pad_using(layout.order.len(), |_| 1).collect_vec())?;
+        x = transpose(builder, &x, &layout.order)?;
     }
-    let parallel = stored(shape, 1);
-    let y = if op.name == nn::CONV {
-        conv(builder, op, x, &window, parallel)?
-    } else {
-        pool(builder, op, x, &window, parallel)?
-    };
-    let y = transpose(builder, &y, &shape::inverse(&order))?;
+    if let Some(Border { low, high, value }) =
+        nn::border_read(types, &op.attrs)?.filter(|_| image.layout().border.is_none())
+    {
+        let stored = Border { low: layout.arrange(&low, 0), high: layout.arrange(&high, 0), value };
+        x = builder.value(loops::PAD, &[x], stored.attrs())?;
+    }
+    let nest = if op.name == nn::CONV { conv } else { pool };
+    let y = nest(builder, op, x, &window, layout.stored_shape(shape))?;
+    if image.is_packed() {
+        return Ok(y);
+    }
+    let y = transpose(builder, &y, &shape::inverse(&layout.order))?;
     reshape(builder, &y, shape)
 }
 

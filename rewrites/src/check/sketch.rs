@@ -1,6 +1,6 @@
 //! Finds shapes and attributes for the left side of a rule, knowing of each op only its declaration.
 
-use gaia_dialects::ir::{Attr, Attrs, Elem, FromAttr, Type, element_count};
+use gaia_dialects::ir::{Attr, Attrs, Elem, Example, FromAttr, Type, element_count};
 use gaia_dialects::{Result, bail, ensure, error};
 use itertools::Itertools;
 use rand::Rng;
@@ -49,6 +49,10 @@ pub struct Sketcher<'a> {
     /// Few sizes and one favoured rank, so that shapes often agree.
     dims: [usize; 3],
     rank: usize,
+    /// Whether the rule has an op with examples, such as a convolution.
+    images: bool,
+    /// The shape that an example gives the operand being sketched.
+    suggested: Option<Vec<usize>>,
     sketch: Sketch,
 }
 
@@ -60,7 +64,12 @@ impl<'a> Sketcher<'a> {
         let dims = [dim(2), dim(4), dim(5)];
         let count = rule.variables.len();
         let sketch = Sketch { tensors: vec![None; count], attrs: vec![None; count], ..Sketch::default() };
-        Self { rule, hints, dims, rank: rng.random_range(1..=4), rng, sketch }
+        let mut images = false;
+        for pattern in &rule.left {
+            pattern.walk(&mut |part| images |= matches!(&part.form, Form::Op(op) if op.def.example.is_some()));
+        }
+        let rank = rng.random_range(if images { 3 } else { 1 }..=4);
+        Self { rule, hints, dims, rank, images, suggested: None, rng, sketch }
     }
 
     pub fn sketch(mut self) -> Result<Sketch> {
@@ -120,7 +129,20 @@ impl<'a> Sketcher<'a> {
         known.filter(|_| self.rng.random_ratio(1, 3)).unwrap_or(self.dims[self.rng.random_range(0..self.dims.len())])
     }
 
+    /// An image, or what varies along one axis of the latest tensor, as a bias does.
+    fn image_shape(&mut self) -> Vec<usize> {
+        let Some(latest) = self.sketch.steps.last() else { return (0..self.rank).map(|_| self.dim()).collect() };
+        let (axis, sizes) = (self.rng.random_range(1..=2), latest.ty.shape().iter().enumerate());
+        sizes.map(|(at, &size)| if at == axis { size } else { 1 }).skip(self.rng.random_range(0..2)).collect()
+    }
+
     fn shape(&mut self) -> Vec<usize> {
+        if let Some(shape) = self.suggested.take() {
+            return shape;
+        }
+        if self.images && self.rng.random_ratio(3, 4) {
+            return self.image_shape();
+        }
         let known = self.sketch.steps.choose(self.rng).map(|step| step.ty.shape().to_vec());
         match (self.rng.random_range(0..6), known) {
             (0, Some(shape)) => shape,
@@ -193,18 +215,31 @@ impl<'a> Sketcher<'a> {
     }
 
     fn try_op(&mut self, op: &OpExpr, nested: &[Option<usize>]) -> Result<usize> {
-        let operand = |(pattern, step): (&Expr, &Option<usize>)| step.map_or_else(|| self.tensor(pattern), Ok);
-        let operands: Vec<_> = op.operands.iter().zip(nested).map(operand).collect::<Result<_>>()?;
+        let (mut operands, mut example) = (Vec::new(), Example::default());
+        for (index, (pattern, step)) in op.operands.iter().zip(nested).enumerate() {
+            self.suggested = index.checked_sub(1).and_then(|index| example.operands.get(index).cloned());
+            operands.push(step.map_or_else(|| self.tensor(pattern), Ok)?);
+            self.suggested = None;
+            if let (Some(make), &[first]) = (op.def.example, &operands[..]) {
+                example = make(self.sketch.steps[first].ty.shape(), &mut |bound| self.rng.random_range(0..bound));
+            }
+        }
+        let free = |this: &mut Self, name: &str, kind: &str, summary: &str, shape: &[usize]| {
+            example.attrs.raw(name).cloned().unwrap_or_else(|| this.any_attr(kind, summary, shape))
+        };
         let types = operands.iter().map(|&step| self.sketch.steps[step].ty.clone()).collect_vec();
         let (shape, mut attrs) = (types.first().map_or(&[][..], Type::shape), Attrs::default());
         for (name, pattern) in &op.attrs {
             let def = op.def.attrs.iter().find(|attr| attr.name == name);
             let (kind, summary) = def.map_or(("", ""), |attr| (&attr.kind, attr.summary));
-            attrs.set(name.clone(), conform(self.attr(pattern, &mut |this| this.any_attr(kind, summary, shape)), kind));
+            attrs.set(
+                name.clone(),
+                conform(self.attr(pattern, &mut |this| free(this, name, kind, summary, shape)), kind),
+            );
         }
         for attr in &op.def.attrs {
             if op.open && attrs.raw(attr.name).is_none() && (attr.required || self.rng.random()) {
-                attrs.set(attr.name, self.any_attr(&attr.kind, attr.summary, shape));
+                attrs.set(attr.name, free(self, attr.name, &attr.kind, attr.summary, shape));
             }
         }
         let Ok([ty]) = <[Type; 1]>::try_from(op.def.result_types(&types, &attrs)?) else {

@@ -61,6 +61,12 @@ pub fn functions() -> Vec<Function> {
             "The shortest end of shape `from` that covers shape `operand` and has as many elements as an end of `to`.",
             |_, args| shared_tail(&args[0].get::<Vec<_>>()?, &args[1].get::<Vec<_>>()?, &args[2].get::<Vec<_>>()?),
         ),
+        Function::new(
+            "realign",
+            &["list", "from", "to"],
+            "A list by axis of shape `from`, for a shape `to` that differs only in axes of size 1. Those get 0.",
+            |_, args| realign(&args[0].get::<Vec<_>>()?, &args[1].get::<Vec<_>>()?, &args[2].get::<Vec<_>>()?),
+        ),
         Function::new("tail", &["shape", "count"], "The shortest end of a shape with `count` elements.", |_, args| {
             let (dims, count): (Vec<usize>, usize) = (args[0].get()?, args[1].get()?);
             let found = tails(&dims)?.find(|tail| tail.iter().product::<usize>() == count);
@@ -78,6 +84,14 @@ fn length(value: &Value) -> Result<usize> {
 fn fold(args: &[Value], start: i64, combine: fn(i64, i64) -> Option<i64>) -> Result<Value> {
     let total = args[0].get::<Vec<i64>>()?.into_iter().try_fold(start, combine);
     total.map(|total| Attr::Int(total).into()).ok_or_else(|| error!("the result is too large"))
+}
+
+fn realign(list: &[usize], from: &[usize], to: &[usize]) -> Result<Value> {
+    let same = from.iter().filter(|&&dim| dim != 1).eq(to.iter().filter(|&&dim| dim != 1));
+    ensure!(same && list.len() == from.len(), "{from:?} and {to:?} differ in more than axes of size 1");
+    ensure!(list.iter().zip(from).all(|(&item, &dim)| dim != 1 || item == 0), "an axis of size 1 has an item");
+    let mut kept = list.iter().zip(from).filter(|(_, dim)| **dim != 1).map(|(&item, _)| item);
+    Ok(to.iter().map(|&dim| if dim == 1 { 0 } else { kept.next().unwrap_or(0) }).collect_vec().into())
 }
 
 /// Each end of a shape, the empty one first.

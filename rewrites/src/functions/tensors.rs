@@ -1,6 +1,6 @@
 //! Functions on tensors: their shapes, and the values of constants.
 
-use gaia_dialects::{Result, error};
+use gaia_dialects::{Result, attrs, error, nn};
 use itertools::Itertools;
 
 use super::Function;
@@ -42,8 +42,17 @@ pub fn functions() -> Vec<Function> {
             "per_feature",
             &["c", "x"],
             "Whether `c` broadcasts to `x` and varies only along the last axis.",
-            per_feature,
+            |scope, args| varies_along(scope, args, |rank| rank.saturating_sub(1)),
         ),
+        Function::new(
+            "per_channel",
+            &["c", "x"],
+            "Whether `c` broadcasts to `x` and varies only along axis 1.",
+            |scope, args| varies_along(scope, args, |_| 1),
+        ),
+        Function::new("identity", &["kind"], "The number that a reduction of that kind starts from.", |_, args| {
+            Ok(nn::reducer(&attrs! { kind = args[0].attr()?.clone() })?.1.into())
+        }),
         Function::new(
             "in_range",
             &["c"],
@@ -62,10 +71,13 @@ fn every(scope: &mut Scope, value: &Value, holds: impl Fn(f32) -> bool) -> Resul
     Ok(scope.elements(value)?.floats()?.iter().copied().all(holds).into())
 }
 
-fn per_feature(scope: &mut Scope, args: &[Value]) -> Result<Value> {
+/// `axis` picks the axis, given the rank of the second argument.
+fn varies_along(scope: &mut Scope, args: &[Value], axis: fn(usize) -> usize) -> Result<Value> {
     let (c, x) = (scope.ty(&args[0])?, scope.ty(&args[1])?);
-    let along_last = c.shape().last() == Some(&c.count()) && c.shape().last() == x.shape().last();
-    Ok((c.shape().len() <= x.shape().len() && (c.count() == 1 || along_last)).into())
+    let Some(added) = x.shape().len().checked_sub(c.shape().len()) else { return Ok(false.into()) };
+    let axis = axis(x.shape().len());
+    let own = axis.checked_sub(added).and_then(|axis| c.shape().get(axis));
+    Ok((c.count() == 1 || (own == Some(&c.count()) && own == x.shape().get(axis))).into())
 }
 
 /// The constant is folded only if the estimate does not settle it.

@@ -3,8 +3,9 @@
 mod latency;
 mod program;
 
-use gaia_dialects::ir::Module;
+use gaia_dialects::ir::{Attrs, Module};
 use gaia_dialects::{Result, error};
+use gaia_passes::layout::{CONVERSIONS, Conversion};
 use serde_json::{Map, Value as Json, json};
 
 use crate::aie1::Graph;
@@ -17,6 +18,9 @@ pub fn describe(module: &Module) -> Result<Json> {
     if let Some(search) = search.map_err(|cause| error!("attribute '{}' is damaged: {cause}", search::REPORT))? {
         manifest["schedule"] = search.into();
     }
+    if let Some(conversions) = module.attrs.optional::<Vec<Attrs>>(CONVERSIONS)? {
+        manifest["layout_conversions"] = conversions.iter().map(conversion).collect::<Result<_>>()?;
+    }
     let mut ops = module.model()?.regions.iter().flat_map(|body| &body.ops);
     if ops.any(|op| op.dialect() == "aie1") {
         let graph = Graph::new(module)?;
@@ -26,4 +30,12 @@ pub fn describe(module: &Module) -> Result<Json> {
         }
     }
     Ok(manifest)
+}
+
+fn conversion(attrs: &Attrs) -> Result<Json> {
+    let Conversion { place, after, before, shape, from_order, to_order } = Conversion::read(attrs)?;
+    Ok(json!({
+        "place": place, "after": after, "before": before,
+        "shape": shape, "from_order": from_order, "to_order": to_order,
+    }))
 }

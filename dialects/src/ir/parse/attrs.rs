@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::Parser;
-use crate::ir::{AffineExpr, AffineMap, Attr, Attrs, Elem, Location, Position, Tensor, Type, element_count};
+use crate::ir::{AffineExpr, AffineMap, Attr, Attrs, Elem, Layout, Location, Position, Tensor, Type, element_count};
 use crate::{Result, bail, ensure, error};
 
 /// Each result of a map stores a coefficient for every axis.
@@ -66,6 +66,11 @@ impl<'a> Parser<'a> {
         ensure!(!self.cursor.peek("?") && !self.cursor.peek("*"), "shapes must be static");
         element_count(&shape)?;
         let elem = elem(self.cursor.word())?;
+        if name == "tensor" && self.cursor.eat(",") {
+            let encoding = self.attrs()?;
+            self.cursor.expect(">")?;
+            return Type::stored(&shape, elem, Layout::read(&encoding)?);
+        }
         self.cursor.expect(">")?;
         Ok(match (name, &shape[..]) {
             (_, []) if is_dialect => Type::Dialect(name.into(), elem),

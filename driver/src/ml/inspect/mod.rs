@@ -120,7 +120,7 @@ fn stage_report(stage: &str, module: &Module, before: usize) -> gaia_dialects::R
             report
         }
         "kernel" => json!({ "kernel_graph": graph(module) }),
-        "constraints" => gaia_target_aie1::describe(module)?,
+        "layout" | "constraints" => gaia_target_aie1::describe(module)?,
         _ => json!({}),
     })
 }

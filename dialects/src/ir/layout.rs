@@ -1,0 +1,87 @@
+//! The encoding of a tensor type: how its elements are stored.
+
+use itertools::Itertools;
+
+use super::types::MAX_RANK;
+use super::{Attrs, FloatBits, element_count, shape};
+use crate::{Result, attrs, ensure};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Layout {
+    /// The logical axes, outermost first. One past the tensor's last stands for a stored axis of size 1.
+    pub order: Vec<usize>,
+    pub border: Option<Border>,
+}
+
+/// Elements that are stored around the tensor's own, before and after each logical axis.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Border {
+    pub low: Vec<usize>,
+    pub high: Vec<usize>,
+    pub value: FloatBits,
+}
+
+impl Border {
+    pub fn read(attrs: &Attrs) -> Result<Self> {
+        Ok(Self { low: attrs.get("low")?, high: attrs.get("high")?, value: attrs.get::<f32>("value")?.into() })
+    }
+
+    pub fn attrs(&self) -> Attrs {
+        attrs! { low = &self.low[..], high = &self.high[..], value = self.value.value() }
+    }
+}
+
+impl From<Vec<usize>> for Layout {
+    fn from(order: Vec<usize>) -> Self {
+        Self { order, border: None }
+    }
+}
+
+impl Layout {
+    /// That of a tensor without an encoding.
+    pub fn row_major(rank: usize) -> Self {
+        (0..rank).collect_vec().into()
+    }
+
+    /// `[batch, channels, spatial...]` pixel by pixel. A sequence is stored as an image of width 1.
+    pub fn channels_last(rank: usize) -> Self {
+        std::iter::once(0).chain(2..rank.max(4)).chain([1]).collect_vec().into()
+    }
+
+    pub fn read(attrs: &Attrs) -> Result<Self> {
+        let border = attrs.raw("low").map(|_| Border::read(attrs)).transpose()?;
+        let layout = Self { order: attrs.get("order")?, border };
+        ensure!(layout.attrs() == *attrs, "a layout has 'order', and for a border 'low', 'high' and 'value'");
+        Ok(layout)
+    }
+
+    pub fn attrs(&self) -> Attrs {
+        let mut attrs = self.border.as_ref().map(Border::attrs).unwrap_or_default();
+        attrs.set("order", &self.order[..]);
+        attrs
+    }
+
+    pub fn check(&self, shape: &[usize]) -> Result<()> {
+        let (order, rank) = (&self.order, shape.len());
+        let complete = (rank..=MAX_RANK).contains(&order.len()) && shape::permute(order, order).is_ok();
+        ensure!(complete, "{order:?} is not an order of {rank} axes");
+        let Some(Border { low, high, .. }) = &self.border else { return Ok(()) };
+        ensure!(low.len() == rank && high.len() == rank, "expected borders for {rank} axes");
+        element_count(&(0..rank).map(|axis| low[axis] + shape[axis] + high[axis]).collect_vec()).map(drop)
+    }
+
+    /// An item for each stored axis, from one for each logical axis.
+    pub fn arrange(&self, items: &[usize], missing: usize) -> Vec<usize> {
+        self.order.iter().map(|&axis| items.get(axis).copied().unwrap_or(missing)).collect()
+    }
+
+    /// The shape in memory, without the border.
+    pub fn stored_shape(&self, shape: &[usize]) -> Vec<usize> {
+        self.arrange(shape, 1)
+    }
+
+    /// The order of the axes that are longer than 1. Between layouts that agree in it, no element moves.
+    pub fn effective_order(&self, shape: &[usize]) -> Vec<usize> {
+        self.order.iter().copied().filter(|&axis| shape.get(axis).is_some_and(|&size| size != 1)).collect()
+    }
+}
