@@ -66,6 +66,10 @@ class Graph:
     def dense(self, x: str, inputs: int, outputs: int, name: str | None = None) -> str:
         return self.node("Gemm", x, self.weights(inputs, outputs), self.weights(outputs), name=name)
 
+    def conv(self, x: str, *shape: int, **attributes: Any) -> str:
+        filters = self.constant(self.random.normal(size=shape) / np.sqrt(np.prod(shape[1:])))
+        return self.node("Conv", x, filters, self.weights(shape[0]), **attributes)
+
     def batch_norm(self, x: str, *shape: int, **attributes: Any) -> str:
         statistics = [self.weights(*shape), self.weights(*shape), self.weights(*shape), self.positive(*shape)]
         return self.node("BatchNormalization", x, *statistics, **attributes)
@@ -143,6 +147,39 @@ def two_heads(g: Graph) -> list[str]:
     left, right = g.dense(g.input("a", ["batch", 3]), 3, 6), g.dense(g.input("b", ["batch", 5]), 5, 6)
     trunk = g.node("Tanh", g.node("Add", left, right))
     return [g.node("Sigmoid", g.dense(trunk, 6, 2)), g.dense(trunk, 6, 3)]
+
+
+def cnn_weights() -> list[Any]:
+    """The filters, biases and dense weights that both twins have, in PyTorch's order."""
+    random = np.random.default_rng(0)
+    return [random.normal(size=shape) / 3 for shape in [(4, 2, 3, 3), (4,), (3, 4, 2, 2), (3,), (3, 3, 2, 5)]]
+
+
+@model()
+def cnn_nchw(g: Graph) -> list[str]:
+    """A small CNN as PyTorch exports it."""
+    w1, b1, w2, b2, head = cnn_weights()
+    x = g.node("Conv", g.input("image", [1, 2, 8, 6]), g.constant(w1), g.constant(b1), pads=[1] * 4, name="conv1")
+    x = g.node("MaxPool", g.node("Relu", x), kernel_shape=[2, 2], strides=[2, 2], name="pool")
+    x = g.node("Relu", g.node("Conv", x, g.constant(w2), g.constant(b2), name="conv2"))
+    return [g.node("Gemm", g.node("Flatten", x), g.constant(head.reshape(-1, 5).T), transB=1, name="head")]
+
+
+@model()
+def cnn_nhwc(g: Graph) -> list[str]:
+    """Its twin as a plain Keras converter exports it: channels last, with transposes around each layer."""
+
+    def layer(op_type: str, x: str, *inputs: str, **attributes: Any) -> str:
+        y = g.node(op_type, g.node("Transpose", x, perm=[0, 3, 1, 2]), *inputs, **attributes)
+        return g.node("Transpose", y, perm=[0, 2, 3, 1])
+
+    w1, b1, w2, b2, head = cnn_weights()
+    x = g.node("Pad", g.input("image", ["batch", 8, 6, 2]), g.ints([0, 1, 1, 0] * 2))
+    x = g.node("Relu", g.node("Add", layer("Conv", x, g.constant(w1), name="conv1"), g.constant(b1)))
+    x = layer("MaxPool", x, kernel_shape=[2, 2], strides=[2, 2], name="pool")
+    x = g.node("Relu", g.node("Add", layer("Conv", x, g.constant(w2), name="conv2"), g.constant(b2)))
+    flat = g.node("Reshape", x, g.ints([0, -1]))
+    return [g.node("MatMul", flat, g.constant(head.transpose(1, 2, 0, 3).reshape(-1, 5)), name="head")]
 
 
 @model()
@@ -224,6 +261,34 @@ def views(g: Graph) -> list[str]:
         g.node("Gather", x, g.ints([-1, 0, 1]), axis=1),
         g.node("Concat", *reversed(g.multi("Split", 2, x, axis=1, num_outputs=2)), axis=-2),
         g.node("Identity", g.multi("Dropout", 2, g.node("CastLike", column, x), g.constant(0.5))[0]),
+    ]
+
+
+@model("operators", opset=22)
+def windows(g: Graph) -> list[str]:
+    x, line = g.input("x", [1, 2, 4, 3]), g.input("line", [2, 1, 5])
+    halves: dict[str, Any] = {"kernel_shape": [2], "strides": [2], "ceil_mode": 1}
+    return [
+        g.conv(x, 3, 2, 2, 2, pads=[1, 0, 0, 2], strides=[2, 1], dilations=[1, 2]),
+        g.conv(x, 4, 1, 2, 2, group=2, auto_pad="SAME_LOWER"),
+        g.node("Conv", line, g.weights(2, 1, 2), auto_pad="SAME_UPPER"),
+        g.conv(g.node("Unsqueeze", x, g.ints([1])), 1, 1, 2, 2, 2, auto_pad="VALID"),
+        g.node("MaxPool", x, kernel_shape=[2, 2], pads=[1, 1, 0, 0], dilations=[2, 1]),
+        g.node("MaxPool", line, pads=[1, 1], **halves),
+        g.node("AveragePool", x, kernel_shape=[3, 1], pads=[1, 0, 1, 0]),
+        g.node("AveragePool", x, kernel_shape=[3, 1], pads=[1, 0, 1, 0], count_include_pad=1),
+        g.node("AveragePool", line, count_include_pad=1, **halves),
+        g.node("GlobalMaxPool", x),
+        g.node("GlobalAveragePool", line),
+    ]
+
+
+@model("operators", opset=19)
+def padding(g: Graph) -> list[str]:
+    x = g.input("x", [2, 3])
+    return [
+        g.node("Pad", x, g.ints([1, -1, 0, 2]), g.constant(1.5)),
+        *(g.node("Pad", x, g.ints([2, 1]), "", g.ints([-1]), mode=mode) for mode in ["reflect", "edge", "wrap"]),
     ]
 
 
@@ -371,6 +436,28 @@ def invalid(g: Graph) -> list[str]:
         g.node("ConstantOfShape", g.ints([1 << 14, 1 << 14]), name="bomb"),
         g.node("MatMul", *[g.node("ConstantOfShape", g.ints([2049, 2049]))] * 2, name="slow"),
         g.node("Reshape", x, g.node("Expand", g.ints(1), g.ints([9999])), name="deep"),
+    ]
+
+
+@model("cases")
+def bad_windows(g: Graph) -> list[str]:
+    x = g.input("x", [1, 2, 3])
+    return [
+        g.multi("MaxPool", 2, x, kernel_shape=[2], name="indices")[0],
+        g.conv(g.input("y", [1] * 6), *[1] * 6, name="four axes"),
+        g.conv(g.input("z", [1, 2]), 1, 2, name="flat"),
+        g.conv(x, 1, 2, 1, 1, name="rank"),
+        g.conv(x, 3, 1, 1, group=2, name="groups"),
+        g.conv(x, 1, 2, 2, kernel_shape=[3], name="kernel"),
+        g.conv(x, 1, 2, 2, dilations=[3], name="wide"),
+        g.conv(x, 1, 2, 2, strides=[0], name="stuck"),
+        g.conv(x, 1, 2, 2, pads=[1], name="one pad"),
+        g.conv(x, 1, 2, 2, pads=[1, 1], auto_pad="VALID", name="both"),
+        g.conv(x, 1, 2, 2, auto_pad="SAME", name="same"),
+        g.node("AveragePool", x, kernel_shape=[2], pads=[2, 0], name="hollow"),
+        g.node("Pad", x, g.ints([0] * 6), mode="mirror", name="mode"),
+        g.node("Pad", x, g.ints([0, 0, -2, 0, 0, -1]), name="cut"),
+        g.node("Pad", x, g.ints([1 << 40] * 6), name="vast"),
     ]
 
 

@@ -85,6 +85,10 @@ fn a_damaged_file_is_refused_or_gives_a_valid_module() {
             }
             let Ok(raw) = import(&path, &bytes) else { continue };
             verify(&raw, &registry).unwrap();
+            // A damaged pad can make a valid model that is too large to run.
+            if raw.ops[0].regions[0].ops.iter().flat_map(|op| &op.results).any(|value| value.ty().count() > 1 << 16) {
+                continue;
+            }
             let results = [&raw, &lowered(&raw, &registry)].map(|module| {
                 let interpreter = Interpreter::new(module, &registry).ok()?;
                 Some(interpreter.run_rows(&[vec![0.5; interpreter.row_width()]]).unwrap()[0].len())

@@ -5,8 +5,8 @@ use serde_json::json;
 
 use super::{Shell, assert_recorded, assert_same_files};
 
-const STAGES: [&str; 9] =
-    ["raw", "algebra", "canonicalize", "math", "loop", "schedule", "kernel", "constraints", "aie1"];
+const STAGES: [&str; 10] =
+    ["raw", "algebra", "canonicalize", "math", "layout", "loop", "schedule", "kernel", "constraints", "aie1"];
 
 #[test]
 fn every_stage_computes_what_onnx_runtime_recorded() {

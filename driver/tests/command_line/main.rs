@@ -2,6 +2,7 @@
 
 mod compile;
 mod csv;
+mod layouts;
 mod nothing_lost;
 
 use std::collections::BTreeMap;
