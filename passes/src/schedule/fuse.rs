@@ -30,15 +30,9 @@ pub fn fuse_epilogues(function: &mut Op, registry: &Registry) -> Result<usize> {
         let mut ops: Vec<Option<Op>> = Vec::new();
         for mut op in std::mem::take(&mut body.ops) {
             if sched::is_scheduled(&op) {
-                let only_here =
-                    |value: &Value| op.operands.iter().filter(|other| *other == value).count() == uses[value];
-                let producers =
-                    op.operands.iter().filter(|value| only_here(value)).filter_map(|value| nests.get(value));
-                for &at in producers.sorted().rev() {
-                    if let Some(both) = ops[at].as_ref().map_or(Ok(None), |producer| fuse(producer, &op, registry))? {
-                        (op, ops[at], fused) = (both, None, fused + 1);
-                        break;
-                    }
+                // Again after each fusion, which may have joined the last readers of a value, as in Selu.
+                while let Some((at, both)) = fuse_any(&op, &ops, &nests, &uses, registry)? {
+                    (op, ops[at], fused) = (both, None, fused + 1);
                 }
                 nests.insert(op.result()?.clone(), ops.len());
             }
@@ -47,6 +41,24 @@ pub fn fuse_epilogues(function: &mut Op, registry: &Registry) -> Result<usize> {
         body.ops = ops.into_iter().flatten().collect();
     }
     Ok(fused)
+}
+
+/// The place in `ops` of the latest nest that `consumer` fuses with, and the nest for both.
+fn fuse_any(
+    consumer: &Op,
+    ops: &[Option<Op>],
+    nests: &ValueMap<usize>,
+    uses: &ValueMap<usize>,
+    registry: &Registry,
+) -> Result<Option<(usize, Op)>> {
+    let only_here = |value: &Value| consumer.operands.iter().filter(|other| *other == value).count() == uses[value];
+    let producers = consumer.operands.iter().filter(|value| only_here(value)).filter_map(|value| nests.get(value));
+    for &at in producers.sorted().rev() {
+        if let Some(both) = ops[at].as_ref().map_or(Ok(None), |producer| fuse(producer, consumer, registry))? {
+            return Ok(Some((at, both)));
+        }
+    }
+    Ok(None)
 }
 
 /// One nest for both, if the consumer takes each element of the producer's result at its own position.

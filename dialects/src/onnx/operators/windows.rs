@@ -190,7 +190,7 @@ fn conv_geometry(image: &[usize], weights: &[usize], attrs: &Attrs) -> Result<Ge
     let stated = attrs.optional::<Vec<usize>>("kernel_shape")?.filter(|stated| !stated.is_empty());
     ensure!(stated.is_none_or(|stated| stated == kernel), "'kernel_shape' differs from the weights' {kernel:?}");
     let (geometry, groups) = (Geometry::of(image, kernel, attrs)?, attrs.optional::<usize>("group")?.unwrap_or(1));
-    let fits = groups * weights[1] == image[1] && weights[0] > 0 && weights[0] % groups == 0;
+    let fits = groups * weights[1] == image[1] && weights[0] > 0 && weights[0].is_multiple_of(groups);
     ensure!(fits, "weights of shape {weights:?} do not fit {} channels in {groups} groups", image[1]);
     Ok(geometry)
 }
