@@ -14,9 +14,11 @@ const MAX_DECIMAL_ELEMENTS: usize = 100;
 pub struct PrintOptions {
     /// Print file positions too. ONNX names are always printed.
     pub debug_info: bool,
-    /// Leave out the elements of larger constants. The text can then no longer be compiled.
+    /// Leave out the elements of larger constants, and long strings. The text can then no longer be compiled.
     pub elide_above: Option<usize>,
 }
+
+const LONG_TEXT: usize = 500;
 
 impl Module {
     pub fn print(&self, options: PrintOptions) -> impl fmt::Display {
@@ -200,6 +202,7 @@ fn write_attr(out: &mut Formatter, attr: &Attr, options: PrintOptions) -> fmt::R
         Attr::Bool(value) => write!(out, "{value}"),
         Attr::Int(value) => write!(out, "{value}"),
         Attr::Float(bits) => write!(out, "{} : f32", float(bits.value())),
+        Attr::Str(text) if options.elide_above.is_some() && text.len() > LONG_TEXT => out.write_str("\"__elided__\""),
         Attr::Str(text) => out.write_str(&quoted(text)),
         Attr::Array(items) => {
             let items = items.iter().map(|item| fmt::from_fn(move |out| write_attr(out, item, options)));

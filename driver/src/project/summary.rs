@@ -15,10 +15,7 @@ pub fn layer_summary(module: &Module) -> String {
         [format!("{}{detail}", op.mnemonic()), format!("{} -> {}", shapes(first), shapes(&op.results)), names]
     };
     let rows = bodies.flat_map(|body| body.body()).filter(|op| op.constant().is_none()).map(row).collect_vec();
-    let [kinds, sizes] = [0, 1].map(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0).min(40));
-    let line =
-        |[kind, size, names]: &[String; 3]| format!("  {kind:kinds$}  {size:sizes$}  {names}").trim_end().to_owned();
-    format!("Layers:\n{}", rows.iter().map(|row| line(row) + "\n").join(""))
+    format!("Layers:\n{}", table(&rows))
 }
 
 fn conversion_line(conversion: &serde_json::Value) -> String {
@@ -32,9 +29,40 @@ fn conversion_line(conversion: &serde_json::Value) -> String {
     format!("Layout conversion {place}: shape {shape}, order {from} -> {to}\n")
 }
 
-/// The layout conversions, tiles and latency that a manifest reports.
+fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> String {
+    let widths: [_; COLUMNS] =
+        std::array::from_fn(|at| rows.iter().map(|row| row[at].len()).max().unwrap_or(0).min(40));
+    let line =
+        |row: &[String; COLUMNS]| row.iter().zip(widths).map(|(cell, width)| format!("  {cell:width$}")).join("");
+    rows.iter().map(|row| line(row).trim_end().to_owned() + "\n").join("")
+}
+
+/// A line for each layer: its shape, strategy, split and lane use.
+fn schedule_summary(schedule: &serde_json::Value) -> Option<String> {
+    let row = |layer: &serde_json::Value| {
+        let text = |pointer| {
+            layer.pointer(pointer).and_then(|value| value.as_str()).unwrap_or_default().escape_debug().to_string()
+        };
+        let split = match layer["parallelism"]["tiles"].as_u64() {
+            Some(tiles @ 2..) => format!("{tiles} pieces, {}", text("/parallelism/mode")),
+            _ => "1 piece".into(),
+        };
+        let lanes =
+            format!("lanes {:.0}%", layer["shape_analysis"]["lane_utilization"].as_f64().unwrap_or(0.0) * 100.0);
+        [text("/implementation"), split, lanes, text("/shape_analysis/class"), text("/operation_id")]
+    };
+    let replicas = schedule["layer_config"]["graph"]["replicas"].as_u64().filter(|&replicas| replicas > 1);
+    let replicas = replicas.map_or(String::new(), |replicas| format!(", in {replicas} replicas"));
+    Some(format!(
+        "Schedule{replicas}:\n{}",
+        table(&schedule["analysis"]["operations"].as_array()?.iter().map(row).collect_vec())
+    ))
+}
+
+/// The layout conversions, schedule, tiles and latencies that a manifest reports.
 pub fn hardware_summary(manifest: &serde_json::Value) -> String {
     let mut lines = manifest["layout_conversions"].as_array().into_iter().flatten().map(conversion_line).collect_vec();
+    lines.extend(schedule_summary(&manifest["schedule"]));
     if let Some(count) = manifest["aie_program"]["kernel_count"].as_u64() {
         let kernels = manifest["constraints"]["kernels"].as_array().into_iter().flatten();
         let memory = kernels.map(|kernel| &kernel["memory"]).max_by_key(|memory| memory["total_bytes"].as_u64());
@@ -43,9 +71,29 @@ pub fn hardware_summary(manifest: &serde_json::Value) -> String {
         });
         lines.push(format!("Tiles: {count}{fullest}\n"));
     }
-    let microseconds = |key: &str| manifest["program_latency"][key].as_f64();
-    if let (Some(first), Some(interval)) = (microseconds("first_output_us"), microseconds("steady_state_ii_us")) {
-        lines.push(format!("Latency (modelled): first output {first:.3} us, interval {interval:.3} us\n"));
-    }
+    let mut line = |title: &str, figures: &[(&str, &str)]| {
+        let figure =
+            |(name, pointer): &(&str, &str)| Some(format!("{name} {:.3} us", manifest.pointer(pointer)?.as_f64()?));
+        let figures = figures.iter().filter_map(figure).join(", ");
+        lines.extend((!figures.is_empty()).then(|| format!("{title}: {figures}\n")));
+    };
+    line(
+        "Interval (floors)",
+        &[
+            ("arithmetic", "/latency_estimates/theoretical_minimum_compute/latency_us"),
+            ("I/O", "/latency_estimates/io_latency/steady_state_ii_us"),
+        ],
+    );
+    line(
+        "Latency (modelled)",
+        &[("first output", "/program_latency/first_output_us"), ("interval", "/program_latency/steady_state_ii_us")],
+    );
+    line(
+        "Latency (requested)",
+        &[
+            ("first output", "/latency_estimates/user_requested_latency/first_output_us"),
+            ("interval", "/latency_estimates/user_requested_latency/steady_state_ii_us"),
+        ],
+    );
     lines.concat()
 }

@@ -2,6 +2,7 @@
 
 mod latency;
 mod program;
+mod strategies;
 
 use gaia_dialects::ir::{Attrs, Module};
 use gaia_dialects::{Result, error};
@@ -16,7 +17,7 @@ pub fn describe(module: &Module) -> Result<Json> {
     let mut manifest = json!({});
     let search = module.attrs.optional::<&str>(search::REPORT)?.map(serde_json::from_str::<Map<_, _>>).transpose();
     if let Some(search) = search.map_err(|cause| error!("attribute '{}' is damaged: {cause}", search::REPORT))? {
-        manifest["schedule"] = search.into();
+        manifest["schedule"] = strategies::with_contracts(search);
     }
     if let Some(conversions) = module.attrs.optional::<Vec<Attrs>>(CONVERSIONS)? {
         manifest["layout_conversions"] = conversions.iter().map(conversion).collect::<Result<_>>()?;

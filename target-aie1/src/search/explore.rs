@@ -2,6 +2,7 @@
 //! numbers are seeded, so that the same request always gives the same plan.
 
 use gaia_dialects::ir::Code;
+use gaia_dialects::sched::GraphSchedule;
 use gaia_dialects::{Error, Result, error};
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -14,11 +15,14 @@ use super::estimate::Estimate;
 use super::goal::{Figures, Goal, Score};
 use super::problem::Problem;
 use super::seed::Style;
+use crate::device::LANES;
 
 /// How many walks set out, from the best seeds. Each later round halves their number.
 const WALKS: usize = 8;
 /// A walk starts by accepting a design this much worse, as a logarithm, about a third of the time.
 const TEMPERATURE: f64 = 0.05;
+/// Past this many, one more tile cannot buy 2%.
+const WORTHWHILE_TILES: usize = 50;
 /// What it costs to draw a design that is known or plainly illegal.
 const DRAW_EFFORT: usize = 60;
 
@@ -75,33 +79,40 @@ impl<'a> Explorer<'a> {
         }
     }
 
-    /// From as few kernels as can be to many small ones, each also with replicas.
-    fn seeds(&mut self, style: Style, effort: usize) -> Result<Vec<(Score, Design)>> {
+    /// The fewest kernels, then ever more and fewer around the number that would keep up with the wire.
+    fn seeds(&mut self, style: Style, graph: &GraphSchedule, effort: usize) -> Result<Vec<(Score, Design)>> {
         let (problem, mut seeds, limit) = (self.problem, Vec::new(), self.spent + effort);
-        let mut points = problem.shapes.iter().map(|shape| shape.points()).sum::<usize>();
-        loop {
-            let mut seed = problem.seed(points, style, self.caution)?;
-            if !seeds.is_empty() && (seed.tiles(&problem.shapes) > self.goal.max_tiles || self.spent > limit) {
-                break;
+        let whole = problem.shapes.iter().map(|shape| shape.padded_points()).sum::<usize>();
+        let by_wire = problem.wire_cycles(graph) * LANES as f64 * 0.7;
+        let balanced = by_wire.max(1.5 * whole as f64 / self.goal.max_tiles.min(WORTHWHILE_TILES) as f64);
+        let smaller = std::iter::successors(Some(whole * 2 / 3), |points| Some(points * 2 / 3))
+            .take_while(|&points| points >= 64);
+        let smaller = smaller.sorted_by_key(|&points| ((points as f64 / balanced).ln().abs() * 1e3) as u64);
+        let mut too_small = 0;
+        for (tried, points) in std::iter::once(whole).chain(smaller).enumerate() {
+            if tried > 1 && (self.spent > limit || points < too_small) {
+                continue;
+            }
+            let mut seed = problem.seed(points, style, graph, self.caution)?;
+            if tried > 0 && seed.tiles(&problem.shapes) > self.goal.max_tiles {
+                too_small = points;
+                continue;
             }
             self.repair(&mut seed);
-            let tiles = Design { graph: problem.plain_graph(), ..seed.clone() }.tiles(&problem.shapes);
+            let (tiles, mut last) = (seed.tiles(&problem.shapes) / seed.graph.replicas, None);
             let counts = std::iter::successors(Some(1), |count| Some(count + 1 + count / 4));
             for replicas in counts.take_while(|&replicas| replicas == 1 || replicas * tiles <= self.goal.max_tiles) {
-                let mut design = seed.clone();
-                design.graph.replicas = replicas;
-                problem.settle(&mut design);
-                let Some(score) = self.evaluate(&design) else { break };
-                let gains = replicas == 1 || seeds.last().is_some_and(|(last, _)| score < *last);
-                if !gains || (self.spent > limit && replicas > 1) {
+                seed.graph.replicas = replicas;
+                problem.settle(&mut seed);
+                let Some(score) = self.evaluate(&seed).filter(|&score| last.is_none_or(|last| score < last)) else {
+                    break;
+                };
+                tracing::trace!(?style, points, replicas, estimate = ?self.seen[&seed], "seed");
+                seeds.push((score, seed.clone()));
+                last = Some(score);
+                if self.spent > limit {
                     break;
                 }
-                tracing::trace!(?style, points, replicas, estimate = ?self.seen[&design], "seed");
-                seeds.push((score, design));
-            }
-            points = points * 2 / 3;
-            if points < 64 {
-                break;
             }
         }
         Ok(seeds.into_iter().unique_by(|seed| seed.1.clone()).collect())
@@ -138,8 +149,9 @@ impl<'a> Explorer<'a> {
     /// The designs that seem to fit, best first. Of those that seem equally good, only the first found is kept.
     pub fn run(&mut self, effort: usize) -> Result<Vec<(Design, Estimate)>> {
         let (styles, mut walks) = (self.problem.styles(), Vec::new());
-        for &style in styles {
-            walks.extend(self.seeds(style, effort / 2 / styles.len())?);
+        let graphs = self.problem.port_plans();
+        for (&style, graph) in styles.iter().cartesian_product(&graphs) {
+            walks.extend(self.seeds(style, graph, effort / 2 / styles.len() / graphs.len())?);
         }
         let (rounds, left) = (WALKS.ilog2() as usize + 1, effort.saturating_sub(self.spent));
         for round in 0..rounds {

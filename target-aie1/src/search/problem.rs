@@ -107,7 +107,7 @@ impl<'f> Problem<'f> {
             costs,
             beat,
         };
-        let mut design = Design { layers: Vec::new(), collectors: 0, graph: problem.plain_graph() };
+        let mut design = Design { layers: Vec::new(), collectors: 0, graph: problem.dealt(0, 1) };
         problem.settle(&mut design);
         let pinned = problem.ports(&design.graph);
         ensure!(
@@ -116,16 +116,6 @@ impl<'f> Problem<'f> {
         );
         problem.max_ports = problem.max_ports.max(pinned);
         Ok(problem)
-    }
-
-    pub fn plain_graph(&self) -> GraphSchedule {
-        let (inputs, outputs) = self.port_sizes.split_at(self.network.inputs.len());
-        GraphSchedule {
-            input_slices: inputs.into(),
-            output_slices: outputs.into(),
-            unroll: UNROLL,
-            ..GraphSchedule::default()
-        }
     }
 
     /// Makes a design keep to the pins, and sets what follows from its choices.
@@ -140,17 +130,36 @@ impl<'f> Problem<'f> {
         self.port_sizes.iter().zip(slices).map(|(size, &slice)| size.div_ceil(slice)).sum()
     }
 
-    /// The cycles that the busiest port needs for an event, with the ports dealt out as well as can be.
-    pub fn transfer_bound(&self) -> f64 {
-        let mut ports = vec![1; self.port_sizes.len()];
-        let words = |ports: &[usize], at: usize| {
-            self.port_sizes[at].div_ceil(ports[at]).next_multiple_of(self.beat.max(self.platform.beat_words()))
+    /// The cycles that the busiest port needs for an event.
+    pub fn wire_cycles(&self, graph: &GraphSchedule) -> f64 {
+        let slices = self.port_sizes.iter().zip(graph.input_slices.iter().chain(&graph.output_slices));
+        let words = slices.map(|(&size, &slice)| size.min(slice)).max().unwrap_or(0);
+        words.next_multiple_of(self.beat.max(self.platform.beat_words())) as f64 * self.platform.cycles_per_word()
+    }
+
+    /// The slices when so many ports are dealt out as evenly as can be, in whole units.
+    fn dealt(&self, ports: usize, unit: usize) -> GraphSchedule {
+        let mut counts = vec![1; self.port_sizes.len()];
+        let slice = |counts: &[usize], at: usize| {
+            self.port_sizes[at].div_ceil(counts[at]).next_multiple_of(unit).min(self.port_sizes[at])
         };
-        for _ in ports.len()..self.max_ports.min(self.platform.device.tile_count()) {
-            let busiest = (0..ports.len()).max_by_key(|&at| words(&ports, at)).unwrap_or(0);
-            ports[busiest] += 1;
+        for _ in counts.len()..ports.min(self.platform.device.tile_count()) {
+            let busiest = (0..counts.len()).max_by_key(|&at| slice(&counts, at)).unwrap_or(0);
+            counts[busiest] += 1;
         }
-        (0..ports.len()).map(|at| words(&ports, at)).max().unwrap_or(0) as f64 * self.platform.cycles_per_word()
+        let mut input_slices = (0..counts.len()).map(|at| slice(&counts, at)).collect_vec();
+        let output_slices = input_slices.split_off(self.network.inputs.len());
+        GraphSchedule { input_slices, output_slices, unroll: UNROLL, ..GraphSchedule::default() }
+    }
+
+    /// The ways to use the ports that the search starts from: one for each tensor, half the budget, and all of it.
+    pub fn port_plans(&self) -> Vec<GraphSchedule> {
+        [0, self.max_ports / 2, self.max_ports].map(|ports| self.dealt(ports, LANES)).into_iter().dedup().collect()
+    }
+
+    /// No plan has a shorter interval.
+    pub fn transfer_bound(&self) -> f64 {
+        self.wire_cycles(&self.dealt(self.max_ports, 1))
     }
 
     pub fn with_plan<T>(&self, design: &Design, read: impl FnOnce(&Plan) -> Result<T>) -> Result<T> {

@@ -33,61 +33,21 @@ enum Trial {
 pub fn report(problem: &Problem, goal: &Goal, outcome: &Outcome, options: &Options) -> Result<Json> {
     let mut reporter = Reporter { problem, goal, outcome, spent: 0 };
     let schedules = outcome.design.schedules(&problem.network.layers, &problem.shapes)?;
-    let (mut operations, mut candidates, mut enumeration, mut contracts) =
-        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    for (index, (name, schedule)) in problem.names.iter().zip(&schedules).enumerate() {
-        let (shape, chosen) = (&problem.shapes[index], &outcome.design.layers[index]);
-        let strategies = Strategy::all().filter(|strategy| strategy.serves(shape.kind));
-        let trials = strategies.map(|strategy| (strategy, reporter.trial(index, strategy))).collect_vec();
-        let mut rejected = Vec::new();
-        for (strategy, trial) in &trials {
-            let (legal, selected) = (!matches!(trial, Trial::Illegal(_)), *strategy == chosen.strategy);
-            let (estimate, reason) = match trial {
-                Trial::Estimated(figures) => {
-                    (reporter.figures(figures, "estimate"), reporter.verdict(figures, &trials, chosen))
-                }
-                Trial::Illegal(reason) => (Json::Null, reason.clone()),
-                Trial::Untried(reason) => (Json::Null, reason.to_string()),
-            };
-            let reason = if selected { "chosen".into() } else { reason };
-            rejected.extend((!legal).then(|| json!({ "strategy": strategy.name, "reason": reason })));
-            contracts.push(json!({
-                "query": name, "strategy": strategy.name, "match": true, "legality": legal, "estimate": estimate,
-                "lowering": "convert-sched-to-kernel",
-            }));
-            candidates.push(json!({
-                "operation_id": name, "op_kind": shape.kind, "implementation": strategy.name, "selected": selected,
-                "legal": legal, "codegen_ready": legal, "parallelism": parallelism(chosen, shape),
-                "estimate": estimate, "reason": reason,
-            }));
-        }
-        enumeration.push(json!({
-            "operation_id": name, "declared_strategies": trials.iter().map(|trial| trial.0.name).collect_vec(),
-            "constructed": trials.len(), "admitted": trials.len() - rejected.len(), "rejected": rejected,
-        }));
-        operations.push(reporter.operation(index, schedule));
-    }
-    let legal = candidates.iter().filter(|candidate| candidate["legal"] == true).count();
-    let evaluated = Strategy::all().count() * problem.names.len();
-    let registry = Strategy::all()
-        .map(|strategy| json!({ "name": strategy.name, "aliases": strategy.aliases, "summary": strategy.summary, "contract": strategy.contract }));
     let us = |cycles: Option<f64>| cycles.map(|cycles| problem.platform.device.microseconds(cycles));
     Ok(json!({
         "options": Map::from_iter(options.iter().map(|(name, value)| (name.replace('-', "_"), value.into()))),
         "requested": {
-            "target_ii_us": us(goal.target_interval), "required_ii_us": us(goal.required_interval),
-            "required_first_output_us": us(goal.required_first_output), "burst_events": goal.burst_events,
+            "target_ii_us": us(goal.target_interval),
+            "required_ii_us": us(goal.required_interval),
+            "required_first_output_us": us(goal.required_first_output),
+            "burst_events": goal.burst_events,
         },
         "macs": problem.shapes.iter().map(multiply_adds).sum::<usize>(),
         "layer_config": LayerConfig::of(&outcome.design, &problem.names),
-        "strategies": registry.collect_vec(),
-        "candidates": candidates,
+        "candidates": (0..schedules.len()).flat_map(|layer| reporter.candidates(layer)).collect_vec(),
         "analysis": {
-            "capability_summary": { "evaluated": evaluated, "matched": contracts.len(), "legal": legal, "codegen_ready": legal },
-            "capability_contracts": contracts,
-            "strategy_enumeration": enumeration,
             "graph_planning": reporter.planning(),
-            "operations": operations,
+            "operations": schedules.iter().enumerate().map(|(layer, schedule)| reporter.operation(layer, schedule)).collect_vec(),
             "latency": reporter.figures(&outcome.figures, "modelled"),
         },
     }))
@@ -115,6 +75,34 @@ impl Reporter<'_> {
             "tiles": figures.tiles,
             "evidence": evidence,
         })
+    }
+
+    fn candidates(&mut self, layer: usize) -> Vec<Json> {
+        let (shape, chosen) = (&self.problem.shapes[layer], &self.outcome.design.layers[layer]);
+        let strategies = Strategy::all().filter(|strategy| strategy.serves(shape.kind));
+        let trials = strategies.map(|strategy| (strategy, self.trial(layer, strategy))).collect_vec();
+        let candidate = |(strategy, trial): &(&Strategy, Trial)| {
+            let (legal, selected) = (!matches!(trial, Trial::Illegal(_)), *strategy == chosen.strategy);
+            let (estimate, reason) = match trial {
+                Trial::Estimated(figures) => {
+                    (self.figures(figures, "estimate"), self.verdict(figures, &trials, chosen))
+                }
+                Trial::Illegal(reason) => (Json::Null, reason.clone()),
+                Trial::Untried(reason) => (Json::Null, reason.to_string()),
+            };
+            json!({
+                "operation_id": self.problem.names[layer],
+                "op_kind": shape.kind,
+                "implementation": strategy.name,
+                "selected": selected,
+                "legal": legal,
+                "codegen_ready": legal,
+                "parallelism": parallelism(chosen, shape),
+                "estimate": estimate,
+                "reason": if selected { "chosen" } else { &reason },
+            })
+        };
+        trials.iter().map(candidate).collect()
     }
 
     fn trial(&mut self, layer: usize, strategy: &'static Strategy) -> Trial {

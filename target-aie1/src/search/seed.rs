@@ -1,7 +1,7 @@
 //! The designs that the search starts from.
 
 use gaia_dialects::ir::Code;
-use gaia_dialects::sched::{Mode, Schedule, tiles};
+use gaia_dialects::sched::{GraphSchedule, Mode, Schedule, tiles};
 use gaia_dialects::{Result, error};
 use gaia_passes::plan::Layer;
 use itertools::{Itertools, iproduct};
@@ -10,7 +10,7 @@ use super::design::{Choice, Design, Fusion};
 use super::estimate::{CODE_CAPACITY, memory_capacity, table_words};
 use super::problem::Problem;
 use crate::device::LANES;
-use crate::strategy::{Blocking, Kind, Rounds, Shape, Split, Strategy};
+use crate::strategy::{Blocking, Kind, Rounds, Shape, Sizes, Split, Strategy};
 
 /// The operations that a layer's rolled code is taken to need, for packing layers into kernels.
 const LAYER_CODE: f64 = 100.0;
@@ -120,14 +120,27 @@ impl Problem<'_> {
 
     /// The choice with the fewest pieces that fit `room`, none of which has more than `points` of the layer's work.
     /// Failing that, the nearest. Also gives the words of a piece.
-    fn fewest_pieces(&self, index: usize, room: usize, points: usize, style: Style) -> Result<(Choice, usize)> {
+    fn fewest_pieces(
+        &self,
+        index: usize,
+        [room, points]: [usize; 2],
+        largest: Sizes,
+        style: Style,
+    ) -> Result<(Choice, usize)> {
         let (shape, pins) = (&self.shapes[index], &self.pins.layers[index]);
         let is_image = shape.extent(Split::Column) > 1;
         let sizes = |split| match (split, style) {
             (Split::Column, Style::Banded) | (Split::Batch, Style::Streaming) if is_image => {
                 vec![shape.extent(split)]
             }
-            _ => piece_sizes(shape, split),
+            _ => {
+                let most = largest[split as usize];
+                let smaller = piece_sizes(shape, split).into_iter().filter(|&size| size < most);
+                // A size that divides a port's slice keeps each piece to one port.
+                std::iter::once(most)
+                    .chain(smaller.filter(|&size| most == shape.extent(split) || most.is_multiple_of(size)))
+                    .collect()
+            }
         };
 
         let [batch, column, output, reduction] = Split::ALL.map(sizes);
@@ -137,14 +150,12 @@ impl Problem<'_> {
             pins.enforce(&mut choice, shape);
             choice
         });
-        let vectors = |choice: &Choice| {
-            let piece = shape.piece(choice.sizes);
-            piece.points() / piece.extent(Split::Output)
-                * piece.extent(Split::Output).max(shape.extent(Split::Output).min(shape.width))
-        };
+        let choices = choices.filter(|choice| {
+            choice.pieces(shape) <= 4 * self.platform.device.tile_count() || pins.sizes.iter().any(Option::is_some)
+        });
         let (mut best, mut fault) = (None::<((usize, usize), Choice, usize)>, None);
         for mut choice in choices.sorted_by_key(|choice| choice.pieces(shape)) {
-            let excess = vectors(&choice).saturating_sub(points);
+            let excess = shape.piece(choice.sizes).padded_points().saturating_sub(points);
             if best.is_some_and(|best| best.0 <= (0, excess)) {
                 continue;
             }
@@ -162,6 +173,19 @@ impl Problem<'_> {
         }
         let fault = || fault.unwrap_or_else(|| error!("no strategy serves this layer").code(Code::ScheduleIllegal));
         best.map(|(_, choice, words)| (choice, words)).ok_or_else(fault)
+    }
+
+    /// The largest pieces of a layer that each meet one port, if it is a dense layer at an end of a sliced model.
+    fn along_ports(&self, index: usize, graph: &GraphSchedule) -> Sizes {
+        let (shape, mut sizes) = (&self.shapes[index], self.shapes[index].whole());
+        let ends = [
+            (0, Split::Reduction, graph.input_slices.first()),
+            (self.shapes.len() - 1, Split::Output, graph.output_slices.last()),
+        ];
+        for (_, split, slice) in ends.into_iter().filter(|end| end.0 == index && shape.kind == Kind::Dense) {
+            sizes[split as usize] = slice.map_or(usize::MAX, |&slice| slice).min(shape.extent(split));
+        }
+        sizes
     }
 
     /// The styles that differ for this model.
@@ -197,14 +221,15 @@ impl Problem<'_> {
     }
 
     /// A design whose kernels each have at most about `points` of work, and as many layers as then fit.
-    pub fn seed(&self, points: usize, style: Style, caution: [f64; 2]) -> Result<Design> {
+    pub fn seed(&self, points: usize, style: Style, graph: &GraphSchedule, caution: [f64; 2]) -> Result<Design> {
         let room = (memory_capacity(&self.platform) as f64 / caution[0]) as usize;
         let (mut layers, mut used, mut work, mut code) = (Vec::<Choice>::new(), 0, 0, 0.0);
         for (index, shape) in self.shapes.iter().enumerate() {
-            let (mut choice, words) = self.fewest_pieces(index, room, points, style)?;
+            let (mut choice, words) =
+                self.fewest_pieces(index, [room, points], self.along_ports(index, graph), style)?;
             let own_code = caution[1]
                 * if shape.kind.is_convolution() && style != Style::Compact { CONVOLUTION_CODE } else { LAYER_CODE };
-            let (own_work, alone) = (shape.piece(choice.sizes).points(), choice.pieces(shape) == 1);
+            let (own_work, alone) = (shape.piece(choice.sizes).padded_points(), choice.pieces(shape) == 1);
             (used, work, code) = (used + words, own_work + work, code + own_code);
             if alone && used <= room && (work <= points || !shape.kind.has_weights()) && code <= CODE_CAPACITY.into() {
                 choice.fusion = Fusion::Last;
@@ -213,12 +238,12 @@ impl Problem<'_> {
             }
             layers.push(choice);
         }
-        let mut design = Design { layers, collectors: 0, graph: self.plain_graph() };
+        let mut design = Design { layers, collectors: 0, graph: graph.clone() };
         design.graph.hold_results = style == Style::Banded;
         self.settle(&mut design);
         // More ports than the first kernels can read come in through kernels of their own.
-        while self.max_ports > 3
-            && 2 * design.collectors < self.max_ports
+        while self.ports(graph) > 3
+            && 2 * design.collectors < self.ports(graph)
             && self.with_plan(&design, |_| Ok(())).is_err()
         {
             design.collectors += 1;

@@ -45,13 +45,14 @@ const ANY: Contract = Contract {
 /// The schedules of a strategy for one piece of a layer, or why there are none.
 type Blockings = Result<Vec<Blocking>, String>;
 
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub struct Strategy {
     pub name: &'static str,
     /// Other names for it, which gaia-ml gave to kernels that do the same job.
     pub aliases: &'static [&'static str],
     pub summary: &'static str,
     pub contract: Contract,
+    #[serde(skip)]
     blockings: fn(&Shape) -> Blockings,
 }
 

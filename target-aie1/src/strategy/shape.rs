@@ -200,6 +200,12 @@ impl Shape {
         }
     }
 
+    /// With the idle lanes that outputs in lanes would leave.
+    pub fn padded_points(&self) -> usize {
+        let outputs = self.extent(Split::Output);
+        self.points() / outputs * outputs.next_multiple_of(if 2 * outputs < self.width { 1 } else { self.width })
+    }
+
     pub fn reduction_axes(&self) -> std::ops::Range<usize> {
         self.parallel..self.extents.len()
     }
