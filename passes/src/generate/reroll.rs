@@ -80,7 +80,8 @@ fn roll(mut instances: Vec<Instance>, period: usize, shapes: &mut Shapes) -> Vec
     rolled
 }
 
-/// For each shape, whether it is written out flat: the smallest loops are, while the code stays within `budget`.
+/// For each shape, whether it is written out flat: the smallest loops are, while the code stays within `budget`
+/// or does not grow.
 pub fn choose_unrolled(instances: &[Instance], shapes: &Shapes, budget: usize) -> Vec<bool> {
     let own =
         shapes.iter().map(|shape| if let Shape::Step(template) = shape { template.size() } else { 0 }).collect_vec();
@@ -88,21 +89,29 @@ pub fn choose_unrolled(instances: &[Instance], shapes: &Shapes, budget: usize) -
         let mut sizes = own.clone();
         for (index, shape) in shapes.iter().enumerate() {
             if let Shape::Loop { count, body, .. } = shape {
+                // The fill and drain of an innermost loop repeat its body.
+                let copies = if flat[index] { *count } else { 1 + usize::from(body.iter().all(|&inner| flat[inner])) };
                 let body = body.iter().fold(0usize, |sum, &inner| sum.saturating_add(sizes[inner]));
-                sizes[index] = if flat[index] { body.saturating_mul(*count) } else { body.saturating_add(LOOP_SIZE) };
+                sizes[index] = body.saturating_mul(copies).saturating_add(if flat[index] { 0 } else { LOOP_SIZE });
             }
         }
         sizes
     };
     let flat_sizes = sizes(&vec![true; shapes.len()]);
     let mut flat = shapes.iter().map(|shape| matches!(shape, Shape::Step(_))).collect_vec();
+    let total = |flat: &[bool]| {
+        let sizes = sizes(flat);
+        instances.iter().map(|instance| sizes[instance.shape]).sum::<usize>()
+    };
+    let mut size = total(&flat);
     for index in
         (0..shapes.len()).filter(|&index| flat_sizes[index] <= budget).sorted_by_key(|&index| flat_sizes[index])
     {
         if matches!(&shapes[index], Shape::Loop { body, .. } if body.iter().all(|&inner| flat[inner])) {
             flat[index] = true;
-            let sizes = sizes(&flat);
-            flat[index] = instances.iter().map(|instance| sizes[instance.shape]).sum::<usize>() <= budget;
+            let unrolled = total(&flat);
+            flat[index] = unrolled <= budget.max(size);
+            size = if flat[index] { unrolled } else { size };
         }
     }
     flat

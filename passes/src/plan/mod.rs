@@ -14,7 +14,7 @@ pub use network::{Data, Element, Layer, Network, Operand};
 pub use order::Item;
 pub use route::{Node, Route};
 pub use scratch::{Place, Scratch, slot_words};
-pub use work::{Cell, CellId, Piece, Stage, Task, Work, accumulators, cells_of};
+pub use work::{Cell, CellId, Piece, Stage, Task, Wire, Work, accumulators, cells_of};
 
 use gaia_dialects::Result;
 use gaia_dialects::ir::Code;

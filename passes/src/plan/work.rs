@@ -144,13 +144,14 @@ impl Work {
         self.cells.push(Cell { lanes, origin, tensor });
     }
 
-    /// Cells end where rows do, so that every row has the same shape in memory and one loop serves them all.
+    /// Cells hold whole pixels and end where rows do, so that all look alike in memory and one loop serves them.
     fn add_input(&mut self, tensor: usize, first: Element, shape: &[usize], port: Port) {
         let (origin, cells) = (Node::Input(self.inputs.len()), self.cells.len() as CellId);
         let row = shape.iter().rev().fold(1, |row, size| if row < MAX_LANES { row * size } else { row });
+        let pixel = shape.iter().rfind(|&&size| size > 1).map_or(1, |&size| size.min(MAX_LANES));
         let (mut at, end) = (port.offset, port.offset + port.count);
         while at < end {
-            let lanes = MAX_LANES.min(end - at).min(row - at % row);
+            let lanes = (MAX_LANES / pixel * pixel).min(end - at).min(row - at % row);
             self.add_cell(origin, tensor, lanes, (first + at as Element..).take(lanes));
             at += lanes;
         }

@@ -7,15 +7,21 @@ use rustc_hash::{FxHashMap, FxHasher};
 
 /// The longest loop body that is looked for, in items and inner loops.
 const MAX_PERIOD: usize = 40;
-/// The operations of a loop's set-up, and the share of its body that its fill and drain repeat.
-const LOOP: f32 = 6.0;
-const FILL: f32 = 0.15;
+/// The operations of a loop's set-up.
+const LOOP: f32 = 8.0;
 
 /// Items with the same key become the same code.
 #[derive(Clone, Copy)]
 struct Code {
     key: u64,
     size: f32,
+    is_loop: bool,
+}
+
+impl Code {
+    fn new(key: u64, size: f32) -> Self {
+        Self { key, size, is_loop: false }
+    }
 }
 
 fn hash(value: impl Hash) -> u64 {
@@ -52,9 +58,9 @@ pub fn rolled_size(plan: &Plan, kernel: usize, size: impl Fn(&Item) -> f32) -> f
                             key = hash((key, element.map(|element| plan.work.homes[element as usize].1)));
                         }
                         // Starting and spilling are steps of their own, so the blocks between can share a loop.
-                        codes.extend(opens.then_some(Code { key: hash((3, piece, first)), size: 2.0 }));
-                        codes.push(Code { key, size: size(item) });
-                        codes.extend(spills.then_some(Code { key: hash((4, piece)), size: 2.0 }));
+                        codes.extend(opens.then_some(Code::new(hash((3, piece, first)), 2.0)));
+                        codes.push(Code::new(key, size(item)));
+                        codes.extend(spills.then_some(Code::new(hash((4, piece)), 2.0)));
                         continue;
                     }
                     Stage::Finish { defines, .. } => {
@@ -66,7 +72,7 @@ pub fn rolled_size(plan: &Plan, kernel: usize, size: impl Fn(&Item) -> f32) -> f
         for cell in defined {
             ranks.insert(cell, *counts.entry(plan.cell(cell).tensor).and_modify(|count| *count += 1).or_insert(0));
         }
-        codes.push(Code { key, size: size(item) });
+        codes.push(Code::new(key, size(item)));
     }
     let mut period = 1;
     while period <= MAX_PERIOD.min(codes.len() / 2) {
@@ -87,7 +93,9 @@ fn roll(codes: &mut Vec<Code>, period: usize) -> bool {
             _ => {
                 let key = body.iter().fold(count as u64, |key, code| hash((key, code.key)));
                 let size: f32 = body.iter().map(|code| code.size).sum();
-                (Code { key, size: size + (size * FILL).min(24.0) + LOOP }, at + count * period)
+                // The fill and drain of an innermost loop repeat its body.
+                let copies = if body.iter().any(|code| code.is_loop) { 1.0 } else { 2.0 };
+                (Code { key, size: size * copies + LOOP, is_loop: true }, at + count * period)
             }
         };
         kept += 1;

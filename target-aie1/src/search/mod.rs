@@ -8,6 +8,7 @@ mod design;
 mod estimate;
 mod explore;
 mod finals;
+mod flow;
 mod goal;
 mod moves;
 mod pins;

@@ -13,8 +13,8 @@ use crate::device::LANES;
 use crate::strategy::{Blocking, Kind, Rounds, Shape, Sizes, Split, Strategy};
 
 /// The operations that a layer's rolled code is taken to need, for packing layers into kernels.
-const LAYER_CODE: f64 = 100.0;
-const CONVOLUTION_CODE: f64 = 450.0;
+const LAYER_CODE: f64 = 140.0;
+const CONVOLUTION_CODE: f64 = 600.0;
 /// How often a seed whose code is too long is changed before it is given up.
 const REPAIRS: usize = 8;
 
@@ -188,10 +188,13 @@ impl Problem<'_> {
         sizes
     }
 
+    fn has_images(&self) -> bool {
+        self.shapes.iter().any(|shape| shape.kind.is_convolution() || shape.kind == Kind::Pool)
+    }
+
     /// The styles that differ for this model.
     pub fn styles(&self) -> &'static [Style] {
-        let has_images = self.shapes.iter().any(|shape| shape.kind.is_convolution() || shape.kind == Kind::Pool);
-        match (has_images, self.network.elements < memory_capacity(&self.platform) / 2) {
+        match (self.has_images(), self.network.elements < memory_capacity(&self.platform) / 2) {
             (false, _) if self.shapes.iter().any(|shape| shape.kind == Kind::Forest) => {
                 &[Style::Resident, Style::Compact]
             }
@@ -240,6 +243,8 @@ impl Problem<'_> {
         }
         let mut design = Design { layers, collectors: 0, graph: graph.clone() };
         design.graph.hold_results = style == Style::Banded;
+        // A kernel that computes a row at a time cannot drain a link meanwhile.
+        design.graph.links = !self.has_images();
         self.settle(&mut design);
         // More ports than the first kernels can read come in through kernels of their own.
         while self.ports(graph) > 3

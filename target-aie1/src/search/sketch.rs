@@ -158,7 +158,7 @@ impl<'a> Sketcher<'a> {
         let items = &plan.programs[kernel];
         let flat: f32 = items.iter().map(|item| self.size(item)).sum();
         let code =
-            if flat > CODE_CAPACITY * 0.6 { rolled_size(plan, kernel, |item| self.size(item)).min(flat) } else { flat };
+            if flat > CODE_CAPACITY * 0.5 { rolled_size(plan, kernel, |item| self.size(item)).min(flat) } else { flat };
         let (mut sketch, rolled) = (Sketch { code, ..Sketch::default() }, flat > plan.graph.unroll as f32);
         let mut clocks = Clocks { vector_unit: ENTRY, ..Clocks::default() };
         let mut windows = Vec::new();
