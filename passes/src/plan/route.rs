@@ -10,6 +10,9 @@ use itertools::Itertools;
 
 use super::{CellId, MAX_STREAMS, Work};
 
+/// More cells than this would keep a kernel waiting at a link while the next one is busy. A stream can have a FIFO.
+const FEW_CELLS: usize = 16;
+
 /// What can write to a channel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Node {
@@ -182,7 +185,8 @@ impl Router<'_> {
         sources = self.merge(sources, |_, _, left| left > room);
         let crowded = sources.len() > free;
         for (kernel, demand) in sources {
-            let next_door = kernel + 1 == reader && (self.graph.links || demand.relayed || crowded);
+            let next_door = kernel + 1 == reader
+                && (self.graph.links || crowded || (demand.relayed && demand.cells.len() <= FEW_CELLS));
             if next_door || free == 0 || self.ports[kernel] == MAX_STREAMS {
                 linked.push((Node::Kernel(kernel), demand));
                 continue;

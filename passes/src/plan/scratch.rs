@@ -1,6 +1,6 @@
 //! Where one kernel keeps its cells: a buffer for each tensor, filled in order of arrival.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use gaia_dialects::ir::machine::MAX_LANES;
 use gaia_dialects::sched::Mode;
@@ -35,18 +35,21 @@ pub struct Scratch<'p> {
     buffers: BTreeMap<usize, Buffer>,
     /// For each piece that slides, the tensors that it reads.
     sliding: FxHashMap<usize, Vec<usize>>,
+    /// The tensors whose cells wait here for their turn on a port. They slide with any piece.
+    waiting: BTreeSet<usize>,
 }
 
 impl<'p> Scratch<'p> {
     pub fn new(plan: &'p Plan<'p>, kernel: usize) -> Self {
         let (first_cell, mut last_reads, mut sliding) =
             (plan.first_cell(kernel), FxHashMap::default(), FxHashMap::default());
-        let mut in_registers = 0..0;
+        let (mut in_registers, mut waiting) = (0..0, BTreeSet::new());
         for (index, item) in plan.programs[kernel].iter().enumerate() {
             match *item {
                 Item::Get { cell, .. } => in_registers = cell..cell + 1,
                 Item::Put { cell, .. } if !in_registers.contains(&cell) => {
                     last_reads.insert(cell, index);
+                    waiting.insert(plan.cell(cell).tensor);
                     in_registers = 0..0;
                 }
                 Item::Put { .. } => {}
@@ -66,7 +69,7 @@ impl<'p> Scratch<'p> {
                 }
             }
         }
-        Self { plan, last_reads, words: FxHashMap::default(), buffers: BTreeMap::new(), sliding }
+        Self { plan, last_reads, words: FxHashMap::default(), buffers: BTreeMap::new(), sliding, waiting }
     }
 
     /// Finds a place for a new cell, if it will be read from memory.
@@ -90,7 +93,7 @@ impl<'p> Scratch<'p> {
     /// with, and the rest move up. Gives each move: from where, to which word, and how many lanes.
     pub fn end_round(&mut self, piece: usize, item: usize) -> Vec<(Place, usize, usize)> {
         let mut moves = Vec::new();
-        for &tensor in self.sliding.get(&piece).into_iter().flatten() {
+        for &tensor in self.sliding.get(&piece).into_iter().flat_map(|read| read.iter().chain(&self.waiting)) {
             let Some(buffer) = self.buffers.get_mut(&tensor) else { continue };
             while buffer.cells.pop_front_if(|cell| self.last_reads[cell] <= item).is_some() {}
             let freed = buffer.cells.front().map_or(buffer.end, |cell| self.words[cell]);

@@ -35,7 +35,7 @@ impl Style {
     /// The strategies and variants for a piece, best first.
     fn preferences(self, strategies: &[&'static Strategy], piece: &Shape) -> Vec<(&'static Strategy, usize)> {
         let depth: usize = piece.extents[piece.parallel..].iter().product();
-        let few_outputs = 2 * piece.extent(Split::Output) < piece.width && depth > 2 * piece.width;
+        let few_outputs = piece.has_few_outputs && depth > 2 * piece.width;
         let rank = |blocking: &Blocking| {
             let lanes = match blocking.lanes {
                 None if piece.points() > 1 => 3,
@@ -46,7 +46,7 @@ impl Style {
                         2
                     }
                 }
-                axis if self == Self::Banded && axis == piece.axis(Split::Column) => 0,
+                axis if (self == Self::Banded || piece.has_few_outputs) && axis == piece.axis(Split::Column) => 0,
                 _ => 1,
             };
             let wanted = match self {

@@ -83,6 +83,8 @@ pub struct Shape {
     axes: [Option<usize>; Split::ALL.len()],
     /// Whether the steps of the reduction may be regrouped.
     pub regroupable: bool,
+    /// Whether the whole layer would leave most lanes idle with its outputs in them.
+    pub has_few_outputs: bool,
     /// The lanes that a vector may use.
     pub width: usize,
     pub(super) forest: Option<Rc<Facts>>,
@@ -137,7 +139,8 @@ impl Shape {
         let forest = layer.ensemble.as_ref().map(|ensemble| Rc::new(Facts::of(ensemble)));
         // Any number of trees will do for a piece.
         let width = if forest.is_some() { 1 } else { width };
-        Self { kind, extents, parallel, axes, regroupable, width, forest }
+        let has_few_outputs = 2 * axes[Split::Output as usize].map_or(1, |axis| extents[axis]) < width;
+        Self { kind, extents, parallel, axes, regroupable, has_few_outputs, width, forest }
     }
 
     pub fn axis(&self, split: Split) -> Option<usize> {
@@ -203,7 +206,7 @@ impl Shape {
     /// With the idle lanes that outputs in lanes would leave.
     pub fn padded_points(&self) -> usize {
         let outputs = self.extent(Split::Output);
-        self.points() / outputs * outputs.next_multiple_of(if 2 * outputs < self.width { 1 } else { self.width })
+        self.points() / outputs * outputs.next_multiple_of(if self.has_few_outputs { 1 } else { self.width })
     }
 
     pub fn reduction_axes(&self) -> std::ops::Range<usize> {
