@@ -86,10 +86,12 @@ impl Problem<'_> {
         (usual as f64 * self.effort) as usize
     }
 
-    /// A large model gets more, so that it still sees some dozens of plans.
+    /// Images have more choices. A large model gets more too, so that it still sees some dozens of plans.
     fn exploration(&self) -> usize {
         let points = self.shapes.iter().fold(0usize, |points, shape| points.saturating_add(shape.points()));
-        self.scaled(EXPLORATION + points.saturating_mul(4).min(16 * EXPLORATION))
+        self.scaled(
+            EXPLORATION * if self.has_images() { 3 } else { 1 } + points.saturating_mul(4).min(16 * EXPLORATION),
+        )
     }
 
     pub fn search(&self, goal: &Goal) -> Result<Outcome> {

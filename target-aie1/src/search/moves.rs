@@ -1,16 +1,14 @@
 //! Small random changes to a design.
 
+use itertools::Itertools;
 use rand::Rng;
-use rand::seq::IndexedRandom;
+use rand::seq::{IndexedRandom, IteratorRandom};
 
 use super::design::{Design, Fusion};
 use super::problem::Problem;
 use super::seed::piece_sizes;
 use crate::device::LANES;
-use crate::strategy::Split;
-
-/// More than any strategy has, and divisible by most of their counts.
-const VARIANTS: usize = 48;
+use crate::strategy::{Split, Strategy};
 
 impl Problem<'_> {
     pub fn mutate(&self, design: &mut Design, random: &mut impl Rng) {
@@ -46,12 +44,30 @@ impl Problem<'_> {
         if self.shapes[b].points() > self.shapes[a].points() && random.random_bool(0.7) { b } else { a }
     }
 
+    /// Mostly a variant that is like the present one, of this strategy or of another.
     fn restyle(&self, design: &mut Design, layer: usize, random: &mut impl Rng) {
         let choice = &mut design.layers[layer];
-        if random.random_bool(0.6) {
-            choice.strategy = self.pins.layers[layer].strategies.choose(random).unwrap_or(&choice.strategy);
+        let piece = self.shapes[layer].piece(choice.sizes);
+        let present = choice
+            .strategy
+            .variants(&piece)
+            .ok()
+            .map(|mut variants| variants.swap_remove(choice.variant % variants.len()));
+        if random.random_bool(0.5) {
+            // A baseline takes long to estimate, and can only win where there is nothing to put in lanes.
+            let worthwhile =
+                |strategy: &&&Strategy| strategy.contract.lanes != "nothing" || piece.points() <= LANES * LANES;
+            choice.strategy =
+                self.pins.layers[layer].strategies.iter().filter(worthwhile).choose(random).unwrap_or(&choice.strategy);
         }
-        choice.variant = if random.random_bool(0.3) { 0 } else { random.random_range(0..VARIANTS) };
+        let variants = choice.strategy.variants(&piece).unwrap_or_default();
+        let near = present.filter(|_| random.random_bool(0.7)).and_then(|present| {
+            let others =
+                variants.iter().map(|variant| variant.distance(&present)).enumerate().filter(|found| found.1 > 0);
+            others.min_set_by_key(|found| found.1).choose(random).map(|found| found.0)
+        });
+        let variant = near.unwrap_or_else(|| random.random_range(0..variants.len().max(1)));
+        choice.variant = variants.iter().position(|other| *other == variants[variant]).unwrap_or(0);
     }
 
     /// Mostly a neighbouring size.

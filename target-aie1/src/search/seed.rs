@@ -188,7 +188,7 @@ impl Problem<'_> {
         sizes
     }
 
-    fn has_images(&self) -> bool {
+    pub fn has_images(&self) -> bool {
         self.shapes.iter().any(|shape| shape.kind.is_convolution() || shape.kind == Kind::Pool)
     }
 

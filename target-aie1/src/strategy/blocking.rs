@@ -54,6 +54,19 @@ impl Blocking {
         self
     }
 
+    /// In how many of their parts two recipes differ.
+    pub fn distance(&self, other: &Self) -> usize {
+        let same = [
+            self.lanes == other.lanes,
+            self.accumulators == other.accumulators,
+            self.steps == other.steps,
+            self.outermost == other.outermost,
+            self.first_reduction == other.first_reduction,
+            self.rounds == other.rounds,
+        ];
+        same.iter().filter(|same| !**same).count()
+    }
+
     pub fn apply(&self, schedule: &mut Schedule, piece: &Shape) -> Result<()> {
         let looped = |axis: &usize| schedule.loops.iter().any(|level| level.axis == *axis);
         let parallel = (0..piece.parallel).filter(|&axis| Some(axis) != self.lanes);

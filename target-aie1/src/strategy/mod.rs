@@ -87,7 +87,8 @@ impl Strategy {
         self.contract.kinds.contains(&kind)
     }
 
-    /// Its variants for a piece of this shape: at least one, or the reason for none.
+    /// Its variants for a piece of this shape: at least one, or the reason for none. Some may be equal in a small
+    /// piece; they are kept, so that a variant has the same number whatever the size of the piece.
     pub fn variants(&self, piece: &Shape) -> Blockings {
         if !self.serves(piece.kind) {
             return Err(format!(
@@ -96,8 +97,7 @@ impl Strategy {
                 piece.kind
             ));
         }
-        let variants =
-            (self.blockings)(piece)?.into_iter().map(|blocking| blocking.within(piece)).unique().collect_vec();
+        let variants = (self.blockings)(piece)?.into_iter().map(|blocking| blocking.within(piece)).collect_vec();
         if variants.is_empty() { Err("no axis of the layer suits it".into()) } else { Ok(variants) }
     }
 }
