@@ -79,16 +79,18 @@ fn lower_probit(nn: &mut Nn, p: &Value) -> Result<Value> {
     let product = nn.binary("mul", &scaled, &rest)?;
     let log = nn.unary("log", &product)?;
     let log = nn.with_scalar("min", &log, 0.0)?;
-    // A finite divisor lets 0 and 1 give infinities.
+    // The infinities for 0 and 1 are split off and added last, as a target's exp may saturate.
     let finite = nn.with_scalar("max", &log, LEAST_LOGARITHM)?;
+    let excess = nn.binary("sub", &finite, &log)?;
     let (half, w) = (nn.scale(&finite, 0.5)?, nn.scale(&finite, -1.0 / WINITZKI)?);
     let v = nn.with_scalar("add", &half, 2.0 / (PI * WINITZKI))?;
     let square = nn.binary("mul", &v, &v)?;
     let sum = nn.binary("add", &square, &w)?;
     let root = nn.power(&sum, 0.5)?;
-    let (dividend, divisor) = (nn.scale(&log, -2.0 / WINITZKI)?, nn.binary("add", &root, &v)?);
+    let (dividend, divisor) = (nn.scale(&finite, -2.0 / WINITZKI)?, nn.binary("add", &root, &v)?);
     let square = nn.binary("div", &dividend, &divisor)?;
     let (size, upper) = (nn.power(&square, 0.5)?, nn.exceeds(p, 0.5)?);
+    let size = nn.binary("add", &size, &excess)?;
     let sign = nn.affine(&upper, &[2.0], &[-1.0])?;
     nn.binary("mul", &size, &sign)
 }
