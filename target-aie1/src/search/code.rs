@@ -2,8 +2,10 @@
 
 use std::hash::{Hash, Hasher};
 
-use gaia_passes::plan::{Item, Plan, Stage};
+use gaia_passes::plan::{Cell, Item, Node, Plan, Stage, slot_words};
 use rustc_hash::{FxHashMap, FxHasher};
+
+use crate::device::HALF;
 
 /// The longest loop body that is looked for, in items and inner loops.
 const MAX_PERIOD: usize = 40;
@@ -32,8 +34,8 @@ fn hash(value: impl Hash) -> u64 {
 
 /// `size` gives the operations of an item.
 pub fn rolled_size(plan: &Plan, kernel: usize, size: impl Fn(&Item) -> f32) -> f32 {
-    // Cells lie in the order in which they come, so their ranks stand for their addresses.
-    let (first_cell, mut ranks, mut counts) = (plan.first_cell(kernel), FxHashMap::default(), FxHashMap::default());
+    // Cells lie in the order in which they come.
+    let (first_cell, mut addresses, mut ends) = (plan.first_cell(kernel), FxHashMap::default(), FxHashMap::default());
     let mut codes = Vec::with_capacity(plan.programs[kernel].len());
     for item in &plan.programs[kernel] {
         let (key, defined) = match *item {
@@ -45,9 +47,12 @@ pub fn rolled_size(plan: &Plan, kernel: usize, size: impl Fn(&Item) -> f32) -> f
             Item::Task { piece, task } => {
                 let (layer, task) =
                     (&plan.network.layers[plan.work.pieces[piece].layer], &plan.work.pieces[piece].tasks[task]);
-                let rank = |cell: u32| ranks.get(&(cell + first_cell)).copied().unwrap_or(0i32);
-                let base = task.needs.first().map_or(0, |&cell| rank(cell));
-                let mut key = task.needs.iter().fold(piece as u64, |key, &cell| hash((key, rank(cell) - base)));
+                let address = |cell: u32| addresses.get(&(cell + first_cell)).copied().unwrap_or(0i32);
+                let base = task.needs.first().map_or(0, |&cell| address(cell));
+                let mut key = task
+                    .needs
+                    .iter()
+                    .fold(hash((piece, base % HALF as i32)), |key, &cell| hash((key, address(cell) - base)));
                 key = task.ranges.iter().fold(key, |key, range| hash((key, range.len())));
                 match &task.stage {
                     Stage::Update { first, opens, spills } => {
@@ -70,7 +75,10 @@ pub fn rolled_size(plan: &Plan, kernel: usize, size: impl Fn(&Item) -> f32) -> f
             }
         };
         for cell in defined {
-            ranks.insert(cell, *counts.entry(plan.cell(cell).tensor).and_modify(|count| *count += 1).or_insert(0));
+            let Cell { lanes, origin, tensor } = *plan.cell(cell);
+            let words = if plan.graph.windows && matches!(origin, Node::Input(_)) { lanes } else { slot_words(lanes) };
+            let end: &mut i32 = ends.entry(tensor).or_default();
+            addresses.insert(cell, std::mem::replace(end, *end + words as i32));
         }
         codes.push(Code::new(key, size(item)));
     }

@@ -23,6 +23,11 @@ const WALKS: usize = 8;
 const TEMPERATURE: f64 = 0.05;
 /// Past this many, one more tile cannot buy 2%.
 const WORTHWHILE_TILES: usize = 50;
+/// Worse than any miss of a latency.
+const MISFIT: f64 = 1e12;
+const RESCUES: usize = 4;
+const RESCUE_PLANS: usize = 300;
+const MOST_RESCUE_EFFORT: usize = 20_000_000;
 /// What it costs to draw a design that is known or plainly illegal.
 const DRAW_EFFORT: usize = 60;
 
@@ -53,7 +58,7 @@ impl<'a> Explorer<'a> {
             tiles,
         });
         let excess = estimate.overflow + tiles.saturating_sub(self.goal.max_tiles) as f64;
-        if excess > 0.0 { Score(1e12 * (1.0 + excess), score.1) } else { score }
+        if excess > 0.0 { Score(MISFIT * (1.0 + excess), score.1) } else { score }
     }
 
     fn evaluate(&mut self, design: &Design) -> Option<Score> {
@@ -159,6 +164,13 @@ impl<'a> Explorer<'a> {
             walks.truncate(WALKS >> round);
             let share = left / rounds / walks.len().max(1);
             walks = walks.into_iter().map(|walk| self.walk(walk, share, TEMPERATURE / (round + 1) as f64)).collect();
+        }
+        // Whatever the effort, a model that does not fit yet gets some hundreds of plans in which to find room.
+        for _ in 0..RESCUES {
+            let Some(nearest) = walks.pop_if(|walk| walk.0.0 >= MISFIT) else { break };
+            let effort = RESCUE_PLANS * self.spent / self.seen.len();
+            let rescued = self.walk(nearest.clone(), effort.min(MOST_RESCUE_EFFORT), TEMPERATURE);
+            walks.extend((rescued.0.0 < nearest.0.0).then_some(rescued));
         }
         let found = self.seen.iter().filter_map(|(design, estimate)| Some((design, (*estimate)?)));
         let order =

@@ -16,7 +16,7 @@ use crate::strategy::{Blocking, Kind, Rounds, Shape, Sizes, Split, Strategy};
 const LAYER_CODE: f64 = 140.0;
 const CONVOLUTION_CODE: f64 = 600.0;
 /// How often a seed whose code is too long is changed before it is given up.
-const REPAIRS: usize = 8;
+const REPAIRS: usize = 10;
 
 /// How a seed deals with images.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -205,7 +205,8 @@ impl Problem<'_> {
         }
     }
 
-    /// Shortens the code of a kernel: by moving its last layer out, else by giving that layer shorter blocks.
+    /// Shortens the code of a kernel: by moving its last layer out, else by giving that layer shorter blocks or
+    /// smaller pieces.
     pub fn repair(&self, design: &mut Design, kernel: usize, attempt: usize) -> Option<()> {
         let inside = design.kernels(&self.shapes)?.iter().positions(|kernels| kernels.contains(&kernel)).collect_vec();
         let movable = inside.iter().skip(1).rfind(|&&layer| self.pins.layers[layer].fusion.is_none());
@@ -217,7 +218,13 @@ impl Problem<'_> {
             let own = &variants[choice.variant % variants.len()];
             let shorter =
                 |other: &Blocking| other.steps < own.steps && (other.lanes, other.rounds) == (own.lanes, own.rounds);
-            choice.variant = variants.iter().position(shorter)?;
+            match variants.iter().position(shorter) {
+                Some(variant) => choice.variant = variant,
+                None => {
+                    let longest = Split::ALL.into_iter().max_by_key(|&split| choice.sizes[split as usize])? as usize;
+                    choice.sizes[longest] = choice.sizes[longest].div_ceil(2);
+                }
+            }
         }
         self.settle(design);
         (attempt < REPAIRS).then_some(())

@@ -9,6 +9,7 @@ use itertools::Itertools;
 
 use super::code::rolled_size;
 use super::estimate::CODE_CAPACITY;
+use crate::device::HALF;
 
 /// A float operation, and one whose result goes to the next one's accumulator.
 const LATENCY: f32 = 7.0;
@@ -141,7 +142,14 @@ impl<'a> Sketcher<'a> {
 
     /// The operations in the code of an item.
     fn size(&self, item: &Item) -> f32 {
-        let Item::Task { piece: number, task } = *item else { return 2.0 };
+        let (number, task) = match *item {
+            Item::Task { piece, task } => (piece, task),
+            // Past whole halves of a vector, and in a window that may be out of step with them, words go one by one.
+            Item::Get { cell, .. } => return 2.0 + (self.plan.cell(cell).lanes % HALF) as f32,
+            Item::Put { ref lanes, .. } if self.plan.graph.windows => return 2.0 + lanes.len() as f32,
+            Item::Put { ref lanes, .. } => return 2.0 + (lanes.len() % HALF) as f32,
+            Item::Pad { .. } => return 2.0,
+        };
         let piece = &self.plan.work.pieces[number];
         let ([body, finish], task, cost) = (self.layers[piece.layer].0, &piece.tasks[task], self.pieces[number]);
         let (accumulators, steps) = self.counts(number, &task.ranges);

@@ -31,8 +31,8 @@ fn magnitudes(low: f32, high: f32) -> impl Iterator<Item = f32> + Clone {
 #[test]
 fn each_function_is_within_its_relative_error() {
     let signed = |high| magnitudes(1e-6, high).flat_map(|x| [x, -x]).collect_vec();
-    let cases: [(&str, Vec<f32>, fn(f64) -> f64, f64); 4] = [
-        ("exp", signed(87.0), f64::exp, 3e-7),
+    let cases = [
+        ("exp", signed(87.0), f64::exp as fn(f64) -> f64, 3e-7),
         ("sigmoid", signed(87.0), |x| 1.0 / (1.0 + (-x).exp()), 4e-7),
         ("tanh", signed(1e4), f64::tanh, 1e-6),
         ("log", magnitudes(1e-37, 1e38).chain(magnitudes(0.5, 2.0)).collect(), f64::ln, 3e-7),

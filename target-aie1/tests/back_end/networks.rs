@@ -151,3 +151,70 @@ pub fn assert_close(found: &[Vec<f32>], expected: &[Vec<f32>], what: &str) {
         }
     }
 }
+
+impl Drawer<'_> {
+    /// The attributes of a window that fits an image, and its taps.
+    fn window(&mut self, image: &[usize]) -> (Attrs, Vec<usize>) {
+        let [mut strides, mut dilations, mut low, mut high, mut taps] = [(); 5].map(|()| Vec::new());
+        for &size in image {
+            let (count, dilation) = (self.pick(&[1, 2, 3, 3, 5]), self.pick(&[1, 1, 1, 2]));
+            let padded = self.random.random_bool(0.4);
+            let [before, after] =
+                [(); 2].map(|()| if padded { self.random.random_range(0..count.min(size)) } else { 0 });
+            let fits = (count - 1) * dilation < size + before + after;
+            taps.push(if fits { count } else { 1 });
+            // Every window keeps a point of the image, so that a maximum is never of padding alone.
+            dilations.push(if before + after > 0 { 1 } else { dilation });
+            strides.push(self.pick(&[1usize, 1, 2, 3]));
+            low.push(if fits { before } else { 0 });
+            high.push(if fits { after } else { 0 });
+        }
+        (attrs! { strides = strides, dilations = dilations, low = low, high = high }, taps)
+    }
+
+    fn conv(&mut self, x: &Value, depthwise: bool) -> Value {
+        let (channels, (mut attrs, taps)) = (x.shape()[1], self.window(&x.shape()[2..]));
+        let groups = if depthwise { channels } else { self.pick(&[1, 1, 1, 2 - channels % 2]) };
+        let outputs = groups * if depthwise { self.pick(&[1, 1, 2, 4]) } else { self.pick(&[1, 2, 3, 5, 9]) };
+        let shape = [&[outputs, channels / groups][..], &taps].concat();
+        let (weights, bias) = (self.constant(&shape, shape[1..].iter().product()), self.constant(&[outputs], 1));
+        attrs.set("activation", self.pick(&["none", "relu", "relu", "tanh"]));
+        self.op("conv", &[x, &weights, &bias], attrs)
+    }
+}
+
+/// Channels first or last, in one or two dimensions. Its first layer is a convolution.
+pub fn convolutional_network(depthwise: bool, random: &mut ChaCha8Rng) -> Module {
+    let registry = registry();
+    let mut drawer = Drawer::new(&registry, random);
+    let (batch, channels) = (drawer.pick(&[1, 1, 1, 2]), drawer.pick(if depthwise { &[2, 3, 9] } else { &[1, 3, 4] }));
+    let image = (0..drawer.pick(&[1, 2, 2, 2])).map(|_| drawer.random.random_range(3..12)).collect_vec();
+    let (channels_last, rank) = (drawer.random.random_bool(0.5), image.len() + 2);
+    let mut x = match channels_last {
+        true => {
+            let x = drawer.input(&[&[batch][..], &image, &[channels]].concat());
+            drawer.op("transpose", &[&x], attrs! { perm = [0, rank - 1].into_iter().chain(1..rank - 1).collect_vec() })
+        }
+        false => drawer.input(&[&[batch, channels][..], &image].concat()),
+    };
+    x = drawer.conv(&x, depthwise);
+    if drawer.random.random_bool(0.5) {
+        let (mut attrs, taps) = drawer.window(&x.shape()[2..]);
+        attrs.set("kernel", taps);
+        attrs.set("kind", drawer.pick(&["max", "add"]));
+        x = drawer.op("pool", &[&x], attrs);
+    }
+    if drawer.random.random_bool(0.4) {
+        x = drawer.conv(&x, false);
+    }
+    if channels_last {
+        x = drawer.op("transpose", &[&x], attrs! { perm = [0].into_iter().chain(2..rank).chain([1]).collect_vec() });
+    }
+    if drawer.random.random_bool(0.3) && x.ty().count() < 200 {
+        x = drawer.op("reshape", &[&x], attrs! { shape = vec![batch, x.ty().count() / batch] });
+        x = drawer.dense(&x);
+    }
+    let mut module = drawer.finish(vec![x]);
+    run_passes(&mut module, "nn-assign-layouts").unwrap();
+    module
+}

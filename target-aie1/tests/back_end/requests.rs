@@ -9,7 +9,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::harness::{draws, emulate, interpret, project};
-use super::networks::{any_network, assert_close, dense_network, events, run_passes};
+use super::networks::{any_network, assert_close, convolutional_network, dense_network, events, run_passes};
 
 const BACK_END: &str = "convert-sched-to-kernel,kernel-expand-math,kernel-simplify,convert-kernel-to-aie1,aie1-place";
 
@@ -48,6 +48,7 @@ pub fn check_random_request(mut module: Module, kind: Kind, own: &[&str], seed: 
             [Code::ScheduleIllegal, Code::ResourceFit, Code::MemoryFit].contains(&error.0[0].code),
             "{what}: {error}"
         );
+        println!("{what}: {}", error.message());
         return false;
     }
     run_passes(&mut module, BACK_END).unwrap_or_else(|error| panic!("{what}: {error}"));
@@ -85,13 +86,33 @@ fn random_requests_for_dense_networks_are_met_or_refused() {
 
 #[test]
 fn any_network_compiles_when_nothing_is_forced() {
-    for seed in 0..draws(25) {
+    for seed in 0..draws(36) {
         let random = &mut ChaCha8Rng::seed_from_u64(seed);
-        let mut module = any_network(random);
+        let mut module = if seed % 3 == 0 { convolutional_network(seed % 2 == 0, random) } else { any_network(random) };
         let rows = events(&module, random);
         let expected = interpret(&module, &rows);
         let pipeline = format!("convert-nn-to-loop,aie1-schedule{{search-effort=0.01}},{BACK_END}");
-        run_passes(&mut module, &pipeline).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+        let text = module.print(Default::default()).to_string();
+        run_passes(&mut module, &pipeline).unwrap_or_else(|error| panic!("seed {seed}: {error}\n{text}"));
         assert_close(&interpret(&module, &rows), &expected, &format!("seed {seed}"));
     }
+}
+
+#[test]
+fn random_requests_for_convolutions_are_met_or_refused() {
+    let splits = [
+        "multi-tile=spatial_split",
+        "multi-tile=output_split",
+        "multi-tile=reduction_split",
+        "multi-tile=spatial_output_split",
+        "multi-tile=channel_unroll",
+        "tile-input=4",
+    ];
+    let accepted = (0..draws(40)).map(|seed| {
+        let (random, kind) =
+            (&mut ChaCha8Rng::seed_from_u64(seed), if seed % 3 == 0 { Kind::Depthwise } else { Kind::Conv });
+        check_random_request(convolutional_network(kind == Kind::Depthwise, random), kind, &splits, seed, random)
+    });
+    let counts = accepted.counts();
+    assert!(counts[&true] > counts[&false], "{counts:?}");
 }

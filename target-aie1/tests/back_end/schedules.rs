@@ -9,8 +9,8 @@ use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::harness::{interpret, registry};
-use super::networks::{any_network, assert_close, events, run_passes};
+use super::harness::{draws, interpret, registry};
+use super::networks::{any_network, assert_close, convolutional_network, events, run_passes};
 
 fn random_schedule(op: &Op, first_kernel: usize, random: &mut ChaCha8Rng) -> Schedule {
     let nest = Nest::read(&op.attrs).unwrap();
@@ -41,7 +41,9 @@ fn random_schedule(op: &Op, first_kernel: usize, random: &mut ChaCha8Rng) -> Sch
 }
 
 fn schedule_at_random(module: &mut Module, random: &mut ChaCha8Rng) {
-    let (function, mut last) = (&mut module.ops[0], 8);
+    let function = &mut module.ops[0];
+    // Room before the first nest for the kernels that collect the ports.
+    let mut last = function.regions[0].args.iter().map(|input| 1 + input.ty().count() / 32).sum::<usize>();
     for op in function.regions[0].ops.iter_mut().filter(|op| op.name == NEST) {
         let schedule = random_schedule(op, last + random.random_range(0..2), random);
         last = *schedule.kernels.iter().max().unwrap();
@@ -109,9 +111,17 @@ pub fn check_random_schedule(mut module: Module, seed: u64, random: &mut ChaCha8
 
 #[test]
 fn random_schedules_keep_the_numbers_and_cannot_deadlock() {
-    let modes = (0..super::harness::draws(120)).flat_map(|seed| {
+    let modes = (0..draws(120)).flat_map(|seed| {
         let random = &mut ChaCha8Rng::seed_from_u64(seed);
         check_random_schedule(any_network(random), seed, random)
     });
     assert_eq!(modes.unique().count(), 6, "some mode of loop was never drawn");
+}
+
+#[test]
+fn random_schedules_of_convolutions_keep_the_numbers_and_cannot_deadlock() {
+    for seed in 0..draws(24) {
+        let random = &mut ChaCha8Rng::seed_from_u64(seed);
+        check_random_schedule(convolutional_network(seed % 3 == 0, random), seed, random);
+    }
 }
