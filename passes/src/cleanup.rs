@@ -22,13 +22,16 @@ pub fn passes() -> [PassDef; 2] {
     ]
 }
 
+/// What makes two ops equal: name, operands, attributes and result types.
+type Key = (String, Vec<Value>, Attrs, Vec<Type>);
+
 fn is_pure(op: &Op, registry: &Registry) -> bool {
     registry.get(&op.name).is_ok_and(|def| !def.has_effects)
 }
 
 /// Shares equal ops within each block, and returns how many it removed.
 pub fn eliminate_common(region: &mut Region, registry: &Registry) -> usize {
-    let mut seen: FxHashMap<(String, Vec<Value>, Attrs, Vec<Type>), Vec<Value>> = FxHashMap::default();
+    let mut seen: FxHashMap<Key, Vec<Value>> = FxHashMap::default();
     let (mut replacements, mut removed) = (ValueMap::default(), 0);
     region.ops.retain_mut(|op| {
         op.substitute(&replacements);

@@ -17,6 +17,9 @@ const MAX_TASKS: usize = 1 << 22;
 
 pub type CellId = u32;
 
+/// Some lanes of a cell.
+pub type Run = (CellId, Range<u8>);
+
 #[derive(Clone, Copy, Debug)]
 pub struct Cell {
     pub lanes: usize,
@@ -83,7 +86,7 @@ pub struct Work {
     pub homes: Vec<(CellId, u8)>,
     pub pieces: Vec<Piece>,
     pub inputs: Vec<Wire<Range<CellId>>>,
-    pub outputs: Vec<Wire<Vec<(CellId, Range<u8>)>>>,
+    pub outputs: Vec<Wire<Vec<Run>>>,
     pub kernels: usize,
     tasks: usize,
 }
