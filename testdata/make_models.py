@@ -479,6 +479,22 @@ def ancient(g: Graph) -> list[str]:
     return [g.node("Abs", g.input("tokens", [1, 2]))]
 
 
+@model("cases", dtype=np.uint8)
+def pixels(g: Graph) -> list[str]:
+    image = g.node("Cast", g.node("Flatten", g.input("image", [1, 2, 2])), to=TensorProto.FLOAT)
+    g.dtype = np.dtype(np.bool_)
+    mask = g.node("Cast", g.input("mask", [1, 4]), to=TensorProto.FLOAT)
+    g.dtype = np.dtype(np.float32)
+    return [g.node("Mul", g.node("Mul", image, g.constant(0.5)), mask)]
+
+
+@model("cases", dtype=np.int64)
+def not_numbers(g: Graph) -> list[str]:
+    g.proto.input.append(helper.make_tensor_value_info("word", TensorProto.STRING, [1]))
+    counts = g.input("counts", [1, 2])
+    return [g.node("Div", counts, g.ints(2), name="halve"), g.node("Cast", counts, to=TensorProto.UINT8, name="wrap")]
+
+
 @model("cases", opset=99)
 def future(g: Graph) -> list[str]:
     return [g.node("Abs", g.input("x", [1, 2]))]

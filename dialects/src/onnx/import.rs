@@ -138,11 +138,14 @@ impl<'m> Importer<'m, '_> {
             let data_type = input.tensor().and_then(|tensor| self.tensors.data_type(tensor.data_type()).ok());
             let arg = Value::new(Type::tensor(&shape, Elem::F32));
             let mut slot = Slot::Computed(arg.clone(), None);
-            if data_type.is_none_or(|data_type| data_type.elem != Elem::F32) {
-                let found = data_type.map_or(String::new(), |data_type| format!(", not {}", data_type.name));
-                let fault = error!("input '{name}' must be a tensor of floats{found}");
-                self.block(fault.help("export the model with float32 inputs").code(Code::UnsupportedOp));
-                slot = Slot::Unknown { varies: true };
+            match data_type {
+                Some(data_type) if data_type.elem == Elem::F32 => {}
+                Some(data_type) => self.remarks.push(self.integers.hold_input(input.name(), data_type)),
+                None => {
+                    let fault = error!("input '{name}' must be a tensor of real numbers");
+                    self.block(fault.help("export the model with float32 inputs").code(Code::UnsupportedOp));
+                    slot = Slot::Unknown { varies: true };
+                }
             }
             ensure!(self.slots.insert(input.name(), slot).is_none(), "input '{name}' is declared twice");
             args.push(arg);
