@@ -48,10 +48,11 @@ pub fn compile(flags: &CompileFlags, options: Options, toolchain: &Toolchain) ->
     ]
     .concat();
     let (files, mut report) = draft.finish(&log);
-    destination.install(&files).during("output")?;
+    let renamed = destination.install(&files).during("output")?;
 
     if !flags.json {
-        print(&format!("{log}Project: {}\n", flags.output.display()))?;
+        let renamed: String = renamed.iter().map(|note| format!("{note}\n")).collect();
+        print(&format!("{log}{renamed}Project: {}\n", flags.output.display()))?;
     }
     let verdict =
         flags.verify.then(|| verify::verify(&flags.output, &events.vectors.golden)).transpose().during("verify")?;
@@ -61,7 +62,7 @@ pub fn compile(flags: &CompileFlags, options: Options, toolchain: &Toolchain) ->
             "files": files.keys().collect_vec(),
             "log": log,
             "log_path": flags.output.join(LOG).to_string_lossy(),
-            "diagnostics": notes.iter().map(|note| diagnostic_json(note, "compile")).collect_vec(),
+            "diagnostics": notes.into_iter().chain(&renamed).map(|note| diagnostic_json(note, "compile")).collect_vec(),
             "verification": verdict,
         });
         merge(&mut report, extra);

@@ -8,7 +8,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
-use gaia_dialects::ir::Code;
+use gaia_dialects::ir::{Code, Diagnostic, Severity};
 use gaia_dialects::{Error, Result, error};
 use itertools::Itertools;
 use serde_json::json;
@@ -20,6 +20,8 @@ const STAGING: &str = ".gaia-staging";
 const JOURNAL: &str = ".gaia-incomplete.json";
 /// These leave first and arrive last: a project that is half replaced can be neither built nor taken for whole.
 const ENTRY_POINTS: [&str; 3] = ["Makefile", "CMakeLists.txt", MANIFEST];
+/// gaia-ml writes a README but does not list it, so it may be the user's by now. It is kept under the second name.
+const SET_ASIDE: [&str; 2] = ["README.md", "README.gaia-ml.md"];
 
 pub struct Destination<'a> {
     pub directory: &'a Path,
@@ -44,21 +46,32 @@ impl Destination<'_> {
         Ok(())
     }
 
-    pub fn install(&self, files: &Files) -> Result<()> {
+    /// Gives a note if it renamed a file.
+    pub fn install(&self, files: &Files) -> Result<Option<Diagnostic>> {
         let _span = tracing::info_span!("write", files = files.len()).entered();
         if !self.directory.exists() {
-            return self.create(files).map_err(|cause| self.unwritable(cause));
+            return self.create(files).map(|()| None).map_err(|cause| self.unwritable(cause));
         }
         // Two runs into one directory take turns. Some network file systems have no locks.
         let lock = File::open(self.directory).map_err(|cause| self.unwritable(cause))?;
         lock.lock().ok();
         self.check()?;
         let generated = self.generated_earlier();
-        self.refuse_clashes(files, &generated)?;
+        let set_aside = self.has_unlisted_readme(&generated).then_some(SET_ASIDE);
+        self.refuse_clashes(files, |name| generated.contains(name) || set_aside.is_some_and(|[from, _]| from == name))?;
         let staging = self.directory.join(STAGING);
-        let outcome = self.replace(files, &generated, &staging);
+        let outcome = self.replace(files, &generated, set_aside, &staging);
         fs::remove_dir_all(staging).ok();
-        outcome.map_err(|cause| self.unwritable(cause))
+        outcome.map_err(|cause| self.unwritable(cause))?;
+        let note = |[from, to]: [&str; 2]| format!("the earlier {from} is kept as {to}");
+        Ok(set_aside.map(|names| Diagnostic::new(Severity::Note, note(names))))
+    }
+
+    /// Whether an earlier project is here, with a README that it does not list and that can be set aside.
+    fn has_unlisted_readme(&self, generated: &BTreeSet<String>) -> bool {
+        let [from, to] = SET_ASIDE.map(|name| self.directory.join(name).symlink_metadata());
+        let is_unlisted = generated.contains("Makefile") && !generated.contains(SET_ASIDE[0]);
+        is_unlisted && from.is_ok_and(|metadata| metadata.is_file()) && to.is_err()
     }
 
     fn create(&self, files: &Files) -> io::Result<()> {
@@ -100,13 +113,13 @@ impl Destination<'_> {
         path.is_ok_and(|path| self.inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == path)))
     }
 
-    fn refuse_clashes(&self, files: &Files, generated: &BTreeSet<String>) -> Result<()> {
+    fn refuse_clashes(&self, files: &Files, makes_way: impl Fn(&str) -> bool) -> Result<()> {
         let clash = |name: &String| {
             let path = self.directory.join(name);
             match self.obstacle_above(name) {
                 Some(folder) => Some((self.directory.join(folder), "is not a plain directory")),
                 None if self.is_input(name) => Some((path, "is an input of this run")),
-                None if path.symlink_metadata().is_ok() && !generated.contains(name) => {
+                None if path.symlink_metadata().is_ok() && !makes_way(name) => {
                     Some((path, "is not listed as generated in manifest.json"))
                 }
                 None => None,
@@ -120,11 +133,17 @@ impl Destination<'_> {
         Err(Error(refusals).help("move it, or choose another output directory").code(Code::CompileException))
     }
 
-    fn replace(&self, files: &Files, generated: &BTreeSet<String>, staging: &Path) -> io::Result<()> {
+    fn replace(
+        &self,
+        files: &Files,
+        generated: &BTreeSet<String>,
+        set_aside: Option<[&str; 2]>,
+        staging: &Path,
+    ) -> io::Result<()> {
         // A file that stays the same keeps its time, and so make has less to rebuild.
         let changes = |name: &&String| {
             let same = |text: &String| fs::read(self.directory.join(name)).is_ok_and(|old| old == text.as_bytes());
-            ENTRY_POINTS.contains(&name.as_str()) || !files.get(*name).is_some_and(same)
+            ENTRY_POINTS.contains(&name.as_str()) || !generated.contains(*name) || !files.get(*name).is_some_and(same)
         };
         let rank = |name: &&String| ENTRY_POINTS.iter().position(|entry| entry == name);
         let leaving = generated.iter().filter(changes).filter(|name| !self.is_input(name)).sorted_by_key(rank).rev();
@@ -137,6 +156,9 @@ impl Destination<'_> {
         let names: BTreeSet<_> = generated.iter().chain(files.keys()).collect();
         write(&staging.join(JOURNAL), &json!({ GENERATED_FILES: names }).to_string())?;
 
+        // Before the journal claims its name, so that no later run can take it for a generated file.
+        let set_aside = set_aside.map(|names| names.map(|name| self.directory.join(name)));
+        set_aside.iter().try_for_each(|[from, to]| fs::rename(from, to))?;
         let resumed = journal.exists();
         fs::rename(staging.join(JOURNAL), &journal)?;
         let departures = leaving.iter().map(|name| (self.directory.join(name), old.join(name)));
@@ -148,6 +170,7 @@ impl Destination<'_> {
             let restored = moves[..failed].iter().rev().all(|(from, to)| fs::rename(to, from).is_ok());
             if restored && !resumed {
                 fs::remove_file(journal).ok();
+                set_aside.iter().try_for_each(|[from, to]| fs::rename(to, from)).ok();
             }
             return Err(cause);
         }

@@ -34,6 +34,21 @@ fn force_replaces_our_files_and_keeps_all_others() {
 }
 
 #[test]
+fn force_over_a_project_of_gaia_ml_keeps_its_unlisted_readme() {
+    let shell = Shell::new();
+    shell.ok(r#"mkdir -p out/kernels && cd out && echo '{"generated_files": ["Makefile", "kernels/k.cpp"]}' > manifest.json"#);
+    shell.ok("cd out && touch Makefile kernels/k.cpp compile.log && echo edited > README.md && echo mine > README.gaia-ml.md");
+    let before = shell.tree("out");
+    shell.refuses(&format!("{TINY} -o out --force"), "out/README.md is not listed as generated");
+    assert_same_files(&shell.tree("out"), &before);
+
+    let said = shell.ok(&format!("rm out/README.gaia-ml.md && {TINY} -o out --force"));
+    assert!(said.contains("the earlier README.md is kept as README.gaia-ml.md"), "{said}");
+    shell.ok(&format!("{TINY} -o out --force && {TINY} -o expected && echo edited > expected/README.gaia-ml.md"));
+    assert_same_files(&shell.tree("out"), &shell.tree("expected"));
+}
+
+#[test]
 fn a_file_in_the_way_stops_everything() {
     for (setup, flags, reason) in [
         ("mkdir out && echo mine > out/Makefile", "", "out/Makefile is not listed as generated"),
