@@ -25,6 +25,7 @@ const PAUSE_NODES_PER_OP: usize = 4;
 /// How many nodes one rule may try in one iteration, for each node that the e-graph may hold.
 const STEPS_PER_NODE: usize = 4;
 const MAX_ROUNDS: usize = 16;
+const DEFAULT_ITERATIONS: usize = 64;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -39,7 +40,7 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { exact_only: false, max_nodes: None, max_iterations: 64, explain: false, graphviz: false }
+        Self { exact_only: false, max_nodes: None, max_iterations: DEFAULT_ITERATIONS, explain: false, graphviz: false }
     }
 }
 
@@ -162,12 +163,21 @@ fn rounds(
         }
         may_pause &= improved || stop != Stop::Paused;
         if number == MAX_ROUNDS || !(improved || joint_waits || stop == Stop::Paused) {
-            outcome.warnings.extend((stop != Stop::Saturated).then(|| limit_warning(stop, &journal, rules)));
+            outcome.warnings.extend(is_notable(stop, &journal, rules).then(|| limit_warning(stop, &journal, rules)));
             break;
         }
     }
     outcome.warnings.extend(unbuilt.into_values().flatten());
     Ok(())
+}
+
+/// The built-in rules move a view past one op an iteration, so a long enough chain outlasts any limit on iterations.
+fn is_notable(stop: Stop, journal: &Journal, rules: &[&Rule]) -> bool {
+    match stop {
+        Stop::Saturated => false,
+        Stop::Iterations(DEFAULT_ITERATIONS..) => journal.applications.iter().any(|done| !rules[done.rule].built_in),
+        _ => true,
+    }
 }
 
 fn limit_warning(stop: Stop, journal: &Journal, rules: &[&Rule]) -> Diagnostic {

@@ -81,9 +81,10 @@ pub fn check_rules(rules: &RuleSet) -> CheckReport {
 
 fn check(rule: &Rule) -> Verdict {
     if rule.is_definition() {
-        return Verdict::NotExercised(
-            "it defines a custom operator, so there is nothing to compare it with".to_owned(),
-        );
+        let reason = "it defines a custom operator, so there is nothing to compare it with\n  \
+                      help: compare `gaia_ml run MODEL --rules FILE` with the outputs of your own framework, and \
+                      keep definitions in a file apart from the rules that you check";
+        return Verdict::NotExercised(reason.to_owned());
     }
     let (mut rng, hints) = (ChaCha8Rng::seed_from_u64(0), Hints::of(rule));
     let (mut agreed, mut faults, mut obstacles) = (0, Vec::<Fault>::new(), Vec::new());
