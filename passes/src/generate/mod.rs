@@ -12,6 +12,8 @@ mod reroll;
 mod step;
 mod update;
 
+pub use reroll::TINY_LOOP;
+
 use gaia_dialects::builtin::{EVENTS, RETURN};
 use gaia_dialects::ir::{Attrs, Builder, Elem, Location, Op, Registry, Type, Value};
 use gaia_dialects::kernel;

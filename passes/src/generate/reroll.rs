@@ -9,6 +9,9 @@ use super::step::Template;
 /// The most steps and inner loops in the body of one loop.
 const MAX_PERIOD: usize = 96;
 
+/// A loop that is no longer than this when written out costs more to enter than to run, so any budget unrolls it.
+pub const TINY_LOOP: usize = 24;
+
 /// What a loop costs in instruction words, beyond its body.
 const LOOP_SIZE: usize = 4;
 
@@ -104,13 +107,14 @@ pub fn choose_unrolled(instances: &[Instance], shapes: &Shapes, budget: usize) -
         instances.iter().map(|instance| sizes[instance.shape]).sum::<usize>()
     };
     let mut size = total(&flat);
-    for index in
-        (0..shapes.len()).filter(|&index| flat_sizes[index] <= budget).sorted_by_key(|&index| flat_sizes[index])
+    for index in (0..shapes.len())
+        .filter(|&index| flat_sizes[index] <= budget.max(TINY_LOOP))
+        .sorted_by_key(|&index| flat_sizes[index])
     {
         if matches!(&shapes[index], Shape::Loop { body, .. } if body.iter().all(|&inner| flat[inner])) {
             flat[index] = true;
             let unrolled = total(&flat);
-            flat[index] = unrolled <= budget.max(size);
+            flat[index] = unrolled <= budget.max(size) || (budget > 0 && flat_sizes[index] <= TINY_LOOP);
             size = if flat[index] { unrolled } else { size };
         }
     }

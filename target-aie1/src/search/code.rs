@@ -2,6 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
+use gaia_passes::generate::TINY_LOOP;
 use gaia_passes::plan::{Cell, Item, Node, Plan, Stage, slot_words};
 use rustc_hash::{FxHashMap, FxHasher};
 
@@ -11,18 +12,22 @@ use crate::device::HALF;
 const MAX_PERIOD: usize = 40;
 /// The operations of a loop's set-up.
 const LOOP: f32 = 8.0;
+/// The cycles that filling and draining an innermost loop cost, and that each trip of another costs.
+const ENTRY: f32 = 22.0;
+const BRANCH: f32 = 6.0;
 
 /// Items with the same key become the same code.
 #[derive(Clone, Copy)]
 struct Code {
     key: u64,
     size: f32,
-    is_loop: bool,
+    /// The cycles lost in it to entering loops. It has no loop if this is 0.
+    overhead: f32,
 }
 
 impl Code {
     fn new(key: u64, size: f32) -> Self {
-        Self { key, size, is_loop: false }
+        Self { key, size, overhead: 0.0 }
     }
 }
 
@@ -32,8 +37,8 @@ fn hash(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
-/// `size` gives the operations of an item.
-pub fn rolled_size(plan: &Plan, kernel: usize, size: impl Fn(&Item) -> f32) -> f32 {
+/// The operations of a kernel's code and the cycles that it loses to entering loops, given the operations of each item.
+pub fn rolled_size(plan: &Plan, kernel: usize, size: impl Fn(&Item) -> f32) -> (f32, f32) {
     // Cells lie in the order in which they come.
     let (first_cell, mut addresses, mut ends) = (plan.first_cell(kernel), FxHashMap::default(), FxHashMap::default());
     let mut codes = Vec::with_capacity(plan.programs[kernel].len());
@@ -82,15 +87,21 @@ pub fn rolled_size(plan: &Plan, kernel: usize, size: impl Fn(&Item) -> f32) -> f
         }
         codes.push(Code::new(key, size(item)));
     }
-    let mut period = 1;
-    while period <= MAX_PERIOD.min(codes.len() / 2) {
-        period = if roll(&mut codes, period) { 1 } else { period + 1 };
-    }
-    codes.iter().map(|code| code.size).sum()
+    let roll_all = |mut codes: Vec<Code>, unrolled: f32| {
+        let mut period = 1;
+        while period <= MAX_PERIOD.min(codes.len() / 2) {
+            period = if roll(&mut codes, period, unrolled) { 1 } else { period + 1 };
+        }
+        codes.iter().fold((0.0, 0.0), |all, code| (all.0 + code.size, all.1 + code.overhead))
+    };
+    let (shortest, budget) = (roll_all(codes.clone(), TINY_LOOP as f32), plan.graph.unroll as f32);
+    // What is left of the budget unrolls the small loops.
+    if shortest.0 < budget / 2.0 && shortest.1 > 0.0 { (shortest.0, roll_all(codes, budget / 5.0).1) } else { shortest }
 }
 
-/// Replaces each run that has this period by one loop. Gives whether there was any.
-fn roll(codes: &mut Vec<Code>, period: usize) -> bool {
+/// Replaces each run that has this period by one loop, or by one block if it has at most `unrolled` operations. Gives
+/// whether there was any.
+fn roll(codes: &mut Vec<Code>, period: usize, unrolled: f32) -> bool {
     let (mut at, mut kept, length) = (0, 0, codes.len());
     while at < length {
         let repeats =
@@ -100,10 +111,15 @@ fn roll(codes: &mut Vec<Code>, period: usize) -> bool {
             1 => (codes[at], at + 1),
             _ => {
                 let key = body.iter().fold(count as u64, |key, code| hash((key, code.key)));
-                let size: f32 = body.iter().map(|code| code.size).sum();
-                // The fill and drain of an innermost loop repeat its body.
-                let copies = if body.iter().any(|code| code.is_loop) { 1.0 } else { 2.0 };
-                (Code { key, size: size * copies + LOOP, is_loop: true }, at + count * period)
+                let (size, inner) =
+                    body.iter().fold((0.0, 0.0), |all, code| (all.0 + code.size, all.1 + code.overhead));
+                let (size, overhead) = match count as f32 {
+                    trips if inner > 0.0 => (size + LOOP, trips * (inner + BRANCH)),
+                    trips if size * trips <= unrolled || count == 2 => (size * trips, 0.0),
+                    // The fill and drain of an innermost loop repeat its body.
+                    _ => (2.0 * size + LOOP, ENTRY),
+                };
+                (Code { key, size, overhead }, at + count * period)
             }
         };
         kept += 1;

@@ -4,12 +4,14 @@ use gaia_dialects::ir::{Attrs, Code, Module};
 use gaia_dialects::{Error, Result, error};
 use gaia_passes::generate::generate;
 use gaia_passes::kernel::{expand_math, simplify};
+use itertools::{Itertools, izip};
 
-use super::design::Design;
-use super::estimate::Estimate;
+use super::design::{Choice, Design};
+use super::estimate::{CODE_CAPACITY, Estimate};
 use super::explore::Explorer;
 use super::goal::{Figures, Goal};
 use super::problem::Problem;
+use crate::strategy::Shape;
 use crate::timing::Aim;
 use crate::{place, select, timing};
 
@@ -18,6 +20,11 @@ const EXPLORATION: usize = 1_500_000;
 /// The ops that the finalists may have together, and the most finalists.
 const FINAL_OPS: usize = 45_000;
 const FINALISTS: usize = 12;
+/// The designs that they are picked from, and by how much, as a logarithm, two must differ to be both worth a try.
+const POOL: usize = 300;
+const MARGIN: f64 = 0.01;
+/// How much slower the designs like one that did not fit are taken to be.
+const FAILURE_DOUBT: f64 = 1.1;
 /// How often the search starts again, because no finalist fitted or kept to the limits.
 const ATTEMPTS: usize = 4;
 
@@ -53,31 +60,68 @@ impl Problem<'_> {
         (figures, ops)
     }
 
-    fn hold_final(&self, ranked: Vec<(Design, Estimate)>, aim: Aim, finalists: &mut Vec<Finalist>) {
-        let (mut spent, before) = (0, finalists.len());
-        // Near copies of a finalist teach little, so each next one must differ in its tiles or by a margin.
-        for (mut design, estimate) in ranked {
-            let alike = |other: &Finalist| {
-                let (a, b) = (other.estimate.figures, estimate.figures);
-                let near = |a: f64, b: f64| (a / b - 1.0).abs() < 0.015;
-                a.tiles == b.tiles && near(a.first_output, b.first_output) && near(a.interval, b.interval)
+    /// What each layer has in its lanes. The estimate errs alike on designs that agree in this.
+    fn lane_axes(&self, design: &Design) -> Vec<Option<usize>> {
+        let axis = |(choice, shape): (&Choice, &Shape)| {
+            let variants = choice.strategy.variants(&shape.piece(choice.sizes)).ok()?;
+            variants[choice.variant % variants.len()].lanes
+        };
+        design.layers.iter().zip(&self.shapes).map(axis).collect()
+    }
+
+    /// Models a design, with less unrolling if its code is too long. Gives the ops that it took.
+    fn enter(&self, mut design: Design, estimate: Estimate, aim: Aim, finalists: &mut Vec<Finalist>) -> usize {
+        let (mut modelled, mut ops) = self.model(&design, aim);
+        let unrolls = estimate.fullness[1] * f64::from(CODE_CAPACITY) < design.graph.unroll as f64
+            && self.pins.graph.unroll.is_none();
+        while unrolls && design.graph.unroll > 0 && modelled.as_ref().is_err_and(overflows_program_memory) {
+            design.graph.unroll = if design.graph.unroll > 400 { design.graph.unroll / 2 } else { 0 };
+            let again = self.model(&design, aim);
+            (modelled, ops) = (again.0, ops + again.1);
+        }
+        tracing::debug!(?estimate.figures, ?modelled, "finalist");
+        finalists.push(Finalist { design, estimate, modelled });
+        ops
+    }
+
+    fn hold_final(&self, ranked: Vec<(Design, Estimate)>, goal: &Goal, finalists: &mut Vec<Finalist>) {
+        let mut pool = ranked
+            .into_iter()
+            .take(POOL)
+            .map(|(design, estimate)| (self.lane_axes(&design), design, estimate, 1.0f64))
+            .collect_vec();
+        let (mut spent, before, points) =
+            (0, finalists.len(), self.shapes.iter().map(Shape::points).sum::<usize>() as f64);
+        while finalists.len() == before
+            || spent < self.scaled(FINAL_OPS) && finalists.len() - before < self.scaled(FINALISTS)
+        {
+            // Near copies of a finalist teach little, so each next one must differ in its tiles or by a margin.
+            let score = |figures: Figures, doubt: f64| {
+                goal.score(&Figures {
+                    first_output: figures.first_output * doubt,
+                    interval: figures.interval * doubt,
+                    ..figures
+                })
             };
-            if finalists.iter().any(alike) {
-                continue;
-            }
-            loop {
-                let (modelled, ops) = self.model(&design, aim);
-                tracing::debug!(?estimate.figures, ?modelled, "finalist");
-                let too_long = modelled.as_ref().is_err_and(overflows_program_memory);
-                finalists.push(Finalist { design: design.clone(), estimate, modelled });
-                spent += ops;
-                if !too_long || design.graph.unroll == 0 || self.pins.graph.unroll.is_some() {
-                    break;
-                }
-                design.graph.unroll = if design.graph.unroll > 200 { design.graph.unroll / 2 } else { 0 };
-            }
-            if spent >= self.scaled(FINAL_OPS) || finalists.len() - before >= self.scaled(FINALISTS) {
+            let alike =
+                |a: Figures, b: Figures| a.tiles == b.tiles && (score(a, 1.0).1 - score(b, 1.0).1).abs() < MARGIN;
+            pool.retain(|entry| !finalists.iter().any(|other| alike(other.estimate.figures, entry.2.figures)));
+            let scores = pool.iter().map(|(_, _, estimate, doubt)| score(estimate.figures, *doubt));
+            let Some(next) = scores.position_min_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal))
+            else {
                 return;
+            };
+            let (axes, design, estimate, _) = pool.remove(next);
+            spent += self.enter(design, estimate, goal.fifo_aim(), finalists);
+            // A finalist that is slower than it seemed casts doubt on the designs that resemble it.
+            let modelled = finalists.last().and_then(|last| last.modelled.as_ref().ok());
+            let surprise = modelled
+                .map_or(FAILURE_DOUBT, |&figures| (score(figures, 1.0).1 - score(estimate.figures, 1.0).1).exp());
+            for (other, _, _, doubt) in &mut pool {
+                let alike = izip!(&axes, &*other, &self.shapes)
+                    .filter(|layer| layer.0 == layer.1)
+                    .map(|layer| layer.2.points());
+                *doubt = doubt.max(surprise.powf(alike.sum::<usize>() as f64 / points));
             }
         }
     }
@@ -102,7 +146,7 @@ impl Problem<'_> {
             let steering = if attempt == ATTEMPTS && best(&finalists, goal).is_some() { &fastest } else { goal };
             let mut explorer = Explorer::new(self, steering, caution, bias);
             match explorer.run(self.exploration()) {
-                Ok(ranked) => self.hold_final(ranked, goal.fifo_aim(), &mut finalists),
+                Ok(ranked) => self.hold_final(ranked, goal, &mut finalists),
                 Err(error) if finalists.is_empty() => return Err(error),
                 Err(_) => break,
             }

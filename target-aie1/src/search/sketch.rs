@@ -8,7 +8,6 @@ use gaia_passes::plan::{Item, Layer, Piece, Plan, Stage, Task};
 use itertools::Itertools;
 
 use super::code::rolled_size;
-use super::estimate::CODE_CAPACITY;
 use crate::device::HALF;
 
 /// A float operation, and one whose result goes to the next one's accumulator.
@@ -20,8 +19,7 @@ const LOOKAHEAD: f32 = 10.0;
 const ENTRY: f32 = 8.0;
 const EXIT: f32 = 20.0;
 const WINDOW: f32 = 24.0;
-/// Filling and draining a loop.
-const LOOP: f32 = 24.0;
+const SAMPLED_BLOCKS: usize = 3;
 /// How many long chains of operations the registers let overlap.
 const OVERLAP: f32 = 2.5;
 
@@ -87,7 +85,7 @@ pub struct Transfer {
 pub struct Sketch {
     pub transfers: Vec<Transfer>,
     pub busy: f32,
-    /// The operations of its code at its shortest, or some number well within program memory.
+    /// The operations of its code at its shortest, or written out flat if the budget allows that.
     pub code: f32,
 }
 
@@ -119,8 +117,6 @@ struct Clocks {
     ports: f32,
     /// When the accumulators hold the last step's results.
     sums: f32,
-    /// The operations since the accumulators were opened.
-    run: f32,
 }
 
 impl<'a> Sketcher<'a> {
@@ -165,9 +161,9 @@ impl<'a> Sketcher<'a> {
         let (plan, first_cell) = (self.plan, self.plan.first_cell(kernel) as usize);
         let items = &plan.programs[kernel];
         let flat: f32 = items.iter().map(|item| self.size(item)).sum();
-        let code =
-            if flat > CODE_CAPACITY * 0.5 { rolled_size(plan, kernel, |item| self.size(item)).min(flat) } else { flat };
-        let (mut sketch, rolled) = (Sketch { code, ..Sketch::default() }, flat > plan.graph.unroll as f32);
+        let rolled = flat > plan.graph.unroll as f32;
+        let (code, overhead) = if rolled { rolled_size(plan, kernel, |item| self.size(item)) } else { (flat, 0.0) };
+        let mut sketch = Sketch { code, ..Sketch::default() };
         let mut clocks = Clocks { vector_unit: ENTRY, ..Clocks::default() };
         let mut windows = Vec::new();
         for item in items {
@@ -193,6 +189,9 @@ impl<'a> Sketcher<'a> {
             sketch.transfers.push(Transfer { time, route: route as u32, words: words as u8, is_put });
         }
         sketch.busy = clocks.ports.max(clocks.vector_unit) + EXIT + WINDOW * windows.len() as f32;
+        let stretch = 1.0 + overhead / sketch.busy;
+        sketch.transfers.iter_mut().for_each(|transfer| transfer.time *= stretch);
+        sketch.busy += overhead;
         sketch
     }
 
@@ -205,9 +204,9 @@ impl<'a> Sketcher<'a> {
         match &task.stage {
             Stage::Update { .. } if let Some(demand) = &piece.demand => {
                 clocks.vector_unit = clocks.vector_unit.max(operands) + demand.cost.cycles as f32;
-                (clocks.sums, clocks.run) = (clocks.vector_unit, 0.0);
+                clocks.sums = clocks.vector_unit;
             }
-            &Stage::Update { opens, spills, .. } => {
+            &Stage::Update { spills, .. } => {
                 let (busy, latency) = body.on(accumulators * steps, lanes);
                 let recurrence = if layer.start().is_some() { RECURRENCE * steps / cost.chains } else { 0.0 };
                 let issue = (busy + accumulators * steps * cost.shuffles)
@@ -216,7 +215,6 @@ impl<'a> Sketcher<'a> {
                 let start = clocks.vector_unit.max(operands);
                 let spill = if spills { accumulators * (cost.chains - 1.0) + 2.0 } else { 0.0 };
                 (clocks.vector_unit, clocks.sums) = (start + issue + spill, start + latency.max(issue + LATENCY - 1.0));
-                clocks.run = issue + if opens { 0.0 } else { clocks.run };
             }
             Stage::Finish { partials, defines } => {
                 let across = cost.lanes.is_some_and(|axis| !layer.nest.is_parallel(axis));
@@ -228,17 +226,14 @@ impl<'a> Sketcher<'a> {
                 let (busy, latency) = finish.on(defines.len() as f32, if across { accumulators } else { lanes });
                 ready += latency + 1.0;
                 clocks.vector_unit += busy + accumulators * joins + partials.len() as f32;
-                // A long reduction is a loop of its own, and nothing overlaps its two ends.
-                if rolled && clocks.run > self.plan.graph.unroll as f32 / 4.0 {
-                    (clocks.vector_unit, ready) = (ready + LOOP, ready + LOOP / 2.0);
-                } else if rolled && joins * LATENCY + latency > 2.0 * LATENCY {
-                    clocks.vector_unit = clocks.vector_unit.max(ready);
+                // In a loop, a sum keeps its register until it is finished, and long chains do not overlap.
+                if rolled && (layer.start().is_some() || latency > 2.0 * LATENCY) {
+                    let waits =
+                        if joins * LATENCY + latency > 2.0 * LATENCY { ready } else { clocks.vector_unit + LATENCY };
+                    clocks.vector_unit = clocks.vector_unit.max(waits);
                 }
                 defines.clone().for_each(|cell| self.ready[cell as usize + first_cell] = ready);
             }
-        }
-        if task.ends_round && rolled {
-            clocks.vector_unit += LOOP;
         }
     }
 }
@@ -249,17 +244,31 @@ fn piece_cost(plan: &Plan, piece: &Piece) -> PieceCost {
     let mut cost =
         PieceCost { chains: schedule.chains as f32, lanes: schedule.lane_axis(), width: 1, ..PieceCost::default() };
     let Some(axis) = cost.lanes else { return cost };
-    let mut vector = ranges.iter().map(|range| range.start..range.start + 1).collect_vec();
     cost.width = schedule.width().min(ranges[axis].len());
-    vector[axis].end = vector[axis].start + cost.width;
     cost.folds = if layer.nest.is_parallel(axis) { 0.0 } else { (cost.width as f32).log2().ceil() };
     for operand in layer.inputs().iter().filter(|operand| operand.varies_along(axis)) {
         let unrolled = schedule.level(Mode::Unrolled).iter().filter(|level| !operand.varies_along(level.axis));
         let uses = unrolled.map(|level| ranges[level.axis].len()).product::<usize>() as f32;
-        let elements = operand.position.over(&vector).filter_map(|position| operand.data.element(position));
-        let cells = elements.map(|element| plan.work.homes[element as usize].0).dedup().count() as f32;
-        cost.loads += if operand.is_constant() { 1.0 } else { cells } / uses;
-        cost.shuffles += (cells - 2.0).max(0.0) / uses;
+        if operand.is_constant() {
+            cost.loads += 1.0 / uses;
+            continue;
+        }
+        // Vectors differ in how they straddle cells, so a few are sampled: the first and last of some blocks.
+        let blocks = piece.tasks.iter().filter(|task| matches!(task.stage, Stage::Update { .. })).take(SAMPLED_BLOCKS);
+        let cells = blocks.cartesian_product([false, true]).map(|(task, last)| {
+            let point = |range: &std::ops::Range<usize>| {
+                if last { range.end - 1..range.end } else { range.start..range.start + 1 }
+            };
+            let mut vector = task.ranges.iter().map(point).collect_vec();
+            vector[axis] = task.ranges[axis].start..task.ranges[axis].end.min(task.ranges[axis].start + cost.width);
+            let elements = operand.position.over(&vector).filter_map(|position| operand.data.element(position));
+            elements.map(|element| plan.work.homes[element as usize].0).dedup().count() as f32
+        });
+        let cells = cells.collect_vec();
+        let mean = |of: fn(f32) -> f32| cells.iter().copied().map(of).sum::<f32>() / cells.len() as f32 / uses;
+        // A multiply picks from two vectors by itself, though they must first be brought side by side.
+        cost.shuffles += mean(|cells| if cells > 2.0 { cells - 1.0 } else { (cells - 1.0).max(0.0) / 4.0 });
+        cost.loads += mean(|cells| cells);
     }
     cost
 }
