@@ -11,7 +11,7 @@ use super::estimate::{CODE_CAPACITY, Estimate};
 use super::explore::Explorer;
 use super::goal::{Figures, Goal};
 use super::problem::Problem;
-use crate::strategy::Shape;
+use crate::strategy::{Shape, Split};
 use crate::timing::Aim;
 use crate::{place, select, timing};
 
@@ -25,6 +25,8 @@ const POOL: usize = 300;
 const MARGIN: f64 = 0.01;
 /// How much slower the designs like one that did not fit are taken to be.
 const FAILURE_DOUBT: f64 = 1.1;
+/// How much longer an estimate usually is than the modelled time.
+const USUAL_PESSIMISM: f64 = 1.07;
 /// How often the search starts again, because no finalist fitted or kept to the limits.
 const ATTEMPTS: usize = 4;
 
@@ -32,6 +34,22 @@ pub struct Finalist {
     pub design: Design,
     pub estimate: Estimate,
     pub modelled: Result<Figures>,
+}
+
+/// What a layer has in its lanes, and how it is split. The estimate errs alike on designs that agree in these.
+struct Traits {
+    lanes: Option<usize>,
+    splits: [bool; Split::ALL.len()],
+}
+
+impl Traits {
+    fn likeness(&self, other: &Self) -> f64 {
+        match (self.lanes == other.lanes, self.splits == other.splits) {
+            (true, true) => 1.0,
+            (true, false) => 0.3,
+            (false, _) => 0.0,
+        }
+    }
 }
 
 pub struct Outcome {
@@ -60,13 +78,13 @@ impl Problem<'_> {
         (figures, ops)
     }
 
-    /// What each layer has in its lanes. The estimate errs alike on designs that agree in this.
-    fn lane_axes(&self, design: &Design) -> Vec<Option<usize>> {
-        let axis = |(choice, shape): (&Choice, &Shape)| {
-            let variants = choice.strategy.variants(&shape.piece(choice.sizes)).ok()?;
-            variants[choice.variant % variants.len()].lanes
+    fn traits(&self, design: &Design) -> Vec<Traits> {
+        let traits = |(choice, shape): (&Choice, &Shape)| {
+            let variants = choice.strategy.variants(&shape.piece(choice.sizes)).ok();
+            let lanes = variants.and_then(|variants| variants[choice.variant % variants.len()].lanes);
+            Traits { lanes, splits: Split::ALL.map(|split| choice.pieces_along(shape, split) > 1) }
         };
-        design.layers.iter().zip(&self.shapes).map(axis).collect()
+        design.layers.iter().zip(&self.shapes).map(traits).collect()
     }
 
     /// Models a design, with less unrolling if its code is too long. Gives the ops that it took.
@@ -88,7 +106,7 @@ impl Problem<'_> {
         let mut pool = ranked
             .into_iter()
             .take(POOL)
-            .map(|(design, estimate)| (self.lane_axes(&design), design, estimate, 1.0f64))
+            .map(|(design, estimate)| (self.traits(&design), design, estimate, 1.0f64))
             .collect_vec();
         let (mut spent, before, points) =
             (0, finalists.len(), self.shapes.iter().map(Shape::points).sum::<usize>() as f64);
@@ -111,17 +129,16 @@ impl Problem<'_> {
             else {
                 return;
             };
-            let (axes, design, estimate, _) = pool.remove(next);
+            let (traits, design, estimate, _) = pool.remove(next);
             spent += self.enter(design, estimate, goal.fifo_aim(), finalists);
             // A finalist that is slower than it seemed casts doubt on the designs that resemble it.
             let modelled = finalists.last().and_then(|last| last.modelled.as_ref().ok());
             let surprise = modelled
                 .map_or(FAILURE_DOUBT, |&figures| (score(figures, 1.0).1 - score(estimate.figures, 1.0).1).exp());
             for (other, _, _, doubt) in &mut pool {
-                let alike = izip!(&axes, &*other, &self.shapes)
-                    .filter(|layer| layer.0 == layer.1)
-                    .map(|layer| layer.2.points());
-                *doubt = doubt.max(surprise.powf(alike.sum::<usize>() as f64 / points));
+                let alike =
+                    izip!(&traits, &*other, &self.shapes).map(|(a, b, shape)| a.likeness(b) * shape.points() as f64);
+                *doubt = doubt.max((surprise * USUAL_PESSIMISM).powf(alike.sum::<f64>() / points));
             }
         }
     }
