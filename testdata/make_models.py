@@ -479,6 +479,33 @@ def ancient(g: Graph) -> list[str]:
     return [g.node("Abs", g.input("tokens", [1, 2]))]
 
 
+@model("operators")
+def linear_models(g: Graph) -> list[str]:
+    x = g.input("x", [2, 3])
+
+    def layer(scores: int) -> dict[str, Any]:
+        weights, intercepts = (g.random.normal(size=size).tolist() for size in (scores * 3, scores))
+        return {"domain": "ai.onnx.ml", "coefficients": weights, "intercepts": intercepts}
+
+    outputs = [g.node("LinearRegressor", x, **layer(1)), g.node("LinearRegressor", x, targets=4, **layer(4))]
+    for labels, transform in [([0, 1], "LOGISTIC"), ([7, -2, 4], "SOFTMAX"), ([1, 2, 3], "NONE")]:
+        attributes = {"classlabels_ints": labels, "post_transform": transform, "multi_class": 1, **layer(len(labels))}
+        label, scores = g.multi("LinearClassifier", 2, x, **attributes)
+        outputs += [g.node("Cast", label, to=TensorProto.FLOAT), scores]
+    return outputs
+
+
+@model("cases")
+def bad_linear_models(g: Graph) -> list[str]:
+    x = g.input("x", [1, 2])
+    row: dict[str, Any] = {"domain": "ai.onnx.ml", "coefficients": [1.0, 2.0]}
+    return [
+        g.node("LinearRegressor", x, targets=2, name="short", **row),
+        g.node("LinearRegressor", x, intercepts=[1.0, 2.0], name="long", **row),
+        *g.multi("LinearClassifier", 2, x, classlabels_ints=[0, 1], name="one row", **row),
+    ]
+
+
 @model("cases", dtype=np.uint8)
 def pixels(g: Graph) -> list[str]:
     image = g.node("Cast", g.node("Flatten", g.input("image", [1, 2, 2])), to=TensorProto.FLOAT)

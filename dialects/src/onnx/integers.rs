@@ -55,9 +55,9 @@ impl<'m> Integers<'m> {
         let is_held = |name: &String| self.0.contains(name.as_str());
         let reads = node.inputs.iter().any(is_held);
         let made = match node.op_type() {
-            "ArgMax" | "ArgMin" | "TreeEnsembleClassifier" => 1,
+            "ArgMax" | "ArgMin" | "TreeEnsembleClassifier" | "LinearClassifier" => 1,
             _ if !reads => 0,
-            "Shape" | "Size" | "TreeEnsembleRegressor" | "Scaler" | "Normalizer" => 0,
+            "Shape" | "Size" | "TreeEnsembleRegressor" | "LinearRegressor" | "Scaler" | "Normalizer" => 0,
             "ArrayFeatureExtractor" => attrs.optional::<Tensor>("X")?.is_none_or(|x| x.elem() != Elem::F32).into(),
             "Cast" => {
                 let to = DataType::from_code(attrs.get::<i64>("to")?)?;

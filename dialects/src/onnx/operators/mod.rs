@@ -5,6 +5,7 @@ mod arithmetic;
 mod constants;
 mod features;
 mod linear;
+mod linear_models;
 mod padding;
 mod reductions;
 mod selections;
@@ -30,6 +31,7 @@ static TABLE: LazyLock<IndexMap<&str, Operator>> = LazyLock::new(|| {
         selections::operators(),
         constants::operators(),
         trees::operators(),
+        linear_models::operators(),
         features::operators(),
     ];
     families.into_iter().flatten().map(|operator| (operator.name, operator)).collect()

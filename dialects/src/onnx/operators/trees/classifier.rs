@@ -47,19 +47,15 @@ fn ambiguous(what: &str) -> Error {
 
 impl Classifier {
     pub fn read(x: &[usize], attrs: &Attrs) -> Result<Self> {
-        let (numbers, names) = (read::list(attrs, "classlabels_int64s")?, read::list(attrs, "classlabels_strings")?);
-        ensure!(numbers.is_empty() || names.is_empty(), "it has both integer and string labels");
-        let labels = numbers.into_iter().chain(0..names.len() as i64).map(integers::as_float);
-        let labels: Vec<_> = labels.try_collect().map_err(|error| error.context("labels"))?;
+        let (labels, note) = class_labels(attrs, "classlabels_int64s")?;
         let classes = labels.len();
-        ensure!(classes >= 2, "expected at least 2 class labels, found {classes}");
         let base = base_values(attrs, &[0, if classes == 2 { 1 } else { 0 }, classes])?;
         let mut classifier = Self {
             ensemble: read::by_ids(attrs, "class", matrix(x)?[1], classes)?,
             labels,
             transform: choice(attrs, "post_transform", "NONE", &Transform::ALL)?,
             rule: Rule::Many { base: base.clone() },
-            remarks: Vec::from_iter((!names.is_empty()).then(|| index_note(&names))),
+            remarks: Vec::from_iter(note),
         };
         if classes == 2 {
             classifier.rule = Rule::Two(classifier.pair(&base)?);
@@ -181,6 +177,16 @@ impl Pair {
         let class = nn.exceeds(&deciding, self.threshold - self.offsets[self.decider])?;
         Ok((class, nn.affine(&sums, &self.factors, &self.offsets)?))
     }
+}
+
+/// The label of each class, from the attribute `integers` or from the strings, which get a note.
+pub fn class_labels(attrs: &Attrs, integers: &str) -> Result<(Vec<f32>, Option<Diagnostic>)> {
+    let (numbers, names) = (read::list(attrs, integers)?, read::list(attrs, "classlabels_strings")?);
+    ensure!(numbers.is_empty() || names.is_empty(), "it has both integer and string labels");
+    let labels = numbers.into_iter().chain(0..names.len() as i64).map(integers::as_float);
+    let labels: Vec<_> = labels.try_collect().map_err(|error| error.context("labels"))?;
+    ensure!(labels.len() >= 2, "expected at least 2 class labels, found {}", labels.len());
+    Ok((labels, (!names.is_empty()).then(|| index_note(&names))))
 }
 
 fn index_note(names: &[&str]) -> Diagnostic {

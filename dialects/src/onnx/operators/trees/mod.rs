@@ -12,7 +12,10 @@ use std::slice::Chunks;
 use itertools::Itertools;
 
 use self::classifier::Classifier;
+pub(super) use self::classifier::class_labels;
+pub(super) use self::read::list;
 use self::regressor::Regressor;
+pub(super) use self::transform::Transform;
 use crate::ir::{Attrs, Tensor};
 use crate::onnx::operator::Operator;
 use crate::{Result, bail, ensure, error};
