@@ -13,7 +13,7 @@ pub struct ImportFlags {
     #[arg(long, value_name = "[NAME=]DIMS")]
     pub input_shape: Vec<InputShape>,
     /// A file of rewrite rules, which may expand custom operators. It can be repeated
-    #[arg(long, value_name = "FILE", value_delimiter = ',')]
+    #[arg(long, value_name = "FILE")]
     pub rules: Vec<PathBuf>,
 }
 
