@@ -1,13 +1,13 @@
 //! Graphs that fill the array or its ports.
 
-use gaia_dialects::ir::{Code, Module};
+use gaia_dialects::ir::{Code, Module, parse};
 use gaia_target_aie1::aie1::Graph;
-use gaia_target_aie1::{Platform, describe, place, select};
+use gaia_target_aie1::{Platform, TestVectors, describe, emit, place, select};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::graphs::{LINK, STREAM, chain, side_by_side, with_skips};
-use super::harness::lowered;
+use super::harness::{lowered, registry};
 
 /// The most switches on any route of a module that is placed validly.
 fn longest_route(module: &Module) -> usize {
@@ -51,4 +51,17 @@ fn tangled_streams_are_routed_until_the_switches_are_full() {
     let mut tangle = |kernels| with_skips(kernels, |index| random.random_range(0..=index));
     longest_route(&tangle(100));
     assert!(refusal(tangle(472), Platform::default()).starts_with("the switches have no room for a stream from"));
+}
+
+#[test]
+fn a_deep_fifo_needs_a_tile_with_room() {
+    let deepened = |kernels: usize| {
+        let placed = lowered(&chain(&vec!["k"; kernels], STREAM, "1.0"), Platform::default()).to_string();
+        let edited = parse("edited", &placed.replacen("hops = ", "fifo_depths = [8188], hops = ", 1)).unwrap();
+        emit(&edited, &registry(), &TestVectors { inputs: Vec::new(), golden: Vec::new() }).map(drop)
+    };
+    deepened(2).unwrap();
+    let error = deepened(472).unwrap_err();
+    assert_eq!(error.0[0].code, Code::MemoryFit);
+    assert!(error.message().starts_with("no tile has room for the 32752-byte FIFO"), "{error}");
 }
