@@ -177,7 +177,7 @@ impl Pins {
                 |shape: &Shape| shape.kind.has_weights() && (option != "tile-input" || shape.kind != Kind::Forest);
             ensure!(
                 shapes.iter().any(applies),
-                "option '{option}' is for layers with weights, and this model has none"
+                "option '{option}' applies to no layer of this model"
             );
             for (pins, shape) in self.layers.iter_mut().zip(shapes).filter(|(_, shape)| applies(shape)) {
                 let split = match option {

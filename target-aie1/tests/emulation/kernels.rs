@@ -16,11 +16,18 @@ fn operations_give_the_documented_lanes() {
         ("distance", "3,2,1,0,1,2,3,3"),
         ("chosen", "0,0,3,4,5,6,0,8"),
         ("integers", "4,3,2,2,2,2,2,3"),
+        ("picked_less", "3855,3855,3855,3855,20,20,20,20"),
         ("inverted", "0.25,0.25,0.25,0.25,0.25,0.25,0.25,0.25"),
         ("exponents", "2,4,8,16,32,64,128,256"),
     ] {
         case(name).gives(expected);
     }
+}
+
+#[test]
+fn a_word_is_never_made_of_undefined_bits() {
+    case("picked_undefined").refuses("lt16 compares an undefined value in lane 10");
+    case("no_leading_one").refuses("clb counts the leading bits of 0");
 }
 
 #[test]

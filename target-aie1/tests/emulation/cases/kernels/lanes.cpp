@@ -30,6 +30,16 @@ LANES(chosen) { return aie::select(x, 0.0f, (aie::lt(x, 3.0f) | aie::ge(x, 7.0f)
 LANES(integers) { return real(aie::max(aie::abs(aie::neg(aie::sub(whole(x), 5))), aie::add(aie::zeros<int32, 8>(), 2))); }
 LANES(inverted) { return aie::broadcast<float, 8>(aie::inv(x[3])); }
 LANES(exponents) { return aie::upshift(aie::add(whole(x), 127), 23).cast_to<float>(); }
+LANES(picked_less) {
+  const auto both = aie::concat(whole(x), aie::neg(whole(x)));
+  const unsigned bits = lt16(both, 0, in_order, 0xfedcba98, both, 0, 0x00007777, 0xffff0000);
+  return aie::select(aie::broadcast<float, 8>(float(bits)), float(clb(bits)), aie::mask<8>::from_uint32(0xf0));
+}
+LANES(picked_undefined) {
+  const auto half = whole(x).grow<16>();
+  return aie::broadcast<float, 8>(float(lt16(half, 0, in_order, in_order, half, 0, in_order, 0x00000800)));
+}
+LANES(no_leading_one) { return aie::broadcast<float, 8>(float(clb(int32(x[0]) - 1))); }
 LANES(bad_lane) { return aie::broadcast<float, 8>(x.get(8)); }
 LANES(bad_piece) { return x.insert(2, x.extract<4>(0)); }
 LANES(bad_shift) { return real(aie::downshift(whole(x), 63)); }
