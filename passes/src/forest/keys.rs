@@ -11,6 +11,7 @@ use gaia_dialects::ir::machine::MAX_LANES;
 use gaia_dialects::ir::{Region, Registry, Value};
 use gaia_dialects::kernel::WORD_BYTES;
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::Cost;
 use super::code::Code;
@@ -19,19 +20,24 @@ const INFINITY: i32 = f32::INFINITY.to_bits() as i32;
 /// A threshold that no key is above.
 pub const NEVER: i32 = i32::MAX;
 
-/// Beyond this many blocks, those between them are made too, so that one loop makes them all.
-const SPARSE_BLOCKS: usize = 32;
+/// The most vectors that get code of their own. Beyond it, those between them are taken too, so that a loop serves.
+const SPARSE_VECTORS: usize = 32;
 
-/// The keys of some neighbouring features.
+/// A vector of keys.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Block {
-    pub features: Range<usize>,
+    pub features: Vec<usize>,
     pub nan_left: bool,
 }
 
 /// The layout of a buffer of keys: a vector for each block, then one spare word.
 pub struct Keys {
     pub blocks: Vec<Block>,
+    /// The features that the kernel keeps.
+    pub kept: Vec<Range<usize>>,
+    /// Whether blocks have just the features that are read, rather than neighbours.
+    gathered: bool,
+    words: FxHashMap<(usize, bool), usize>,
 }
 
 /// A test goes right if its feature's key is above this.
@@ -42,24 +48,36 @@ pub fn threshold(test: &Test) -> i32 {
 
 impl Keys {
     pub fn new<'a>(reads: impl Iterator<Item = &'a (usize, bool)>, features: usize) -> Self {
-        let used = reads.map(|&(feature, nan_left)| (feature / MAX_LANES, nan_left));
-        let mut used = used.dedup().sorted().dedup().collect_vec();
-        let kinds = used.iter().map(|block| block.1).sorted().dedup().collect_vec();
+        let reads = reads.copied().unique().sorted().collect_vec();
+        let mut used =
+            reads.iter().map(|&(feature, nan_left)| (feature / MAX_LANES, nan_left)).sorted().dedup().collect_vec();
+        let kinds = used.iter().map(|vector| vector.1).sorted().dedup().collect_vec();
         if let [(first, _), .., (last, _)] = used[..]
-            && used.len() > SPARSE_BLOCKS
+            && used.len() > SPARSE_VECTORS
         {
-            used = (first..=last).cartesian_product(kinds).collect();
+            used = (first..=last).cartesian_product(kinds.iter().copied()).collect();
         }
-        let block =
-            |(index, nan_left)| Block { features: index * MAX_LANES..features.min((index + 1) * MAX_LANES), nan_left };
-        Self { blocks: used.into_iter().map(block).collect() }
+        let span = |index: usize| index * MAX_LANES..features.min((index + 1) * MAX_LANES);
+        let mut blocks = Vec::new();
+        for nan_left in kinds {
+            let own = reads.iter().filter(|read| read.1 == nan_left).map(|read| read.0).collect_vec();
+            blocks.extend(own.chunks(MAX_LANES).map(|features| Block { features: features.into(), nan_left }));
+        }
+        let gathered = 2 * blocks.len() <= used.len() && blocks.len() <= SPARSE_VECTORS;
+        if !gathered {
+            blocks =
+                used.iter().map(|&(index, nan_left)| Block { features: span(index).collect(), nan_left }).collect();
+        }
+        let mut words = FxHashMap::default();
+        for (block, first) in blocks.iter().zip((0..).step_by(MAX_LANES)) {
+            words.extend(block.features.iter().map(|&feature| (feature, block.nan_left)).zip(first..));
+        }
+        Self { blocks, kept: used.iter().map(|vector| vector.0).dedup().map(span).collect(), gathered, words }
     }
 
     /// The word that holds a test's key.
     pub fn word(&self, test: &Test) -> usize {
-        let own = (test.feature - test.feature % MAX_LANES, test.nan_left);
-        let block = self.blocks.partition_point(|block| (block.features.start, block.nan_left) < own);
-        block * MAX_LANES + test.feature % MAX_LANES
+        self.words[&(test.feature, test.nan_left)]
     }
 
     pub fn bytes(&self, test: &Test) -> i32 {
@@ -75,11 +93,9 @@ impl Keys {
     }
 
     pub fn cost(&self) -> Cost {
-        Cost {
-            cycles: 16 + 5 * self.blocks.len(),
-            words: self.words() + 8 * MAX_LANES,
-            code: 8 * self.blocks.len().min(6),
-        }
+        let blocks = self.blocks.len();
+        let (each, written) = if self.gathered { (14, blocks) } else { (6, blocks.min(8)) };
+        Cost { cycles: 14 + each * blocks, words: self.words() + 8 * MAX_LANES, code: each * written }
     }
 }
 

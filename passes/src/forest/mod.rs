@@ -19,8 +19,7 @@ use std::rc::Rc;
 pub use cut::cut_large_trees;
 use gaia_dialects::forest::{Forest, Tree};
 use gaia_dialects::ir::{Op, Region, Registry, Value};
-use gaia_dialects::sched::Ranges;
-use gaia_dialects::sched::forest::{Method, ROWS};
+use gaia_dialects::sched::forest::Method;
 use gaia_dialects::{Result, ensure, error};
 use itertools::Itertools;
 pub use keys::{Block, key_code};
@@ -29,7 +28,6 @@ use rustc_hash::FxHashMap;
 use self::ballot::Ballot;
 use self::code::Code;
 use self::keys::Keys;
-use crate::plan::Operand;
 
 /// Far more than a tile holds. No table is built beyond it.
 const MAX_WORDS: usize = 1 << 20;
@@ -126,14 +124,8 @@ pub struct Demand {
     pub cost: Cost,
     /// The keys that must be in its buffer, a vector for each.
     pub blocks: Vec<Block>,
-}
-
-impl Block {
-    /// Where its features are in x, for a task on one row.
-    pub fn positions(&self, x: &Operand, task: &Ranges) -> Range<usize> {
-        let row = x.position.at(&[task[ROWS].start]);
-        row + self.features.start..row + self.features.end
-    }
+    /// The features that it waits for and keeps.
+    pub features: Vec<Range<usize>>,
 }
 
 /// The code of a share.
@@ -178,7 +170,12 @@ impl Ensemble {
         let mut demands = self.demands.borrow_mut();
         Rc::clone(demands.entry(share).or_insert_with_key(|share| {
             let run = self.run(share.trees.clone());
-            Rc::new(Demand { share: share.clone(), cost: run.cost(share.method), blocks: run.keys.blocks })
+            Rc::new(Demand {
+                share: share.clone(),
+                cost: run.cost(share.method),
+                blocks: run.keys.blocks,
+                features: run.keys.kept,
+            })
         }))
     }
 

@@ -26,8 +26,10 @@ impl Program<'_> {
         let layer = &self.plan.network.layers[self.plan.work.pieces[piece].layer];
         let (memory, aggregate) =
             (self.memory(Role::Forest(piece)), layer.combiner.ok_or_else(|| error!("a forest needs an aggregate"))?);
+        let row = layer.row_start(ranges);
         for (number, block) in demand.blocks.iter().enumerate() {
-            let value = self.read_operand(piece, 0, &block.positions(&layer.inputs()[0], ranges).collect_vec())?;
+            let value =
+                self.read_operand(piece, 0, &block.features.iter().map(|feature| row + feature).collect_vec())?;
             let value = self.step.shuffle(value, None, (0..MAX_LANES as u8).map(|lane| lane % value.lanes));
             let value = self.step.effect(Operation::Keys { value, nan_left: block.nan_left }, MAX_LANES);
             let at = self.step.word(RESULTS, memory, number * MAX_LANES);

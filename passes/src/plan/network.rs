@@ -6,7 +6,7 @@ use gaia_dialects::elementwise::Function;
 use gaia_dialects::forest::Forest;
 use gaia_dialects::ir::{AffineExpr, Elem, Op, Registry, Tensor, Value, ValueMap};
 use gaia_dialects::loops::{self, Nest, combiner, padded_positions, view_positions};
-use gaia_dialects::sched::forest::{Method, TREES};
+use gaia_dialects::sched::forest::{Method, ROWS, TREES};
 use gaia_dialects::sched::{self, Ranges, Schedule};
 use gaia_dialects::{Result, bail, ensure, error};
 use itertools::Itertools;
@@ -105,6 +105,11 @@ impl Layer<'_> {
     pub fn demand(&self, schedule: &Schedule, ranges: &Ranges) -> Result<Option<Rc<Demand>>> {
         let Some(ensemble) = &self.ensemble else { return Ok(None) };
         Ok(Some(ensemble.demand(Share { method: Method::of(schedule)?, trees: ranges[TREES].clone() })))
+    }
+
+    /// If it is a forest, where the features of a task's row start in its first operand.
+    pub fn row_start(&self, task: &Ranges) -> usize {
+        self.operands[0].position.at(&[task[ROWS].start])
     }
 
     /// The first ONNX node that it stands for.

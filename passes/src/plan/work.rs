@@ -250,9 +250,8 @@ impl Work {
     }
 
     fn features_read(&self, layer: &Layer, demand: &Demand, ranges: &Ranges) -> Vec<CellId> {
-        let x = &layer.inputs()[0];
-        let elements =
-            demand.blocks.iter().flat_map(|block| block.positions(x, ranges)).filter_map(|at| x.data.element(at));
+        let (x, row) = (&layer.inputs()[0], layer.row_start(ranges));
+        let elements = demand.features.iter().cloned().flatten().filter_map(|feature| x.data.element(row + feature));
         let cells = elements.map(|element| self.homes[element as usize].0).dedup();
         cells.chain(self.cells_read(layer.start().into_iter(), ranges)).sorted().dedup().collect()
     }

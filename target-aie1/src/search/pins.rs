@@ -175,10 +175,7 @@ impl Pins {
             ensure!(size > 0, "option '{option}' must be at least 1");
             let applies =
                 |shape: &Shape| shape.kind.has_weights() && (option != "tile-input" || shape.kind != Kind::Forest);
-            ensure!(
-                shapes.iter().any(applies),
-                "option '{option}' applies to no layer of this model"
-            );
+            ensure!(shapes.iter().any(applies), "option '{option}' applies to no layer of this model");
             for (pins, shape) in self.layers.iter_mut().zip(shapes).filter(|(_, shape)| applies(shape)) {
                 let split = match option {
                     "tile-batch" => Split::Batch,

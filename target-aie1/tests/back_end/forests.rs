@@ -100,7 +100,7 @@ fn events(width: usize, random: &mut ChaCha8Rng) -> Rows {
 
 fn random_recipe(random: &mut ChaCha8Rng) -> Recipe {
     Recipe {
-        features: *[1, 3, 8, 13, 16, 20, 37].choose(random).unwrap(),
+        features: *[1, 3, 8, 13, 16, 20, 37, 300].choose(random).unwrap(),
         depth: *[0, 1, 2, 3, 4, 5, 5, 8].choose(random).unwrap(),
         pruning: *[0.0, 0.2, 0.4].choose(random).unwrap(),
         sharing: *[0.0, 0.0, 0.2].choose(random).unwrap(),
