@@ -33,10 +33,8 @@ pub struct Block {
 /// The layout of a buffer of keys: a vector for each block, then one spare word.
 pub struct Keys {
     pub blocks: Vec<Block>,
-    /// The features that the kernel keeps.
-    pub kept: Vec<Range<usize>>,
-    /// Whether blocks have just the features that are read, rather than neighbours.
-    gathered: bool,
+    /// If blocks have just the features that are read, rather than neighbours, the vectors to gather them from.
+    pub awaited: Vec<Range<usize>>,
     words: FxHashMap<(usize, bool), usize>,
 }
 
@@ -72,7 +70,8 @@ impl Keys {
         for (block, first) in blocks.iter().zip((0..).step_by(MAX_LANES)) {
             words.extend(block.features.iter().map(|&feature| (feature, block.nan_left)).zip(first..));
         }
-        Self { blocks, kept: used.iter().map(|vector| vector.0).dedup().map(span).collect(), gathered, words }
+        let awaited = used.iter().filter(|_| gathered).map(|vector| vector.0).dedup().map(span).collect();
+        Self { blocks, awaited, words }
     }
 
     /// The word that holds a test's key.
@@ -92,10 +91,9 @@ impl Keys {
         self.spare_word() + 1
     }
 
+    /// Beyond that of the tasks that make them: the wait for the last, and their constants.
     pub fn cost(&self) -> Cost {
-        let blocks = self.blocks.len();
-        let (each, written) = if self.gathered { (14, blocks) } else { (6, blocks.min(8)) };
-        Cost { cycles: 14 + each * blocks, words: self.words() + 8 * MAX_LANES, code: each * written }
+        Cost { cycles: 14, words: self.words() + 8 * MAX_LANES, code: 0 }
     }
 }
 

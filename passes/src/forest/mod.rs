@@ -124,8 +124,8 @@ pub struct Demand {
     pub cost: Cost,
     /// The keys that must be in its buffer, a vector for each.
     pub blocks: Vec<Block>,
-    /// The features that it waits for and keeps.
-    pub features: Vec<Range<usize>>,
+    /// The features to wait for before any key is made.
+    pub awaited: Vec<Range<usize>>,
 }
 
 /// The code of a share.
@@ -174,7 +174,7 @@ impl Ensemble {
                 share: share.clone(),
                 cost: run.cost(share.method),
                 blocks: run.keys.blocks,
-                features: run.keys.kept,
+                awaited: run.keys.awaited,
             })
         }))
     }

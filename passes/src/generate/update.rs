@@ -56,6 +56,7 @@ impl Program<'_> {
         let accumulators = accumulators(layer, schedule, &task.ranges);
         let block = Block { number, piece, layer, schedule, ranges: &task.ranges, accumulators, across };
         match &task.stage {
+            &Stage::Keys(keys) => self.make_keys(number, keys, block.ranges),
             Stage::Finish { partials, defines } => self.finish(&block, partials.clone(), defines.clone()),
             &Stage::Update { first, opens, spills } => {
                 if opens && layer.start().is_some() {
@@ -63,7 +64,7 @@ impl Program<'_> {
                     self.end_step();
                 }
                 match &piece.demand {
-                    Some(demand) => self.vote(number, demand, block.ranges)?,
+                    Some(_) => self.vote(number)?,
                     None => self.update(&block)?,
                 }
                 if spills {

@@ -60,7 +60,7 @@ impl<'p> Scratch<'p> {
                     last_reads.extend(task.needs.iter().map(|cell| (cell + first_cell, index)));
                     in_registers = match &task.stage {
                         Stage::Finish { defines, .. } => defines.start + first_cell..defines.end + first_cell,
-                        Stage::Update { .. } => 0..0,
+                        Stage::Keys(_) | Stage::Update { .. } => 0..0,
                     };
                     if first && plan.schedules[piece.layer].loops.iter().any(|level| level.mode == Mode::Slide) {
                         let read = piece.tasks.iter().flat_map(|task| &task.needs).map(|&cell| plan.cell(cell).tensor);

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::{Element, Layer, Network, Node, Operand};
-use crate::forest::Demand;
+use crate::forest::{Block, Demand};
 
 const MAX_TASKS: usize = 1 << 22;
 
@@ -31,6 +31,8 @@ pub struct Cell {
 /// What a task does to the accumulators of its box.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stage {
+    /// Before a forest's update: turns a block of its features into keys.
+    Keys(usize),
     /// Runs the body on them.
     Update {
         /// No step has been taken on them yet.
@@ -209,10 +211,9 @@ impl Work {
                 let last = reduction().all(|(block, whole)| block.end == whole.end);
                 let stays = !last && blocks.peek().is_some_and(|next| next[..parallel] == ranges[..parallel]);
                 let start = layer.start().filter(|_| first && piece.starts);
-                let needs = match &piece.demand {
-                    Some(demand) => self.features_read(layer, demand, &ranges),
-                    None => self.cells_read(layer.inputs().iter().chain(start), &ranges),
-                };
+                let inputs = layer.inputs().iter().filter(|_| piece.demand.is_none());
+                let needs = self.cells_read(inputs.chain(start), &ranges);
+                piece.tasks.extend(piece.demand.iter().flat_map(|demand| self.key_tasks(layer, demand, &ranges)));
                 let stage = Stage::Update { first, opens, spills: !last && !stays };
                 let in_round = depth > 0 && blocks.peek().is_some();
                 let task = |stage, needs, holds: bool| {
@@ -249,11 +250,23 @@ impl Work {
         Ok(())
     }
 
-    fn features_read(&self, layer: &Layer, demand: &Demand, ranges: &Ranges) -> Vec<CellId> {
+    /// Each runs as soon as its features are there.
+    fn key_tasks(&self, layer: &Layer, demand: &Demand, ranges: &Ranges) -> Vec<Task> {
         let (x, row) = (&layer.inputs()[0], layer.row_start(ranges));
-        let elements = demand.features.iter().cloned().flatten().filter_map(|feature| x.data.element(row + feature));
-        let cells = elements.map(|element| self.homes[element as usize].0).dedup();
-        cells.chain(self.cells_read(layer.start().into_iter(), ranges)).sorted().dedup().collect()
+        let task = |(number, block): (usize, &Block)| {
+            let awaited = demand.awaited.iter().filter(|_| number == 0).cloned().flatten();
+            let elements = block.features.iter().copied().chain(awaited).filter_map(|at| x.data.element(row + at));
+            let needs = elements.map(|element| self.homes[element as usize].0).dedup().sorted().dedup().collect();
+            Task {
+                ranges: ranges.clone(),
+                stage: Stage::Keys(number),
+                needs,
+                gate: Vec::new(),
+                holds: false,
+                ends_round: false,
+            }
+        };
+        demand.blocks.iter().enumerate().map(task).collect()
     }
 
     fn cells_read<'a>(&self, operands: impl Iterator<Item = &'a Operand>, ranges: &Ranges) -> Vec<CellId> {

@@ -73,6 +73,7 @@ pub fn rolled_size(plan: &Plan, kernel: usize, size: impl Fn(&Item) -> f32) -> (
                         codes.extend(spills.then_some(Code::new(hash((4, piece)), 2.0)));
                         continue;
                     }
+                    Stage::Keys(_) => (hash((6, key)), 0..0),
                     Stage::Finish { defines, .. } => {
                         (hash((5, key)), defines.start + first_cell..defines.end + first_cell)
                     }

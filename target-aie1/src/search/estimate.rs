@@ -79,7 +79,7 @@ fn memory(plan: &Plan, kernel: usize, capacity: usize) -> (usize, usize) {
         Item::Get { cell, keep: true, .. } => cell..cell + 1,
         Item::Task { piece, task } => match &plan.work.pieces[piece].tasks[task].stage {
             Stage::Finish { defines, .. } => defines.start + first_cell..defines.end + first_cell,
-            Stage::Update { .. } => 0..0,
+            Stage::Keys(_) | Stage::Update { .. } => 0..0,
         },
         _ => 0..0,
     };

@@ -112,7 +112,9 @@ impl Problem<'_> {
         for ranges in schedule.pieces(&layer.nest).take_while(|ranges| layer.ensemble.is_some() && ranges[0].start == 0)
         {
             trees = trees.max(
-                layer.demand(&schedule, &ranges)?.map_or(0, |demand| demand.cost.words + demand.features.len() * LANES),
+                layer
+                    .demand(&schedule, &ranges)?
+                    .map_or(0, |demand| demand.cost.words + demand.awaited.len().max(demand.blocks.len()) * LANES),
             );
         }
         Ok(trees + table_words(layer, &schedule, &piece.extents) + operand_words(layer, &schedule) + results)

@@ -151,6 +151,7 @@ impl<'a> Sketcher<'a> {
         let (accumulators, steps) = self.counts(number, &task.ranges);
         let each = |region: Cost| region.operations + region.reciprocals * 1.5 * cost.width as f32;
         match task.stage {
+            Stage::Keys(_) => key_operations(task),
             Stage::Update { .. } if let Some(demand) = &piece.demand => demand.cost.code as f32,
             Stage::Update { .. } => accumulators * steps * (each(body) + cost.shuffles).max(cost.loads / 2.0).max(1.0),
             Stage::Finish { .. } => accumulators * (each(finish) + cost.chains + cost.folds + 1.0),
@@ -202,6 +203,7 @@ impl<'a> Sketcher<'a> {
         let (accumulators, steps) = self.counts(number, &task.ranges);
         let lanes = cost.lanes.map_or(1, |axis| task.ranges[axis].len().min(cost.width)) as f32;
         match &task.stage {
+            Stage::Keys(_) => clocks.vector_unit = clocks.vector_unit.max(operands) + key_operations(task),
             Stage::Update { .. } if let Some(demand) = &piece.demand => {
                 clocks.vector_unit = clocks.vector_unit.max(operands) + demand.cost.cycles as f32;
                 clocks.sums = clocks.vector_unit;
@@ -236,6 +238,11 @@ impl<'a> Sketcher<'a> {
             }
         }
     }
+}
+
+/// A forest's vector of keys takes five operations and a store, after its lanes have been gathered.
+fn key_operations(task: &Task) -> f32 {
+    5.0 + task.needs.len().min(crate::device::LANES) as f32
 }
 
 fn piece_cost(plan: &Plan, piece: &Piece) -> PieceCost {
