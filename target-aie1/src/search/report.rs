@@ -172,7 +172,8 @@ impl Reporter<'_> {
             "parallelism": parallelism(choice, shape),
             "kernels": schedule.kernels,
             "loops": schedule.loops.iter().map(ToString::to_string).collect_vec(),
-            "same_cycles_for_every_event": true,
+            // The kernel dialect has no branch, and its loops have fixed counts.
+            "timing": "the same instructions for every event; bank conflicts that depend on data at their worst",
             "shape_analysis": {
                 "class": shape.class(),
                 "parallel": layer.nest.parallel,

@@ -1,6 +1,6 @@
 //! What fits in one bundle.
 
-use super::program::Instr;
+use super::program::{Access, Instr};
 use crate::timing::machine::{SHARED_WITH_MULTIPLY, Slot};
 
 /// For each slot, an instruction and its index in the block.
@@ -56,10 +56,14 @@ impl<'b> Bundle<'b> {
     }
 
     /// The cycles that its accesses are expected to lose to each other. The compiler does not know the banks.
+    /// Where data decides the bank, it is the worst case.
     pub fn bank_stalls(&self) -> f64 {
-        let banks = || self.0.iter().flatten().filter_map(|(_, instr)| Some(instr.access()?.banks));
-        let meet = |a: u8, b: u8| f64::from((a & b).count_ones()) / f64::from((a.count_ones() * b.count_ones()).max(1));
-        let loses = |(index, later)| banks().take(index).map(|earlier| meet(earlier, later)).sum::<f64>().min(1.0);
-        banks().enumerate().map(loses).sum()
+        let accesses = || self.0.iter().flatten().filter_map(|(_, instr)| instr.access());
+        let meet = |a: &Access, b: &Access| {
+            let pairs = if a.computed || b.computed { 1 } else { a.banks.count_ones() * b.banks.count_ones() };
+            f64::from((a.banks & b.banks).count_ones()) / f64::from(pairs.max(1))
+        };
+        let loses = |(index, later)| accesses().take(index).map(|earlier| meet(earlier, later)).sum::<f64>().min(1.0);
+        accesses().enumerate().map(loses).sum()
     }
 }

@@ -153,7 +153,7 @@ fn first_overlap(first: &Access, second: &Access, least: i64, most: i64) -> Opti
     if first.array != second.array || first.reach.1 <= second.reach.0 || second.reach.1 <= first.reach.0 {
         return None;
     }
-    if (first.outer, first.stride) != (second.outer, second.stride) {
+    if first.computed || second.computed || (first.outer, first.stride) != (second.outer, second.stride) {
         return unknown;
     }
     (least..=most).find(|trips| {

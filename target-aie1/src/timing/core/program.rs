@@ -25,6 +25,8 @@ pub struct Access {
     pub banks: u8,
     /// Whether the compiler must assume that it overlaps every other access.
     pub aliased: bool,
+    /// Whether its address depends on data.
+    pub computed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -229,7 +229,7 @@ impl<'k> Translator<'k> {
         let pointer = self.derived(Kind::PointerAdd, self.value(&op.operands[1])?, array);
         let reach = (0, op.operands[0].ty().count() as i64);
         let banks = banks(self.kernel.arrays[array].addresses.first().copied(), reach);
-        let access = Access { array, aliased, words, reach, banks, outer: u64::MAX, ..Access::default() };
+        let access = Access { array, aliased, words, reach, banks, computed: true, ..Access::default() };
         Ok(self.emit(Kind::Load, &[(pointer, SCALAR)], Place::Memory(access), files_of(op.result()?.ty())))
     }
 
