@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 
 use super::{Elem, Evaluator, Op, Region, Registry, Semantics, Tensor, Type, Value, ValueMap};
-use crate::{Result, bail, error};
+use crate::{Result, bail, ensure, error};
 
 /// The lanes of a register.
 pub const MAX_LANES: usize = 8;
@@ -92,10 +92,14 @@ pub fn prepare_kernel(op: &Op, registry: &Registry) -> Result<Evaluator> {
     Ok(Box::new(move |inputs| {
         let mut machine = initial.clone();
         let (input_ports, output_ports) = ports.split_at(inputs.len());
-        for (&(slot, is_memory), input) in input_ports.iter().zip(inputs) {
+        for (port, (&(slot, is_memory), input)) in input_ports.iter().zip(inputs).enumerate() {
             let words = input.bits().map(|bits| bits as u32);
             match is_memory {
-                true => machine.memories[slot] = words.collect(),
+                true => {
+                    let (size, sent) = (machine.memories[slot].len(), input.count());
+                    ensure!(size == sent, "the kernel's window on input {port} has {size} words, but is sent {sent}");
+                    machine.memories[slot] = words.collect();
+                }
                 false => machine.queues[slot] = words.collect(),
             }
         }
