@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use gaia_dialects::builtin::events_per_call;
 use gaia_dialects::elementwise::Function;
 use gaia_dialects::forest::Forest;
 use gaia_dialects::ir::{AffineExpr, Elem, Op, Registry, Tensor, Value, ValueMap};
@@ -129,6 +130,7 @@ pub struct Network<'f> {
 impl<'f> Network<'f> {
     pub fn new(function: &'f Op, registry: &Registry) -> Result<Self> {
         let [body] = &function.regions[..] else { bail!("expected a function") };
+        ensure!(events_per_call(function)? == 1, "a function that takes several events a call cannot be scheduled");
         let mut network = Self { inputs: Vec::new(), layers: Vec::new(), outputs: Vec::new(), elements: 0 };
         let mut values = ValueMap::default();
         for arg in &body.args {

@@ -14,6 +14,8 @@ use super::{Element, Layer, Network, Node, Operand};
 use crate::forest::{Block, Demand};
 
 const MAX_TASKS: usize = 1 << 22;
+/// The planner keeps a few bits for each pair of a kernel and a cell.
+const MAX_PAIRS: usize = 1 << 31;
 
 pub type CellId = u32;
 
@@ -140,6 +142,8 @@ impl Work {
         let size = work.kernels.max(work.inputs.len()).max(work.outputs.len()) * graph.replicas;
         ensure!(size <= MAX_KERNELS, "a graph has at most {MAX_KERNELS} kernels and ports");
         ensure!(work.tasks * graph.replicas <= MAX_TASKS, "the replicas have more than {MAX_TASKS} blocks of work");
+        let pairs = size * work.cells.len() * graph.replicas;
+        ensure!(pairs <= MAX_PAIRS, "{size} kernels or ports are too many for tensors this large");
         Ok(work)
     }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use gaia_dialects::ir::Code;
+use gaia_dialects::sched::MAX_KERNELS;
 use gaia_dialects::{Result, bail, ensure, error};
 use gaia_passes::{Options, PassDef};
 use itertools::Itertools;
@@ -26,6 +27,7 @@ pub struct LayerConfig {
 #[serde(deny_unknown_fields, default)]
 pub struct GraphPins {
     pub replicas: Option<usize>,
+    pub collectors: Option<usize>,
     pub cascades: Option<bool>,
     pub windows: Option<bool>,
     pub hold_results: Option<bool>,
@@ -137,9 +139,11 @@ impl Pins {
             layouts.iter().join(", ")
         );
         let mut narrow = |what: String, keeps: &dyn Fn(&Strategy) -> bool| {
-            let serves = |shape: &Shape| {
-                shape.kind.has_weights() && Strategy::all().any(|found| keeps(found) && found.serves(shape.kind))
-            };
+            // A strategy for layers with weights leaves the small nests around them alone, even if it could serve them.
+            let kinds =
+                Strategy::all().filter(|found| keeps(found)).flat_map(|found| found.contract.kinds).collect_vec();
+            let weighted = kinds.iter().any(|kind| kind.has_weights());
+            let serves = |shape: &Shape| kinds.contains(&&shape.kind) && shape.kind.has_weights() == weighted;
             ensure!(shapes.iter().any(serves), "{what} serves no layer of this model");
             for (pins, _) in self.layers.iter_mut().zip(shapes).filter(|(_, shape)| serves(shape)) {
                 pins.strategies.retain(|strategy| keeps(strategy));
@@ -203,6 +207,7 @@ impl Pins {
         let sizes = graph.input_slices.iter().chain(&graph.output_slices).flatten().chain(&graph.replicas);
         ensure!(sizes.copied().all(|size| (1..1 << 31).contains(&size)), "replicas and slices must be at least 1");
         ensure!(graph.unroll.is_none_or(|unroll| unroll <= 4096), "unroll is at most 4096");
+        ensure!(graph.collectors.is_none_or(|count| count < MAX_KERNELS), "collectors is below {MAX_KERNELS}");
         self.graph = config.graph;
         for (name, entry) in config.layers {
             let index = names.iter().position(|known| *known == name).ok_or_else(|| {
@@ -236,6 +241,7 @@ impl Pins {
         for ((pins, choice), shape) in self.layers.iter().zip(&mut design.layers).zip(shapes) {
             pins.enforce(choice, shape);
         }
+        design.collectors = self.graph.collectors.unwrap_or(design.collectors);
         let (pins, graph) = (&self.graph, &mut design.graph);
         graph.replicas = pins.replicas.unwrap_or(graph.replicas);
         graph.links = pins.cascades.unwrap_or(graph.links);
@@ -280,6 +286,7 @@ impl LayerConfig {
         };
         let graph = GraphPins {
             replicas: Some(design.graph.replicas),
+            collectors: Some(design.collectors),
             cascades: Some(design.graph.links),
             windows: Some(design.graph.windows),
             hold_results: Some(design.graph.hold_results),

@@ -256,8 +256,9 @@ impl Problem<'_> {
         design.graph.links = !self.has_images();
         self.settle(&mut design);
         // More ports than the first kernels can read come in through kernels of their own.
-        while self.ports(graph) > 3
-            && 2 * design.collectors < self.ports(graph)
+        while self.pins.graph.collectors.is_none()
+            && self.ports(&design.graph) > 3
+            && 2 * design.collectors < self.ports(&design.graph)
             && self.with_plan(&design, |_| Ok(())).is_err()
         {
             design.collectors += 1;
