@@ -65,12 +65,13 @@ fn hostile_names_stay_inert() {
 #[test]
 fn three_tools_give_the_same_sources_as_compile() {
     for (model, flag, option) in
-        [("jet_mlp", "--max-tiles 2", "=max-tiles=2"), ("two_heads", "--plio-bits 64", "=plio-bits=64")]
+        [("jet_mlp", "--max-tiles 2", "max-tiles=2"), ("two_heads", "--plio-bits 64", "plio-bits=64")]
     {
         let shell = Shell::new();
         shell.ok(&format!("gaia_ml compile $DATA/{model}.onnx -o one {flag}"));
         shell.ok(&format!(
-            "gaia-translate --import-onnx $DATA/{model}.onnx | gaia-opt --gaia-aie1-pipeline{option} \
+            "gaia-translate --import-onnx $DATA/{model}.onnx \
+             | gaia-opt --gaia-aie1-pipeline='{option} search-effort=0.02' \
              | gaia-translate --emit-adf -o three"
         ));
         for folder in ["graph", "kernels", "weights"] {

@@ -13,6 +13,9 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
+/// These tests are not about the search, which is slow in a debug build.
+const SHORT_SEARCH: &str = r#"gaia_ml() { command gaia_ml "$@" --search-effort 0.02; }"#;
+
 /// A scratch directory in which shell commands find the programs, and the models under `$DATA`.
 struct Shell(TempDir);
 
@@ -41,7 +44,10 @@ impl Shell {
     fn run(&self, script: &str) -> Outcome {
         let programs = Path::new(env!("CARGO_BIN_EXE_gaia_ml")).parent().unwrap();
         let mut shell = Command::new("bash");
-        shell.args(["-o", "pipefail", "-c", script]).current_dir(self.0.path()).stdin(Stdio::null());
+        shell
+            .args(["-o", "pipefail", "-c", &format!("{SHORT_SEARCH}\n{script}")])
+            .current_dir(self.0.path())
+            .stdin(Stdio::null());
         shell.env("PATH", format!("{}:{}", programs.display(), std::env::var("PATH").unwrap()));
         let output = shell.env("BIN", programs).env("DATA", testdata()).env_remove("RUST_LOG").output().unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
