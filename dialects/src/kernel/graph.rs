@@ -157,17 +157,22 @@ pub(super) fn ops() -> [OpDef; 3] {
 }
 
 fn verify_program(op: &Op) -> Result<()> {
+    check_body(op, |ty| Ok(Channel::of(ty)? == Channel::Window))
+}
+
+/// Checks the region of a kernel, in which a window is memory and any other channel stands for itself.
+pub fn check_body(op: &Op, is_window: fn(&Type) -> Result<bool>) -> Result<()> {
     let body = &op.regions[0];
     let channels: Vec<_> = op.operands.iter().chain(&op.results).collect();
     ensure!(channels.len() == body.args.len(), "the body needs an argument for each operand and result");
     for (channel, arg) in channels.into_iter().zip(&body.args) {
-        let fits = match Channel::of(channel.ty())? {
-            Channel::Window => matches!(arg.ty(), Type::MemRef(_, Elem::F32)),
-            _ => arg.ty() == channel.ty(),
+        let fits = match is_window(channel.ty())? {
+            true => matches!(arg.ty(), Type::MemRef(_, Elem::F32)),
+            false => arg.ty() == channel.ty(),
         };
         ensure!(fits, "an argument of type {} cannot stand for {}", arg.ty(), channel.ty());
         element_count(&[arg.ty().count()])?;
     }
-    ensure!(body.yielded().is_empty(), "a program yields nothing");
+    ensure!(body.yielded().is_empty(), "a kernel yields nothing");
     check_isolated(body)
 }

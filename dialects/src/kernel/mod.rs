@@ -5,7 +5,7 @@ mod memory;
 mod vector;
 mod words;
 
-pub use graph::{Channel, Port, check_ports, check_slice, gather_output, slice_input};
+pub use graph::{Channel, Port, check_body, check_ports, check_slice, gather_output, slice_input};
 pub use memory::{Address, buffer_op};
 pub use vector::lane_value;
 pub use words::{LOOKUP_ALIGNMENT, WORD, WORD_BYTES, WordFunction, check_lookup, lookup_op, word_ops};

@@ -1,8 +1,8 @@
 //! The graph: PLIOs, kernels and the channels between them. Placement fills in the optional attributes.
 
 use gaia_dialects::ir::machine::prepare_kernel;
-use gaia_dialects::ir::{Attrs, Elem, Op, OpDef, Type, check_isolated, element_count};
-use gaia_dialects::kernel::{check_ports, check_slice, gather_output, slice_input};
+use gaia_dialects::ir::{Attrs, Elem, Op, OpDef, Type};
+use gaia_dialects::kernel::{check_body, check_ports, check_slice, gather_output, slice_input};
 use gaia_dialects::{Result, ensure, error};
 
 use super::{FIFO_DEPTHS, HOPS, INPUT, KERNEL, OUTPUT, YIELD};
@@ -98,19 +98,8 @@ pub(super) fn ops() -> [OpDef; 3] {
 }
 
 fn verify_kernel(op: &Op) -> Result<()> {
-    let body = &op.regions[0];
-    let channels: Vec<_> = op.operands.iter().chain(&op.results).collect();
-    ensure!(channels.len() == body.args.len(), "the body needs an argument for each operand and result");
-    for (channel, arg) in channels.into_iter().zip(&body.args) {
-        let fits = match Channel::of(channel.ty())? {
-            Channel::Window => matches!(arg.ty(), Type::MemRef(_, Elem::F32)),
-            _ => arg.ty() == channel.ty(),
-        };
-        ensure!(fits, "an argument of type {} cannot stand for {}", arg.ty(), channel.ty());
-        element_count(&[arg.ty().count()])?;
-    }
+    check_body(op, |ty| Ok(Channel::of(ty)? == Channel::Window))?;
     check_reader_attrs(op.operands.len(), &op.attrs, &[HOPS, FIFO_DEPTHS])?;
     ensure!(op.attrs.optional::<Vec<usize>>("tile")?.is_none_or(|tile| tile.len() == 2), "a tile is [column, row]");
-    ensure!(body.yielded().is_empty(), "a kernel yields nothing");
-    check_isolated(body)
+    Ok(())
 }
