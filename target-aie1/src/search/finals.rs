@@ -30,6 +30,9 @@ const USUAL_PESSIMISM: f64 = 1.07;
 /// How often the search starts again, because no finalist fitted or kept to the limits.
 const ATTEMPTS: usize = 4;
 
+/// How often a plan that keeps to its limits is challenged with fewer tiles.
+const CUTS: usize = 6;
+
 pub struct Finalist {
     pub design: Design,
     pub estimate: Estimate,
@@ -102,7 +105,7 @@ impl Problem<'_> {
         ops
     }
 
-    fn hold_final(&self, ranked: Vec<(Design, Estimate)>, goal: &Goal, finalists: &mut Vec<Finalist>) {
+    fn hold_final(&self, ranked: Vec<(Design, Estimate)>, goal: &Goal, aim: Aim, finalists: &mut Vec<Finalist>) {
         let mut pool = ranked
             .into_iter()
             .take(POOL)
@@ -130,7 +133,7 @@ impl Problem<'_> {
                 return;
             };
             let (traits, design, estimate, _) = pool.remove(next);
-            spent += self.enter(design, estimate, goal.fifo_aim(), finalists);
+            spent += self.enter(design, estimate, aim, finalists);
             // A finalist that is slower than it seemed casts doubt on the designs that resemble it.
             let modelled = finalists.last().and_then(|last| last.modelled.as_ref().ok());
             let surprise = modelled
@@ -163,7 +166,7 @@ impl Problem<'_> {
             let steering = if attempt == ATTEMPTS && best(&finalists, goal).is_some() { &fastest } else { goal };
             let mut explorer = Explorer::new(self, steering, caution, bias);
             match explorer.run(self.exploration()) {
-                Ok(ranked) => self.hold_final(ranked, goal, &mut finalists),
+                Ok(ranked) => self.hold_final(ranked, steering, goal.fifo_aim(), &mut finalists),
                 Err(error) if finalists.is_empty() => return Err(error),
                 Err(_) => break,
             }
@@ -179,6 +182,24 @@ impl Problem<'_> {
                     Some(error) if overflows_program_memory(error) => caution[1] *= 1.6,
                     _ => caution[0] *= 1.12,
                 },
+            }
+        }
+        // An estimate can be too gloomy as well, so see what fewer tiles can really do.
+        let mut tried = Vec::new();
+        while let Some(max_tiles) = best(&finalists, goal).and_then(|(_, figures)| goal.tighter_budget(&figures)) {
+            // If a bold cut fails, one tile fewer may still succeed.
+            let most = best(&finalists, goal).map_or(0, |(_, figures)| figures.tiles - 1);
+            let Some(max_tiles) = [max_tiles, most].into_iter().find(|budget| !tried.contains(budget)) else { break };
+            tried.push(max_tiles);
+            let mut smaller = fastest.clone();
+            smaller.max_tiles = max_tiles;
+            let mut explorer = Explorer::new(self, &smaller, caution, [1.0; 2]);
+            if let Ok(ranked) = explorer.run(self.exploration() / 2) {
+                self.hold_final(ranked, &smaller, goal.fifo_aim(), &mut finalists);
+            }
+            estimated += explorer.seen.len();
+            if tried.len() == CUTS {
+                break;
             }
         }
         let Some((winner, figures)) = best(&finalists, goal) else {

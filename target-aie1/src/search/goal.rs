@@ -12,6 +12,8 @@ pub const BURST_EVENTS: usize = 10;
 /// Without a budget, a tile must buy this much. With one, it only has to buy something.
 const TILE_PRICE: f64 = 1.02;
 const BUDGETED_TILE_PRICE: f64 = 1.001;
+/// So dear that no gain in speed pays for a tile.
+const PROHIBITIVE_TILE_PRICE: f64 = 1e6;
 /// The weight of the latency that is not the metric, which settles ties.
 const TIE_WEIGHT: f64 = 0.002;
 
@@ -88,8 +90,7 @@ impl Goal {
         };
         let target_interval = cycles("target-latency-us")?;
         let tile_price = match budget {
-            // So dear that no gain in speed pays for a tile.
-            _ if objective == "compact" || target_interval.is_some() => 1e6,
+            _ if objective == "compact" || target_interval.is_some() => PROHIBITIVE_TILE_PRICE,
             Some(_) => BUDGETED_TILE_PRICE,
             None => TILE_PRICE,
         };
@@ -111,6 +112,15 @@ impl Goal {
     pub fn fifo_aim(&self) -> Aim {
         let has_interval = self.weights[1] > TIE_WEIGHT || self.target_interval.or(self.required_interval).is_some();
         if has_interval { Aim::Interval } else { Aim::FirstOutput }
+    }
+
+    /// If the fewest tiles are wanted within limits that a plan keeps to, a smaller budget that may still do.
+    pub fn tighter_budget(&self, plan: &Figures) -> Option<usize> {
+        let wanted = self.tile_price == PROHIBITIVE_TILE_PRICE && self.has_limits() && self.score(plan).0 == 0.0;
+        let interval = [self.target_interval, self.required_interval].into_iter().flatten().reduce(f64::min);
+        let in_proportion =
+            interval.map_or(plan.tiles, |limit| (plan.tiles as f64 * plan.interval / limit * 1.1).ceil() as usize);
+        (wanted && plan.tiles > 1).then(|| in_proportion.clamp(1, plan.tiles - 1))
     }
 
     /// The same goal with no limits and nearly free tiles.

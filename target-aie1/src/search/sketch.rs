@@ -162,8 +162,12 @@ impl<'a> Sketcher<'a> {
         let (plan, first_cell) = (self.plan, self.plan.first_cell(kernel) as usize);
         let items = &plan.programs[kernel];
         let flat: f32 = items.iter().map(|item| self.size(item)).sum();
-        let rolled = flat > plan.graph.unroll as f32;
-        let (code, overhead) = if rolled { rolled_size(plan, kernel, |item| self.size(item)) } else { (flat, 0.0) };
+        let excess = flat - plan.graph.unroll as f32;
+        let (code, overhead) =
+            if excess > 0.0 { rolled_size(plan, kernel, |item| self.size(item)) } else { (flat, 0.0) };
+        // The share of the loops that stay rolled, since the budget unrolls the others.
+        let rolled = (excess / (flat - code).max(1.0)).clamp(0.0, 1.0);
+        let overhead = overhead * rolled;
         let mut sketch = Sketch { code, ..Sketch::default() };
         let mut clocks = Clocks { vector_unit: ENTRY, ..Clocks::default() };
         let mut windows = Vec::new();
@@ -196,7 +200,7 @@ impl<'a> Sketcher<'a> {
         sketch
     }
 
-    fn task(&mut self, number: usize, task: &Task, first_cell: usize, rolled: bool, clocks: &mut Clocks) {
+    fn task(&mut self, number: usize, task: &Task, first_cell: usize, rolled: f32, clocks: &mut Clocks) {
         let (piece, cost) = (&self.plan.work.pieces[number], self.pieces[number]);
         let (layer, [body, finish]) = (&self.plan.network.layers[piece.layer], self.layers[piece.layer].0);
         let operands = task.needs.iter().map(|&cell| self.ready[cell as usize + first_cell]).fold(0.0, f32::max);
@@ -229,10 +233,10 @@ impl<'a> Sketcher<'a> {
                 ready += latency + 1.0;
                 clocks.vector_unit += busy + accumulators * joins + partials.len() as f32;
                 // In a loop, a sum keeps its register until it is finished, and long chains do not overlap.
-                if rolled && (layer.start().is_some() || latency > 2.0 * LATENCY) {
+                if layer.start().is_some() || latency > 2.0 * LATENCY {
                     let waits =
                         if joins * LATENCY + latency > 2.0 * LATENCY { ready } else { clocks.vector_unit + LATENCY };
-                    clocks.vector_unit = clocks.vector_unit.max(waits);
+                    clocks.vector_unit += rolled * (waits - clocks.vector_unit).max(0.0);
                 }
                 defines.clone().for_each(|cell| self.ready[cell as usize + first_cell] = ready);
             }
