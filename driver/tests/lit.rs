@@ -172,7 +172,7 @@ fn file_check() -> Result<(), Failed> {
         Ok(_) => Ok(()),
         Err(report) => {
             let start: Vec<_> = text.lines().take(60).map(|line| format!("{line:.240}")).collect();
-            let report = PrintDiagnostic::new_without_color(report);
+            let report = PrintDiagnostic::narrated(report);
             Err(format!("FileCheck failed:\n{report}\nThe input starts:\n{}", start.join("\n")).into())
         }
     }

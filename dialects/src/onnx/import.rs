@@ -205,7 +205,8 @@ impl<'m> Importer<'m, '_> {
     fn import_known(&mut self, operator: &Operator, node: &'m proto::Node, location: &Location) -> Outcome<'m> {
         let Some(opset) = self.model.opset(operator.domain) else {
             let domain = if operator.domain.is_empty() { "the default domain" } else { operator.domain };
-            bail!("the model imports no opset for {domain}")
+            let error = error!("the model imports no opset for {domain}").code(Code::CompileException);
+            return Err(error.help("the file may be truncated; export it again"));
         };
         if operator.domain.is_empty() && opset < OLDEST_OPSET {
             let message = error!("opset {opset} is older than {OLDEST_OPSET}, the oldest that is supported");
