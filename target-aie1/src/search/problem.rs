@@ -69,7 +69,7 @@ impl<'f> Problem<'f> {
             }
         });
         let names = names.collect_vec();
-        let pins = Pins::from_options(options, &names, &shapes)?;
+        let mut pins = Pins::from_options(options, &names, &shapes)?;
         let inputs = network.inputs.iter().map(|input| input.1.iter().product());
         let port_sizes: Vec<usize> = inputs.chain(network.outputs.iter().map(|output| output.len())).collect();
         let budget = options.optional("max-plios")?;
@@ -85,6 +85,10 @@ impl<'f> Problem<'f> {
             "logical" => {
                 let whole = port_sizes.iter().all(|size| size.is_multiple_of(least));
                 ensure!(whole, "events cannot go unpadded: these ports move {least} values at a time");
+                // A window would pad them.
+                if !port_sizes.iter().all(|size| size.is_multiple_of(HALF)) {
+                    pins.graph.windows = Some(false);
+                }
                 1
             }
             other => bail!("option 'io-vectorization' is auto, padded or logical, not '{other}'"),

@@ -1,5 +1,7 @@
 //! What the search found: each layer's shape and strategy, and the alternatives with why they lost.
 
+use std::cmp::Ordering;
+
 use gaia_dialects::Result;
 use gaia_dialects::sched::Schedule;
 use gaia_passes::Options;
@@ -142,10 +144,10 @@ impl Reporter<'_> {
         let change = |rival: f64, winner: f64| (rival / winner - 1.0) * 100.0;
         let (first, interval) =
             (change(rival.first_output, winner.first_output), change(rival.interval, winner.interval));
-        let verdict = if self.goal.score(rival) > self.goal.score(winner) {
-            "worse"
-        } else {
-            "too close for the estimate to tell"
+        let verdict = match self.goal.score(rival).partial_cmp(&self.goal.score(winner)) {
+            Some(Ordering::Greater) => "worse",
+            Some(Ordering::Less) => "better by the estimate alone, which does not decide",
+            _ => "no better",
         };
         format!(
             "{verdict}: first output {first:+.1}%, interval {interval:+.1}%, tiles {:+}",
@@ -197,9 +199,6 @@ impl Reporter<'_> {
         let entry = |finalist: &Finalist| {
             let (latency, reason) = match &finalist.modelled {
                 Ok(own) if finalist.design == *design => (self.figures(own, "modelled"), "chosen".into()),
-                Ok(own) if self.goal.score(own) == self.goal.score(figures) => {
-                    (self.figures(own, "modelled"), "no better".into())
-                }
                 Ok(own) => (self.figures(own, "modelled"), self.comparison(own, figures)),
                 Err(error) => (Json::Null, error.message()),
             };
