@@ -46,6 +46,10 @@ impl Mode {
         (Self::Lanes, "lanes"),
     ];
 
+    pub fn is_round(self) -> bool {
+        matches!(self, Self::Round | Self::Slide)
+    }
+
     /// Loops are nested in this order.
     fn depth(self) -> usize {
         match self {
@@ -172,6 +176,11 @@ impl Schedule {
         self.level(Mode::Lanes).first().map(|level| level.axis)
     }
 
+    /// The position of the loop that runs on a line buffer.
+    pub fn sliding_loop(&self) -> Option<usize> {
+        self.loops.iter().position(|level| level.mode == Mode::Slide)
+    }
+
     /// The most lanes that a vector uses: the smallest step around the lanes' loop.
     pub fn width(&self) -> usize {
         let around =
@@ -215,7 +224,7 @@ impl Schedule {
         ensure!(self.level(Mode::Lanes).len() <= 1, "only one loop can be in lanes");
         ensure!(points(Mode::Lanes) <= MAX_LANES, "a vector has {MAX_LANES} lanes, not {}", points(Mode::Lanes));
         ensure!(points(Mode::Unrolled) <= MAX_UNROLLED, "at most {MAX_UNROLLED} steps can be unrolled");
-        let rounds = self.loops.iter().filter(|level| matches!(level.mode, Mode::Round | Mode::Slide));
+        let rounds = self.loops.iter().filter(|level| level.mode.is_round());
         ensure!(rounds.count() <= 1, "only one loop can run in rounds");
         self.check_kernels(nest)?;
         ensure!((1..=MAX_CHAINS).contains(&self.chains), "a nest has from 1 to {MAX_CHAINS} chains");
@@ -309,7 +318,7 @@ impl Schedule {
         let mut trips = self.trips(nest).into_iter();
         let mut last_steps = nest.extents();
         self.loops.retain(|level| {
-            let idle = trips.next() == Some(1) && !matches!(level.mode, Mode::Round | Mode::Slide);
+            let idle = trips.next() == Some(1) && !level.mode.is_round();
             let needed = !idle || (level.step == 1 && last_steps[level.axis] != 1);
             if needed {
                 last_steps[level.axis] = level.step;

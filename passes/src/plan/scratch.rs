@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use gaia_dialects::ir::machine::MAX_LANES;
-use gaia_dialects::sched::Mode;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{CellId, Item, Plan, Stage};
+use super::{CellId, Item, Plan};
 
 /// The words that a vector of some lanes takes in memory: a register or half of one.
 pub fn slot_words(lanes: usize) -> usize {
@@ -58,11 +57,8 @@ impl<'p> Scratch<'p> {
                     let (piece, first) = (&plan.work.pieces[number], task == 0);
                     let task = &piece.tasks[task];
                     last_reads.extend(task.needs.iter().map(|cell| (cell + first_cell, index)));
-                    in_registers = match &task.stage {
-                        Stage::Finish { defines, .. } => defines.start + first_cell..defines.end + first_cell,
-                        Stage::Keys(_) | Stage::Update { .. } => 0..0,
-                    };
-                    if first && plan.schedules[piece.layer].loops.iter().any(|level| level.mode == Mode::Slide) {
+                    in_registers = task.defined(first_cell);
+                    if first && plan.schedules[piece.layer].sliding_loop().is_some() {
                         let read = piece.tasks.iter().flat_map(|task| &task.needs).map(|&cell| plan.cell(cell).tensor);
                         sliding.insert(number, read.dedup().sorted().dedup().collect());
                     }

@@ -61,6 +61,16 @@ pub struct Task {
     pub ends_round: bool,
 }
 
+impl Task {
+    /// The cells that it makes, in the replica whose cells start at `first_cell`.
+    pub fn defined(&self, first_cell: CellId) -> Range<CellId> {
+        match &self.stage {
+            Stage::Finish { defines, .. } => defines.start + first_cell..defines.end + first_cell,
+            Stage::Keys(_) | Stage::Update { .. } => 0..0,
+        }
+    }
+}
+
 /// The part of a nest that one kernel runs.
 #[derive(Clone, Debug)]
 pub struct Piece {
@@ -290,7 +300,7 @@ impl Work {
     /// Tasks that hold the kernel may wait for other kernels, but not for this one: nothing else can run here then.
     /// A round waits for all its operands first.
     fn gate(&self, piece: &mut Piece, schedule: &Schedule) -> Result<()> {
-        let rounds = schedule.loops.iter().any(|level| matches!(level.mode, Mode::Round | Mode::Slide));
+        let rounds = schedule.loops.iter().any(|level| level.mode.is_round());
         for unit in piece.tasks.split_inclusive_mut(|task| !task.holds) {
             let mut gate = Vec::new();
             for task in &*unit {

@@ -74,9 +74,7 @@ pub fn rolled_size(plan: &Plan, kernel: usize, size: impl Fn(&Item) -> f32) -> (
                         continue;
                     }
                     Stage::Keys(_) => (hash((6, key)), 0..0),
-                    Stage::Finish { defines, .. } => {
-                        (hash((5, key)), defines.start + first_cell..defines.end + first_cell)
-                    }
+                    Stage::Finish { .. } => (hash((5, key)), task.defined(first_cell)),
                 }
             }
         };

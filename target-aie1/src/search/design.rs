@@ -6,7 +6,7 @@ use gaia_dialects::{Result, error};
 use gaia_passes::plan::Layer;
 use serde::{Deserialize, Serialize};
 
-use crate::strategy::{Shape, Sizes, Split, Strategy};
+use crate::strategy::{Blocking, Shape, Sizes, Split, Strategy};
 
 /// Which kernels a layer's pieces go to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -38,10 +38,15 @@ impl Choice {
         Split::ALL.iter().map(|&split| self.pieces_along(shape, split)).product()
     }
 
+    /// The recipe that it names for a piece, or why its strategy has none.
+    pub fn blocking(&self, piece: &Shape) -> Result<Blocking, String> {
+        self.strategy.variants(piece).map(|mut variants| variants.swap_remove(self.variant % variants.len()))
+    }
+
     /// The schedule, but for its kernels.
     pub fn schedule(&self, layer: &Layer, shape: &Shape) -> Result<Schedule> {
         let (mut schedule, piece) = (Schedule::plain(&layer.nest), shape.piece(self.sizes));
-        let variants = self.strategy.variants(&piece).map_err(|reason| {
+        let blocking = self.blocking(&piece).map_err(|reason| {
             let error = error!("strategy {} cannot be used: {reason}", self.strategy.name);
             error.code(Code::ScheduleIllegal).at(&layer.op.location)
         })?;
@@ -54,7 +59,7 @@ impl Choice {
                 schedule.split(axis, self.sizes[split as usize])?;
             }
         }
-        variants[self.variant % variants.len()].apply(&mut schedule, &piece)?;
+        blocking.apply(&mut schedule, &piece)?;
         schedule.drop_idle_loops(&layer.nest);
         schedule.strategy = Some(self.strategy.name.into());
         Ok(schedule)

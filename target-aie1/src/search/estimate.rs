@@ -1,6 +1,6 @@
 //! The estimate that steers the search: the kernels' sketches, joined by their channels, and whether they fit.
 
-use gaia_dialects::sched::{Mode, Schedule};
+use gaia_dialects::sched::Schedule;
 use gaia_passes::plan::{Item, Layer, Node, Piece, Plan, Scratch, Stage, slot_words};
 use itertools::Itertools;
 
@@ -77,15 +77,10 @@ fn memory(plan: &Plan, kernel: usize, capacity: usize) -> (usize, usize) {
     }
     let defined = |item: &Item| match *item {
         Item::Get { cell, keep: true, .. } => cell..cell + 1,
-        Item::Task { piece, task } => match &plan.work.pieces[piece].tasks[task].stage {
-            Stage::Finish { defines, .. } => defines.start + first_cell..defines.end + first_cell,
-            Stage::Keys(_) | Stage::Update { .. } => 0..0,
-        },
+        Item::Task { piece, task } => plan.work.pieces[piece].tasks[task].defined(first_cell),
         _ => 0..0,
     };
-    let slides = plan
-        .pieces_in(kernel)
-        .any(|piece| plan.schedules[piece.layer].loops.iter().any(|level| level.mode == Mode::Slide));
+    let slides = plan.pieces_in(kernel).any(|piece| plan.schedules[piece.layer].sliding_loop().is_some());
     let at_most = words + items.iter().map(|item| defined(item).len() * LANES).sum::<usize>();
     if at_most <= capacity / 2 && !slides {
         return (at_most, 0);

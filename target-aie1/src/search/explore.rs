@@ -12,7 +12,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::design::Design;
 use super::estimate::Estimate;
-use super::goal::{Figures, Goal, Score};
+use super::goal::{Goal, Score};
 use super::problem::Problem;
 use super::seed::Style;
 use crate::device::LANES;
@@ -51,13 +51,8 @@ impl<'a> Explorer<'a> {
     }
 
     fn score(&self, estimate: &Estimate) -> Score {
-        let Figures { first_output, interval, tiles } = estimate.figures;
-        let score = self.goal.score(&Figures {
-            first_output: first_output * self.bias[0],
-            interval: interval * self.bias[1],
-            tiles,
-        });
-        let excess = estimate.overflow + tiles.saturating_sub(self.goal.max_tiles) as f64;
+        let score = self.goal.score(&estimate.figures.scaled(self.bias));
+        let excess = estimate.overflow + estimate.figures.tiles.saturating_sub(self.goal.max_tiles) as f64;
         if excess > 0.0 { Score(MISFIT * (1.0 + excess), score.1) } else { score }
     }
 
@@ -75,7 +70,8 @@ impl<'a> Explorer<'a> {
 
     fn repair(&mut self, seed: &mut Design) {
         for attempt in 0.. {
-            let (mut repaired, _) = (seed.clone(), self.evaluate(seed));
+            self.evaluate(seed);
+            let mut repaired = seed.clone();
             let too_long = self.seen[&*seed].filter(|estimate| estimate.fullness[1] * self.caution[1] > 1.0);
             if too_long.and_then(|estimate| self.problem.repair(&mut repaired, estimate.longest, attempt)).is_none() {
                 return;
@@ -160,7 +156,7 @@ impl<'a> Explorer<'a> {
         }
         let (rounds, left) = (WALKS.ilog2() as usize + 1, effort.saturating_sub(self.spent));
         for round in 0..rounds {
-            walks.sort_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(std::cmp::Ordering::Equal));
+            walks.sort_by(|a, b| a.0.order(&b.0));
             walks.truncate(WALKS >> round);
             let share = left / rounds / walks.len().max(1);
             walks = walks.into_iter().map(|walk| self.walk(walk, share, TEMPERATURE / (round + 1) as f64)).collect();
@@ -173,8 +169,7 @@ impl<'a> Explorer<'a> {
             walks.extend((rescued.0.0 < nearest.0.0).then_some(rescued));
         }
         let found = self.seen.iter().filter_map(|(design, estimate)| Some((design, (*estimate)?)));
-        let order =
-            |a: &Estimate, b: &Estimate| self.score(a).partial_cmp(&self.score(b)).unwrap_or(std::cmp::Ordering::Equal);
+        let order = |a: &Estimate, b: &Estimate| self.score(a).order(&self.score(b));
         let ranked =
             found.sorted_by(|a, b| order(&a.1, &b.1)).dedup_by(|a, b| a.1.figures == b.1.figures).collect_vec();
         let Some(&(_, best)) = ranked.first() else {

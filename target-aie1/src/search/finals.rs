@@ -9,7 +9,7 @@ use itertools::{Itertools, izip};
 use super::design::{Choice, Design};
 use super::estimate::{CODE_CAPACITY, Estimate};
 use super::explore::Explorer;
-use super::goal::{Figures, Goal};
+use super::goal::{Figures, Goal, Score};
 use super::problem::Problem;
 use crate::strategy::{Shape, Split};
 use crate::timing::Aim;
@@ -83,8 +83,7 @@ impl Problem<'_> {
 
     fn traits(&self, design: &Design) -> Vec<Traits> {
         let traits = |(choice, shape): (&Choice, &Shape)| {
-            let variants = choice.strategy.variants(&shape.piece(choice.sizes)).ok();
-            let lanes = variants.and_then(|variants| variants[choice.variant % variants.len()].lanes);
+            let lanes = choice.blocking(&shape.piece(choice.sizes)).ok().and_then(|blocking| blocking.lanes);
             Traits { lanes, splits: Split::ALL.map(|split| choice.pieces_along(shape, split) > 1) }
         };
         design.layers.iter().zip(&self.shapes).map(traits).collect()
@@ -117,19 +116,12 @@ impl Problem<'_> {
             || spent < self.scaled(FINAL_OPS) && finalists.len() - before < self.scaled(FINALISTS)
         {
             // Near copies of a finalist teach little, so each next one must differ in its tiles or by a margin.
-            let score = |figures: Figures, doubt: f64| {
-                goal.score(&Figures {
-                    first_output: figures.first_output * doubt,
-                    interval: figures.interval * doubt,
-                    ..figures
-                })
-            };
+            let score = |figures: Figures, doubt: f64| goal.score(&figures.scaled([doubt; 2]));
             let alike =
                 |a: Figures, b: Figures| a.tiles == b.tiles && (score(a, 1.0).1 - score(b, 1.0).1).abs() < MARGIN;
             pool.retain(|entry| !finalists.iter().any(|other| alike(other.estimate.figures, entry.2.figures)));
             let scores = pool.iter().map(|(_, _, estimate, doubt)| score(estimate.figures, *doubt));
-            let Some(next) = scores.position_min_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal))
-            else {
+            let Some(next) = scores.position_min_by(Score::order) else {
                 return;
             };
             let (traits, design, estimate, _) = pool.remove(next);
@@ -186,10 +178,12 @@ impl Problem<'_> {
         }
         // An estimate can be too gloomy as well, so see what fewer tiles can really do.
         let mut tried = Vec::new();
-        while let Some(max_tiles) = best(&finalists, goal).and_then(|(_, figures)| goal.tighter_budget(&figures)) {
+        while tried.len() < CUTS
+            && let Some((_, figures)) = best(&finalists, goal)
+            && let Some(bold) = goal.tighter_budget(&figures)
             // If a bold cut fails, one tile fewer may still succeed.
-            let most = best(&finalists, goal).map_or(0, |(_, figures)| figures.tiles - 1);
-            let Some(max_tiles) = [max_tiles, most].into_iter().find(|budget| !tried.contains(budget)) else { break };
+            && let Some(max_tiles) = [bold, figures.tiles - 1].into_iter().find(|budget| !tried.contains(budget))
+        {
             tried.push(max_tiles);
             let mut smaller = fastest.clone();
             smaller.max_tiles = max_tiles;
@@ -198,9 +192,6 @@ impl Problem<'_> {
                 self.hold_final(ranked, &smaller, goal.fifo_aim(), &mut finalists);
             }
             estimated += explorer.seen.len();
-            if tried.len() == CUTS {
-                break;
-            }
         }
         let Some((winner, figures)) = best(&finalists, goal) else {
             let fault = finalists.into_iter().find_map(|finalist| finalist.modelled.err());

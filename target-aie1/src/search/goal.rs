@@ -1,5 +1,7 @@
 //! What the user wants of a plan, and how plans are ranked by it.
 
+use std::cmp::Ordering;
+
 use gaia_dialects::ir::Code;
 use gaia_dialects::{Result, bail, ensure, error};
 use gaia_passes::{Options, PassDef};
@@ -25,9 +27,22 @@ pub struct Figures {
     pub tiles: usize,
 }
 
+impl Figures {
+    /// With the first output and the interval each multiplied by a factor.
+    pub fn scaled(self, [first_output, interval]: [f64; 2]) -> Self {
+        Self { first_output: self.first_output * first_output, interval: self.interval * interval, ..self }
+    }
+}
+
 /// Lower is better: how far a plan is from its limits, then its cost.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub struct Score(pub f64, pub f64);
+
+impl Score {
+    pub fn order(&self, other: &Self) -> Ordering {
+        self.partial_cmp(other).unwrap_or(Ordering::Equal)
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Goal {

@@ -48,11 +48,7 @@ impl Problem<'_> {
     fn restyle(&self, design: &mut Design, layer: usize, random: &mut impl Rng) {
         let choice = &mut design.layers[layer];
         let piece = self.shapes[layer].piece(choice.sizes);
-        let present = choice
-            .strategy
-            .variants(&piece)
-            .ok()
-            .map(|mut variants| variants.swap_remove(choice.variant % variants.len()));
+        let present = choice.blocking(&piece).ok();
         if random.random_bool(0.5) {
             // A baseline takes long to estimate, and can only win where there is nothing to put in lanes.
             let worthwhile =

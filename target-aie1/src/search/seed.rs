@@ -32,8 +32,8 @@ pub enum Style {
 }
 
 impl Style {
-    /// The strategies and variants for a piece, best first.
-    fn preferences(self, strategies: &[&'static Strategy], piece: &Shape) -> Vec<(&'static Strategy, usize)> {
+    /// The strategy and variant that suit a piece best.
+    fn preference(self, strategies: &[&'static Strategy], piece: &Shape) -> Option<(&'static Strategy, usize)> {
         let depth: usize = piece.extents[piece.parallel..].iter().product();
         let few_outputs = piece.has_few_outputs && depth > 2 * piece.width;
         let rank = |blocking: &Blocking| {
@@ -64,9 +64,8 @@ impl Style {
             piece.kind == Kind::Forest && strategy.contract.lanes != "trees" && self != Self::Compact
         };
         variants
-            .sorted_by_key(|found| (unwanted(found.0), rank(&found.2)))
+            .min_by_key(|found| (unwanted(found.0), rank(&found.2)))
             .map(|(strategy, variant, _)| (strategy, variant))
-            .collect()
     }
 }
 
@@ -90,8 +89,7 @@ pub fn piece_sizes(shape: &Shape, split: Split) -> Vec<usize> {
 
 /// The words of a nest's variable operands that its first piece keeps at once.
 fn operand_words(layer: &Layer, schedule: &Schedule) -> usize {
-    let slides = schedule.loops.iter().position(|level| level.mode == Mode::Slide);
-    let outer = slides.map_or(schedule.level(Mode::Split), |at| &schedule.loops[..=at]);
+    let outer = schedule.sliding_loop().map_or(schedule.level(Mode::Split), |at| &schedule.loops[..=at]);
     let kept = tiles(outer, layer.nest.ranges()).next().unwrap_or_default();
     let variables = layer.operands().iter().zip(&layer.nest.maps).filter(|(operand, _)| !operand.is_constant());
     let span = |index: &gaia_dialects::ir::AffineExpr| {
@@ -157,12 +155,12 @@ impl Problem<'_> {
         });
         let (mut best, mut fault) = (None::<((usize, usize), Choice, usize)>, None);
         for mut choice in choices.sorted_by_key(|choice| choice.pieces(shape)) {
-            let excess = shape.piece(choice.sizes).padded_points().saturating_sub(points);
+            let piece = shape.piece(choice.sizes);
+            let excess = piece.padded_points().saturating_sub(points);
             if best.is_some_and(|best| best.0 <= (0, excess)) {
                 continue;
             }
-            if let Some(&(strategy, variant)) = style.preferences(&pins.strategies, &shape.piece(choice.sizes)).first()
-            {
+            if let Some((strategy, variant)) = style.preference(&pins.strategies, &piece) {
                 (choice.strategy, choice.variant) = (strategy, pins.variant.unwrap_or(variant));
             }
             let Ok(words) = self.piece_words(index, &choice, style).map_err(|error| fault.get_or_insert(error)) else {
@@ -191,7 +189,7 @@ impl Problem<'_> {
     }
 
     pub fn has_images(&self) -> bool {
-        self.shapes.iter().any(|shape| shape.kind.is_convolution() || shape.kind == Kind::Pool)
+        self.shapes.iter().any(|shape| shape.kind.has_window())
     }
 
     /// The styles that differ for this model.
@@ -216,8 +214,8 @@ impl Problem<'_> {
             design.layers[layer].fusion = Fusion::None;
         } else {
             let (choice, shape) = (&mut design.layers[*inside.first()?], &self.shapes[*inside.first()?]);
-            let variants = choice.strategy.variants(&shape.piece(choice.sizes)).ok()?;
-            let own = &variants[choice.variant % variants.len()];
+            let piece = shape.piece(choice.sizes);
+            let (own, variants) = (choice.blocking(&piece).ok()?, choice.strategy.variants(&piece).ok()?);
             let shorter =
                 |other: &Blocking| other.steps < own.steps && (other.lanes, other.rounds) == (own.lanes, own.rounds);
             match variants.iter().position(shorter) {

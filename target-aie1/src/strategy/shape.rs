@@ -32,6 +32,11 @@ impl Kind {
         matches!(self, Self::Dense | Self::Conv | Self::Depthwise | Self::Forest)
     }
 
+    /// Whether a window slides over an image.
+    pub fn has_window(self) -> bool {
+        self.is_convolution() || self == Self::Pool
+    }
+
     pub fn is_convolution(self) -> bool {
         matches!(self, Self::Conv | Self::Depthwise)
     }
@@ -66,7 +71,7 @@ impl Split {
     /// Its name in reports, for a layer of some kind.
     pub fn mode(self, kind: Kind) -> &'static str {
         match self {
-            Self::Batch if kind.is_convolution() || kind == Kind::Pool => "spatial_split",
+            Self::Batch if kind.has_window() => "spatial_split",
             Self::Output if kind == Kind::Forest => "forest_split",
             _ => ["batch_split", "column_split", "output_split", "reduction_split"][self as usize],
         }
@@ -217,7 +222,7 @@ impl Shape {
     pub fn streaming_axis(&self) -> Option<usize> {
         let reduces_all = self.extents[..self.parallel].iter().filter(|&&extent| extent > 1).count() <= 1;
         let reduction = self.reduction_axes().find(|&axis| self.extents[axis] > 1);
-        let is_image = self.kind.is_convolution() || self.kind == Kind::Pool;
+        let is_image = self.kind.has_window();
         let rows = self.axis(Split::Batch).filter(|&axis| is_image && self.extents[axis] > 1);
         rows.or(reduction.filter(|_| reduces_all && !is_image))
             .or((0..self.parallel).find(|&axis| self.extents[axis] > 1))
