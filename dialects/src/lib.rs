@@ -8,6 +8,7 @@ pub mod kernel;
 pub mod loops;
 pub mod nn;
 pub mod onnx;
+pub mod rows;
 pub mod sched;
 
 pub use ir::{Error, Result};

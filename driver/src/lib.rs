@@ -7,8 +7,8 @@ pub mod ml;
 pub mod mlir;
 pub mod opt;
 pub mod project;
-pub mod rows;
 mod toolchain;
 pub mod translate;
 
+pub use gaia_dialects::rows;
 pub use toolchain::Toolchain;

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use gaia_dialects::ir::{Code, Diagnostic, Severity, element_count};
-use gaia_dialects::{Error, Result, ensure, error};
+use crate::ir::{Code, Diagnostic, Severity, element_count};
+use crate::{Error, Result, ensure, error};
 use itertools::Itertools;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
