@@ -21,11 +21,12 @@ pub enum Elem {
     U8,
     I16,
     I32,
+    I48,
     I64,
 }
 
 impl Elem {
-    const ALL: [Elem; 7] = [Self::F32, Self::I1, Self::I8, Self::U8, Self::I16, Self::I32, Self::I64];
+    const ALL: [Elem; 8] = [Self::F32, Self::I1, Self::I8, Self::U8, Self::I16, Self::I32, Self::I48, Self::I64];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -35,6 +36,7 @@ impl Elem {
             Self::U8 => "ui8",
             Self::I16 => "i16",
             Self::I32 => "i32",
+            Self::I48 => "i48",
             Self::I64 => "i64",
         }
     }
@@ -48,6 +50,7 @@ impl Elem {
             Self::I1 | Self::I8 | Self::U8 => 1,
             Self::I16 => 2,
             Self::F32 | Self::I32 => 4,
+            Self::I48 => 6,
             Self::I64 => 8,
         }
     }
@@ -60,6 +63,7 @@ impl Elem {
             Self::U8 => (value as u8).into(),
             Self::I16 => (value as i16).into(),
             Self::I32 => (value as i32).into(),
+            Self::I48 => value << 16 >> 16,
             Self::F32 | Self::I64 => value,
         }
     }

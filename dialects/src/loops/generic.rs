@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::{GENERIC, ScalarProgram, YIELD};
-use crate::ir::{AffineExpr, AffineMap, Attrs, Elem, Evaluator, Op, OpDef, Registry, Tensor, Type, shape};
-use crate::nn::float_shape;
+use super::{GENERIC, Number, ScalarProgram, WIDE, YIELD, scalar_type, summed_product};
+use crate::fixed_point::{narrow, saturate, shift_of};
+use crate::ir::{AffineExpr, AffineMap, Attrs, Elem, Evaluator, Op, OpDef, Registry, Tensor, Type, shape, types_of};
+
 use crate::{Result, attrs, ensure};
 
 /// The most points of one nest.
@@ -36,6 +37,10 @@ impl Nest {
             .attr::<Vec<usize>>("parallel", "The extents of the first axes, which are the shape of the result.")
             .attr::<Vec<usize>>("reduction", "The extents of the other axes.")
             .attr::<Vec<AffineMap>>("maps", "For each operand, from the axes to its indices.")
+            .optional_attr::<usize>(
+                "shift",
+                "An i64 sum starts at 2^shift times its operand, and is then divided by that, rounded to even.",
+            )
     }
 
     pub fn extents(&self) -> Vec<usize> {
@@ -74,26 +79,33 @@ impl Nest {
             let fixed = index < per_result || along_reduction.all(|&coefficient| coefficient == 0);
             ensure!(fixed, "map {index} may not use a reduction axis");
         }
-        let expected = Type::tensor(&self.parallel, Elem::F32);
-        ensure!(op.results.iter().all(|result| *result.ty() == expected), "expected results of type {expected}");
+        for result in &op.results {
+            let expected = Type::tensor(&self.parallel, result.ty().elem());
+            ensure!(*result.ty() == expected, "expected results of type {expected}");
+        }
         Ok(())
     }
 
     /// Runs a body at the points of `boxes`, each in row-major order, and gives the results.
     /// With a reduction, the body's last operands are what the results start from.
+    /// `shift` is that of an i64 sum, and otherwise absent.
     pub fn evaluate(
         &self,
         body: &ScalarProgram,
+        shift: Option<usize>,
         operands: &[Tensor],
         boxes: impl Iterator<Item = Vec<Range<usize>>>,
-    ) -> Result<Vec<Vec<f32>>> {
-        let read = |(index, tensor)| Ok((self.position(index, Tensor::shape(tensor)), Tensor::floats(tensor)?));
-        let mut inputs: Vec<_> = operands.iter().enumerate().map(read).collect::<Result<_>>()?;
-        let mut results = vec![vec![0.0; self.parallel.iter().product()]; body.yielded.len()];
+    ) -> Result<Vec<Vec<Number>>> {
+        let read = |(index, tensor): (usize, &Tensor)| {
+            (self.position(index, tensor.shape()), tensor.bits().map(|bits| bits as Number).collect_vec())
+        };
+        let mut inputs = operands.iter().enumerate().map(read).collect_vec();
+        let mut results = vec![vec![0; self.parallel.iter().product()]; body.yielded.len()];
         if !self.reduction.is_empty() {
             for ((position, values), result) in inputs.split_off(inputs.len() - results.len()).iter().zip(&mut results)
             {
-                *result = position.over(&self.ranges()[..self.parallel.len()]).map(|at| values[at]).collect();
+                let starts = position.over(&self.ranges()[..self.parallel.len()]);
+                *result = starts.map(|at| values[at] << shift.unwrap_or(0)).collect();
             }
         }
         let (mut slots, result_position) = (body.slots(), self.result_position());
@@ -115,8 +127,40 @@ impl Nest {
                 }
             }
         }
+        if let Some(shift) = shift {
+            results.iter_mut().flatten().for_each(|sum| *sum = narrow(*sum, shift));
+        }
         Ok(results)
     }
+
+    /// The shift of a nest whose body is an i64 sum.
+    pub fn shift(op: &Op) -> Result<Option<usize>> {
+        summed_product(&op.regions[0])?.map(|_| shift_of(&op.attrs)).transpose()
+    }
+}
+
+/// Integers are saturated to `elem`.
+pub fn to_tensor(shape: &[usize], elem: Elem, numbers: Vec<Number>) -> Result<Tensor> {
+    match elem {
+        Elem::F32 => Tensor::from_floats(shape, numbers.into_iter().map(|bits| f32::from_bits(bits as u32)).collect()),
+        _ => Tensor::from_ints(shape, elem, numbers.into_iter().map(|value| saturate(value, elem)).collect()),
+    }
+}
+
+/// Checks the body of a nest, whose last `starts` arguments are running values. Gives the types of its final values.
+pub fn check_body(op: &Op, starts: usize) -> Result<Vec<Type>> {
+    let (body, is_sum) = (&op.regions[0], Nest::shift(op)?.is_some());
+    ScalarProgram::new(body)?;
+    ensure!(is_sum || op.attrs.raw("shift").is_none(), "only an i64 sum has a shift");
+    ensure!(!is_sum || starts == 1, "only a reduction of one result can be an i64 sum");
+    let settled = |ty: Type| if ty == WIDE { Type::Scalar(Elem::I32) } else { ty };
+    for (arg, operand) in body.args.iter().zip(&op.operands) {
+        let fits = settled(arg.ty().clone()) == scalar_type(operand.ty().elem())?;
+        ensure!(fits, "an argument of type {} cannot take elements of {}", arg.ty(), operand.ty());
+    }
+    let (yielded, running) = (types_of(body.yielded()), types_of(&body.args[body.args.len() - starts..]));
+    ensure!(starts == 0 || yielded == running, "the body must yield the types of its running values");
+    Ok(yielded.into_iter().map(settled).collect())
 }
 
 /// Moves to the next point of a box in row-major order, or back to the first with `false`.
@@ -129,7 +173,8 @@ pub fn advance(point: &mut [usize], ranges: &[Range<usize>]) -> bool {
 
 /// Checks that a map takes every point of a box to an element of a tensor.
 pub(super) fn check_map(map: &AffineMap, ranges: &[Range<usize>], tensor: &Type) -> Result<()> {
-    let shape = float_shape(tensor)?;
+    scalar_type(tensor.elem())?;
+    let shape = tensor.tensor_shape()?;
     let fits = map.dims == ranges.len() && map.results.len() == shape.len();
     ensure!(fits, "expected {} axes and {} results", ranges.len(), shape.len());
     for (result, &size) in map.results.iter().zip(shape) {
@@ -143,24 +188,32 @@ pub(super) fn check_map(map: &AffineMap, ranges: &[Range<usize>], tensor: &Type)
 pub(super) fn op() -> OpDef {
     let summary = "Runs a scalar body at every point of its axes. The body takes an element of each operand and \
                    yields one of each result. With a reduction, the last operands are what the results start from, \
-                   and the body takes the running values in their place.";
+                   and the body takes the running values in their place. It sees every integer as an i32, and results are \
+                   saturated to their type.";
     Nest::declare(OpDef::new(GENERIC, summary)).regions(&["body"], YIELD).verify(verify).prepare(prepare)
 }
 
 fn verify(op: &Op) -> Result<()> {
     let (nest, body) = (Nest::read(&op.attrs)?, &op.regions[0]);
-    ScalarProgram::new(body)?;
     ensure!(body.args.len() == op.operands.len(), "the body needs an argument for each operand");
     ensure!(body.yielded().len() == op.results.len(), "the body must yield a value for each result");
     let starts = if nest.reduction.is_empty() { 0 } else { op.results.len() };
     ensure!(op.operands.len() >= starts, "a reduction needs an operand for each result to start from");
+    for (ty, result) in check_body(op, starts)?.iter().zip(&op.results) {
+        ensure!(
+            *ty == scalar_type(result.ty().elem())?,
+            "a value of type {ty} cannot be an element of {}",
+            result.ty()
+        );
+    }
     nest.check(op, op.operands.len() - starts)
 }
 
 fn prepare(op: &Op, _: &Registry) -> Result<Evaluator> {
     let (nest, body) = (Nest::read(&op.attrs)?, ScalarProgram::new(&op.regions[0])?);
+    let (shift, types) = (Nest::shift(op)?, types_of(&op.results));
     Ok(Box::new(move |operands| {
-        let results = nest.evaluate(&body, operands, std::iter::once(nest.ranges()))?;
-        results.into_iter().map(|values| Tensor::from_floats(&nest.parallel, values)).collect()
+        let results = nest.evaluate(&body, shift, operands, std::iter::once(nest.ranges()))?;
+        results.into_iter().zip(&types).map(|(values, ty)| to_tensor(&nest.parallel, ty.elem(), values)).collect()
     }))
 }

@@ -4,8 +4,8 @@ use itertools::{Itertools, izip};
 
 use super::VIEW;
 use super::generic::check_map;
-use crate::ir::{AffineMap, Attrs, Elem, OpDef, Tensor, Type, element_count, shape};
-use crate::nn::float_shape;
+use crate::fixed_point::range;
+use crate::ir::{AffineMap, Attrs, Data, Elem, OpDef, Tensor, Type, element_count, shape};
 use crate::{Result, ensure};
 
 /// For each element of a view, its row-major position in a source of this shape.
@@ -24,7 +24,7 @@ pub(super) fn op() -> OpDef {
             let shape: Vec<usize> = attrs.get("shape")?;
             ensure!(element_count(&shape)? > 0, "a view cannot be empty");
             check_map(&attrs.get("map")?, &shape.iter().map(|&size| 0..size).collect_vec(), &types[0])?;
-            Ok(vec![Type::tensor(&shape, Elem::F32)])
+            Ok(vec![Type::tensor(&shape, types[0].elem())])
         })
         .eval(|x, attrs| Ok(vec![x[0].gather(&attrs.get::<Vec<_>>("shape")?, view_positions(x[0].shape(), attrs)?)?]))
 }
@@ -50,11 +50,25 @@ pub fn pad(name: &str) -> OpDef {
         .attr::<Vec<usize>>("low", "The border before each axis.")
         .attr::<Vec<usize>>("high", "The border after each axis.")
         .attr::<f32>("value", "What the border holds.")
-        .infer(|types, attrs| Ok(vec![Type::tensor(&padded_shape(float_shape(&types[0])?, attrs)?, Elem::F32)]))
-        .eval(|x, attrs| {
-            let shape = padded_shape(x[0].shape(), attrs)?;
-            let mut values = vec![attrs.get::<f32>("value")?; shape.iter().product()];
-            padded_positions(x[0].shape(), attrs)?.zip(x[0].floats()?).for_each(|(at, &value)| values[at] = value);
-            Ok(vec![Tensor::from_floats(&shape, values)?])
+        .infer(|types, attrs| {
+            let (elem, value) = (types[0].elem(), attrs.get::<f32>("value")?);
+            let fits = elem == Elem::F32 || (value.fract() == 0.0 && range(elem).contains(&(value as i64)));
+            ensure!(fits, "a border of {elem} cannot hold {value}");
+            Ok(vec![Type::tensor(&padded_shape(types[0].tensor_shape()?, attrs)?, elem)])
         })
+        .eval(|x, attrs| {
+            let (shape, value) = (padded_shape(x[0].shape(), attrs)?, attrs.get::<f32>("value")?);
+            let (count, inside) = (shape.iter().product(), padded_positions(x[0].shape(), attrs)?);
+            Ok(vec![match x[0].data() {
+                Data::Float(values) => Tensor::from_floats(&shape, scatter(vec![value; count], inside, values))?,
+                Data::Int(values) => {
+                    Tensor::from_ints(&shape, x[0].elem(), scatter(vec![value as i64; count], inside, values))?
+                }
+            }])
+        })
+}
+
+fn scatter<T: Copy>(mut all: Vec<T>, positions: impl Iterator<Item = usize>, values: &[T]) -> Vec<T> {
+    positions.zip(values).for_each(|(at, &value)| all[at] = value);
+    all
 }

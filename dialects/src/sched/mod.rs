@@ -7,8 +7,8 @@ mod schedule;
 pub use graph::{GraphSchedule, MAX_KERNELS};
 pub use schedule::{Loop, Mode, Ranges, Schedule, tiles};
 
-use crate::ir::{Dialect, Evaluator, Op, OpDef, Registry, Tensor};
-use crate::loops::{self, Nest, ScalarProgram, combiner};
+use crate::ir::{Dialect, Evaluator, Op, OpDef, Registry, types_of};
+use crate::loops::{self, Nest, ScalarProgram, check_body, combiner, scalar_type, summed_product, to_tensor};
 use crate::{Result, ensure};
 
 pub const NEST: &str = "sched.nest";
@@ -52,6 +52,13 @@ fn check_nest(op: &Op) -> Result<Nest> {
     ensure!(taken, "the body takes the first operands, and `finish` the body's value and the rest");
     let starts = usize::from(!nest.reduction.is_empty());
     ensure!(body.args.len() >= starts, "a reduction needs an operand to start from");
+    let mut taken = check_body(op, starts)?;
+    for operand in &op.operands[body.args.len()..] {
+        taken.push(scalar_type(operand.ty().elem())?);
+    }
+    let fits =
+        types_of(&finish.args) == taken && types_of(finish.yielded()) == [scalar_type(op.result()?.ty().elem())?];
+    ensure!(fits && summed_product(finish)?.is_none(), "`finish` must take and yield elements of its tensors");
     nest.check(op, body.args.len() - starts).map(|()| nest)
 }
 
@@ -59,11 +66,11 @@ fn check_nest(op: &Op) -> Result<Nest> {
 fn prepare(op: &Op, _: &Registry) -> Result<Evaluator> {
     let (nest, schedule) = (Nest::read(&op.attrs)?, Schedule::read(&op.attrs)?);
     let (body, finish) = (ScalarProgram::new(&op.regions[0])?, prepare_finish(op, &nest)?);
-    let in_body = op.regions[0].args.len();
+    let (in_body, shift, elem) = (op.regions[0].args.len(), Nest::shift(op)?, op.regions[1].args[0].ty().elem());
     Ok(Box::new(move |operands| {
         let outer = &schedule.loops[..schedule.loops.len().saturating_sub(1)];
-        let values = nest.evaluate(&body, &operands[..in_body], tiles(outer, nest.ranges()))?.concat();
-        finish(&[&[Tensor::from_floats(&nest.parallel, values)?], &operands[in_body..]].concat())
+        let values = nest.evaluate(&body, shift, &operands[..in_body], tiles(outer, nest.ranges()))?.concat();
+        finish(&[&[to_tensor(&nest.parallel, elem, values)?], &operands[in_body..]].concat())
     }))
 }
 
@@ -79,8 +86,9 @@ fn prepare_finish(op: &Op, nest: &Nest) -> Result<Evaluator> {
     let own = crate::ir::AffineMap::projection(nest.parallel.len(), 0..nest.parallel.len());
     let maps = std::iter::once(own).chain((in_body..op.operands.len()).map(each_result)).collect();
     let after = Nest { parallel: nest.parallel.clone(), reduction: Vec::new(), maps };
+    let elem = op.result()?.ty().elem();
     Ok(Box::new(move |operands| {
-        let values = after.evaluate(&finish, operands, std::iter::once(after.ranges()))?.concat();
-        Ok(vec![Tensor::from_floats(&after.parallel, values)?])
+        let values = after.evaluate(&finish, None, operands, std::iter::once(after.ranges()))?.concat();
+        Ok(vec![to_tensor(&after.parallel, elem, values)?])
     }))
 }
