@@ -4,6 +4,7 @@ mod emulation {
     mod files;
     mod graphs;
     mod harness;
+    mod integers;
     mod kernels;
     mod makefile;
 }

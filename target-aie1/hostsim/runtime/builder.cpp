@@ -44,7 +44,7 @@ Node* add_plio(bool is_input, const char* name, int bits, const char* file, doub
   node->plio.file = format("%s", file);
   node->plio.bits = bits;
   node->plio.megahertz = megahertz;
-  add_port(node, {Transport::stream, !is_input})->label = node->label;
+  add_port(node, {Transport::stream, !is_input, Element::none})->label = node->label;
   graph.plios.push(node);
   return node;
 }

@@ -15,6 +15,9 @@ void yield();
 Word take(Port* port);
 void put(Port* port, Word word);
 
+// The bits of a word that `port` expects to be full of samples.
+uint32_t packed_bits(const Port* port, Word word);
+
 // A kernel holds one half of each buffer for the whole of an iteration.
 void acquire_buffer(Port* port);
 void release_buffer(Port* port);

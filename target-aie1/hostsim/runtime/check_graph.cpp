@@ -100,13 +100,15 @@ static void check_port(const Port* port) {
     if (samples || port->buffer.placement.count) fail("%s is not a buffer, so it has no dimensions or location", port->label);
   } else if (samples <= 0) {
     fail("buffer %s needs dimensions()", port->label);
-  } else if (samples % 4) {
-    fail("buffer %s has %ld bytes, which is not a multiple of 16", port->label, 4L * samples);
+  } else if (buffer_bytes(port) % 16) {
+    fail("buffer %s has %ld bytes, which is not a multiple of 16", port->label, buffer_bytes(port));
   }
 }
 
 static void check_cascade(const Link* link, const char* name) {
   if (link->from->type.transport != link->to->type.transport) fail("%s joins a cascade to a port of another kind", name);
+  const Element written = link->from->type.element, read = link->to->type.element;
+  if (written != read) fail("%s joins a cascade of %s to one of %s", name, name_of(written), name_of(read));
   if (link->fifo_depth) fail("%s is a cascade, which has no fifo_depth", name);
   const Place from = link->from->node->settings.tile, to = link->to->node->settings.tile;
   if (from.kind == Place::anywhere || to.kind == Place::anywhere) return;
@@ -127,9 +129,8 @@ static void check_link(const Link* link) {
   if (link->fifo_depth < 0 || link->fifo_depth > dma_fifo_most_words) {
     fail("%s has fifo_depth %d; a FIFO holds 0 to %d words", name, link->fifo_depth, dma_fifo_most_words);
   }
-  if (is_buffer(link->from) && is_buffer(link->to) && link->from->buffer.samples != link->to->buffer.samples) {
-    fail("%s joins buffers of %d and %d samples; multirate graphs are not emulated", name, link->from->buffer.samples,
-         link->to->buffer.samples);
+  if (is_buffer(link->from) && is_buffer(link->to) && buffer_bytes(link->from) != buffer_bytes(link->to)) {
+    fail("%s joins buffers of %ld and %ld bytes; multirate graphs are not emulated", name, buffer_bytes(link->from), buffer_bytes(link->to));
   }
 }
 

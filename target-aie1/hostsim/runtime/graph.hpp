@@ -3,7 +3,7 @@
 
 #include "../include/hostsim/builder.hpp"
 #include "../include/hostsim/core.hpp"
-#include "support.hpp"
+#include "plio.hpp"
 
 namespace hostsim {
 
@@ -12,6 +12,7 @@ constexpr int dma_fifo_least_words = 40;
 struct Word {
   uint32_t bits;
   bool tlast;
+  bool is_lone_sample; // From a scalar write to a narrow stream.
 };
 
 // Everything in flight between one output and one of its receivers.
@@ -47,18 +48,13 @@ struct Counters {
   size_t vector_ops, loads, stores, stream_words_in, stream_words_out;
 };
 
-// A line of ports.txt: the PLIO carries row[offset .. offset + count], then padding up to `wire` samples.
-struct Slice {
-  size_t offset, count, wire;
-};
-
 struct Plio {
   const char* file;
   int bits;
   double megahertz;
   Place shim;
   Slice slice;
-  List<uint32_t> words; // Of the whole run.
+  Spool samples;
 };
 
 enum class Role { kernel, input_plio, output_plio, dma };
@@ -90,6 +86,7 @@ struct Graph {
   List<Link*> links;
   List<Table*> tables;
   size_t iterations, events_per_iteration;
+  size_t rows;          // The events that give a row of output.
   size_t input_columns; // Of a row, including any that no PLIO carries.
   size_t test_events;   // In the test vectors, less the zeros that fill the last iteration.
 };
@@ -98,6 +95,8 @@ extern Graph graph;
 extern Node* running;
 
 inline bool is_buffer(const Port* port) { return port->type.transport == Transport::buffer; }
+inline long buffer_bytes(const Port* port) { return long(port->buffer.samples) * bytes_of(port->type.element); }
+inline size_t buffer_words(const Port* port) { return buffer_bytes(port) / 4; }
 inline bool is_dma_fifo(const Link* link) { return link->fifo_depth >= dma_fifo_least_words; }
 
 Node* add_node(Role role);

@@ -4,31 +4,36 @@
 
 #include "ports_file.hpp"
 #include "steps.hpp"
-#include "word.hpp"
 
 namespace hostsim {
 
-static void deal_event(const List<uint32_t>& row) {
+static void deal_event(const List<float>& row) {
   for (Node* node : graph.plios) {
     if (node->role != Role::input_plio) continue;
-    const Slice slice = node->plio.slice;
-    for (size_t i = 0; i < slice.wire; ++i) node->plio.words.push(row.size && i < slice.count ? row.items[slice.offset + i] : 0);
+    const Slice& slice = node->plio.slice;
+    for (size_t i = 0; i < slice.wire; ++i) node->plio.samples.push(row.size && i < slice.count ? slice.encoded(row.items[slice.offset + i]) : 0);
   }
 }
 
 size_t read_rows(const char* path) {
   const size_t width = row_width(Role::input_plio);
   LineReader line(path, ',');
-  List<uint32_t> row;
+  List<float> row;
   size_t rows = 0;
   for (; line.next(); ++rows) {
     row.size = 0;
-    for (size_t i = 0; i < line.fields.size; ++i) row.push(to_bits(line.number(i)));
+    for (size_t i = 0; i < line.fields.size; ++i) row.push(line.number(i));
     if (row.size != width) line.refuse(format("found %zu values, expected %zu", row.size, width));
     deal_event(row);
   }
   for (size_t event = rows; event % graph.events_per_iteration; ++event) deal_event({});
   return rows;
+}
+
+static void push_beat(Plio& plio, const LineReader& line, size_t first, size_t samples) {
+  const Element type = plio.slice.type;
+  if (samples % plio.slice.samples_per_word()) line.refuse("a short beat must fill whole 32-bit words");
+  for (size_t i = first; i < first + samples; ++i) plio.samples.push(type == Element::float32 ? to_bits(line.number(i)) : line.integer(i, type));
 }
 
 static void read_text_beats(Plio& plio, size_t beat) {
@@ -40,17 +45,17 @@ static void read_text_beats(Plio& plio, size_t beat) {
     if (line.fields.size > beat || (line.fields.size < beat && !may_be_short)) {
       line.refuse(format("found %zu values, but a %d-bit beat has %zu", line.fields.size, plio.bits, beat));
     }
-    for (size_t i = 0; i < line.fields.size; ++i) plio.words.push(to_bits(line.number(i)));
+    push_beat(plio, line, 0, line.fields.size);
   }
 }
 
 // TKEEP has a bit for each byte, and may shorten only a beat that has TLAST.
-static size_t kept_samples(const LineReader& line, size_t beat) {
+static size_t kept_samples(const LineReader& line, size_t beat, unsigned bytes) {
   if (line.fields.size < beat + 3 || line.field_is(beat + 2, "-1") || line.field_is(beat + 2, "")) return beat;
   char* end;
   const unsigned long keep = strtoul(line.fields[beat + 2], &end, 0);
   for (size_t samples = 1; samples <= beat && !*end; ++samples) {
-    if (keep == (1UL << 4 * samples) - 1 && (samples == beat || line.field_is(beat + 1, "1"))) return samples;
+    if (keep == (1UL << bytes * samples) - 1 && (samples == beat || line.field_is(beat + 1, "1"))) return samples;
   }
   line.refuse("TKEEP must keep the whole beat or, with TLAST, its first samples");
 }
@@ -66,20 +71,20 @@ static void read_csv_beats(Plio& plio, size_t beat, size_t expected) {
     if (!strcmp(command, "COMMENT") || !strcmp(command, "STALL")) continue;
     if (strcmp(command, "DATA")) line.refuse(format("'%.40s' is not DATA, STALL or COMMENT", command));
     if (line.fields.size <= beat || line.fields.size > beat + 3) line.refuse(format("expected %zu values, TLAST and TKEEP", beat));
-    const size_t samples = kept_samples(line, beat), repeats = line.fields[0] ? line.count(0) : 1;
+    const size_t samples = kept_samples(line, beat, bytes_of(plio.slice.type)), repeats = line.fields[0] ? line.count(0) : 1;
     if (repeats > expected + 1) line.refuse("the beat is repeated more often than the whole run could read it");
-    for (size_t i = 0; i < repeats * samples; ++i) plio.words.push(to_bits(line.number(1 + i % samples)));
+    for (size_t i = 0; i < repeats; ++i) push_beat(plio, line, 1, samples);
   }
 }
 
 void read_plio_file(Node* node) {
   Plio& plio = node->plio;
-  const size_t beat = plio.bits / 32, expected = words_in_run(node);
+  const size_t beat = plio.bits / bits_of(plio.slice.type), expected = samples_in_run(node);
   const char* extension = strrchr(plio.file, '.');
   if (extension && !strcmp(extension, ".csv")) read_csv_beats(plio, beat, expected);
   else read_text_beats(plio, beat);
-  if (plio.words.size != expected) {
-    fail("%s holds %zu samples, but run(%zu) takes %zu from %s", plio.file, plio.words.size, graph.iterations, expected, node->label);
+  if (plio.samples.size != expected) {
+    fail("%s holds %zu samples, but run(%zu) takes %zu from %s", plio.file, plio.samples.size, graph.iterations, expected, node->label);
   }
 }
 

@@ -8,7 +8,6 @@ namespace hostsim {
 enum class Phase { built, initialised, ran, ended };
 
 static Phase phase = Phase::built;
-static size_t rows_to_write;
 
 static void advance(Phase from, Phase to) {
   if (phase != from) fail("main must call init(), run(n) and end() once each, in that order");
@@ -27,15 +26,15 @@ void init_graph() {
 void run_graph(int iterations) {
   advance(Phase::initialised, Phase::ran);
   if (iterations < 0) fail("run() needs a number of iterations, or it never ends");
-  const char* rows_path = getenv("HOSTSIM_INPUT");
-  if (rows_path && *rows_path) {
-    rows_to_write = read_rows(rows_path);
-    graph.iterations = (rows_to_write + graph.events_per_iteration - 1) / graph.events_per_iteration;
+  const char* input = getenv("HOSTSIM_INPUT");
+  if (input && *input) {
+    graph.rows = read_rows(input);
+    graph.iterations = (graph.rows + graph.events_per_iteration - 1) / graph.events_per_iteration;
   } else {
     graph.iterations = iterations;
-    rows_to_write = graph.iterations * graph.events_per_iteration;
+    graph.rows = graph.iterations * graph.events_per_iteration;
     // Otherwise the count is absent, or run() has been edited since it was written.
-    if (graph.test_events <= rows_to_write && rows_to_write - graph.test_events < graph.events_per_iteration) rows_to_write = graph.test_events;
+    if (graph.test_events <= graph.rows && graph.rows - graph.test_events < graph.events_per_iteration) graph.rows = graph.test_events;
     for (Node* plio : graph.plios) {
       if (plio->role == Role::input_plio) read_plio_file(plio);
     }
@@ -48,7 +47,7 @@ void run_graph(int iterations) {
 void end_graph() {
   advance(Phase::ran, Phase::ended);
   check_drained();
-  write_results(rows_to_write);
+  write_results();
 }
 
 } // namespace hostsim

@@ -100,11 +100,10 @@ static Place place_of_half(const Port* port, int half) {
 }
 
 static bool is_placed(const Port* port) { return port->buffer.placement.count; }
-static long half_bytes(const Port* port) { return 4L * port->buffer.samples; }
 
 static void allocate_placed_buffer(const Port* port) {
-  allocate_at(port->node, format("the ping buffer of %s", port->label), half_bytes(port), place_of_half(port, 0));
-  allocate_at(port->node, format("the pong buffer of %s", port->label), half_bytes(port), place_of_half(port, 1));
+  allocate_at(port->node, format("the ping buffer of %s", port->label), buffer_bytes(port), place_of_half(port, 0));
+  allocate_at(port->node, format("the pong buffer of %s", port->label), buffer_bytes(port), place_of_half(port, 1));
 }
 
 // The emptiest memory that both ends reach, if there is one.
@@ -139,7 +138,7 @@ static void allocate_dma_buffer(const Port* port) {
     if (!same_tile(place_of_half(port, 0), place_of_half(port, 1))) fail("a DMA serves buffer %s, so ping and pong must be on one tile", port->label);
     tile = &tile_at(place_of_half(port, 0));
   } else {
-    tile->bytes += 2 * half_bytes(port);
+    tile->bytes += 2 * buffer_bytes(port);
   }
   if (++tile->dma[port->type.is_input] > dma_channels) {
     fail("buffer %s needs a third %s DMA channel on %s", port->label, port->type.is_input ? "input" : "output", tile->label);
@@ -179,7 +178,7 @@ void map_memory() {
     if (link->shares_memory && (is_placed(link->from) || is_placed(link->to))) allocate_placed_buffer(is_placed(link->from) ? link->from : link->to);
   }
   for (const Link* link : graph.links) {
-    if (link->shares_memory && !is_placed(link->from) && !is_placed(link->to)) common_memory(link)->bytes += 2 * half_bytes(link->from);
+    if (link->shares_memory && !is_placed(link->from) && !is_placed(link->to)) common_memory(link)->bytes += 2 * buffer_bytes(link->from);
   }
   for (const TileUse& tile : tile_uses) check_capacity(tile);
   for (const Link* link : graph.links) {

@@ -17,17 +17,35 @@ static void run_kernel(Node* kernel) {
 }
 
 static void run_input_plio(Node* node) {
-  Port* port = node->ports[0];
-  for (uint32_t bits : node->plio.words) put(port, {bits, false});
+  Plio& plio = node->plio;
+  const unsigned bits = bits_of(plio.slice.type);
+  plio.samples.rewind();
+  for (size_t left = plio.samples.size / plio.slice.samples_per_word(); left; --left) {
+    uint32_t word = 0;
+    for (unsigned low = 0; low < 32; low += bits) word |= (plio.samples.pop() & ~0u >> (32 - bits)) << low;
+    put(node->ports[0], {as_data(word), false, false});
+  }
+}
+
+// Keeps the samples that a row declares, and drops the padding.
+static void keep_samples(Node* node, uint32_t word, size_t first) {
+  const Slice& slice = node->plio.slice;
+  const size_t event = first / slice.wire;
+  for (size_t i = 0, sample = first % slice.wire; i < slice.samples_per_word() && sample < slice.count && event < graph.rows; ++i, ++sample) {
+    if (slice.type == Element::float32 ? is_poison(word) : is_integer_poison(word)) {
+      fail("an undefined lane reached sample %zu of event %zu on %s", sample, event, node->label);
+    }
+    node->plio.samples.push(word >> i * bits_of(slice.type));
+  }
 }
 
 static void run_output_plio(Node* node) {
   Port* port = node->ports[0];
   const size_t beat = node->plio.bits / 32;
   size_t in_beat = 0;
-  for (size_t left = words_in_run(node); left; --left) {
+  for (size_t sample = 0, end = samples_in_run(node); sample < end; sample += node->plio.slice.samples_per_word()) {
     const Word word = take(port);
-    node->plio.words.push(word.bits);
+    keep_samples(node, packed_bits(port, word), sample);
     in_beat = word.tlast ? 0 : (in_beat + 1) % beat;
   }
   if (in_beat) fail("the last %d-bit beat of %s has %zu of its %zu words and no TLAST", node->plio.bits, node->label, in_beat, beat);

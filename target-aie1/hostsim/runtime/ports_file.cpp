@@ -8,20 +8,52 @@ namespace hostsim {
 
 constexpr char ports_path[] = "hostsim/ports.txt";
 
+static Element sample_type(const LineReader& line) {
+  for (Element type = Element::float32; is_sample(type); type = Element(int(type) + 1)) {
+    if (line.field_is(2, name_of(type))) return type;
+  }
+  line.refuse("the sample types are float32, int8, uint8, int16 and int32");
+}
+
+static Slice read_slice(const LineReader& line) {
+  Slice slice{line.count(4), line.count(6), line.count(8), sample_type(line), 1, 0};
+  if (!slice.wire || slice.count > slice.wire) line.refuse("wire must be at least 1, and at least count");
+  if (slice.type == Element::float32) {
+    if (line.fields.size != 9) line.refuse("a float32 port has nothing after 'wire N'");
+    return slice;
+  }
+  if (line.fields.size != 13 || !line.field_is(9, "scale") || !line.field_is(11, "zero_point")) {
+    line.refuse("an integer port ends in 'scale F zero_point N'");
+  }
+  slice.scale = line.number(10);
+  slice.zero_point = line.integer(12, slice.type);
+  if (!(slice.scale > 0) || __builtin_isinf(slice.scale)) line.refuse("the scale must be above 0 and finite");
+  if (slice.wire % slice.samples_per_word()) line.refuse("wire must fill whole 32-bit words");
+  return slice;
+}
+
+// Vitis reads and writes a PLIO's file as the type of the kernel's port.
+static void check_type(const LineReader& line, const Node* plio) {
+  for (const Link* link : plio->ports[0]->links) {
+    const Port* other = plio->role == Role::input_plio ? link->to : link->from;
+    if (other->type.element != plio->plio.slice.type) {
+      line.refuse(format("%s is listed as %s, but %s is %s", plio->label, line.fields[2], other->label, name_of(other->type.element)));
+    }
+  }
+}
+
 static void read_port_line(const LineReader& line) {
   const bool is_input = line.field_is(0, "input");
-  if (line.fields.size != 9 || !(is_input || line.field_is(0, "output")) || !line.field_is(3, "offset") || !line.field_is(5, "count") ||
+  if (line.fields.size < 9 || !(is_input || line.field_is(0, "output")) || !line.field_is(3, "offset") || !line.field_is(5, "count") ||
       !line.field_is(7, "wire")) {
     line.refuse("expected 'input|output NAME TYPE offset N count N wire N'");
   }
-  if (!line.field_is(2, "float32")) line.refuse("the emulated sample type is float32");
-  const Slice slice{line.count(4), line.count(6), line.count(8)};
-  if (!slice.wire || slice.count > slice.wire) line.refuse("wire must be at least 1, and at least count");
+  const Slice slice = read_slice(line);
   for (Node* node : graph.plios) {
     if (!line.field_is(1, node->name) || is_input != (node->role == Role::input_plio)) continue;
     if (node->plio.slice.wire) line.refuse(format("%s is listed twice", node->label));
     node->plio.slice = slice;
-    return;
+    return check_type(line, node);
   }
   line.refuse(format("the graph has no %s PLIO named %s", line.fields[0], line.fields[1]));
 }
@@ -35,9 +67,9 @@ size_t row_width(Role role) {
   return width;
 }
 
-const Node* output_for_column(size_t column) {
-  const Node* found = nullptr;
-  for (const Node* node : graph.plios) {
+Node* output_for_column(size_t column) {
+  Node* found = nullptr;
+  for (Node* node : graph.plios) {
     const Slice& slice = node->plio.slice;
     if (node->role != Role::output_plio || column < slice.offset || column >= slice.offset + slice.count) continue;
     if (found) fail("%s: %s and %s both give output column %zu", ports_path, found->label, node->label, column);
@@ -47,7 +79,7 @@ const Node* output_for_column(size_t column) {
   return found;
 }
 
-size_t words_in_run(const Node* plio) { return graph.iterations * graph.events_per_iteration * plio->plio.slice.wire; }
+size_t samples_in_run(const Node* plio) { return graph.iterations * graph.events_per_iteration * plio->plio.slice.wire; }
 
 void read_ports_file() {
   LineReader line(ports_path, ' ');

@@ -6,7 +6,7 @@
 namespace hostsim {
 
 size_t row_width(Role role);
-const Node* output_for_column(size_t column);
-size_t words_in_run(const Node* plio);
+Node* output_for_column(size_t column);
+size_t samples_in_run(const Node* plio);
 
 } // namespace hostsim

@@ -5,32 +5,33 @@
 
 #include "ports_file.hpp"
 #include "steps.hpp"
-#include "word.hpp"
 
 namespace hostsim {
 
-static void write_whole(const char* path, const char* text, size_t bytes) {
+constexpr char counters_path[] = "hostsim_output/counters.json", rows_path[] = "hostsim_output/output.csv";
+
+static void write_whole(const char* path, void (*print)(FILE*)) {
   const char* partial = format("%s.partial", path);
-  FILE* file = fopen(partial, "w");
-  if (file && fwrite(text, 1, bytes, file) == bytes && !fclose(file) && !rename(partial, path)) return;
+  if (FILE* file = fopen(partial, "w")) {
+    print(file);
+    if (!ferror(file) && !fclose(file) && !rename(partial, path)) return;
+  }
   const char* cause = strerror(errno);
   remove(partial);
+  remove(counters_path);
   fail("cannot write %s: %s", path, cause);
 }
 
-static void print_rows(FILE* out, size_t rows) {
-  List<const Node*> sources;
-  for (size_t width = row_width(Role::output_plio); sources.size < width;) sources.push(output_for_column(sources.size));
-  for (size_t row = 0; row < rows; ++row) {
-    for (size_t column = 0; column < sources.size; ++column) {
-      const Plio& plio = sources[column]->plio;
-      const size_t sample = column - plio.slice.offset;
-      const uint32_t bits = plio.words[row * plio.slice.wire + sample];
-      if (is_poison(bits)) fail("an undefined lane reached sample %zu of event %zu on %s", sample, row, sources[column]->label);
-      const float value = to_float(bits);
-      if (column) fputc(',', out);
-      if (value != value) fputs("nan", out);
-      else fprintf(out, "%.9g", value);
+static List<Plio*> column_sources;
+
+static void print_rows(FILE* out) {
+  for (Node* node : graph.plios) node->plio.samples.rewind();
+  for (size_t row = 0; row < graph.rows; ++row) {
+    const char* separator = "";
+    for (Plio* source : column_sources) {
+      const float value = source->slice.decoded(source->samples.pop());
+      fprintf(out, value != value ? "%snan" : "%s%.9g", separator, value);
+      separator = ",";
     }
     fputc('\n', out);
   }
@@ -57,17 +58,11 @@ static void print_counters(FILE* out) {
   fputs("\n]}\n", out);
 }
 
-void write_results(size_t rows) {
-  char *csv, *json;
-  size_t csv_bytes, json_bytes;
-  FILE *csv_stream = open_memstream(&csv, &csv_bytes), *json_stream = open_memstream(&json, &json_bytes);
-  if (!csv_stream || !json_stream) fail("out of memory");
-  print_rows(csv_stream, rows);
-  print_counters(json_stream);
-  if (fclose(csv_stream) || fclose(json_stream)) fail("out of memory");
-  write_whole("hostsim_output/counters.json", json, json_bytes);
-  write_whole("hostsim_output/output.csv", csv, csv_bytes);
-  printf("hostsim: wrote hostsim_output/output.csv (events: %zu, kernels: %zu)\n", rows, graph.kernels.size);
+void write_results() {
+  for (size_t width = row_width(Role::output_plio); column_sources.size < width;) column_sources.push(&output_for_column(column_sources.size)->plio);
+  write_whole(counters_path, print_counters);
+  write_whole(rows_path, print_rows);
+  printf("hostsim: wrote %s (events: %zu, kernels: %zu)\n", rows_path, graph.rows, graph.kernels.size);
 }
 
 } // namespace hostsim

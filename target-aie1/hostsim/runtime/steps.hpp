@@ -18,6 +18,6 @@ void open_channels();
 void run_nodes();
 void check_drained();
 
-void write_results(size_t rows);
+void write_results();
 
 } // namespace hostsim

@@ -84,6 +84,15 @@ float LineReader::number(size_t index) const {
   return value != value ? __builtin_nanf("") : value;
 }
 
+int32 LineReader::integer(size_t index, Element type) const {
+  char* end;
+  const long long value = strtoll(fields[index], &end, 10);
+  if (end == fields[index] || *end || value < least(type) || value > greatest(type)) {
+    refuse(format("column %zu, '%.40s', is not a value of %s", index + 1, fields[index], name_of(type)));
+  }
+  return value;
+}
+
 size_t LineReader::count(size_t index) const {
   const char* text = fields[index];
   const size_t digits = strspn(text, "0123456789");

@@ -4,6 +4,8 @@
 
 #include <stddef.h>
 
+#include "../include/hostsim/element.hpp"
+
 namespace hostsim {
 
 // Prints one line, which names the running kernel if there is one, and exits with status 1.
@@ -35,6 +37,7 @@ public:
   bool next();
   bool field_is(size_t index, const char* text) const;
   float number(size_t index) const;
+  int32 integer(size_t index, Element type) const;
   size_t count(size_t index) const;
   [[noreturn]] void refuse(const char* cause) const;
 

@@ -3,13 +3,13 @@
 
 namespace hostsim {
 
-constexpr size_t stream_words = 16, cascade_words = 4 * 8;
+constexpr size_t stream_words = 16, cascade_transfers = 4;
 
 // A DMA drains an output buffer word by word, so a stalled receiver stalls the others.
 static void insert_dma(Port* buffer) {
   Node* dma = add_node(Role::dma);
   dma->label = format("the DMA of %s", buffer->label);
-  Port *in = add_port(dma, {Transport::stream, true}), *out = add_port(dma, {Transport::stream, false});
+  Port *in = add_port(dma, {Transport::stream, true, Element::none}), *out = add_port(dma, {Transport::stream, false, Element::none});
   in->label = dma->label;
   out->label = buffer->label;
   out->links = buffer->links;
@@ -18,10 +18,13 @@ static void insert_dma(Port* buffer) {
   add_link(buffer, in, Transport::buffer)->shares_memory = true;
 }
 
+// As the emulation holds the lanes of one cascade transfer.
+static size_t transfer_words(Element type) { return type == Element::accfloat ? 8 : (type == Element::acc48 ? 8 : 4) * sizeof(Wide) / 4; }
+
 static size_t capacity_of(const Link* link) {
-  if (link->shares_memory) return 2 * link->from->buffer.samples;
-  if (link->from->type.transport == Transport::cascade) return cascade_words;
-  return stream_words + link->fifo_depth + 2 * link->to->buffer.samples;
+  if (link->shares_memory) return 2 * buffer_words(link->from);
+  if (link->from->type.transport == Transport::cascade) return cascade_transfers * transfer_words(link->from->type.element);
+  return stream_words + link->fifo_depth + 2 * buffer_words(link->to);
 }
 
 void open_channels() {

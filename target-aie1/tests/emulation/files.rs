@@ -78,7 +78,8 @@ fn a_bad_ports_file_is_refused() {
     for (old, new, cause) in [
         ("ports 1", "ports 2", "row 1: expected 'gaia-ports 1'"),
         ("iteration 1", "iteration 0", "row 2: expected 'events_per_iteration"),
-        ("float32", "int8", "row 3: the emulated sample type"),
+        ("float32", "int4", "row 3: the sample types are"),
+        ("wire 8", "wire 8 scale 1", "row 3: a float32 port has nothing after"),
         ("offset 0", "offset", "row 3: expected 'input|output"),
         ("wire 8", "wire 4", "row 3: wire must be"),
         ("input in", "input other", "no input PLIO named other"),

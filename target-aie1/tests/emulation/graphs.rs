@@ -60,7 +60,7 @@ fn bad_ports_and_connections_are_refused() {
         ("stream_ahead DEPTH=8192", "a FIFO holds 0 to 8188 words"),
         ("buffer_vector SAMPLES=0", "needs dimensions()"),
         ("buffer_vector SAMPLES=9", "36 bytes, which is not a multiple of 16"),
-        ("buffer_vector READ=16", "joins buffers of 8 and 16 samples"),
+        ("buffer_vector READ=16", "joins buffers of 32 and 64 bytes"),
         ("loose_table", "a parameter of 64 bytes is not connected"),
         ("foreign_table BOTH=1", "are one array"),
         ("identity RUN=-1", "run() needs a number of iterations"),

@@ -7,7 +7,7 @@
 namespace hostsim {
 
 template <class Object, Transport transport, bool is_input> struct Bound {
-  static constexpr PortType type{transport, is_input};
+  static constexpr PortType type{transport, is_input, element<typename Object::value_type>};
   Object object;
   explicit Bound(Port**& next) { object.hostsim_port = *next++; }
   operator Object*() { return &object; }

@@ -3,6 +3,7 @@
 
 #include "accum.hpp"
 #include "elementwise.hpp"
+#include "integer_intrinsics.hpp"
 #include "intrinsics.hpp"
 #include "mask.hpp"
 #include "memory.hpp"

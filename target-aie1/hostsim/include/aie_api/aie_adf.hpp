@@ -14,14 +14,15 @@ template <class T, unsigned N> void writeincr(output_stream<T>* stream, const ai
   hostsim::write_words(stream->hostsim_port, &lanes, sizeof lanes / 4, tlast);
 }
 
+// The narrowest integer accumulators are a whole transfer already.
 template <unsigned N, class Tag> aie::accum<Tag, N> readincr_v(input_cascade<Tag>* cascade) {
-  static_assert(N % 8 == 0, "a cascade transfer is 8 accfloat lanes");
+  static_assert(N % 8 == 0 || !__is_same(Tag, accfloat), "a cascade transfer is 8 accfloat lanes");
   aie::accum<Tag, N> out;
-  hostsim::read_words(cascade->hostsim_port, &out, N);
+  hostsim::read_words(cascade->hostsim_port, &out, sizeof out / 4);
   return out;
 }
 
 template <class Tag, unsigned N> void writeincr(output_cascade<Tag>* cascade, const aie::accum<Tag, N>& lanes) {
-  static_assert(N % 8 == 0, "a cascade transfer is 8 accfloat lanes");
-  hostsim::write_words(cascade->hostsim_port, &lanes, N, false);
+  static_assert(N % 8 == 0 || !__is_same(Tag, accfloat), "a cascade transfer is 8 accfloat lanes");
+  hostsim::write_words(cascade->hostsim_port, &lanes, sizeof lanes / 4, false);
 }

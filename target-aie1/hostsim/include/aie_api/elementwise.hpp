@@ -8,23 +8,23 @@ namespace hostsim {
 
 template <class T, unsigned N> aie::vector<T, N> arithmetic(Op op, Operand a, Operand b) {
   aie::vector<T, N> out;
-  lanewise(op, element<T>::kind, &out, a, b, N);
+  lanewise(op, element<T>, &out, a, b, N);
   return out;
 }
 
 template <class T, unsigned N> aie::mask<N> comparison(Op op, Operand a, Operand b) {
-  return {compare(op, element<T>::kind, a, b, N)};
+  return {compare(op, element<T>, a, b, N)};
 }
 
 template <class T, unsigned N> aie::vector<T, N> selection(Operand a, Operand b, const aie::mask<N>& mask) {
   aie::vector<T, N> out;
-  select(&out, a, b, mask.hostsim_bits, N);
+  select(element<T>, &out, a, b, mask.hostsim_bits, N);
   return out;
 }
 
-template <unsigned N> aie::vector<int32, N> shifted(const aie::vector<int32, N>& in, unsigned up, unsigned down) {
-  aie::vector<int32, N> out;
-  shift(out.hostsim_lanes, in.hostsim_lanes, up, down, N);
+template <class T, unsigned N> aie::vector<T, N> shifted(const aie::vector<T, N>& in, unsigned up, unsigned down) {
+  aie::vector<T, N> out;
+  shift(element<T>, &out, &in, up, down, N);
   return out;
 }
 
@@ -54,6 +54,7 @@ HOSTSIM_BINARY(eq, comparison)
 #undef HOSTSIM_BINARY
 
 template <class T, unsigned N> vector<T, N> neg(const vector<T, N>& a) {
+  static_assert(!__is_same(T, uint8), "neg takes signed lanes");
   return hostsim::arithmetic<T, N>(hostsim::Op::neg, {&a, 1}, {&a, 1});
 }
 
@@ -73,8 +74,11 @@ template <class T, unsigned N> vector<T, N> select(T a, const vector<T, N>& b, c
   return hostsim::selection<T, N>({&a, 0}, {&b, 1}, m);
 }
 
-template <unsigned N> vector<int32, N> upshift(const vector<int32, N>& a, unsigned bits) { return hostsim::shifted(a, bits, 0); }
-template <unsigned N> vector<int32, N> downshift(const vector<int32, N>& a, unsigned bits) { return hostsim::shifted(a, 0, bits); }
+template <class T, unsigned N> requires(!__is_same(T, float))
+vector<T, N> upshift(const vector<T, N>& a, unsigned bits) { return hostsim::shifted(a, bits, 0); }
+
+template <class T, unsigned N> requires(!__is_same(T, float))
+vector<T, N> downshift(const vector<T, N>& a, unsigned bits) { return hostsim::shifted(a, 0, bits); }
 
 inline float inv(float value) { return hostsim::reciprocal(value); }
 

@@ -6,7 +6,7 @@
 namespace aie {
 
 template <unsigned N> class mask {
-  static_assert(N == 4 || N == 8 || N == 16 || N == 32, "a mask of 32-bit lanes has 4, 8, 16 or 32 bits");
+  static_assert(N >= 4 && N <= 128 && !(N & (N - 1)), "a mask has a bit for each lane of a vector");
 
 public:
   hostsim::MaskBits hostsim_bits{};
@@ -17,7 +17,7 @@ public:
   mask operator|(const mask& other) const { return ~(~*this & ~other); }
   mask operator&(const mask& other) const {
     const hostsim::MaskBits a = hostsim_bits, b = other.hostsim_bits;
-    const uint32 may_be_set = (a.set | a.undefined) & (b.set | b.undefined);
+    const auto may_be_set = (a.set | a.undefined) & (b.set | b.undefined);
     return {{a.set & b.set, (a.undefined | b.undefined) & may_be_set}};
   }
 };

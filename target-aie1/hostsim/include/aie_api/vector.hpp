@@ -10,7 +10,7 @@ public:
   using value_type = T;
   static constexpr unsigned size() { return N; }
 
-  vector() { hostsim::poison(this, N); }
+  vector() { hostsim::poison(this, N * sizeof(T) / 4); }
   vector(const hostsim::Register<T, N>& native) : hostsim::Register<T, N>(native) {}
 
   T get(unsigned lane) const { return this->hostsim_lanes[hostsim::checked_index(lane, N, "get")]; }
@@ -55,11 +55,11 @@ vector<T, N * (1 + sizeof...(Rest))> concat(const vector<T, N>& first, const Res
 
 template <class T, unsigned N> vector<T, N> broadcast(T value) {
   vector<T, N> out;
-  hostsim::broadcast(&out, &value, N);
+  hostsim::broadcast(hostsim::element<T>, &out, &value, N);
   return out;
 }
 
-template <class T, unsigned N> requires(!__is_same(T, accfloat))
+template <class T, unsigned N> requires(!hostsim::is_accumulator(hostsim::element<T>))
 vector<T, N> zeros() { return hostsim::Register<T, N>{}; }
 
 } // namespace aie

@@ -1,6 +1,8 @@
 // The calls with which adf.h describes a graph to the runtime.
 #pragma once
 
+#include "element.hpp"
+
 namespace hostsim {
 
 struct Node;
@@ -13,6 +15,7 @@ enum class Transport { unstated, stream, cascade, buffer };
 struct PortType {
   Transport transport;
   bool is_input;
+  Element element;
 };
 
 // A kernel function, and the adapter that calls it with one argument per port.

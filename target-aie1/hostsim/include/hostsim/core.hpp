@@ -2,28 +2,15 @@
 // kernel compiles quickly without optimisation and the lanes are still computed by optimised code.
 #pragma once
 
-#include "language.hpp"
+#include "element.hpp"
 
 namespace hostsim {
 
 struct Port;
 
-enum class Element { float32, int32 };
 enum class Op { add, sub, min, max, neg, abs, lt, ge, eq };
 enum class Rounding { floor, ceil, positive_inf, negative_inf, symmetric_inf, symmetric_zero, conv_even, conv_odd };
 enum class Saturation { none = 0, saturate = 1, symmetric = 3 };
-
-template <class T> struct element;
-template <> struct element<float> { static constexpr Element kind = Element::float32; };
-template <> struct element<int32> { static constexpr Element kind = Element::int32; };
-
-// A vector register: what the intrinsics take and return, and the base of aie::vector and aie::accum.
-template <class T, unsigned N> struct Register {
-  static_assert(__is_same(T, float) || __is_same(T, int32), "the emulated vector elements are float and int32");
-  static_assert(N * sizeof(T) == 16 || N * sizeof(T) == 32 || N * sizeof(T) == 64 || N * sizeof(T) == 128,
-                "an AIE1 vector has 128, 256, 512 or 1024 bits");
-  T hostsim_lanes[N];
-};
 
 // An operand of a lane-wise operation. A scalar has step 0.
 struct Operand {
@@ -32,21 +19,28 @@ struct Operand {
 };
 
 struct MaskBits {
-  uint32 set;
-  uint32 undefined;
+  unsigned __int128 set, undefined;
 };
 
-void poison(void* lanes, unsigned count);
+void poison(void* lanes, unsigned words);
+void poison(Wide* lanes, unsigned count);
 unsigned checked_index(unsigned index, unsigned count, const char* call);
 
-void broadcast(void* out, const void* scalar, unsigned count);
+void broadcast(Element element, void* out, const void* scalar, unsigned count);
 void lanewise(Op op, Element element, void* out, Operand a, Operand b, unsigned count);
 MaskBits compare(Op op, Element element, Operand a, Operand b, unsigned count);
-void select(void* out, Operand if_clear, Operand if_set, MaskBits mask, unsigned count);
-void shift(int32* out, const int32* in, unsigned up, unsigned down, unsigned count);
+void select(Element element, void* out, Operand if_clear, Operand if_set, MaskBits mask, unsigned count);
+void shift(Element element, void* out, const void* in, unsigned up, unsigned down, unsigned count);
 float reciprocal(float value);
 void set_rounding(Rounding mode);
 void set_saturation(Saturation mode);
+
+// The instructions ups and srs, into an integer accumulator and out of it.
+void widen(Wide* out, Element accumulator, const void* in, Element element, int shift, unsigned count);
+void narrow(void* out, Element element, const Wide* in, int shift, unsigned count);
+// An undefined factor leaves the sum undefined, unless the other factor is zero.
+Wide add_product(Wide sum, Wide a, Wide b);
+void check_overflow(const Wide* lanes, Element accumulator, unsigned count);
 
 void load(void* out, const void* address, unsigned bytes);
 void load_unaligned(void* out, const void* address, unsigned bytes, unsigned alignment);
@@ -54,6 +48,9 @@ void store(void* address, const void* lanes, unsigned bytes);
 
 void read_words(Port* port, void* out, unsigned count);
 void write_words(Port* port, const void* words, unsigned count, bool tlast);
+// One sample, which takes a whole word however narrow it is.
+void read_sample(Port* port, void* out);
+void write_sample(Port* port, const void* sample, bool tlast);
 void* buffer_data(Port* port);
 
 } // namespace hostsim

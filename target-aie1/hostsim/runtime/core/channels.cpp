@@ -29,37 +29,60 @@ Word take(Port* port) {
 
 void put(Port* port, Word word) {
   wait_for(port, 1);
-  for (Link* link : port->links) link->ring[link->written++ % link->capacity] = {word.bits, word.tlast && !is_dma_fifo(link)};
+  for (Link* link : port->links) link->ring[link->written++ % link->capacity] = {word.bits, word.tlast && !is_dma_fifo(link), word.is_lone_sample};
+}
+
+uint32_t packed_bits(const Port* port, Word word) {
+  if (word.is_lone_sample) {
+    fail("%s takes packed samples, but a scalar writeincr on the narrow stream %s sends one a word", port->label, port->links[0]->from->label);
+  }
+  return word.bits;
 }
 
 void read_words(Port* port, void* out, unsigned count) {
-  for (unsigned i = 0; i < count; ++i) static_cast<uint32_t*>(out)[i] = take(port).bits;
+  for (unsigned i = 0; i < count; ++i) static_cast<uint32_t*>(out)[i] = packed_bits(port, take(port));
   if (port->type.transport == Transport::stream) running->counters.stream_words_in += count;
 }
 
 void write_words(Port* port, const void* words, unsigned count, bool tlast) {
-  for (unsigned i = 0; i < count; ++i) put(port, {static_cast<const uint32_t*>(words)[i], tlast && i + 1 == count});
+  for (unsigned i = 0; i < count; ++i) put(port, {static_cast<const uint32_t*>(words)[i], tlast && i + 1 == count, false});
   if (port->type.transport == Transport::stream) running->counters.stream_words_out += count;
+}
+
+void read_sample(Port* port, void* out) {
+  const unsigned bytes = bytes_of(port->type.element);
+  if (bytes == 4) return read_words(port, out, 1);
+  const Word word = take(port);
+  if (!word.is_lone_sample) {
+    fail("a scalar readincr on the %s stream %s takes a word of %u samples and loses all but one", name_of(port->type.element), port->label, 4 / bytes);
+  }
+  __builtin_memcpy(out, &word.bits, bytes);
+  ++running->counters.stream_words_in;
+}
+
+void write_sample(Port* port, const void* sample, bool tlast) {
+  put(port, {uint32_t(sample_at(port->type.element, sample, 0)), tlast, bytes_of(port->type.element) < 4});
+  ++running->counters.stream_words_out;
 }
 
 void* buffer_data(Port* port) { return port->halves[port->node->iteration % 2]; }
 
 void acquire_buffer(Port* port) {
-  const size_t samples = port->buffer.samples;
+  const size_t words = buffer_words(port);
   uint32_t* half = static_cast<uint32_t*>(buffer_data(port));
-  wait_for(port, samples);
-  if (!port->type.is_input) return poison(half, samples);
+  wait_for(port, words);
+  if (!port->type.is_input) return poison(half, words);
   // The words keep their room in the channel until the release.
   const Link* link = port->links[0];
-  for (size_t i = 0; i < samples; ++i) half[i] = link->ring[(link->read + i) % link->capacity].bits;
+  for (size_t i = 0; i < words; ++i) half[i] = packed_bits(port, link->ring[(link->read + i) % link->capacity]);
 }
 
 void release_buffer(Port* port) {
-  const size_t samples = port->buffer.samples;
+  const size_t words = buffer_words(port);
   check_guards(port);
-  if (port->type.is_input) port->links[0]->read += samples;
-  else write_words(port, buffer_data(port), samples, true);
-  poison(buffer_data(port), samples);
+  if (port->type.is_input) port->links[0]->read += words;
+  else write_words(port, buffer_data(port), words, true);
+  poison(buffer_data(port), words);
 }
 
 } // namespace hostsim

@@ -30,16 +30,19 @@ static void add_region(const void* data, size_t bytes, size_t guard_bytes, const
 }
 
 static uint32_t* allocate_half(const Port* port) {
-  const size_t samples = port->buffer.samples, words = (samples + 7) / 8 * 8 + 2 * guard_words;
+  const size_t words = (buffer_words(port) + 7) / 8 * 8 + 2 * guard_words;
   uint32_t* memory = static_cast<uint32_t*>(aligned_alloc(32, 4 * words));
   if (!memory) fail("out of memory");
   poison(memory, words);
-  add_region(memory + guard_words, 4 * samples, 4 * guard_words, port->node, format("buffer %s", port->label));
+  add_region(memory + guard_words, buffer_bytes(port), 4 * guard_words, port->node, format("buffer %s", port->label));
   return memory + guard_words;
 }
 
 void guard_memory() {
-  for (const Table* table : graph.tables) add_region(table->data, table->bytes, 0, table->kernel, table->label);
+  for (const Table* table : graph.tables) {
+    add_region(table->data, table->bytes, 0, table->kernel, table->label);
+    for (size_t i = 0; i < table->bytes / 4; ++i) as_data(static_cast<const uint32_t*>(table->data)[i]);
+  }
   for (const Node* kernel : graph.kernels) {
     for (Port* port : kernel->ports) {
       if (!is_buffer(port)) continue;
@@ -68,7 +71,7 @@ void check_access(const char* call, const void* address, size_t bytes) {
 
 void check_guards(Port* buffer) {
   const uint32_t* half = static_cast<uint32_t*>(buffer_data(buffer));
-  const uint32_t *before = half - guard_words, *after = half + buffer->buffer.samples;
+  const uint32_t *before = half - guard_words, *after = half + buffer_words(buffer);
   for (size_t i = 0; i < guard_words; ++i) {
     if (before[i] != poison_bits || after[i] != poison_bits) fail("a store went outside buffer %s", buffer->label);
   }

@@ -1,0 +1,34 @@
+// The samples on a PLIO, and their conversion from and to the real values of a row.
+#pragma once
+
+#include "sample.hpp"
+#include "support.hpp"
+
+namespace hostsim {
+
+// A line of ports.txt: the PLIO carries row[offset .. offset + count], then padding up to `wire` samples.
+struct Slice {
+  size_t offset, count, wire;
+  Element type;
+  float scale;
+  int32 zero_point;
+
+  unsigned samples_per_word() const { return 4 / bytes_of(type); }
+  uint32_t encoded(float value) const;
+  float decoded(uint32_t bits) const;
+};
+
+// The samples of a whole run. They wait in a file, so that a long run needs no more memory than a short one.
+class Spool {
+public:
+  void push(uint32_t sample);
+  void rewind();
+  uint32_t pop();
+
+  size_t size = 0;
+
+private:
+  void* file_ = nullptr;
+};
+
+} // namespace hostsim
