@@ -392,7 +392,7 @@ def two_custom_ops(g: Graph) -> list[str]:
 @model("cases")
 def declared_custom_ops(g: Graph) -> list[str]:
     first = g.node("Warp", g.input("x", ["batch", 2]), domain="example", name="first", factor=2.0)
-    second = g.node("Sqrt", g.node("Relu", first), name="second")
+    second = g.node("Mod", g.node("Relu", first), first, name="second")
     g.proto.value_info.extend(g.declare(name, ["batch", 2]) for name in [first, second])
     return [g.node("Neg", second)]
 
@@ -404,13 +404,13 @@ def unsupported(g: Graph) -> list[str]:
     hidden = g.node("Relu", g.node("Warp", x, domain="example", name="first"))
     return [
         g.node("Relu", g.node("Det", hidden, name="after an unknown type"), name="odd", slope=2.0),
-        g.node("Sqrt", hidden, name="hidden root"),
-        g.node("Sqrt", g.node("Shape", hidden), name="folds"),
+        g.node("Mod", hidden, hidden, name="hidden remainder"),
+        g.node("Mod", g.node("Shape", hidden), g.ints(2), name="folds"),
         g.node("If", g.constant(True, bool), then_branch=branch, else_branch=branch, name="choice"),
         g.node("Squeeze", x, axes=[0], name="old form"),
-        g.node("Clip", x, x, name="moving bound"),
-        g.node("Cast", x, to=TensorProto.INT32, name="truncate"),
-        g.node("Pow", x, g.constant(0.3), name="root"),
+        g.node("Tile", x, x, name="moving count"),
+        g.node("Cast", x, to=TensorProto.INT8, name="truncate"),
+        g.node("Pow", g.ints(2), x, name="root"),
         g.batch_norm(x, 2, training_mode=1, name="learning"),
         g.node("Dropout", x, "", g.constant(True, bool), name="dropping"),
         g.node("Neg", g.multi("Dropout", 2, x)[1], name="mask"),

@@ -26,7 +26,7 @@ const fn commutative(name: &'static str, summary: &'static str, apply: fn(f32, f
     Function { commutative: true, ..binary(name, summary, 1, apply) }
 }
 
-pub static FUNCTIONS: [Function; 15] = [
+pub static FUNCTIONS: [Function; 23] = [
     commutative("add", "a + b", |a, b| a + b),
     binary("sub", "a - b", 1, |a, b| a - b),
     commutative("mul", "a * b", |a, b| a * b),
@@ -34,6 +34,10 @@ pub static FUNCTIONS: [Function; 15] = [
     commutative("max", "The greater of a and b", maximum),
     commutative("min", "The lesser of a and b", minimum),
     binary("less", "1 if a < b, else 0", 2, |a, b| (a < b).into()),
+    binary("less_equal", "1 if a <= b, else 0", 2, |a, b| (a <= b).into()),
+    // Adding -0 changes no number, so the sum of these two is a choice between two values.
+    binary("when", "b if a > 0, else -0", 1, |a, b| if a > 0.0 { b } else { -0.0 }),
+    binary("unless", "-0 if a > 0, else b", 1, |a, b| if a > 0.0 { -0.0 } else { b }),
     unary("neg", "-x", 1, |x, _| -x),
     unary("abs", "|x|", 1, |x, _| x.abs()),
     unary("recip", "1 / x", 8, |x, _| 1.0 / x),
@@ -42,6 +46,11 @@ pub static FUNCTIONS: [Function; 15] = [
     unary("log", "The natural logarithm of x", 22, |x, _| x.ln()),
     unary("sigmoid", "1 / (1 + exp(-x))", 24, |x, _| (1.0 / (1.0 + f64::from(-x).exp())) as f32),
     unary("tanh", "The hyperbolic tangent of x", 26, |x, _| x.tanh()),
+    unary("sqrt", "The square root of x", 16, |x, _| x.sqrt()),
+    unary("rsqrt", "1 / sqrt(x)", 18, |x, _| f64::from(x).sqrt().recip() as f32),
+    unary("erf", "The error function of x", 26, |x, _| libm::erff(x)),
+    unary("softplus", "log(1 + exp(x))", 25, |x, _| maximum(x, 0.0) + (-x.abs()).exp().ln_1p()),
+    unary("round", "The whole number nearest to x, or the even one of two", 7, |x, _| x.round_ties_even()),
 ];
 
 /// IEEE 754's maximum: NaN if either is, and +0 above -0, so that operand order never matters.

@@ -34,7 +34,7 @@ impl Nn<'_, '_> {
 
     /// 1 where `x` is greater than `limit`, else 0.
     pub fn exceeds(&mut self, x: &Value, limit: f32) -> Result<Value> {
-        let limit = self.constant(Tensor::splat(&[], limit)?)?;
+        let limit = self.scalar(limit)?;
         self.binary("less", &limit, x)
     }
 

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::file::plain_domain;
 use super::input_shape::Symbols;
-use super::integers::Integers;
+use super::integers::{Integers, as_floats};
 use super::operator::{OPSET, Operator, Role};
 use super::tensors::TensorReader;
 use super::{CONSTANT, InputShape, Model, attributes, flatten, operators, proto};
@@ -248,12 +248,20 @@ impl<'m> Importer<'m, '_> {
             types.push(ty);
         }
 
-        self.integers.follow(node, &mut attrs)?;
+        let in_floats = self.integers.follow(node, &types, self.varies(node), &mut attrs)?;
+        let mut converted = vec![None; types.len()];
+        for (index, constant) in constants.iter_mut().enumerate().filter(|_| in_floats) {
+            if let Some(tensor) = constant.as_mut().filter(|tensor| tensor.elem() != Elem::F32) {
+                *tensor = as_floats(tensor)?;
+                (types[index], converted[index]) = (tensor.ty(), Some(tensor.clone()));
+            }
+        }
         let constants: Option<Vec<Tensor>> = constants.into_iter().collect();
         let folded = constants.map(|constants| operator.evaluate(&constants, &attrs)).transpose()?;
         folded.iter().flatten().try_for_each(|tensor| self.tensors.charge(tensor.count()))?;
         let results = operator.result_types(&types, &attrs).and_then(check_results);
-        let all_floats = types.iter().all(|ty| ty.elem() == Elem::F32);
+        let all_floats = types.iter().all(|ty| ty.elem() == Elem::F32)
+            && folded.iter().flatten().all(|tensor| tensor.elem() == Elem::F32);
         // Arithmetic on weights stays in the graph, for the rules. All else that is constant goes here.
         let folded = match folded {
             Some(folded) if results.is_err() || !all_floats => {
@@ -261,7 +269,11 @@ impl<'m> Importer<'m, '_> {
             }
             folded => folded.unwrap_or_default(),
         };
-        let operands = names.into_iter().map(|name| self.operand(name)).collect::<Result<_>>()?;
+        let operand = |(name, converted): (&'m String, Option<Tensor>)| match converted {
+            Some(tensor) => self.constant(name, tensor),
+            None => self.operand(name),
+        };
+        let operands = names.into_iter().zip(converted).map(operand).collect::<Result<_>>()?;
         let (results, remarks) = (results?, (operator.remarks)(&types, &attrs)?);
         self.remarks.extend(remarks.into_iter().map(|remark| remark.at(location)));
         let values = self.push(Op::new(operator.op_name(), operands, attrs, results).at(location));
@@ -338,14 +350,18 @@ impl<'m> Importer<'m, '_> {
         Ok(slot.clone())
     }
 
+    fn constant(&mut self, name: &str, tensor: Tensor) -> Result<Value> {
+        let op = Op::new(CONSTANT, Vec::new(), attrs! { name = name, value = tensor.clone() }, vec![tensor.ty()]);
+        let value = op.result()?.clone();
+        self.ops.push(op);
+        Ok(value)
+    }
+
     fn operand(&mut self, name: &'m str) -> Result<Value> {
         match self.resolve(name)? {
             Slot::Computed(value, _) => Ok(value),
             Slot::Folded(tensor) => {
-                let attrs = attrs! { name = name, value = tensor.clone() };
-                let op = Op::new(CONSTANT, Vec::new(), attrs, vec![tensor.ty()]);
-                let value = op.result()?.clone();
-                self.ops.push(op);
+                let value = self.constant(name, tensor.clone())?;
                 self.slots.insert(name, Slot::Computed(value.clone(), Some(tensor)));
                 Ok(value)
             }

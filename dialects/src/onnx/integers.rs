@@ -1,10 +1,11 @@
-//! Integer inputs, and labels and indices that depend on the inputs. GAIA holds them all in floats.
+//! Integer inputs, and the booleans, labels and indices that depend on the inputs. GAIA holds them all in floats.
 
-use rustc_hash::FxHashSet;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::data_type::DataType;
 use super::proto::Node;
-use crate::ir::{Attrs, Code, Diagnostic, Elem, Severity, Tensor};
+use crate::ir::{Attrs, Code, Data, Diagnostic, Elem, Severity, Tensor, Type};
 use crate::{Result, error};
 
 /// float32 holds every integer up to this size.
@@ -13,8 +14,12 @@ pub const MAX_WHOLE: u64 = 1 << 24;
 /// ONNX's number for float32.
 const FLOAT: i64 = 1;
 
-/// The operators that only move elements.
-const MOVERS: [&str; 12] = [
+/// The attribute of a cast whose float result must be made a [`BOOLEAN`] or an integer.
+pub const HOLDS: &str = "holds";
+pub const BOOLEAN: &str = "boolean";
+
+/// The operators whose results are elements of their operands, or constants.
+const MOVERS: &[&str] = &[
     "Identity",
     "Reshape",
     "Flatten",
@@ -27,54 +32,131 @@ const MOVERS: [&str; 12] = [
     "Split",
     "Slice",
     "Gather",
+    "GatherElements",
+    "GatherND",
+    "Pad",
+    "Trilu",
+    "DepthToSpace",
+    "SpaceToDepth",
+    "Max",
+    "Min",
+    "Clip",
+    "ReduceMax",
+    "ReduceMin",
+    "Relu",
+    "Sign",
 ];
+const PREDICATES: &[&str] =
+    &["Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "And", "Or", "Xor", "Not", "IsNaN", "IsInf"];
+/// These give whole numbers in floats too, but a narrow type would wrap around.
+const ARITHMETIC: &[&str] = &["Add", "Sub", "Mul", "Neg", "Abs", "ReduceSum"];
 
 pub fn as_float(value: i64) -> Result<f32> {
     if value.unsigned_abs() > MAX_WHOLE {
         let message = error!("{value} is beyond {MAX_WHOLE}, up to which float32 holds every integer");
-        return Err(message.help("number the classes from 0").code(Code::UnsupportedOp));
+        return Err(message
+            .help("use smaller integers; for example, number the classes from 0")
+            .code(Code::UnsupportedOp));
     }
     Ok(value as f32)
 }
 
-/// The names of the integer tensors that are held in floats.
+/// A tensor as floats of the same values.
+pub fn as_floats(tensor: &Tensor) -> Result<Tensor> {
+    match tensor.data() {
+        Data::Float(_) => Ok(tensor.clone()),
+        Data::Int(values) => Tensor::from_floats(tensor.shape(), values.iter().copied().map(as_float).try_collect()?),
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Float,
+    Boolean,
+    /// int32 or int64.
+    Wide,
+    Narrow,
+}
+
+impl Kind {
+    fn of(elem: Elem) -> Self {
+        match elem {
+            Elem::F32 => Self::Float,
+            Elem::I1 => Self::Boolean,
+            Elem::I32 | Elem::I64 => Self::Wide,
+            _ => Self::Narrow,
+        }
+    }
+
+    fn of_declared(data_type: &DataType) -> Self {
+        if data_type.name.starts_with("uint") { Self::Narrow } else { Self::of(data_type.elem) }
+    }
+}
+
+/// The integer and boolean tensors that are held in floats, by name.
 #[derive(Default)]
-pub struct Integers<'m>(FxHashSet<&'m str>);
+pub struct Integers<'m>(FxHashMap<&'m str, Kind>);
 
 impl<'m> Integers<'m> {
     /// Records a model input of integers or booleans, and gives the note for the user.
     pub fn hold_input(&mut self, name: &'m str, data_type: &DataType) -> Diagnostic {
-        self.0.insert(name);
+        self.0.insert(name, Kind::of_declared(data_type));
         let (name, kind) = (name.escape_debug(), data_type.name);
         let message = format!("input '{name}' is {kind}, but is sent as float32; its values must be whole numbers");
         Diagnostic::new(Severity::Note, message)
     }
 
-    /// Records the integers that a node makes, and refuses it if floats would give another result.
-    pub fn follow(&mut self, node: &'m Node, attrs: &mut Attrs) -> Result<()> {
-        let is_held = |name: &String| self.0.contains(name.as_str());
-        let reads = node.inputs.iter().any(is_held);
-        let made = match node.op_type() {
-            "ArgMax" | "ArgMin" | "TreeEnsembleClassifier" | "LinearClassifier" => 1,
-            _ if !reads => 0,
-            "Shape" | "Size" | "TreeEnsembleRegressor" | "LinearRegressor" | "Scaler" | "Normalizer" => 0,
-            "ArrayFeatureExtractor" => attrs.optional::<Tensor>("X")?.is_none_or(|x| x.elem() != Elem::F32).into(),
+    /// Records the integers that a node makes, and refuses it if floats would give another result. `types` are those
+    /// of its operands. Returns whether the constants among them must be held in floats too.
+    pub fn follow(&mut self, node: &'m Node, types: &[Type], varies: bool, attrs: &mut Attrs) -> Result<bool> {
+        let reads = node.inputs.iter().any(|name| self.0.contains_key(name.as_str()));
+        let kind = |index: usize| {
+            let held = node.inputs.get(index).and_then(|name| self.0.get(name.as_str()));
+            held.copied().or(types.get(index).map(|ty| Kind::of(ty.elem()))).unwrap_or(Kind::Float)
+        };
+        let (made, count, converts) = match node.op_type() {
+            "ArgMax" | "ArgMin" | "TreeEnsembleClassifier" | "LinearClassifier" => (Kind::Wide, 1, false),
+            _ if !reads && !varies => return Ok(false),
+            predicate if PREDICATES.contains(&predicate) => (Kind::Boolean, 1, true),
+            "Where" => (kind(1), 1, true),
             "Cast" => {
-                let to = DataType::from_code(attrs.get::<i64>("to")?)?;
-                let keeps_all = matches!(to.name, "int32" | "int64");
-                if keeps_all {
-                    attrs.set("to", FLOAT);
+                let to = Kind::of_declared(DataType::from_code(attrs.get::<i64>("to")?)?);
+                if !cast(kind(0), to, attrs) {
+                    return Ok(false);
                 }
-                keeps_all.into()
+                attrs.set("to", FLOAT);
+                (to, 1, false)
             }
-            mover if MOVERS.contains(&mover) => node.outputs.len(),
+            "CastLike" if cast(kind(0), kind(1), attrs) => (kind(1), 1, true),
+            _ if !reads => return Ok(false),
+            "Shape" | "Size" | "TreeEnsembleRegressor" | "LinearRegressor" | "Scaler" | "Normalizer" => {
+                return Ok(false);
+            }
+            "Pow" if kind(0) == Kind::Float => return Ok(false),
+            "ArrayFeatureExtractor" => {
+                (attrs.optional::<Tensor>("X")?.map_or(kind(0), |table| Kind::of(table.elem())), 1, false)
+            }
+            mover if MOVERS.contains(&mover) => (kind(0), node.outputs.len(), true),
+            whole if ARITHMETIC.contains(&whole) && kind(0) == Kind::Wide => (Kind::Wide, 1, true),
             _ => {
-                return Err(error!("an integer that depends on the inputs can only be moved, cast or looked up")
-                    .help("cast it to float first")
+                return Err(error!("this is not supported on integers that depend on the inputs")
+                    .help("cast them to float first")
                     .code(Code::UnsupportedOp));
             }
         };
-        self.0.extend(node.outputs.iter().take(made).filter(|name| !name.is_empty()).map(String::as_str));
-        Ok(())
+        let names = node.outputs.iter().take(count).filter(|name| !name.is_empty() && made != Kind::Float);
+        self.0.extend(names.map(|name| (name.as_str(), made)));
+        Ok(converts)
     }
+}
+
+/// Whether floats can stand for both sides of a cast. If that takes rounding, `attrs` say so.
+fn cast(from: Kind, to: Kind, attrs: &mut Attrs) -> bool {
+    match (from, to) {
+        (Kind::Boolean, _) | (_, Kind::Float) | (Kind::Wide | Kind::Narrow, Kind::Wide) => {}
+        (_, Kind::Boolean) => attrs.set(HOLDS, BOOLEAN),
+        (Kind::Float, Kind::Wide) => attrs.set(HOLDS, "integer"),
+        (_, Kind::Narrow) => return false,
+    }
+    true
 }

@@ -29,9 +29,13 @@ impl Nn<'_, '_> {
         self.op(function, &[a, b], attrs!())
     }
 
+    pub fn scalar(&mut self, value: f32) -> Result<Value> {
+        self.constant(Tensor::splat(&[], value)?)
+    }
+
     /// A function of `x` and one number.
     pub fn with_scalar(&mut self, function: &str, x: &Value, scalar: f32) -> Result<Value> {
-        let scalar = self.constant(Tensor::splat(&[], scalar)?)?;
+        let scalar = self.scalar(scalar)?;
         self.binary(function, x, &scalar)
     }
 
@@ -53,6 +57,11 @@ impl Nn<'_, '_> {
 
     pub fn reduce(&mut self, kind: &str, x: &Value, axes: &[usize]) -> Result<Value> {
         if axes.is_empty() { Ok(x.clone()) } else { self.op("reduce", &[x], attrs! { kind = kind, axes = axes }) }
+    }
+
+    pub fn mean(&mut self, x: &Value, axes: &[usize]) -> Result<Value> {
+        let total = self.reduce("add", x, axes)?;
+        self.scale(&total, 1.0 / axes.iter().map(|&axis| x.shape()[axis]).product::<usize>() as f32)
     }
 
     pub fn slice(&mut self, x: &Value, axis: usize, start: usize, size: usize) -> Result<Value> {

@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use super::integers::as_floats;
 use super::lowering::Nn;
 use crate::ir::{
-    Attr, Attrs, Builder, Code, Data, Diagnostic, FromAttr, OpDef, Registry, Tensor, Type, Value, types_of,
+    Attr, Attrs, Builder, Code, Data, Diagnostic, Elem, FromAttr, OpDef, Registry, Tensor, Type, Value, types_of,
 };
 use crate::{Result, bail, ensure, error, nn};
 
@@ -238,7 +239,10 @@ impl Operator {
         let mut def = OpDef::new(self.op_name(), &self.summary)
             .attr::<i64>(OPSET, "The opset version that gives the node its meaning.")
             .infer(|types, attrs| self.result_types(types, attrs))
-            .eval(|operands, attrs| self.evaluate(operands, attrs));
+            .eval(|operands, attrs| {
+                let held = |result: Tensor| if result.elem() == Elem::I1 { as_floats(&result) } else { Ok(result) };
+                self.evaluate(operands, attrs)?.into_iter().map(held).collect()
+            });
         for input in &self.inputs {
             match input.role {
                 Role::Operand | Role::TypeOnly => def.operands.push(input.name),

@@ -107,9 +107,26 @@ impl Writer {
         Some(match (op.name.strip_prefix("loop.")?, operands) {
             (name @ ("add" | "sub" | "mul" | "div"), [a, b]) => self.apply(&format!("arith.{name}f"), &[a, b]),
             (name @ ("max" | "min"), [a, b]) => self.apply(&format!("arith.{name}imumf"), &[a, b]),
-            (name @ ("exp" | "log" | "tanh"), [x]) => self.apply(&format!("math.{name}"), &[x]),
-            ("less", [a, b]) => {
-                let holds = self.apply("arith.cmpf olt,", &[a, b]).name;
+            (name @ ("exp" | "log" | "tanh" | "sqrt" | "rsqrt" | "erf"), [x]) => {
+                self.apply(&format!("math.{name}"), &[x])
+            }
+            ("round", [x]) => self.apply("math.roundeven", &[x]),
+            (name @ ("when" | "unless"), [a, b]) => {
+                let (zero, nothing) = (self.number(&a.ty, 0.0), self.number(&a.ty, -0.0));
+                let holds = self.apply("arith.cmpf ogt,", &[a, &zero]).name;
+                let (then, otherwise) = if name == "when" { (b, &nothing) } else { (&nothing, b) };
+                self.define(&a.ty, format!("arith.select {holds}, {}, {} : {}", then.name, otherwise.name, a.ty))
+            }
+            ("softplus", [x]) => {
+                let steps = ["math.absf", "arith.negf", "math.exp", "math.log1p"];
+                let rest = steps.into_iter().fold(x.clone(), |x, step| self.apply(step, &[&x]));
+                let zero = self.number(&x.ty, 0.0);
+                let positive = self.apply("arith.maximumf", &[x, &zero]);
+                self.apply("arith.addf", &[&positive, &rest])
+            }
+            (name @ ("less" | "less_equal"), [a, b]) => {
+                let holds =
+                    self.apply(if name == "less" { "arith.cmpf olt," } else { "arith.cmpf ole," }, &[a, b]).name;
                 self.define(&a.ty, format!("arith.uitofp {holds} : i1 to {}", a.ty))
             }
             ("neg", [x]) => self.apply("arith.negf", &[x]),

@@ -1,10 +1,15 @@
 //! Transcendental functions as short polynomials. Chains of dependent operations are kept shallow, since a lone
 //! vector waits for each in turn.
 
+mod choices;
+mod special;
+
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 use gaia_dialects::ir::{Attrs, Builder, Elem, Op, Region, Registry, Tensor, Value, convert_region};
 use gaia_dialects::{Result, attrs, kernel};
+
+use choices::Choices;
 
 /// Adding this rounds a small number to an integer, which is then in the low bits of the sum.
 const ROUNDER: f32 = 12_582_912.0;
@@ -28,17 +33,27 @@ pub fn expand_math(function: &mut Op, registry: &Registry) -> Result<()> {
 }
 
 fn expand(region: &mut Region, registry: &Registry) -> Result<()> {
+    let mut choices = Choices::default();
     convert_region(region, registry, |op, builder| {
         op.regions.iter_mut().try_for_each(|nested| expand(nested, registry))?;
         let Some(x) = op.operands.first() else { return Ok(None) };
-        let mut math = Math { builder, lanes: x.ty().count() };
+        let mut math = Math { builder, lanes: x.ty().count(), choices: &mut choices };
         let result = match &*op.name {
             "kernel.exp" => math.exp(x)?,
             "kernel.log" => math.log(x)?,
             "kernel.sigmoid" => math.sigmoid(x)?,
             "kernel.tanh" => math.tanh(x)?,
             "kernel.div" => math.divide(x, &op.operands[1])?,
-            "kernel.less" => math.less(x, &op.operands[1])?,
+            "kernel.less" => math.truth(x, "lt", &op.operands[1])?,
+            "kernel.less_equal" => math.truth(&op.operands[1], "ge", x)?,
+            "kernel.when" => math.branch(x, true, &op.operands[1])?,
+            "kernel.unless" => math.branch(x, false, &op.operands[1])?,
+            "kernel.add" => return Ok(math.join(x, &op.operands[1])?.map(|joined| vec![joined])),
+            "kernel.round" => math.round(x)?,
+            "kernel.sqrt" => math.sqrt(x)?,
+            "kernel.rsqrt" => math.rsqrt(x)?,
+            "kernel.erf" => math.erf(x)?,
+            "kernel.softplus" => math.softplus(x)?,
             _ => return Ok(None),
         };
         Ok(Some(vec![result]))
@@ -48,6 +63,7 @@ fn expand(region: &mut Region, registry: &Registry) -> Result<()> {
 struct Math<'a, 'r> {
     builder: &'a mut Builder<'r>,
     lanes: usize,
+    choices: &'a mut Choices,
 }
 
 impl Math<'_, '_> {
@@ -70,11 +86,20 @@ impl Math<'_, '_> {
         self.op(name, &[x, &number])
     }
 
+    fn bits(&mut self, bits: u32) -> Result<Value> {
+        let value = Tensor::from_ints(&[self.lanes], Elem::I32, vec![bits.into(); self.lanes])?;
+        self.builder.value(kernel::CONSTANT, &[], attrs! { value = value })
+    }
+
     /// An integer op on a vector and the bits of a number.
     fn by_bits(&mut self, name: &str, x: &Value, number: f32) -> Result<Value> {
-        let value = Tensor::from_ints(&[self.lanes], Elem::I32, vec![number.to_bits().into(); self.lanes])?;
-        let bits = self.builder.value(kernel::CONSTANT, &[], attrs! { value = value })?;
+        let bits = self.bits(number.to_bits())?;
         self.op(name, &[x, &bits])
+    }
+
+    fn clamp(&mut self, x: &Value, [low, high]: [f32; 2]) -> Result<Value> {
+        let x = self.by("max", x, low)?;
+        self.by("min", &x, high)
     }
 
     /// sum + a * b
@@ -93,28 +118,37 @@ impl Math<'_, '_> {
         self.op("mul", &[a, &inverse])
     }
 
-    /// x + x^2 * tail(x), by Estrin's scheme.
-    fn series(&mut self, x: &Value, tail: &[f32]) -> Result<Value> {
-        let square = self.op("mul", &[x, x])?;
+    /// By Estrin's scheme, from x, its square and an even number of coefficients, lowest power first.
+    fn polynomial(&mut self, x: &Value, square: &Value, coefficients: &[f32]) -> Result<Value> {
         let mut terms = Vec::new();
-        for pair in tail.chunks(2) {
+        for pair in coefficients.chunks(2) {
             let low = self.splat(pair[0])?;
             terms.push(self.add_multiple(&low, x, pair[1])?);
         }
         let mut power = square.clone();
         while terms.len() > 1 {
-            terms = terms.chunks(2).map(|pair| self.add_product(&pair[0], &pair[1], &power)).collect::<Result<_>>()?;
+            let join = |pair: &[Value]| match pair {
+                [low, high] => self.add_product(low, high, &power),
+                _ => Ok(pair[0].clone()),
+            };
+            terms = terms.chunks(2).map(join).collect::<Result<_>>()?;
             if terms.len() > 1 {
                 power = self.op("mul", &[&power, &power])?;
             }
         }
-        self.add_product(x, &terms[0], &square)
+        Ok(terms.swap_remove(0))
+    }
+
+    /// x + x^2 * tail(x)
+    fn series(&mut self, x: &Value, tail: &[f32]) -> Result<Value> {
+        let square = self.op("mul", &[x, x])?;
+        let tail = self.polynomial(x, &square, tail)?;
+        self.add_product(x, &tail, &square)
     }
 
     /// `[s, t, q]` such that e^(factor * x) = s + t * q, for x clamped to a range. `s` is a power of two.
-    fn exp_parts(&mut self, x: &Value, factor: f32, [low, high]: [f32; 2]) -> Result<[Value; 3]> {
-        let x = self.by("max", x, low)?;
-        let x = self.by("min", &x, high)?;
+    fn exp_parts(&mut self, x: &Value, factor: f32, range: [f32; 2]) -> Result<[Value; 3]> {
+        let x = self.clamp(x, range)?;
         let rounder = self.splat(ROUNDER + EXPONENT_BIAS)?;
         let rounded = self.add_multiple(&rounder, &x, factor * LOG2_E)?;
         let exponent = self.op("sub", &[&rounded, &rounder])?;
@@ -156,10 +190,13 @@ impl Math<'_, '_> {
         self.op("select", &[&mask, then, otherwise])
     }
 
-    fn less(&mut self, a: &Value, b: &Value) -> Result<Value> {
-        let (one, zero) = (self.splat(1.0)?, self.splat(0.0)?);
-        let mask = self.with("compare", &[a, b], attrs! { predicate = "lt" })?;
-        self.op("select", &[&mask, &one, &zero])
+    /// `ordinary` for a normal positive x, `at_zero` for 0 and subnormal numbers, NaN for negative ones, and `beyond`
+    /// for infinity and NaN.
+    fn within_domain(&mut self, x: &Value, ordinary: &Value, at_zero: &Value, beyond: &Value) -> Result<Value> {
+        let undefined = self.splat(f32::NAN)?;
+        let small = self.choose(x, "ge", 0.0, at_zero, &undefined)?;
+        let large = self.choose(x, "lt", f32::INFINITY, ordinary, beyond)?;
+        self.choose(x, "lt", f32::MIN_POSITIVE, &small, &large)
     }
 
     fn log(&mut self, x: &Value) -> Result<Value> {
@@ -176,10 +213,7 @@ impl Math<'_, '_> {
         let exponent = self.by("sub", &exponent, ROUNDER)?;
         let series = self.series(&fraction, &LOG_TAIL)?;
         let logarithm = self.add_multiple(&series, &exponent, LN_2)?;
-        // Infinity and NaN give themselves; zero and subnormal numbers give minus infinity.
-        let (lowest, undefined) = (self.splat(f32::NEG_INFINITY)?, self.splat(f32::NAN)?);
-        let small = self.choose(x, "ge", 0.0, &lowest, &undefined)?;
-        let large = self.choose(x, "lt", f32::INFINITY, &logarithm, x)?;
-        self.choose(x, "lt", f32::MIN_POSITIVE, &small, &large)
+        let lowest = self.splat(f32::NEG_INFINITY)?;
+        self.within_domain(x, &logarithm, &lowest, x)
     }
 }

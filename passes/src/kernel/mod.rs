@@ -14,7 +14,8 @@ use crate::PassDef;
 use crate::cleanup::eliminate_dead;
 
 pub fn passes() -> [PassDef; 2] {
-    let expand = "Expands exp, log, sigmoid, tanh and div into polynomials, bit operations and reciprocals.";
+    let expand =
+        "Expands functions such as exp, sqrt and div into polynomials, bit operations, selects and reciprocals.";
     let simplify_summary = "Folds constants and shuffles, keeps recent values in registers, and drops unread stores.";
     [
         PassDef::new("kernel-expand-math", expand, |module, _, context| {

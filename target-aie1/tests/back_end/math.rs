@@ -1,4 +1,4 @@
-//! The error bounds that docs/architecture.md states for the expanded functions.
+//! The error bounds that docs/arithmetic.md states for the expanded functions.
 
 use gaia_dialects::attrs;
 use itertools::Itertools;
@@ -36,6 +36,11 @@ fn each_function_is_within_its_relative_error() {
         ("sigmoid", signed(87.0), |x| 1.0 / (1.0 + (-x).exp()), 4e-7),
         ("tanh", signed(1e4), f64::tanh, 1e-6),
         ("log", magnitudes(1e-37, 1e38).chain(magnitudes(0.5, 2.0)).collect(), f64::ln, 3e-7),
+        ("sqrt", magnitudes(1.2e-38, 3.4e38).chain(magnitudes(1.0, 4.0)).collect(), f64::sqrt, 2e-7),
+        ("rsqrt", magnitudes(1.2e-38, 3.4e38).chain(magnitudes(1.0, 4.0)).collect(), |x| x.sqrt().recip(), 2e-7),
+        ("erf", [signed(1e4), magnitudes(0.5, 5.0).collect()].concat(), libm::erf, 5e-7),
+        ("softplus", signed(70.0), |x| x.exp().ln_1p(), 5e-7),
+        ("round", [signed(1e10), (-800..800).map(|n| n as f32 / 2.0).collect()].concat(), f64::round_ties_even, 0.0),
     ];
     for (name, inputs, exact, bound) in cases {
         let found = interpret(&compiled(name), &inputs.chunks(WIDTH).map(<[f32]>::to_vec).collect_vec()).concat();
@@ -50,11 +55,16 @@ fn each_function_is_within_its_relative_error() {
 fn extreme_inputs_saturate_in_the_interpreter_and_in_the_emulation() {
     let (infinity, most) = (f32::INFINITY, f32::MAX);
     let row = vec![vec![-infinity, -most, -200.0, -0.0, 0.0, 200.0, most, infinity]];
-    let nan = f32::NAN;
+    let (nan, least) = (f32::NAN, (-70f32).exp());
     for (name, expected) in [
         ("sigmoid", [0.0, 0.0, 0.0, 0.5, 0.5, 1.0, 1.0, 1.0]),
         ("tanh", [-1.0, -1.0, -1.0, 0.0, 0.0, 1.0, 1.0, 1.0]),
         ("log", [nan, nan, nan, -infinity, -infinity, 200f32.ln(), most.ln(), infinity]),
+        ("sqrt", [nan, nan, nan, 0.0, 0.0, 200f32.sqrt(), most.sqrt(), infinity]),
+        ("rsqrt", [nan, nan, nan, infinity, infinity, 200f32.sqrt().recip(), most.sqrt().recip(), 0.0]),
+        ("erf", [-1.0, -1.0, -1.0, 0.0, 0.0, 1.0, 1.0, 1.0]),
+        ("softplus", [least, least, least, 2f32.ln(), 2f32.ln(), 200.0, most, infinity]),
+        ("round", [-infinity, -most, -200.0, 0.0, 0.0, 200.0, most, infinity]),
     ] {
         let module = compiled(name);
         let found = interpret(&module, &row);

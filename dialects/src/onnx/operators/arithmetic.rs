@@ -1,14 +1,11 @@
 //! Elementwise arithmetic on several operands.
 
 use super::linear::flag;
-use crate::ir::{Attrs, Code, Elem, Tensor, Value};
+use crate::ir::{Attrs, Value};
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::{self, map, zip};
 use crate::onnx::operator::{OPSET, Operator, Role};
 use crate::{Result, ensure, error};
-
-/// The largest whole exponent that Pow multiplies out.
-const MAX_EXPONENT: f64 = 64.0;
 
 pub fn operators() -> Vec<Operator> {
     vec![
@@ -36,11 +33,6 @@ pub fn operators() -> Vec<Operator> {
                     attrs.optional(bound)?.map_or(Ok(x.clone()), |bound| nn.with_scalar(function, &x, bound))
                 })
             }),
-        Operator::new("Pow", "X to the power Y. Unless X is constant, Y is one whole number.", &["X"])
-            .constant::<Tensor>("Y", "The exponent.")
-            .attr_in::<i64>(0..7, "broadcast", "Whether Y may be smaller than X. It always may.")
-            .eval(|x, attrs| zip(&[x[0].clone(), attrs.get("Y")?], x[0].elem(), |v| v[0].powf(v[1])))
-            .nn(|nn, x, attrs| power(nn, &x[0], &attrs.get("Y")?)),
         Operator::new("PRelu", "X where it is positive, else slope * X.", &["X", "slope"])
             .eval(|x, attrs| {
                 let slope = x[1].reshaped(&slope_shape(x[0].shape(), x[1].shape(), attrs)?)?;
@@ -65,9 +57,7 @@ pub fn lesser(a: f64, b: f64) -> f64 {
 }
 
 fn binary(name: &'static str, summary: &str, function: &'static str, apply: fn(f64, f64) -> f64) -> Operator {
-    Operator::new(name, summary, &["A", "B"])
-        .attr_in::<i64>(0..7, "broadcast", "Whether B is repeated to the shape of A.")
-        .attr_in::<i64>(0..7, "axis", "The axis of A where B's axes start. By default their last axes line up.")
+    legacy_broadcast(Operator::new(name, summary, &["A", "B"]))
         .eval(move |x, attrs| {
             ensure!(x[0].elem() == x[1].elem(), "the element types of {} and {} differ", x[0].ty(), x[1].ty());
             let b = x[1].reshaped(&aligned(x[0].shape(), x[1].shape(), attrs)?)?;
@@ -79,8 +69,17 @@ fn binary(name: &'static str, summary: &str, function: &'static str, apply: fn(f
         })
 }
 
+/// Adds the attributes that [`aligned`] reads.
+pub fn legacy_broadcast(operator: Operator) -> Operator {
+    operator.attr_in::<i64>(0..7, "broadcast", "Whether B is repeated to the shape of A.").attr_in::<i64>(
+        0..7,
+        "axis",
+        "The axis of A where B's axes start. By default their last axes line up.",
+    )
+}
+
 /// The shape under which `b` broadcasts in NumPy's way as it did under opset 6's `axis`.
-fn aligned(a: &[usize], b: &[usize], attrs: &Attrs) -> Result<Vec<usize>> {
+pub fn aligned(a: &[usize], b: &[usize], attrs: &Attrs) -> Result<Vec<usize>> {
     let Some(axis) = attrs.optional("axis")?.filter(|_| flag(attrs, "broadcast").is_ok_and(|set| set)) else {
         return Ok(b.to_vec());
     };
@@ -105,25 +104,4 @@ fn variadic(name: &'static str, summary: &str, function: &'static str, apply: fn
 
 fn chain(nn: &mut Nn, function: &str, x: &[Value]) -> Result<Value> {
     x[1..].iter().try_fold(x[0].clone(), |all, next| nn.binary(function, &all, next))
-}
-
-fn power(nn: &mut Nn, x: &Value, exponents: &Tensor) -> Result<Value> {
-    let exponent = match numbers::numbers(exponents)[..] {
-        [one] if one.fract() == 0.0 && one != 0.0 && one.abs() <= MAX_EXPONENT && x.ty().elem() == Elem::F32 => one,
-        _ => {
-            let message = error!("the exponent must be one whole number, not 0, and at most {MAX_EXPONENT} in size");
-            return Err(message.code(Code::UnsupportedOp));
-        }
-    };
-    let (magnitude, mut result) = (exponent.abs() as u32, x.clone());
-    for bit in (0..magnitude.ilog2()).rev() {
-        result = nn.binary("mul", &result, &result)?;
-        if magnitude >> bit & 1 == 1 {
-            result = nn.binary("mul", &result, x)?;
-        }
-    }
-    if exponent < 0.0 {
-        result = nn.unary("recip", &result)?;
-    }
-    nn.reshape(&result, &crate::ir::shape::broadcast(x.shape(), exponents.shape())?)
 }

@@ -2,7 +2,7 @@
 
 use super::linear::flag;
 use crate::ir::{Attr, Attrs, Elem, Tensor};
-use crate::onnx::numbers::{map, numbers, room_for, sizes, tensor, zip};
+use crate::onnx::numbers::{numbers, room_for, sizes, tensor, zip};
 use crate::onnx::operator::{OPSET, Operator, Role};
 use crate::{Result, bail, ensure};
 
@@ -40,8 +40,6 @@ pub fn operators() -> Vec<Operator> {
             .input("data", Role::TypeOnly)
             .eval(|x, _| tensor(&[], Elem::I64, [x[0].count() as f64])),
         Operator::new("Range", "Evenly spaced values.", &["start", "limit", "delta"]).eval(|x, _| range(x)),
-        Operator::new("Where", "X where the condition holds, else Y.", &["condition", "X", "Y"])
-            .eval(|x, _| zip(x, x[1].elem(), |v| if v[0] != 0.0 { v[1] } else { v[2] })),
         Operator::new("Mod", "The remainder of A / B.", &["A", "B"])
             .attr::<i64>("fmod", "Whether it has the sign of A, and not of B.")
             .eval(|x, attrs| {
@@ -51,26 +49,7 @@ pub fn operators() -> Vec<Operator> {
                     if truncates || remainder * v[1].signum() >= 0.0 { remainder } else { remainder + v[1] }
                 })
             }),
-        function("Sqrt", "The square root.", f64::sqrt),
-        function("Floor", "Rounds down.", f64::floor),
-        function("Ceil", "Rounds up.", f64::ceil),
-        function("Not", "Logical negation.", |x| (x == 0.0).into()),
-        predicate("Equal", "A = B.", |a, b| a == b),
-        predicate("Less", "A < B.", |a, b| a < b),
-        predicate("LessOrEqual", "A <= B.", |a, b| a <= b),
-        predicate("Greater", "A > B.", |a, b| a > b),
-        predicate("GreaterOrEqual", "A >= B.", |a, b| a >= b),
-        predicate("And", "Both A and B.", |a, b| a != 0.0 && b != 0.0),
-        predicate("Or", "A or B.", |a, b| a != 0.0 || b != 0.0),
     ]
-}
-
-fn function(name: &'static str, summary: &str, apply: fn(f64) -> f64) -> Operator {
-    Operator::new(name, summary, &["X"]).eval(move |x, _| map(&x[0], apply))
-}
-
-fn predicate(name: &'static str, summary: &str, holds: fn(f64, f64) -> bool) -> Operator {
-    Operator::new(name, summary, &["A", "B"]).eval(move |x, _| zip(x, Elem::I1, |v| holds(v[0], v[1]).into()))
 }
 
 fn constant(attrs: &Attrs) -> Result<Tensor> {

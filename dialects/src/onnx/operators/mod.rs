@@ -6,7 +6,10 @@ mod constants;
 mod features;
 mod linear;
 mod linear_models;
+mod logic;
+mod normalization;
 mod padding;
+mod powers;
 mod reductions;
 mod selections;
 mod trees;
@@ -25,7 +28,10 @@ static TABLE: LazyLock<IndexMap<&str, Operator>> = LazyLock::new(|| {
         windows::operators(),
         padding::operators(),
         arithmetic::operators(),
+        powers::operators(),
+        logic::operators(),
         activations::operators(),
+        normalization::operators(),
         reductions::operators(),
         views::operators(),
         selections::operators(),

@@ -17,28 +17,51 @@ pub fn operators() -> Vec<Operator> {
         reduction("ReduceMax", "The greatest element", 18, peak).nn(reducing(|nn, x, axes| nn.reduce("max", x, axes))),
         reduction("ReduceMin", "The least element", 18, |v| v.iter().copied().fold(f64::INFINITY, lesser))
             .nn(reducing(|nn, x, axes| nn.reduce("min", x, axes))),
-        reduction("ReduceMean", "The mean", 18, |v| sum(v) / v.len() as f64).nn(reducing(|nn, x, axes| {
-            let total = nn.reduce("add", x, axes)?;
-            nn.scale(&total, 1.0 / axes.iter().map(|&axis| x.shape()[axis]).product::<usize>() as f32)
-        })),
+        reduction("ReduceMean", "The mean", 18, |v| sum(v) / v.len() as f64)
+            .nn(reducing(|nn, x, axes| nn.mean(x, axes))),
         reduction("ReduceL1", "The sum of magnitudes", 18, |v| v.iter().map(|x| x.abs()).sum())
             .nn(reducing(|nn, x, axes| nn.unary("abs", x).and_then(|sizes| nn.reduce("add", &sizes, axes)))),
+        reduction("ReduceL2", "The root of the sum of squares", 18, |v| v.iter().map(|x| x * x).sum::<f64>().sqrt())
+            .nn(reducing(|nn, x, axes| {
+                let squares = nn.binary("mul", x, x)?;
+                nn.reduce("add", &squares, axes).and_then(|total| nn.unary("sqrt", &total))
+            })),
         reduction("ReduceSumSquare", "The sum of squares", 18, |v| v.iter().map(|x| x * x).sum())
             .nn(reducing(|nn, x, axes| nn.binary("mul", x, x).and_then(|squares| nn.reduce("add", &squares, axes)))),
         reduction("ReduceLogSum", "The logarithm of the sum", 18, |v| sum(v).ln())
             .nn(reducing(|nn, x, axes| nn.reduce("add", x, axes).and_then(|total| nn.unary("log", &total)))),
         reduction("ReduceLogSumExp", "The logarithm of the sum of exponentials", 18, log_sum_exp).nn(reducing(
             |nn, x, axes| {
+                // An infinite peak would be taken from itself.
                 let peak = nn.reduce("max", x, axes)?;
-                let shifted = nn.binary("sub", x, &peak)?;
+                let finite = nn.with_scalar("max", &peak, f32::MIN)?;
+                let finite = nn.with_scalar("min", &finite, f32::MAX)?;
+                let shifted = nn.binary("sub", x, &finite)?;
                 let terms = nn.unary("exp", &shifted)?;
                 let total = nn.reduce("add", &terms, axes)?;
                 let log = nn.unary("log", &total)?;
                 nn.binary("add", &log, &peak)
             },
         )),
-        reduction("ReduceProd", "The product", 18, |v| v.iter().product()),
+        reduction("ReduceProd", "The product", 18, |v| v.iter().product()).nn(reducing(product)),
     ]
+}
+
+/// Multiplies one half of each axis by the other until one element is left.
+fn product(nn: &mut Nn, x: &Value, axes: &[usize]) -> Result<Value> {
+    let mut x = x.clone();
+    for &axis in axes {
+        let mut odd_ones = Vec::new();
+        while let size @ 2.. = x.shape()[axis] {
+            if size % 2 == 1 {
+                odd_ones.push(nn.slice(&x, axis, size - 1, 1)?);
+            }
+            let (low, high) = (nn.slice(&x, axis, 0, size / 2)?, nn.slice(&x, axis, size / 2, size / 2)?);
+            x = nn.binary("mul", &low, &high)?;
+        }
+        x = odd_ones.iter().try_fold(x, |x, odd| nn.binary("mul", &x, odd))?;
+    }
+    Ok(x)
 }
 
 fn sum(values: &[f64]) -> f64 {
@@ -50,7 +73,7 @@ pub fn peak(values: &[f64]) -> f64 {
 }
 
 fn log_sum_exp(values: &[f64]) -> f64 {
-    let peak = peak(values);
+    let peak = peak(values).clamp(f64::MIN, f64::MAX);
     peak + values.iter().map(|value| (value - peak).exp()).sum::<f64>().ln()
 }
 
@@ -85,7 +108,7 @@ fn reduction(name: &'static str, what: &str, axes_input: i64, combine: fn(&[f64]
         .attr_in::<i64>(axes_input..i64::MAX, "noop_with_empty_axes", "Whether no axes means none, and not all.")
         .eval(move |x, attrs| {
             let ((axes, shape), values) = (reduced(x[0].shape(), attrs)?, numbers(&x[0]));
-            ensure!(x[0].elem() != Elem::I1, "booleans cannot be reduced");
+            ensure!(x[0].elem() != Elem::I1 || matches!(name, "ReduceMax" | "ReduceMin"), "booleans cannot be summed");
             let total = |group: Vec<usize>| combine(&group.into_iter().map(|at| values[at]).collect::<Vec<_>>());
             tensor(&shape, x[0].elem(), groups(x[0].shape(), &axes)?.map(total))
         })

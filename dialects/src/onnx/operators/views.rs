@@ -3,7 +3,9 @@
 use super::linear::{flag, refuse_training};
 use crate::ir::{Attrs, Code, Data, Elem, Tensor, Value, element_count, shape};
 use crate::onnx::data_type::DataType;
-use crate::onnx::numbers::{self, numbers, room_for, sizes, tensor};
+use crate::onnx::integers::{BOOLEAN, HOLDS};
+use crate::onnx::lowering::Nn;
+use crate::onnx::numbers::{self, map, numbers, room_for, sizes, tensor};
 use crate::onnx::operator::{OPSET, Operator, Role};
 use crate::{Result, bail, ensure, error};
 
@@ -58,12 +60,12 @@ pub fn operators() -> Vec<Operator> {
             }),
         cast("Cast", "Changes the element type. Every float type means float32.")
             .attr::<i64>("to", "ONNX's number for the type.")
-            .eval(|x, attrs| convert(&x[0], target(attrs)?))
-            .nn(|_, x, attrs| unchanged(&x[0], target(attrs)?)),
+            .eval(|x, attrs| convert(&held(&x[0], attrs)?, target(attrs)?))
+            .nn(|nn, x, attrs| lower_cast(nn, &x[0], target(attrs)?, attrs)),
         cast("CastLike", "Cast, to the element type of another tensor.")
             .input("target_type", Role::TypeOnly)
-            .eval(|x, _| convert(&x[0], x[1].elem()))
-            .nn(|_, x, _| unchanged(&x[0], x[1].ty().elem())),
+            .eval(|x, attrs| convert(&held(&x[0], attrs)?, x[1].elem()))
+            .nn(|nn, x, attrs| lower_cast(nn, &x[0], x[1].ty().elem(), attrs)),
     ]
 }
 
@@ -143,6 +145,7 @@ fn tiled(shape: &[usize], attrs: &Attrs) -> Result<[Vec<usize>; 3]> {
 
 fn cast(name: &'static str, summary: &str) -> Operator {
     Operator::new(name, summary, &["input"])
+        .attr_in::<String>(0..0, HOLDS, "\"boolean\" or \"integer\", if the result is a float that holds one.")
         .attr_in::<i64>(19..i64::MAX, "saturate", "It matters for float8 only, which is refused.")
         .attr_in::<String>(24..i64::MAX, "round_mode", "It matters for float8 only, which is refused.")
 }
@@ -160,10 +163,23 @@ fn convert(x: &Tensor, to: Elem) -> Result<Tensor> {
     }
 }
 
-fn unchanged(x: &Value, to: Elem) -> Result<Value> {
+/// The value of the boolean or integer that a float result holds.
+fn held(x: &Tensor, attrs: &Attrs) -> Result<Tensor> {
+    match attrs.optional(HOLDS)? {
+        Some(BOOLEAN) => map(x, |x| (x != 0.0).into()),
+        Some(_) => map(x, f64::trunc),
+        None => Ok(x.clone()),
+    }
+}
+
+fn lower_cast(nn: &mut Nn, x: &Value, to: Elem, attrs: &Attrs) -> Result<Value> {
     if x.ty().elem() != to {
         let message = error!("a cast from {} to {to} is supported on constants only", x.ty().elem());
         return Err(message.code(Code::UnsupportedOp));
     }
-    Ok(x.clone())
+    match attrs.optional(HOLDS)? {
+        Some(BOOLEAN) => nn.is_zero(x).and_then(|zero| nn.not(&zero)),
+        Some(_) => nn.truncate(x),
+        None => Ok(x.clone()),
+    }
 }

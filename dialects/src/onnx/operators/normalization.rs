@@ -1,0 +1,198 @@
+//! Normalisation by statistics of the input itself.
+
+use itertools::Itertools;
+
+use super::reductions::groups;
+use crate::ir::{Attrs, Elem, Tensor, Value, shape};
+use crate::onnx::lowering::Nn;
+use crate::onnx::numbers::{self, numbers, tensor, zip};
+use crate::onnx::operator::{OPSET, Operator, Role};
+use crate::{Result, bail, ensure};
+
+/// What MeanVarianceNormalization adds to the deviation.
+const DEVIATION_FLOOR: f32 = 1e-9;
+
+pub fn operators() -> Vec<Operator> {
+    let layer =
+        "(X - mean) / sqrt(variance + epsilon) * Scale + B over the last axes, then the mean and 1 / that root.";
+    let instance = "Gives each channel of each sample mean 0 and variance 1, then scales and shifts it.";
+    vec![
+        over_last_axes("LayerNormalization", layer, &["X", "Scale"], true).input("B", Role::Optional),
+        over_last_axes("RMSNormalization", "X / sqrt(mean(X * X) + epsilon) * scale.", &["X", "scale"], false),
+        by_group(Operator::new("InstanceNormalization", instance, &["input", "scale", "B"]), |channels, _| {
+            Ok(channels)
+        }),
+        by_group(
+            Operator::new("GroupNormalization", "The same, for each group of channels.", &["X", "scale", "bias"]),
+            |_, attrs| attrs.get("num_groups"),
+        )
+        .attr::<usize>("num_groups", "How many groups the channels form.")
+        .attr_in::<i64>(
+            21..i64::MAX,
+            "stash_type",
+            "The precision of the statistics, which is always float32.",
+        ),
+        lp_normalization(),
+        mean_variance(),
+    ]
+}
+
+fn epsilon(attrs: &Attrs) -> Result<f32> {
+    Ok(attrs.optional("epsilon")?.unwrap_or(1e-5))
+}
+
+/// A function of each group of elements along `axes`, which keep a size of 1.
+fn statistic(x: &Tensor, axes: &[usize], of: impl Fn(&[f64]) -> f64) -> Result<Tensor> {
+    let (values, mut shape) = (numbers(x), x.shape().to_vec());
+    axes.iter().for_each(|&axis| shape[axis] = 1);
+    let each = groups(x.shape(), axes)?.map(|group| of(&group.into_iter().map(|at| values[at]).collect_vec()));
+    tensor(&shape, Elem::F32, each)
+}
+
+/// The mean, or 0 if not `centred`, and the mean square distance from it.
+fn moments(x: &Tensor, axes: &[usize], centred: bool) -> Result<[Tensor; 2]> {
+    let mean = |v: &[f64]| if centred { v.iter().sum::<f64>() / v.len() as f64 } else { 0.0 };
+    let variance = |v: &[f64]| {
+        let mean = mean(v);
+        v.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / v.len() as f64
+    };
+    Ok([statistic(x, axes, mean)?, statistic(x, axes, variance)?])
+}
+
+/// The normalised tensor, the mean, and the reciprocal of the deviation.
+fn eval_standard(x: &Tensor, axes: &[usize], centred: bool, attrs: &Attrs) -> Result<[Tensor; 3]> {
+    let ([mean, variance], epsilon) = (moments(x, axes, centred)?, f64::from(epsilon(attrs)?));
+    let factor = zip(&[variance], Elem::F32, |v| (v[0] + epsilon).sqrt().recip())?;
+    Ok([zip(&[x.clone(), mean.clone(), factor.clone()], Elem::F32, |v| (v[0] - v[1]) * v[2])?, mean, factor])
+}
+
+/// x less its mean if `centred`, that mean, and the mean square of the first.
+fn lower_moments(nn: &mut Nn, x: &Value, axes: &[usize], centred: bool) -> Result<[Value; 3]> {
+    let mean = if centred { nn.mean(x, axes)? } else { nn.scalar(0.0)? };
+    let distance = if centred { nn.binary("sub", x, &mean)? } else { x.clone() };
+    let squares = nn.binary("mul", &distance, &distance)?;
+    Ok([distance, mean, nn.mean(&squares, axes)?])
+}
+
+fn lower_standard(nn: &mut Nn, x: &Value, axes: &[usize], centred: bool, attrs: &Attrs) -> Result<[Value; 3]> {
+    let [distance, mean, variance] = lower_moments(nn, x, axes, centred)?;
+    let variance = nn.with_scalar("add", &variance, epsilon(attrs)?)?;
+    let factor = nn.unary("rsqrt", &variance)?;
+    Ok([nn.binary("mul", &distance, &factor)?, mean, factor])
+}
+
+/// y times a scale, plus a shift if there is one.
+fn eval_affine(y: Tensor, parameters: &[Tensor]) -> Result<Tensor> {
+    parameters.iter().try_for_each(|parameter| shape::broadcast_strides(parameter.shape(), y.shape()).map(drop))?;
+    zip(&[&[y], parameters].concat(), Elem::F32, |v| v[0] * v[1] + v.get(2).unwrap_or(&0.0))
+}
+
+fn lower_affine(nn: &mut Nn, y: Value, parameters: &[Value]) -> Result<Value> {
+    parameters.iter().zip(["mul", "add"]).try_fold(y, |y, (parameter, function)| {
+        shape::broadcast_strides(parameter.shape(), y.shape())?;
+        nn.binary(function, &y, parameter)
+    })
+}
+
+fn over_last_axes(name: &'static str, summary: &str, operands: &[&'static str], centred: bool) -> Operator {
+    let axes = |shape: &[usize], attrs: &Attrs| -> Result<Vec<usize>> {
+        Ok((numbers::axis(attrs.optional("axis")?.unwrap_or(-1), shape.len())?..shape.len()).collect())
+    };
+    let results = if centred { 3 } else { 1 };
+    Operator::new(name, summary, operands)
+        .attr::<i64>("axis", "The first of the axes; by default only the last.")
+        .attr::<f32>("epsilon", "1e-5 by default.")
+        .attr::<i64>("stash_type", "The precision of the statistics, which is always float32.")
+        .eval_many(move |x, attrs| {
+            let [y, mean, factor] = eval_standard(&x[0], &axes(x[0].shape(), attrs)?, centred, attrs)?;
+            Ok([eval_affine(y, &x[1..])?, mean, factor][..results].to_vec())
+        })
+        .nn_many(move |nn, x, attrs| {
+            let [y, mean, factor] = lower_standard(nn, &x[0], &axes(x[0].shape(), attrs)?, centred, attrs)?;
+            Ok([lower_affine(nn, y, &x[1..])?, mean, factor][..results].to_vec())
+        })
+}
+
+/// The shapes under which groups of channels are normalised.
+struct Grouping {
+    /// The input's. Unless each channel is a group, its channel axis is cut in two.
+    shape: Vec<usize>,
+    axes: Vec<usize>,
+    parameters: Vec<usize>,
+}
+
+impl Grouping {
+    fn of(image: &[usize], count: fn(usize, &Attrs) -> Result<usize>, given: usize, attrs: &Attrs) -> Result<Self> {
+        let [batch, channels, spatial @ ..] = image else { bail!("expected a batch and channels, found {image:?}") };
+        let count = count(*channels, attrs)?;
+        ensure!(count > 0 && channels % count == 0, "{channels} channels do not form {count} groups");
+        let mut parameters = if count == *channels { vec![count] } else { vec![count, channels / count] };
+        let shape = [&[*batch], &parameters[..], spatial].concat();
+        // Before opset 21 a group shares its scale and its shift.
+        if given == count && attrs.get::<i64>(OPSET)? < 21 {
+            parameters.truncate(1);
+        }
+        parameters.resize(shape.len() - 1, 1);
+        Ok(Self { axes: (2..shape.len()).collect(), shape, parameters })
+    }
+}
+
+fn by_group(operator: Operator, count: fn(usize, &Attrs) -> Result<usize>) -> Operator {
+    operator
+        .attr::<f32>("epsilon", "1e-5 by default.")
+        .eval(move |x, attrs| {
+            let Grouping { shape, axes, parameters } = Grouping::of(x[0].shape(), count, x[1].count(), attrs)?;
+            let [y, ..] = eval_standard(&x[0].reshaped(&shape)?, &axes, true, attrs)?;
+            eval_affine(y, &[x[1].reshaped(&parameters)?, x[2].reshaped(&parameters)?])?.reshaped(x[0].shape())
+        })
+        .nn(move |nn, x, attrs| {
+            let Grouping { shape, axes, parameters } = Grouping::of(x[0].shape(), count, x[1].ty().count(), attrs)?;
+            let parameters = [nn.reshape(&x[1], &parameters)?, nn.reshape(&x[2], &parameters)?];
+            let grouped = nn.reshape(&x[0], &shape)?;
+            let [y, ..] = lower_standard(nn, &grouped, &axes, true, attrs)?;
+            lower_affine(nn, y, &parameters).and_then(|y| nn.reshape(&y, x[0].shape()))
+        })
+}
+
+fn lp_normalization() -> Operator {
+    let read = |shape: &[usize], attrs: &Attrs| {
+        let p = attrs.optional::<i64>("p")?.unwrap_or(2);
+        ensure!(p == 1 || p == 2, "'p' must be 1 or 2, not {p}");
+        Ok((numbers::axis(attrs.optional("axis")?.unwrap_or(-1), shape.len())?, p as i32))
+    };
+    Operator::new("LpNormalization", "The input over its norm along one axis, unless that is 0.", &["input"])
+        .attr::<i64>("axis", "The last by default.")
+        .attr::<i64>("p", "1, or by default 2.")
+        .eval(move |x, attrs| {
+            let (axis, p) = read(x[0].shape(), attrs)?;
+            let norm = |v: &[f64]| v.iter().map(|x| x.abs().powi(p)).sum::<f64>().powf(1.0 / f64::from(p));
+            let operands = [x[0].clone(), statistic(&x[0], &[axis], norm)?];
+            zip(&operands, Elem::F32, |v| if v[1] == 0.0 { 0.0 } else { v[0] / v[1] })
+        })
+        .nn(move |nn, x, attrs| {
+            let (axis, p) = read(x[0].shape(), attrs)?;
+            let terms = if p == 1 { nn.unary("abs", &x[0])? } else { nn.binary("mul", &x[0], &x[0])? };
+            let total = nn.reduce("add", &terms, &[axis])?;
+            let total = nn.with_scalar("max", &total, f32::MIN_POSITIVE)?;
+            let factor = nn.unary(if p == 1 { "recip" } else { "rsqrt" }, &total)?;
+            nn.binary("mul", &x[0], &factor)
+        })
+}
+
+fn mean_variance() -> Operator {
+    let axes =
+        |shape: &[usize], attrs: &Attrs| numbers::axes(&attrs.optional("axes")?.unwrap_or(vec![0, 2, 3]), shape.len());
+    Operator::new("MeanVarianceNormalization", "(X - mean) / (deviation + 1e-9) along some axes.", &["X"])
+        .attr_in::<Vec<i64>>(9..i64::MAX, "axes", "0, 2 and 3 by default.")
+        .eval(move |x, attrs| {
+            let [mean, variance] = moments(&x[0], &axes(x[0].shape(), attrs)?, true)?;
+            let floor = f64::from(DEVIATION_FLOOR);
+            zip(&[x[0].clone(), mean, variance], Elem::F32, |v| (v[0] - v[1]) / (v[2].sqrt() + floor))
+        })
+        .nn(move |nn, x, attrs| {
+            let [distance, _, variance] = lower_moments(nn, &x[0], &axes(x[0].shape(), attrs)?, true)?;
+            let deviation = nn.unary("sqrt", &variance)?;
+            let deviation = nn.with_scalar("add", &deviation, DEVIATION_FLOOR)?;
+            nn.binary("div", &distance, &deviation)
+        })
+}
