@@ -57,7 +57,21 @@ func.func @bad(%v: vector<8xf32>, %m: memref<8xf32>, %c: !aie1.cascade<f32>) {
 // -----
 
 func.func @bad(%v: vector<8xf32>, %m: memref<8xf32>, %c: !aie1.cascade<f32>) {
-  // expected-error @+1 {{the only mode is "floor"}}
+  // expected-error @+1 {{the mode is "floor" or "conv_even"}}
   "aie1.set_rounding"() {mode = "ceil"} : () -> ()
+  return
+}
+
+// -----
+
+func.func @modes(%x: !aie1.stream<i32>) {
+  %y = "aie1.kernel"(%x) ({
+  ^bb0(%in: !aie1.stream<i32>, %out: !aie1.stream<i32>):
+    %v = "aie1.undefined"() : () -> vector<8xi32>
+    %sum = "aie1.ups"(%v) {bits = 48, shift = 0} : (vector<8xi32>) -> vector<8xi48>
+    // expected-error @+1 {{'aie1.srs' does not agree with the modes that the kernel has set}}
+    %r = "aie1.srs"(%sum) {shift = 1} : (vector<8xi48>) -> vector<8xi32>
+    "aie1.yield"() : () -> ()
+  }) {name = "k"} : (!aie1.stream<i32>) -> !aie1.stream<i32>
   return
 }

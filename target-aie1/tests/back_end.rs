@@ -4,6 +4,7 @@ mod back_end {
     mod forests;
     mod graphs;
     mod harness;
+    mod integers;
     mod math;
     mod networks;
     mod placement;

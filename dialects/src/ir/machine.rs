@@ -12,6 +12,9 @@ pub const MAX_LANES: usize = 8;
 /// The bits of each lane. A scalar or a loop counter is in lane 0.
 pub type Register = [u32; MAX_LANES];
 
+/// The lanes of a vector of i32, or of a wide sum.
+pub type Integers = [i64; MAX_LANES];
+
 /// What memory and lanes hold before they are written: a NaN, so that it shows in any result.
 pub const UNDEFINED: u32 = 0x7FC0_DEAD;
 
@@ -42,12 +45,21 @@ impl Compiler<'_> {
         *self.slots.entry(value.clone()).or_insert_with(|| match value.ty() {
             Type::MemRef(count, _) => append(&mut self.initial.memories, vec![UNDEFINED; *count]),
             Type::Dialect(..) => append(&mut self.initial.queues, VecDeque::new()),
-            _ => append(&mut self.initial.registers, [UNDEFINED; MAX_LANES]),
+            ty => {
+                let slot = append(&mut self.initial.registers, [UNDEFINED; MAX_LANES]);
+                self.initial.registers.extend(is_wide(ty).then_some([UNDEFINED; MAX_LANES]));
+                slot
+            }
         })
     }
 
     pub fn slots(&mut self, values: &[Value]) -> Vec<usize> {
         values.iter().map(|value| self.slot(value)).collect()
+    }
+
+    /// The registers of some values. A wide sum has two: its low words, then its high ones.
+    pub fn registers(&mut self, values: &[Value]) -> Vec<usize> {
+        values.iter().flat_map(|value| (self.slot(value)..).take(1 + usize::from(is_wide(value.ty())))).collect()
     }
 
     pub fn emit(&mut self, instruction: impl Fn(&mut Machine) -> Result<()> + 'static) -> Result<()> {
@@ -62,6 +74,27 @@ impl Compiler<'_> {
             let mut values = [[UNDEFINED; MAX_LANES]; 6];
             values.iter_mut().zip(&operands).for_each(|(value, &slot)| *value = machine.registers[slot]);
             machine.registers[result] = compute(&values);
+            Ok(())
+        })
+    }
+
+    /// As [`Self::emit_pure`], for vectors of i32 and wide sums. The result wraps to its type.
+    pub fn emit_integers(&mut self, op: &Op, compute: impl Fn(&[Integers]) -> Integers + 'static) -> Result<()> {
+        let operands: Vec<_> = op.operands.iter().map(|value| (self.slot(value), is_wide(value.ty()))).collect();
+        let (results, elem) = (self.registers(&op.results), op.result()?.ty().elem());
+        self.emit(move |Machine { registers, .. }| {
+            let mut values = [[0; MAX_LANES]; 6];
+            for (value, &(slot, wide)) in values.iter_mut().zip(&operands) {
+                *value = std::array::from_fn(|lane| match registers[slot][lane] {
+                    low if wide => i64::from(registers[slot + 1][lane] as i32) << 32 | i64::from(low),
+                    low => (low as i32).into(),
+                });
+            }
+            let result = compute(&values).map(|lane| elem.wrap(lane));
+            results
+                .iter()
+                .zip([0, 32])
+                .for_each(|(&slot, by)| registers[slot] = result.map(|lane| (lane >> by) as u32));
             Ok(())
         })
     }
@@ -115,6 +148,11 @@ pub fn prepare_kernel(op: &Op, registry: &Registry) -> Result<Evaluator> {
         };
         output_ports.iter().map(output).collect()
     }))
+}
+
+/// Whether this is the type of a vector of integer sums.
+pub fn is_wide(ty: &Type) -> bool {
+    matches!(ty, Type::Vector(_, Elem::I48 | Elem::I64))
 }
 
 /// Whether a register can hold a value of this type.

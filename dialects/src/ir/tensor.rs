@@ -53,6 +53,14 @@ impl Tensor {
         Self::new(shape, elem, Data::Int(values))
     }
 
+    /// A list of f32 or i32, from their bits.
+    pub fn from_words(words: &[u32], elem: Elem) -> Result<Self> {
+        match elem {
+            Elem::F32 => Self::from_floats(&[words.len()], words.iter().copied().map(f32::from_bits).collect()),
+            _ => Self::from_ints(&[words.len()], elem, words.iter().copied().map(i64::from).collect()),
+        }
+    }
+
     pub fn splat(shape: &[usize], value: f32) -> Result<Self> {
         Self::from_floats(shape, vec![value; element_count(shape)?])
     }
@@ -93,10 +101,14 @@ impl Tensor {
 
     /// Each element's bit pattern.
     pub fn bits(&self) -> impl Iterator<Item = u64> + Clone + '_ {
-        (0..self.count()).map(|index| match self.data() {
-            Data::Float(values) => values[index].to_bits().into(),
-            Data::Int(values) => values[index] as u64,
-        })
+        (0..self.count()).map(|index| self.bits_at(index))
+    }
+
+    pub fn bits_at(&self, position: usize) -> u64 {
+        match self.data() {
+            Data::Float(values) => values[position].to_bits().into(),
+            Data::Int(values) => values[position] as u64,
+        }
     }
 
     /// The same elements under another shape, without a copy.

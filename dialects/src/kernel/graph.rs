@@ -1,9 +1,10 @@
 //! The graph: the model's ports, the programs, and the channels between them.
 
-use super::{INPUT, OUTPUT, PROGRAM, YIELD};
+use super::{INPUT, OUTPUT, PACKED_WORDS, PROGRAM, YIELD};
+use crate::fixed_point::{Format, STORAGE_TYPES, is_packed, pack, per_word, sample};
 use crate::ir::machine::prepare_kernel;
 use crate::ir::{Attrs, Elem, Op, OpDef, Tensor, Type, check_isolated, element_count};
-use crate::{Result, attrs, ensure, error};
+use crate::{Result, ensure, error};
 
 /// How words travel from one writer to its readers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,13 +27,35 @@ impl Channel {
     }
 
     pub fn ty(self) -> Type {
-        Type::Dialect(self.name().into(), Elem::F32)
+        self.carrying(Elem::F32)
+    }
+
+    pub fn carrying(self, elem: Elem) -> Type {
+        Type::Dialect(self.name().into(), elem)
+    }
+
+    /// Whether it can carry numbers of this type. A link takes the bits of integers as floats.
+    pub fn can_carry(self, elem: Elem) -> bool {
+        elem == Elem::F32 || (self != Self::Link && STORAGE_TYPES.contains(&elem))
     }
 
     pub fn of(ty: &Type) -> Result<Self> {
-        let found = [Self::Stream, Self::Link, Self::Window].into_iter().find(|channel| channel.ty() == *ty);
+        let found = [Self::Stream, Self::Link, Self::Window]
+            .into_iter()
+            .find(|channel| channel.carrying(ty.elem()) == *ty && channel.can_carry(ty.elem()));
         found.ok_or_else(|| error!("expected a stream, link or window, found {ty}"))
     }
+}
+
+/// What a program sees the words of a channel as.
+pub fn word_type(channel: &Type) -> Elem {
+    if channel.elem() == Elem::F32 { Elem::F32 } else { Elem::I32 }
+}
+
+pub fn check_transfer(channel: &Type, words: usize) -> Result<()> {
+    let fits = !is_packed(channel.elem()) || words.is_multiple_of(PACKED_WORDS);
+    ensure!(fits, "a stream of {} moves {PACKED_WORDS} words at a time", channel.elem());
+    Ok(())
 }
 
 /// What one port of the graph carries of each event.
@@ -43,12 +66,15 @@ pub struct Port {
     pub count: usize,
     /// The words on the wire: the elements, then padding.
     pub wire: usize,
+    /// Present if it carries integers.
+    pub format: Option<Format>,
 }
 
 impl Port {
     pub fn read(attrs: &Attrs) -> Result<Self> {
-        let port = Self { offset: attrs.get("offset")?, count: attrs.get("count")?, wire: attrs.get("wire")? };
-        ensure!(0 < port.count && port.count <= port.wire, "a port needs 1 <= count <= wire");
+        let (offset, count, wire) = (attrs.get("offset")?, attrs.get("count")?, attrs.get("wire")?);
+        let port = Self { offset, count, wire, format: Format::optional(attrs)? };
+        ensure!(0 < port.count && port.count <= port.wire_samples(), "a port needs 1 <= count <= wire");
         Ok(port)
     }
 
@@ -58,7 +84,31 @@ impl Port {
     }
 
     pub fn attrs(self) -> Attrs {
-        attrs! { offset = self.offset, count = self.count, wire = self.wire }
+        let mut attrs = self.format.map(Format::attrs).unwrap_or_default();
+        for (name, value) in [("offset", self.offset), ("count", self.count), ("wire", self.wire)] {
+            attrs.set(name, value);
+        }
+        attrs
+    }
+
+    pub fn elem(self) -> Elem {
+        self.format.map_or(Elem::F32, |format| format.elem)
+    }
+
+    /// The numbers of an event on the wire, with its padding.
+    pub fn wire_samples(self) -> usize {
+        self.wire * per_word(self.elem())
+    }
+
+    /// The words that are more than padding. Packed samples go [`PACKED_WORDS`] at a time.
+    pub fn filled_words(self) -> usize {
+        let unit = if is_packed(self.elem()) { PACKED_WORDS } else { 1 };
+        self.count.div_ceil(per_word(self.elem())).next_multiple_of(unit)
+    }
+
+    fn check_channel(self, channel: &Type) -> Result<()> {
+        ensure!(channel.elem() == self.elem(), "a port of {} cannot be on {channel}", self.elem());
+        Ok(())
     }
 }
 
@@ -75,8 +125,15 @@ pub fn slice_input(tensor: &Tensor, attrs: &Attrs) -> Result<Tensor> {
     ensure!(port.offset + port.count <= width, "the port reaches past the {width} elements of an event");
     element_count(&[events, port.wire])?;
     for event in tensor.floats()?.chunks(width) {
-        words.extend(&event[port.offset..][..port.count]);
-        words.resize(words.len() + port.wire - port.count, 0.0);
+        let (values, end) = (&event[port.offset..][..port.count], words.len() + port.wire);
+        match port.format {
+            None => words.extend(values),
+            Some(format) => {
+                let samples: Vec<_> = values.iter().map(|&value| format.encode(value)).collect();
+                words.extend(pack(&samples, format.elem).map(f32::from_bits));
+            }
+        }
+        words.resize(end, 0.0);
     }
     Tensor::from_floats(&[words.len()], words)
 }
@@ -90,7 +147,14 @@ pub fn gather_output(channels: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
     }
     for event in 0..events {
         for (port, words) in ports.iter().zip(channels) {
-            values.extend(&words.floats()?[event * port.wire..][..port.count]);
+            let words = &words.floats()?[event * port.wire..][..port.wire];
+            match port.format {
+                None => values.extend(&words[..port.count]),
+                Some(format) => {
+                    let words: Vec<_> = words.iter().map(|word| word.to_bits()).collect();
+                    values.extend((0..port.count).map(|at| format.decode(sample(&words, at, format.elem))));
+                }
+            }
         }
     }
     Tensor::from_floats(&attrs.get::<Vec<usize>>("shape")?, values)
@@ -101,13 +165,14 @@ pub fn check_slice(op: &Op) -> Result<()> {
     let (port, width) = (Port::read(&op.attrs)?, op.operands[0].ty().count() / events(&op.attrs)?);
     crate::nn::float_shape(op.operands[0].ty())?;
     ensure!(port.offset + port.count <= width, "the port reaches past the {width} elements of an event");
-    Ok(())
+    port.check_channel(op.result()?.ty())
 }
 
 /// Checks that the ports of an output op cover its tensor in order, and gives the tensor's type.
-pub fn check_ports(channels: usize, attrs: &Attrs) -> Result<Type> {
+pub fn check_ports(channels: &[Type], attrs: &Attrs) -> Result<Type> {
     let (ports, shape) = (Port::read_all(attrs)?, attrs.get::<Vec<usize>>("shape")?);
-    ensure!(ports.len() == channels, "expected {channels} ports, found {}", ports.len());
+    ensure!(ports.len() == channels.len(), "expected {} ports, found {}", channels.len(), ports.len());
+    ports.iter().zip(channels).try_for_each(|(port, channel)| port.check_channel(channel))?;
     let end = ports.iter().try_fold(0, |end, port| (port.offset == end).then_some(end + port.count));
     let total = end.and_then(|end| end.checked_mul(events(attrs).ok()?));
     ensure!(total == Some(element_count(&shape)?), "the ports must cover each event once, in order");
@@ -117,30 +182,33 @@ pub fn check_ports(channels: usize, attrs: &Attrs) -> Result<Type> {
 const EVENTS: &str = "The events of one call, which cross the port in turn; 1 if absent.";
 
 pub(super) fn ops() -> [OpDef; 3] {
-    let input = OpDef::new(INPUT, "A port that sends a slice of a model input, as a stream or a window.")
-        .operands(&["tensor"])
-        .attr::<usize>("offset", "The first element of each event that it sends.")
-        .attr::<usize>("count", "How many elements it sends.")
-        .attr::<usize>("wire", "The words of each event, with zeros after the elements.")
-        .optional_attr::<usize>("events", EVENTS)
-        .effects()
-        .verify(|op| {
-            check_slice(op)?;
-            ensure!(Channel::of(op.result()?.ty())? != Channel::Link, "a port cannot be a link");
-            Ok(())
-        })
-        .eval(|operands, attrs| Ok(vec![slice_input(&operands[0], attrs)?]));
+    let input = Format::declare_optional(OpDef::new(
+        INPUT,
+        "A port that sends a slice of a model input, as a stream or a window.",
+    ))
+    .operands(&["tensor"])
+    .attr::<usize>("offset", "The first element of each event that it sends.")
+    .attr::<usize>("count", "How many elements it sends.")
+    .attr::<usize>("wire", "The words of each event, with zeros after the elements.")
+    .optional_attr::<usize>("events", EVENTS)
+    .effects()
+    .verify(|op| {
+        check_slice(op)?;
+        ensure!(Channel::of(op.result()?.ty())? != Channel::Link, "a port cannot be a link");
+        Ok(())
+    })
+    .eval(|operands, attrs| Ok(vec![slice_input(&operands[0], attrs)?]));
     let output = OpDef::new(OUTPUT, "A model output, put together from one port for each channel.")
         .variadic("channels")
         .attr::<Vec<usize>>("shape", "The output's shape.")
-        .attr::<Vec<Attrs>>("ports", "For each channel, the `offset`, `count` and `wire` of its slice.")
+        .attr::<Vec<Attrs>>("ports", "For each channel, its slice and number type, as an input gives them.")
         .optional_attr::<usize>("events", EVENTS)
         .infer(|types, attrs| {
             types.iter().try_for_each(|ty| {
                 ensure!(Channel::of(ty)? != Channel::Link, "a port cannot be a link");
                 Ok(())
             })?;
-            Ok(vec![check_ports(types.len(), attrs)?])
+            Ok(vec![check_ports(types, attrs)?])
         })
         .eval(|channels, attrs| Ok(vec![gather_output(channels, attrs)?]));
     let summary = "One kernel. Its body has an argument for each channel that it reads, then for each that it writes.";
@@ -167,7 +235,7 @@ pub fn check_body(op: &Op, is_window: fn(&Type) -> Result<bool>) -> Result<()> {
     ensure!(channels.len() == body.args.len(), "the body needs an argument for each operand and result");
     for (channel, arg) in channels.into_iter().zip(&body.args) {
         let fits = match is_window(channel.ty())? {
-            true => matches!(arg.ty(), Type::MemRef(_, Elem::F32)),
+            true => *arg.ty() == Type::MemRef(arg.ty().count(), word_type(channel.ty())),
             false => arg.ty() == channel.ty(),
         };
         ensure!(fits, "an argument of type {} cannot stand for {}", arg.ty(), channel.ty());

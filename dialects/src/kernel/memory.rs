@@ -1,6 +1,6 @@
 //! Ops that touch memory or a channel.
 
-use super::{BUFFER, Channel, GET, LOAD, PUT, STORE, TABLE, lanes_of};
+use super::{BUFFER, Channel, GET, LOAD, PUT, STORE, TABLE, check_transfer, lanes_of, word_type};
 use crate::ir::machine::{Compiler, MAX_LANES, Machine, UNDEFINED};
 use crate::ir::{Attrs, Elem, Op, OpDef, Tensor, Type, Value, element_count};
 use crate::{Result, attrs, ensure, error};
@@ -79,7 +79,7 @@ fn vector_of(attrs: &Attrs, elem: Elem) -> Result<Vec<Type>> {
 /// The words that a transfer of some lanes takes on a channel.
 fn words_moved(channel: &Type, lanes: usize) -> Result<usize> {
     match Channel::of(channel)? {
-        Channel::Stream => Ok(lanes),
+        Channel::Stream => check_transfer(channel, lanes).map(|()| lanes),
         Channel::Link => Ok(MAX_LANES),
         Channel::Window => Err(error!("a window is read and written as memory")),
     }
@@ -123,7 +123,9 @@ pub(super) fn ops() -> [OpDef; 6] {
         .operands(&["channel"])
         .attr::<usize>("lanes", "The words to take.")
         .effects()
-        .infer(|types, attrs| words_moved(&types[0], 0).and_then(|_| vector_of(attrs, Elem::F32)))
+        .infer(|types, attrs| {
+            words_moved(&types[0], attrs.get("lanes")?).and_then(|_| vector_of(attrs, word_type(&types[0])))
+        })
         .step(|op, compiler| {
             let words = words_moved(op.operands[0].ty(), op.attrs.get("lanes")?)?;
             let (queue, result) = (compiler.slot(&op.operands[0]), compiler.slot(op.result()?));
@@ -139,7 +141,8 @@ pub(super) fn ops() -> [OpDef; 6] {
         .operands(&["value", "channel"])
         .effects()
         .infer(|types, _| {
-            ensure!(types[0].elem() == Elem::F32, "expected f32 elements, found {}", types[0]);
+            let expected = word_type(&types[1]);
+            ensure!(types[0].elem() == expected, "expected {expected} elements, found {}", types[0]);
             words_moved(&types[1], lanes_of(&types[0])?).map(|_| Vec::new())
         })
         .step(|op, compiler| {

@@ -2,15 +2,19 @@
 
 mod graph;
 mod memory;
+mod sums;
 mod vector;
 mod words;
 
-pub use graph::{Channel, Port, check_body, check_ports, check_slice, gather_output, slice_input};
+pub use graph::{
+    Channel, Port, check_body, check_ports, check_slice, check_transfer, gather_output, slice_input, word_type,
+};
 pub use memory::{Address, buffer_op};
+pub use sums::{MAX_WEIGHTS, PACKED_WORDS, Taps, dot_op, narrow_op, pack_op, sum_type, widen_op};
 pub use vector::lane_value;
 pub use words::{LOOKUP_ALIGNMENT, WORD, WORD_BYTES, WordFunction, check_lookup, lookup_op, word_ops};
 
-use crate::ir::machine::fits_register;
+use crate::ir::machine::{fits_register, is_wide};
 use crate::ir::{Dialect, OpDef, Type, types_of};
 use crate::{Result, ensure};
 
@@ -27,6 +31,11 @@ pub const GET: &str = "kernel.get";
 pub const PUT: &str = "kernel.put";
 pub const CONSTANT: &str = "kernel.constant";
 pub const SHUFFLE: &str = "kernel.shuffle";
+pub const WIDEN: &str = "kernel.widen";
+pub const NARROW: &str = "kernel.narrow";
+pub const MAC: &str = "kernel.mac";
+pub const DOT: &str = "kernel.dot";
+pub const PACK: &str = "kernel.pack";
 pub const LOOKUP: &str = "kernel.lookup";
 pub const MASK: &str = "kernel.mask";
 pub const LESS_PICKED: &str = "kernel.less_picked";
@@ -35,7 +44,7 @@ pub fn dialect() -> Dialect {
     let mut ops = Vec::from(graph::ops());
     ops.extend([for_loop(FOR, YIELD), OpDef::terminator(YIELD, "Ends a program, or a trip with the carried values.")]);
     ops.extend(memory::ops());
-    ops.extend(vector::ops().chain(words::ops()));
+    ops.extend(vector::ops().chain(sums::ops()).chain(words::ops()));
     Dialect { name: "kernel", summary: "A graph of kernels joined by channels, each an explicit vector program.", ops }
 }
 
@@ -48,7 +57,7 @@ pub fn for_loop(name: &str, terminator: &'static str) -> OpDef {
         .effects()
         .infer(|types, attrs| {
             ensure!(attrs.get::<usize>("count")? > 0, "a loop runs at least once");
-            ensure!(types.iter().all(fits_register), "only vectors can be carried");
+            ensure!(types.iter().all(|ty| fits_register(ty) || is_wide(ty)), "only vectors can be carried");
             Ok(types.to_vec())
         })
         .verify(|op| {
@@ -61,7 +70,7 @@ pub fn for_loop(name: &str, terminator: &'static str) -> OpDef {
         .step(|op, compiler| {
             let (body, count) = (&op.regions[0], op.attrs.get::<usize>("count")?);
             let [initial, args, yielded, results] =
-                [&op.operands[..], &body.args, body.yielded(), &op.results].map(|values| compiler.slots(values));
+                [&op.operands[..], &body.args, body.yielded(), &op.results].map(|values| compiler.registers(values));
             let run = compiler.block(body)?;
             compiler.emit(move |machine| {
                 let mut carried: Vec<_> = initial.iter().map(|&slot| machine.registers[slot]).collect();

@@ -12,6 +12,12 @@ pub(super) fn ops() -> impl Iterator<Item = OpDef> {
     let integer = [
         integer("kernel.iadd", "a + b, for each 32-bit integer lane.", u32::wrapping_add),
         integer("kernel.isub", "a - b, for each 32-bit integer lane.", u32::wrapping_sub),
+        integer("kernel.imax", "The greater of a and b, for each 32-bit integer lane.", |a, b| {
+            (a as i32).max(b as i32) as u32
+        }),
+        integer("kernel.imin", "The lesser of a and b, for each 32-bit integer lane.", |a, b| {
+            (a as i32).min(b as i32) as u32
+        }),
     ];
     let others = [constant(), shuffle(), bitcast(), shift(), compare(), select()];
     others.into_iter().chain(integer).chain(FUNCTIONS.iter().map(elementwise))

@@ -1,7 +1,7 @@
 //! Turns a kernel's steps into the body of a `kernel.program`.
 
 use gaia_dialects::ir::{Attrs, Builder, Elem, Op, Region, Registry, Tensor, Type, Value, ValueMap, types_of};
-use gaia_dialects::kernel::{self, Address};
+use gaia_dialects::kernel::{self, Address, word_type};
 use gaia_dialects::{Result, attrs};
 use itertools::Itertools;
 
@@ -9,6 +9,8 @@ use super::program::{Memory, Program};
 use super::reroll::{Shape, Shapes, choose_unrolled, reroll};
 use super::step::{Operation, Template, Vector, Word};
 use crate::forest::{Routine, key_code};
+
+const BITCAST: &str = "kernel.bitcast";
 
 /// A base address: a word, plus a stride for each of the loops around it.
 #[derive(Clone)]
@@ -39,11 +41,18 @@ pub fn emit(mut program: Program, unroll: usize, registry: &Registry) -> Result<
             forests.insert(keys.clone(), body);
             Ok(keys)
         }
-        Memory::Buffer { words } => builder.value(kernel::BUFFER, &[], attrs! { size = words }),
+        Memory::Buffer { words, integers: false } => builder.value(kernel::BUFFER, &[], attrs! { size = words }),
+        Memory::Buffer { words, integers } => {
+            builder.value(kernel::BUFFER, &[], attrs! { size = words, integers = integers })
+        }
         Memory::Window { port, .. } => Ok(ports[port].clone()),
-        Memory::Table { mut words, reached, .. } => {
-            words.resize(words.len().max(reached), 0.0);
-            builder.value(kernel::TABLE, &[], attrs! { value = Tensor::from_floats(&[words.len()], words)? })
+        Memory::Table { mut words, integers, reached, .. } => {
+            words.resize(words.len().max(reached), 0);
+            builder.value(
+                kernel::TABLE,
+                &[],
+                attrs! { value = Tensor::from_words(&words, if integers { Elem::I32 } else { Elem::F32 })? },
+            )
         }
     };
     let memories = program.memories.into_values().map(declare).try_collect()?;
@@ -132,7 +141,7 @@ impl Emitter<'_> {
                 [Some(a), b].iter().flatten().map(|v| values[v.index as usize].clone()).collect_vec()
             };
             let (name, operands, attrs): (std::borrow::Cow<str>, Vec<Value>, Attrs) = match operation {
-                Operation::Carried(index) => {
+                Operation::Carried(index, _) => {
                     values.push(self.accumulators[index as usize].clone());
                     continue;
                 }
@@ -153,6 +162,41 @@ impl Emitter<'_> {
                     Vec::new(),
                     attrs! { value = Tensor::splat(&[lanes], f32::from_bits(bits))? },
                 ),
+                Operation::Integer(value) => {
+                    values.push(integers(builder, value, lanes)?);
+                    continue;
+                }
+                Operation::Apply { function, a, b } if values[a.index as usize].ty().elem() == Elem::I32 => {
+                    values.push(on_integers(builder, function, of(a, b))?);
+                    continue;
+                }
+                Operation::Get { port, integers } => {
+                    let words =
+                        builder.value(kernel::GET, &self.ports[port as usize..][..1], attrs! { lanes = lanes })?;
+                    values.push(cast(builder, words, if integers { Elem::I32 } else { Elem::F32 })?);
+                    continue;
+                }
+                Operation::Bitcast(value) => (BITCAST.into(), of(value, None), attrs!()),
+                Operation::Widen { value, shift, elem } => (
+                    kernel::WIDEN.into(),
+                    of(value, None),
+                    attrs! { bits = 8 * elem.bytes(), shift = usize::from(shift) },
+                ),
+                Operation::Narrow { sum, shift } => {
+                    (kernel::NARROW.into(), of(sum, None), attrs! { shift = usize::from(shift) })
+                }
+                Operation::Mac { sum, a, b } => {
+                    (kernel::MAC.into(), [of(sum, None), of(a, Some(b))].concat(), attrs!())
+                }
+                Operation::Dot { sum, samples, weights, taps } => {
+                    let weights = weights.into_iter().flatten().flat_map(|vector| of(vector, None));
+                    (kernel::DOT.into(), of(sum, Some(samples)).into_iter().chain(weights).collect(), taps.attrs())
+                }
+                Operation::Pack { a, b, shift, elem } => {
+                    let mut attrs = attrs! { shift = usize::from(shift) };
+                    attrs.set("type", elem.name());
+                    (kernel::PACK.into(), of(a, b), attrs)
+                }
                 Operation::Load(at) => {
                     let (operands, mut attrs) = address(at);
                     attrs.set("lanes", lanes);
@@ -170,14 +214,21 @@ impl Emitter<'_> {
                     (kernel::SHUFFLE.into(), of(a, b), attrs! { picks = picks })
                 }
                 Operation::Apply { function, a, b } => (format!("kernel.{function}").into(), of(a, b), attrs!()),
-                Operation::Get { port } => {
-                    (kernel::GET.into(), vec![self.ports[port as usize].clone()], attrs! { lanes = lanes })
-                }
                 Operation::Put { value, port } => {
-                    (kernel::PUT.into(), [of(value, None), vec![self.ports[port as usize].clone()]].concat(), attrs!())
+                    let channel = self.ports[port as usize].clone();
+                    let words = cast(builder, values[value.index as usize].clone(), word_type(channel.ty()))?;
+                    (kernel::PUT.into(), vec![words, channel], attrs!())
                 }
             };
-            let results = (lanes > 0).then_some(Type::Vector(lanes, Elem::F32)).into_iter().collect();
+            let elem = match (operation, operands.first().map(|first| first.ty().elem())) {
+                (Operation::Widen { elem, .. }, _) => elem,
+                (Operation::Narrow { .. } | Operation::Pack { .. }, _) | (Operation::Bitcast(_), Some(Elem::F32)) => {
+                    Elem::I32
+                }
+                (Operation::Bitcast(_), _) | (_, None) => Elem::F32,
+                (_, Some(elem)) => elem,
+            };
+            let results = (lanes > 0).then_some(Type::Vector(lanes, elem)).into_iter().collect();
             let op = Op::new(name, operands, attrs, results);
             values.extend(op.results.first().or(op.operands.first()).cloned());
             builder.push(op);
@@ -187,4 +238,38 @@ impl Emitter<'_> {
         }
         Ok(())
     }
+}
+
+fn integers(builder: &mut Builder, value: i32, lanes: usize) -> Result<Value> {
+    builder.value(kernel::CONSTANT, &[], attrs! { value = Tensor::from_words(&vec![value as u32; lanes], Elem::I32)? })
+}
+
+fn cast(builder: &mut Builder, words: Value, elem: Elem) -> Result<Value> {
+    if words.ty().elem() == elem { Ok(words) } else { builder.value(BITCAST, &[words], attrs!()) }
+}
+
+/// An elementwise function of vectors of i32.
+fn on_integers(builder: &mut Builder, function: &str, mut operands: Vec<Value>) -> Result<Value> {
+    let (x, lanes) = (operands[0].clone(), operands[0].ty().count());
+    let name = match function {
+        "less" => {
+            let mask = builder.value("kernel.compare", &operands, attrs! { predicate = "lt" })?;
+            operands = vec![mask, integers(builder, 1, lanes)?, integers(builder, 0, lanes)?];
+            "select"
+        }
+        "neg" => {
+            operands.insert(0, integers(builder, 0, lanes)?);
+            "isub"
+        }
+        "abs" => {
+            operands.push(on_integers(builder, "neg", vec![x])?);
+            "imax"
+        }
+        "relu" => {
+            operands.push(integers(builder, 0, lanes)?);
+            "imax"
+        }
+        _ => &format!("i{function}"),
+    };
+    builder.value(format!("kernel.{name}"), &operands, attrs!())
 }

@@ -1,7 +1,7 @@
 //! The steps of a forest: one for each vector of keys, then one that runs its trees.
 
-use gaia_dialects::ir::Registry;
 use gaia_dialects::ir::machine::MAX_LANES;
+use gaia_dialects::ir::{Elem, Registry};
 use gaia_dialects::sched::Ranges;
 use gaia_dialects::{Result, error};
 use itertools::Itertools;
@@ -46,7 +46,7 @@ impl Program<'_> {
             self.step.apply(aggregate, sum, Some(votes))
         };
         let sums = sums.into_iter().zip(0..).map(join).collect();
-        self.carry(sums);
+        self.carry(sums, Elem::F32);
         Ok(())
     }
 }

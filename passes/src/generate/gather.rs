@@ -1,6 +1,8 @@
 //! Reads operands: from aligned vectors in memory, whose lanes are then picked.
 
+use gaia_dialects::fixed_point::is_packed;
 use gaia_dialects::ir::machine::MAX_LANES;
+use gaia_dialects::ir::{Elem, Tensor};
 use gaia_dialects::{Result, error};
 use itertools::Itertools;
 
@@ -24,11 +26,12 @@ impl Program<'_> {
     pub fn read_operand(&mut self, piece: usize, index: usize, positions: &[usize]) -> Result<Vector> {
         let plan = self.plan;
         let operand = &plan.network.layers[plan.work.pieces[piece].layer].operands()[index];
-        if let Some(value) = operand.splat {
-            return Ok(self.step.splat(value, positions.len()));
+        if let Some(bits) = operand.splat {
+            return Ok(self.step.constant(bits, operand.elem, positions.len()));
         }
         let sources: Vec<_> = match &operand.data {
-            Data::Constant(tensor) => self.pack(Role::Table { piece, operand: index }, tensor.floats()?, positions),
+            Data::Constant(tensor) => self.pack(Role::Table { piece, operand: index }, tensor, positions),
+            _ if is_packed(operand.elem) => return self.read_packed(index, operand, positions),
             data => {
                 let homes = positions.iter().filter_map(|&at| data.element(at)).map(|at| plan.work.homes[at as usize]);
                 homes.map(|(cell, lane)| self.source(cell + self.first_cell, lane)).try_collect()?
@@ -36,15 +39,23 @@ impl Program<'_> {
         };
         let mut lanes = self.gather(index, &sources);
         if let Data::Padded(elements, value) = &operand.data {
+            let bits = if operand.elem == Elem::F32 { value.to_bits() } else { *value as i32 as u32 };
             for lane in positions.iter().positions(|&at| elements[at].is_none()) {
-                lanes.insert(lane, (self.step.splat(*value, 1), 0));
+                lanes.insert(lane, (self.step.constant(bits, operand.elem, 1), 0));
             }
         }
         Ok(self.step.assemble(&lanes))
     }
 
-    pub fn read_cell(&mut self, owner: usize, cell: CellId, lanes: std::ops::Range<u8>) -> Result<Vector> {
-        let sources: Vec<_> = lanes.map(|lane| self.source(cell, lane)).try_collect()?;
+    /// The same words of some cells, end to end.
+    pub fn read_cells(
+        &mut self,
+        owner: usize,
+        cells: impl IntoIterator<Item = CellId>,
+        lanes: std::ops::Range<u8>,
+    ) -> Result<Vector> {
+        let sources: Vec<_> =
+            cells.into_iter().cartesian_product(lanes).map(|(cell, lane)| self.source(cell, lane)).try_collect()?;
         let lanes = self.gather(owner, &sources);
         Ok(self.step.assemble(&lanes))
     }
@@ -62,7 +73,7 @@ impl Program<'_> {
     }
 
     /// Constants are laid out in the order in which they are first read, each vector or scalar once.
-    fn pack(&mut self, role: Role, values: &[f32], positions: &[usize]) -> Vec<Source> {
+    fn pack(&mut self, role: Role, values: &Tensor, positions: &[usize]) -> Vec<Source> {
         let memory = self.memory(role);
         let Memory::Table { words, packed, step, .. } = &mut self.memories[memory] else { return Vec::new() };
         let distinct = if positions.iter().all_equal() { &positions[..1] } else { positions };
@@ -72,11 +83,11 @@ impl Program<'_> {
             // Scalars share a vector with others of the same step, whose lanes are then the same on every trip.
             let (in_step, first) = *step;
             if distinct.len() > 1 || in_step != Some(self.steps.len()) || words.len() == first + MAX_LANES {
-                words.resize(words.len().next_multiple_of(ALIGNMENT), 0.0);
+                words.resize(words.len().next_multiple_of(ALIGNMENT), 0);
                 *step = ((distinct.len() == 1).then_some(self.steps.len()), words.len());
             }
             let start = words.len();
-            words.extend(distinct.iter().map(|&position| values[position]));
+            words.extend(distinct.iter().map(|&position| values.bits_at(position) as u32));
             (start, (step.1, if distinct.len() == 1 { MAX_LANES } else { distinct.len() }))
         });
         (0..positions.len()).map(|lane| Source { memory, word: start + lane % distinct.len(), vector }).collect()

@@ -5,8 +5,10 @@
 //! no code of their own.
 
 mod emit;
+mod fixed;
 mod forest;
 mod gather;
+mod packed;
 mod program;
 mod reroll;
 mod step;
@@ -50,7 +52,8 @@ pub fn generate(function: &Op, plan: &Plan, registry: &Registry) -> Result<Op> {
         attrs
     };
     let args = body.args.iter().map(|arg| Value::new(Type::tensor(&stacked(arg), Elem::F32))).collect_vec();
-    let channels = plan.routes.iter().map(|route| Value::new(route.channel.ty())).collect_vec();
+    let channels =
+        plan.routes.iter().map(|route| Value::new(route.channel.carrying(plan.carried_by(route)))).collect_vec();
     let mut builder = Builder::new(registry);
     for (input, channel) in plan.work.inputs.iter().zip(&channels) {
         let op = Op::new(kernel::INPUT, vec![args[input.tensor].clone()], with_events(input.port.attrs()), Vec::new());

@@ -3,13 +3,14 @@
 use gaia_dialects::Result;
 use gaia_dialects::ir::machine::MAX_LANES;
 use gaia_dialects::ir::{Elem, Type};
-use gaia_dialects::kernel::Channel;
+use gaia_dialects::kernel::{Channel, word_type};
 use indexmap::IndexMap;
+use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::reroll::{Instance, Shape, Shapes};
 use super::step::{Operation, Step, Vector};
-use crate::plan::{CellId, Item, Node, Plan, Scratch};
+use crate::plan::{CellId, Item, Matrix, Plan, Scratch};
 
 /// Owners of base addresses other than operands.
 pub const RESULTS: usize = usize::MAX;
@@ -26,6 +27,12 @@ pub enum Role {
         piece: usize,
         operand: usize,
     },
+    /// Half of each matrix of a piece's dot products, or of those that gather. Two tables can lie in two banks.
+    Matrices {
+        piece: Option<usize>,
+        elem: Elem,
+        half: usize,
+    },
     Window {
         port: usize,
         words: usize,
@@ -39,13 +46,15 @@ pub enum Memory {
     },
     Buffer {
         words: usize,
+        integers: bool,
     },
     Window {
         port: usize,
         words: usize,
     },
     Table {
-        words: Vec<f32>,
+        words: Vec<u32>,
+        integers: bool,
         /// For the positions of a constant's elements, their first word and the vector that holds them.
         packed: FxHashMap<[u32; MAX_LANES], (usize, (usize, usize))>,
         /// The step that is filling the last vector with scalars, and that vector's first word.
@@ -59,7 +68,7 @@ impl Memory {
     /// Makes room for an access, and gives how many of its lanes there is room for.
     pub fn reach(&mut self, word: usize, lanes: usize) -> usize {
         match self {
-            Self::Buffer { words } | Self::Table { reached: words, .. } => *words = (*words).max(word + lanes),
+            Self::Buffer { words, .. } | Self::Table { reached: words, .. } => *words = (*words).max(word + lanes),
             Self::Forest { .. } => {}
             Self::Window { words, .. } => return lanes.min(*words - word),
         }
@@ -80,8 +89,10 @@ pub struct Program<'p> {
     pub scratch: Scratch<'p>,
     /// The memory and word of each cell that arrived in a window.
     pub in_windows: FxHashMap<CellId, (usize, usize)>,
-    /// The lanes of the accumulators that the last step left.
-    pub carried: Vec<u8>,
+    /// The lanes of the accumulators that the last step left, and their type.
+    pub carried: (Vec<u8>, Elem),
+    /// The number of each matrix in its tables.
+    pub matrices: FxHashMap<(Option<usize>, Elem), FxHashMap<Matrix, usize>>,
     /// For a piece and the position of an accumulator's first result, where it is spilled; and the piece's next word.
     pub spills: FxHashMap<usize, (FxHashMap<usize, usize>, usize)>,
     routes: Vec<usize>,
@@ -95,13 +106,10 @@ impl<'p> Program<'p> {
     pub fn write(plan: &'p Plan<'p>, kernel: usize, routes: &[usize]) -> Result<Self> {
         let port_type = |&index: &usize| {
             let route = &plan.routes[index];
-            let port = match (route.writer, route.output) {
-                (Node::Input(input), _) => Some(plan.work.inputs[input].port),
-                (_, output) => output.map(|output| plan.work.outputs[output].port),
-            };
-            match port.filter(|_| route.channel == Channel::Window) {
-                Some(port) => Type::MemRef(port.wire * plan.graph.replicas, Elem::F32),
-                None => route.channel.ty(),
+            let channel = route.channel.carrying(plan.carried_by(route));
+            match plan.port_of(route).filter(|_| route.channel == Channel::Window) {
+                Some(port) => Type::MemRef(port.wire * plan.graph.replicas, word_type(&channel)),
+                None => channel,
             }
         };
         let mut program = Self {
@@ -114,7 +122,8 @@ impl<'p> Program<'p> {
             first_cell: plan.first_cell(kernel),
             scratch: Scratch::new(plan, kernel),
             in_windows: FxHashMap::default(),
-            carried: Vec::new(),
+            carried: (Vec::new(), Elem::F32),
+            matrices: FxHashMap::default(),
             spills: FxHashMap::default(),
             routes: routes.to_vec(),
             moved: vec![0; routes.len()],
@@ -123,7 +132,9 @@ impl<'p> Program<'p> {
         // A round's rows move up only once its last results have left their registers.
         let mut round_ended = None;
         for (index, item) in plan.programs[kernel].iter().enumerate() {
-            if let Some(piece) = round_ended.take_if(|_| !matches!(item, Item::Put { .. } | Item::Pad { .. })) {
+            if let Some(piece) =
+                round_ended.take_if(|_| !matches!(item, Item::Put { .. } | Item::Repack { .. } | Item::Pad { .. }))
+            {
                 program.slide(piece, index - 1);
             }
             program.add(item)?;
@@ -148,12 +159,20 @@ impl<'p> Program<'p> {
             Item::Task { piece, task } => self.add_task(piece, task)?,
             Item::Get { route, cell, keep } => self.receive(route, cell, keep),
             Item::Put { route, cell, ref lanes } => {
-                let value = self.read_cell(TRANSFERS, cell, lanes.clone())?;
+                let value = self.read_cells(TRANSFERS, [cell], lanes.clone())?;
+                self.send(route, value);
+            }
+            Item::Repack { route, ref runs } => {
+                let value = self.repack(&self.plan.repacked(route, runs).collect_vec())?;
                 self.send(route, value);
             }
             Item::Pad { route, words } => {
                 for sent in (0..words).step_by(MAX_LANES) {
-                    let zeros = self.step.splat(0.0, MAX_LANES.min(words - sent));
+                    let zeros = self.step.constant(
+                        0,
+                        self.plan.carried_by(&self.plan.routes[route]),
+                        MAX_LANES.min(words - sent),
+                    );
                     self.send(route, zeros);
                 }
             }
@@ -170,13 +189,21 @@ impl<'p> Program<'p> {
     }
 
     pub fn memory(&mut self, role: Role) -> usize {
-        let entry = self.memories.entry(role);
-        let index = entry.index();
+        let (plan, entry) = (self.plan, self.memories.entry(role));
+        let (index, layer) = (entry.index(), |piece: usize| &plan.network.layers[plan.work.pieces[piece].layer]);
+        let buffer = |elem| Memory::Buffer { words: 0, integers: elem != Elem::F32 };
+        let table = |elem| Memory::Table {
+            words: Vec::new(),
+            integers: elem != Elem::F32,
+            packed: FxHashMap::default(),
+            step: (None, 0),
+            reached: 0,
+        };
         entry.or_insert_with(|| match role {
-            Role::Cells(_) | Role::Spills(_) => Memory::Buffer { words: 0 },
-            Role::Table { .. } => {
-                Memory::Table { words: Vec::new(), packed: FxHashMap::default(), step: (None, 0), reached: 0 }
-            }
+            Role::Cells(tensor) => buffer(plan.work.elems[tensor]),
+            Role::Spills(piece) => buffer(layer(piece).running_type()),
+            Role::Table { piece, operand } => table(layer(piece).operands()[operand].elem),
+            Role::Matrices { elem, .. } => table(elem),
             Role::Forest(piece) => Memory::Forest { piece },
             Role::Window { port, words } => Memory::Window { port, words },
         });
@@ -196,7 +223,8 @@ impl<'p> Program<'p> {
         match self.advance(route, lanes) {
             (_, Some(place)) => drop(self.in_windows.insert(cell, place)),
             (port, None) => {
-                let value = self.step.effect(Operation::Get { port }, lanes);
+                let value =
+                    self.step.effect(Operation::Get { port, integers: self.plan.elem(cell) != Elem::F32 }, lanes);
                 if keep {
                     self.define(cell, value);
                 }

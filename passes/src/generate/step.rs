@@ -2,8 +2,11 @@
 
 use gaia_dialects::elementwise::Function;
 use gaia_dialects::ir::machine::MAX_LANES;
-use gaia_dialects::ir::{Region, ValueMap};
+use gaia_dialects::ir::{Elem, Region, ValueMap};
+use gaia_dialects::kernel::Taps;
+use gaia_dialects::loops::WIDE;
 use gaia_dialects::{Result, error};
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 /// The result of an earlier operation of the same step.
@@ -23,8 +26,9 @@ pub struct Word {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operation {
     /// An accumulator that an earlier step left.
-    Carried(u32),
+    Carried(u32, Elem),
     Splat(u32),
+    Integer(i32),
     Load(Word),
     Store {
         value: Vector,
@@ -41,6 +45,33 @@ pub enum Operation {
         a: Vector,
         b: Option<Vector>,
     },
+    Bitcast(Vector),
+    Widen {
+        value: Vector,
+        shift: u8,
+        elem: Elem,
+    },
+    Narrow {
+        sum: Vector,
+        shift: u8,
+    },
+    Mac {
+        sum: Vector,
+        a: Vector,
+        b: Vector,
+    },
+    Dot {
+        sum: Vector,
+        samples: Vector,
+        weights: [Option<Vector>; 4],
+        taps: Taps,
+    },
+    Pack {
+        a: Vector,
+        b: Option<Vector>,
+        shift: u8,
+        elem: Elem,
+    },
     /// The integers that a forest compares in place of these floats.
     Keys {
         value: Vector,
@@ -54,6 +85,7 @@ pub enum Operation {
     },
     Get {
         port: u32,
+        integers: bool,
     },
     Put {
         value: Vector,
@@ -83,11 +115,14 @@ impl Template {
                     arithmetic += Function::named(function).map_or(1, |found| found.cost as usize)
                 }
                 Operation::Keys { .. } => arithmetic += 6,
+                Operation::Mac { .. } | Operation::Dot { .. } => arithmetic += 1,
+                Operation::Widen { .. } | Operation::Narrow { .. } | Operation::Pack { .. } => others += 1,
                 Operation::Scores { vector, size, .. } => arithmetic += if *vector == 0 { *size as usize } else { 0 },
                 Operation::Load(_) | Operation::Store { .. } => others += 1,
                 Operation::Get { .. } | Operation::Put { .. } => others += 4,
                 Operation::Shuffle { b: Some(_), .. } => others += 1,
-                Operation::Carried(_) | Operation::Splat(_) | Operation::Shuffle { .. } => {}
+                Operation::Carried(..) | Operation::Splat(_) | Operation::Integer(_) => {}
+                Operation::Bitcast(_) | Operation::Shuffle { .. } => {}
             }
         }
         (arithmetic + usize::max(products, sums)).max(usize::div_ceil(others, 2))
@@ -119,6 +154,10 @@ impl Step {
         result
     }
 
+    pub fn operation(&self, result: Vector) -> Operation {
+        self.template.operations[result.index as usize].0
+    }
+
     pub fn word(&mut self, owner: usize, memory: usize, word: usize) -> Word {
         let found = self.owners.iter().zip(&self.template.memories).position(|found| found == (&owner, &memory));
         let base = found.unwrap_or_else(|| {
@@ -132,6 +171,11 @@ impl Step {
 
     pub fn splat(&mut self, value: f32, lanes: usize) -> Vector {
         self.pure(Operation::Splat(value.to_bits()), lanes)
+    }
+
+    /// The float or the integer that has these bits.
+    pub fn constant(&mut self, bits: u32, elem: Elem, lanes: usize) -> Vector {
+        self.pure(if elem == Elem::F32 { Operation::Splat(bits) } else { Operation::Integer(bits as i32) }, lanes)
     }
 
     /// Picks lanes of `a`, and of `b` after them.
@@ -150,15 +194,21 @@ impl Step {
 
     /// A scalar region, on vectors.
     pub fn inline(&mut self, region: &Region, args: &[Vector], lanes: usize) -> Result<Vector> {
+        let values = self.values_of(region, args, lanes)?;
+        region.yielded().first().map(|value| values[value]).ok_or_else(|| error!("a region yields nothing"))
+    }
+
+    /// Every value of a scalar region, but for an integer sum and its product.
+    pub fn values_of(&mut self, region: &Region, args: &[Vector], lanes: usize) -> Result<ValueMap<Vector>> {
         let mut values: ValueMap<Vector> = region.args.iter().cloned().zip(args.iter().copied()).collect();
-        for op in region.body() {
+        for op in region.body().iter().filter(|op| op.results.iter().all(|result| *result.ty() != WIDE)) {
             let result = match Function::named(op.mnemonic()) {
                 Some(function) => self.apply(function, values[&op.operands[0]], op.operands.get(1).map(|b| values[b])),
-                None => self.splat(op.attrs.get("value")?, lanes),
+                None => self.inline_op(op, &op.operands.iter().map(|operand| values[operand]).collect_vec(), lanes)?,
             };
             values.insert(op.result()?.clone(), result);
         }
-        region.yielded().first().map(|value| values[value]).ok_or_else(|| error!("a region yields nothing"))
+        Ok(values)
     }
 
     /// Combines the lanes of a vector into one, in as few dependent operations as can be.

@@ -3,14 +3,16 @@
 use std::ops::Range;
 
 use gaia_dialects::elementwise::Function;
-use gaia_dialects::ir::AffineExpr;
+use gaia_dialects::fixed_point::is_packed;
+use gaia_dialects::ir::{AffineExpr, Elem};
+use gaia_dialects::loops::summed_product;
 use gaia_dialects::sched::{Mode, Ranges, Schedule, tiles};
 use gaia_dialects::{Result, error};
 use itertools::Itertools;
 
 use super::program::{Program, RESULTS, Role, TRANSFERS};
-use super::step::{Operation, Vector};
-use crate::plan::{CellId, Layer, Piece, Stage, accumulators, cells_of, slot_words};
+use super::step::{Operation, Step, Vector};
+use crate::plan::{CellId, Layer, Piece, Stage, Sum, accumulators, slot_words, vectors_of, vectors_per_cell};
 
 /// A task, with what it belongs to.
 struct Block<'p> {
@@ -25,10 +27,50 @@ struct Block<'p> {
 }
 
 impl Block<'_> {
-    fn combiner(&self) -> Result<(&'static Function, f32)> {
-        let function = self.layer.combiner.ok_or_else(|| error!("this reduction cannot be regrouped"))?;
+    fn combiner(&self) -> Result<&'static Function> {
+        self.layer.combiner.ok_or_else(|| error!("this reduction cannot be regrouped"))
+    }
+
+    /// The value that changes no result.
+    fn identity(&self, step: &mut Step, lanes: usize) -> Result<Vector> {
         // Adding -0 changes no number, not even -0.
-        Ok((function, function.identity().filter(|&identity| identity != 0.0).unwrap_or(-0.0)))
+        let identity = self.combiner()?.identity().filter(|&identity| identity != 0.0).unwrap_or(-0.0);
+        let floats = self.layer.running_type() == Elem::F32;
+        Ok(if floats { step.splat(identity, lanes) } else { step.integer(identity as i32, lanes) })
+    }
+
+    /// An integer sum is exact and can take a term every cycle, so it has no use for chains.
+    fn chains(&self) -> usize {
+        if self.layer.sum.is_some() { 1 } else { self.schedule.chains }
+    }
+
+    fn carried_type(&self) -> Elem {
+        self.layer.sum.map_or(self.layer.running_type(), |sum| sum.accumulator)
+    }
+
+    /// The accumulator that a vector of points belongs to.
+    fn accumulator(&self, points: &Ranges) -> Result<usize> {
+        let parallel = self.layer.nest.parallel.len();
+        let found = self.accumulators.iter().position(|accumulator| accumulator[..parallel] == points[..parallel]);
+        found.ok_or_else(|| error!("a step has no accumulator"))
+    }
+
+    /// An unfinished accumulator as it is stored and sent.
+    fn parts(&self, step: &mut Step, value: Vector) -> Vec<Vector> {
+        self.layer.sum.map_or(vec![value], |sum| step.split(value, sum))
+    }
+
+    /// The accumulator that some parts stand for, joined with `onto`.
+    fn whole(&self, step: &mut Step, onto: Option<Vector>, parts: &[Vector]) -> Result<Vector> {
+        Ok(match (self.layer.sum, onto) {
+            (Some(sum), _) => step.rejoin(onto, parts, sum),
+            (None, Some(onto)) => step.apply(self.combiner()?, onto, Some(parts[0])),
+            (None, None) => parts[0],
+        })
+    }
+
+    fn part_count(&self) -> usize {
+        self.layer.sum.map_or(1, Sum::parts)
     }
 
     fn lanes(&self, ranges: &Ranges) -> usize {
@@ -65,6 +107,7 @@ impl Program<'_> {
                 }
                 match &piece.demand {
                     Some(_) => self.vote(number)?,
+                    None if layer.sum.is_some() => self.update_sums(&block)?,
                     None => self.update(&block)?,
                 }
                 if spills {
@@ -76,76 +119,75 @@ impl Program<'_> {
         }
     }
 
-    pub fn carry(&mut self, values: Vec<Vector>) {
-        self.carried = values.iter().map(|value| value.lanes).collect();
+    pub fn carry(&mut self, values: Vec<Vector>, elem: Elem) {
+        self.carried = (values.iter().map(|value| value.lanes).collect(), elem);
         self.step.template.carries = Some(values);
     }
 
     pub fn take_carried(&mut self) -> Vec<Vector> {
-        let carried = std::mem::take(&mut self.carried);
-        self.carry(Vec::new());
-        (0..).zip(carried).map(|(index, lanes)| self.step.pure(Operation::Carried(index), lanes.into())).collect()
+        let (carried, elem) = (std::mem::take(&mut self.carried.0), self.carried.1);
+        self.carry(Vec::new(), elem);
+        (0..).zip(carried).map(|(index, lanes)| self.step.pure(Operation::Carried(index, elem), lanes.into())).collect()
     }
 
-    fn spill_place(&mut self, block: &Block, accumulator: &Ranges, lanes: usize) -> (usize, usize) {
-        let (words, end) = self.spills.entry(block.number).or_default();
-        let word =
-            *words.entry(block.positions(&block.layer.nest.result_position(), accumulator)[0]).or_insert_with(|| {
-                *end += slot_words(lanes);
-                *end - slot_words(lanes)
-            });
-        (self.memory(Role::Spills(block.number)), word)
+    /// The memory, and the word of each part.
+    fn spill_place(&mut self, block: &Block, accumulator: &Ranges, lanes: usize) -> (usize, Vec<usize>) {
+        let ((words, end), size) =
+            (self.spills.entry(block.number).or_default(), block.part_count() * slot_words(lanes));
+        let result = block.positions(&block.layer.nest.result_position(), accumulator)[0];
+        let word = *words.entry(result).or_insert_with(|| std::mem::replace(end, *end + size));
+        (self.memory(Role::Spills(block.number)), (word..word + size).step_by(slot_words(lanes)).collect())
     }
 
     fn open(&mut self, block: &Block, first: bool) -> Result<()> {
         let mut values = Vec::new();
         for accumulator in &block.accumulators {
             let lanes = block.across.unwrap_or(block.lanes(accumulator));
-            let value = match block.layer.start().filter(|_| first && block.piece.starts) {
-                Some(start) => {
-                    let positions = block.positions(&start.position, accumulator);
-                    let value = self.read_operand(block.number, block.layer.inputs().len(), &positions)?;
-                    match block.across {
-                        Some(_) => {
-                            let identity = self.step.splat(block.combiner()?.1, 1);
-                            self.step.shuffle(value, Some(identity), (0..lanes as u8).map(|lane| lane.min(1)))
-                        }
-                        None => value,
-                    }
-                }
-                None if first => self.step.splat(block.combiner()?.1, lanes),
-                None => {
-                    let (memory, word) = self.spill_place(block, accumulator, lanes);
-                    self.load(RESULTS, memory, word, lanes)
-                }
-            };
-            values.push(value);
-            for _ in 1..block.schedule.chains {
-                values.push(self.step.splat(block.combiner()?.1, lanes));
+            values.push(if first {
+                let start = self.start(block, accumulator, lanes)?;
+                block.layer.sum.map_or(start, |sum| self.step.widen(start, sum.shift, sum.accumulator))
+            } else {
+                let (memory, words) = self.spill_place(block, accumulator, lanes);
+                let parts = words.into_iter().map(|word| self.load(RESULTS, memory, word, lanes)).collect_vec();
+                block.whole(&mut self.step, None, &parts)?
+            });
+            for _ in 1..block.chains() {
+                values.push(block.identity(&mut self.step, lanes)?);
             }
         }
-        self.carry(values);
+        self.carry(values, block.carried_type());
         Ok(())
     }
 
+    fn start(&mut self, block: &Block, accumulator: &Ranges, lanes: usize) -> Result<Vector> {
+        let Some(start) = block.layer.start().filter(|_| block.piece.starts) else {
+            return block.identity(&mut self.step, lanes);
+        };
+        let positions = block.positions(&start.position, accumulator);
+        let value = self.read_operand(block.number, block.layer.inputs().len(), &positions)?;
+        if block.across.is_none() {
+            return Ok(value);
+        }
+        let identity = block.identity(&mut self.step, 1)?;
+        Ok(self.step.shuffle(value, Some(identity), (0..lanes as u8).map(|lane| lane.min(1))))
+    }
+
+    fn read_inputs(&mut self, block: &Block, points: &Ranges) -> Result<Vec<Vector>> {
+        let inputs = block.layer.inputs().iter().enumerate();
+        inputs.map(|(index, x)| self.read_operand(block.number, index, &block.positions(&x.position, points))).collect()
+    }
+
     fn update(&mut self, block: &Block) -> Result<()> {
-        let (layer, chains, parallel) = (block.layer, block.schedule.chains, block.layer.nest.parallel.len());
-        let mut values = self.take_carried().into_iter().map(Some).collect_vec();
+        let (mut values, chains) = (self.take_carried().into_iter().map(Some).collect_vec(), block.chains());
         values.resize(block.accumulators.len() * chains, None);
         let mut steps_taken = vec![0; block.accumulators.len()];
         for points in tiles(block.schedule.level(Mode::Unrolled), block.ranges.clone()) {
-            let found = block.accumulators.iter().position(|accumulator| accumulator[..parallel] == points[..parallel]);
-            let (accumulator, lanes) =
-                (found.ok_or_else(|| error!("a step has no accumulator"))?, block.lanes(&points));
+            let (accumulator, lanes) = (block.accumulator(&points)?, block.lanes(&points));
             let chain = accumulator * chains + steps_taken[accumulator] % chains;
             steps_taken[accumulator] += 1;
-            let mut args = Vec::new();
-            for (index, operand) in layer.inputs().iter().enumerate() {
-                args.push(self.read_operand(block.number, index, &block.positions(&operand.position, &points))?);
-            }
-            let old = values[chain];
+            let (mut args, old) = (self.read_inputs(block, &points)?, values[chain]);
             args.extend(old.map(|old| self.step.shuffle(old, None, 0..lanes as u8)));
-            let mut new = self.step.inline(&layer.op.regions[0], &args, lanes)?;
+            let mut new = self.step.inline(&block.layer.op.regions[0], &args, lanes)?;
             // The last steps of a reduction may not fill the lanes. The other lanes keep their values.
             if let Some(old) = old.filter(|old| old.lanes > new.lanes) {
                 let kept = (0..old.lanes).map(|lane| if lane < new.lanes { lane } else { new.lanes + lane });
@@ -153,7 +195,26 @@ impl Program<'_> {
             }
             values[chain] = Some(new);
         }
-        self.carry(values.into_iter().flatten().collect());
+        self.carry(values.into_iter().flatten().collect(), block.carried_type());
+        Ok(())
+    }
+
+    fn update_sums(&mut self, block: &Block) -> Result<()> {
+        let (mut sums, body) = (self.take_carried(), &block.layer.op.regions[0]);
+        let dots = self.plan.work.dots(block.layer, block.schedule, block.ranges, &block.accumulators);
+        self.add_dots(block.number, &mut sums, &dots)?;
+        if let Some(product) = summed_product(body)?.filter(|_| dots.is_empty()) {
+            for points in tiles(block.schedule.level(Mode::Unrolled), block.ranges.clone()) {
+                let (sum, lanes) = (&mut sums[block.accumulator(&points)?], block.lanes(&points));
+                let args = self.read_inputs(block, &points)?;
+                let (values, zero) = (self.step.values_of(body, &args, lanes)?, self.step.integer(0, 1));
+                // Lanes that the last steps leave idle add 0.
+                let filled = || (0..sum.lanes).map(|lane| lane.min(lanes as u8));
+                let [a, b] = [0, 1].map(|at| self.step.shuffle(values[&product.operands[at]], Some(zero), filled()));
+                *sum = self.step.mac(*sum, a, b);
+            }
+        }
+        self.carry(sums, block.carried_type());
         Ok(())
     }
 
@@ -161,44 +222,70 @@ impl Program<'_> {
     fn join_chains(&mut self, block: &Block) -> Result<Vec<Vector>> {
         let carried = self.take_carried();
         let join = |chains: &[Vector]| {
-            let mut rest = chains[1..].iter();
-            rest.try_fold(chains[0], |all, &chain| Ok(self.step.apply(block.combiner()?.0, all, Some(chain))))
+            chains[1..].iter().try_fold(chains[0], |all, &chain| block.whole(&mut self.step, Some(all), &[chain]))
         };
-        carried.chunks(block.schedule.chains).map(join).collect()
+        carried.chunks(block.chains()).map(join).collect()
     }
 
     fn spill(&mut self, block: &Block) -> Result<()> {
         for (accumulator, value) in block.accumulators.iter().zip(self.join_chains(block)?) {
-            let (memory, word) = self.spill_place(block, accumulator, value.lanes.into());
-            self.store(RESULTS, memory, word, value);
+            let (memory, words) = self.spill_place(block, accumulator, value.lanes.into());
+            for (word, part) in words.into_iter().zip(block.parts(&mut self.step, value)) {
+                self.store(RESULTS, memory, word, part);
+            }
         }
         Ok(())
     }
 
-    fn finish(&mut self, block: &Block, mut partials: Range<CellId>, defines: Range<CellId>) -> Result<()> {
+    /// One accumulator, whose lanes are the results of some that have the reduction in theirs.
+    fn fold_lanes(&mut self, block: &Block, values: &[Vector]) -> Result<Vector> {
+        let (function, mut results) = (block.combiner()?, vec![Vec::new(); block.part_count()]);
+        for &value in values {
+            for (results, part) in results.iter_mut().zip(block.parts(&mut self.step, value)) {
+                results.push((self.step.reduce(function, part), 0));
+            }
+        }
+        let parts = results.iter().map(|results| self.step.assemble(results)).collect_vec();
+        block.whole(&mut self.step, None, &parts)
+    }
+
+    fn finish(&mut self, block: &Block, mut partials: Range<CellId>, mut defines: Range<CellId>) -> Result<()> {
         let (layer, values) = (block.layer, self.join_chains(block)?);
-        let groups = cells_of(layer, block.schedule, &values).zip(cells_of(layer, block.schedule, &block.accumulators));
-        for (cell, (values, boxes)) in defines.zip(groups) {
-            let mut value = values[0];
-            if block.across.is_some() {
-                let function = block.combiner()?.0;
-                let results = values.iter().map(|&value| (self.step.reduce(function, value), 0)).collect_vec();
-                value = self.step.assemble(&results);
+        let groups =
+            vectors_of(layer, block.schedule, &values).zip(vectors_of(layer, block.schedule, &block.accumulators));
+        let (mut left, mut results) = (groups.len(), Vec::new());
+        for (values, boxes) in groups {
+            let mut value = if block.across.is_some() { self.fold_lanes(block, values)? } else { values[0] };
+            let earlier = partials.by_ref().take(block.part_count()).map(|cell| cell + self.first_cell).collect_vec();
+            let earlier: Vec<_> =
+                earlier.into_iter().map(|cell| self.read_cells(TRANSFERS, [cell], 0..value.lanes)).try_collect()?;
+            if !earlier.is_empty() {
+                value = block.whole(&mut self.step, Some(value), &earlier)?;
             }
-            if let Some(partial) = partials.next() {
-                let earlier = self.read_cell(TRANSFERS, partial + self.first_cell, 0..value.lanes)?;
-                value = self.step.apply(block.combiner()?.0, value, Some(earlier));
+            left -= 1;
+            match block.piece.ends {
+                true => results.push(self.epilogue(block, value, boxes)?),
+                false => results = block.parts(&mut self.step, value),
             }
-            if block.piece.ends {
-                let mut args = vec![value];
-                for (index, operand) in (layer.operands().len() - layer.extras().len()..).zip(layer.extras()) {
-                    let positions = boxes.iter().flat_map(|ranges| operand.position.over(ranges)).collect_vec();
-                    args.push(self.read_operand(block.number, index, &positions)?);
+            if block.piece.ends && is_packed(layer.elem) {
+                if results.len() < vectors_per_cell(layer.elem) && left > 0 {
+                    continue;
                 }
-                value = self.step.inline(&layer.op.regions[1], &args, value.lanes.into())?;
+                results = vec![self.step.pack(&results, layer.elem)];
             }
-            self.define(cell + self.first_cell, value);
+            results.drain(..).zip(&mut defines).for_each(|(value, cell)| self.define(cell + self.first_cell, value));
         }
         Ok(())
+    }
+
+    /// Runs the nest's `finish` on a vector of results.
+    fn epilogue(&mut self, block: &Block, value: Vector, boxes: &[Ranges]) -> Result<Vector> {
+        let layer = block.layer;
+        let mut args = vec![layer.sum.map_or(value, |sum| self.step.narrow(value, sum.shift))];
+        for (index, operand) in (layer.operands().len() - layer.extras().len()..).zip(layer.extras()) {
+            let positions = boxes.iter().flat_map(|ranges| operand.position.over(ranges)).collect_vec();
+            args.push(self.read_operand(block.number, index, &positions)?);
+        }
+        self.step.inline(&layer.op.regions[1], &args, value.lanes.into())
     }
 }

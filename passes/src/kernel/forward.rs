@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use gaia_dialects::ir::{Elem, Op, Region, Value, ValueMap};
-use gaia_dialects::kernel::{Address, BUFFER, FOR, LOAD, LOOKUP, SHUFFLE, STORE, TABLE};
+use gaia_dialects::ir::{Op, Region, Value, ValueMap};
+use gaia_dialects::kernel::{Address, BUFFER, FOR, LOAD, LOOKUP, SHUFFLE, STORE, TABLE, WORD};
 use gaia_dialects::{Result, attrs};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -82,9 +82,7 @@ fn forward(region: &mut Region, tables: &FxHashSet<Value>) -> Result<()> {
         let holds = |(known, _): &(Access, usize)| {
             known.place == access.place && known.address == access.address && known.lanes >= access.lanes
         };
-        if let Some(at) =
-            recent.iter().position(holds).filter(|_| op.name == LOAD && access.value.ty().elem() == Elem::F32)
-        {
+        if let Some(at) = recent.iter().position(holds).filter(|_| op.name == LOAD && *access.value.ty() != WORD) {
             let picks = (0..access.lanes).collect_vec();
             access = recent.remove(at).0;
             (op.name, op.operands, op.attrs) = (SHUFFLE.into(), vec![access.value.clone()], attrs! { picks = picks });

@@ -4,21 +4,29 @@
 //! and sent, and a reader picks its lanes out of whichever cells hold them. Views therefore cost nothing.
 //! Code generation and a target's search both start from a [`Plan`].
 
+mod cover;
 mod network;
 mod order;
 mod route;
 mod scratch;
+mod sum;
 mod work;
 
+pub use cover::{Dot, Matrix, NO_WEIGHT, gather, samples_per_cell};
 pub use network::{Data, Element, Layer, Network, Operand};
 pub use order::Item;
 pub use route::{Node, Route};
 pub use scratch::{Place, Scratch, slot_words};
-pub use work::{Cell, CellId, Piece, Stage, Task, Wire, Work, accumulators, cells_of};
+pub use sum::{Factor, Sum};
+pub use work::{Cell, CellId, Piece, Stage, Task, Wire, Work, accumulators, vectors_of, vectors_per_cell};
+
+use std::ops::Range;
 
 use gaia_dialects::Result;
-use gaia_dialects::ir::Code;
+use gaia_dialects::ir::{Code, Elem};
+use gaia_dialects::kernel::{Channel, Port};
 use gaia_dialects::sched::{GraphSchedule, Schedule};
+use itertools::Itertools;
 
 /// The streams that a kernel may read, and that it may write.
 pub const MAX_STREAMS: usize = 2;
@@ -48,6 +56,34 @@ impl<'n> Plan<'n> {
 
     pub fn cell(&self, id: CellId) -> &Cell {
         &self.work.cells[id as usize % self.work.cells.len()]
+    }
+
+    /// The type of a cell's elements.
+    pub fn elem(&self, cell: CellId) -> Elem {
+        self.work.elems[self.cell(cell).tensor]
+    }
+
+    /// The type of the numbers that a route carries. Between kernels, packed samples travel as words, and words as the
+    /// bits of floats if they share the way with any.
+    pub fn carried_by(&self, route: &Route) -> Elem {
+        let floats =
+            || route.channel == Channel::Link || route.cells.ones().any(|cell| self.elem(cell as CellId) == Elem::F32);
+        self.port_of(route).map_or_else(|| if floats() { Elem::F32 } else { Elem::I32 }, Port::elem)
+    }
+
+    /// The port that a route starts or ends in.
+    pub fn port_of(&self, route: &Route) -> Option<Port> {
+        match (route.writer, route.output) {
+            (Node::Input(input), _) => Some(self.work.inputs[input].port),
+            (_, output) => output.map(|output| self.work.outputs[output].port),
+        }
+    }
+
+    /// The cell and lane of each sample that an [`Item::Repack`] sends.
+    pub fn repacked(&self, route: usize, runs: &Range<usize>) -> impl Iterator<Item = (CellId, u8)> {
+        let output = self.routes[route].output.into_iter();
+        let runs = output.cartesian_product(runs.clone()).map(|(output, run)| self.work.run(output, run));
+        runs.flat_map(|(cell, lanes)| lanes.map(move |lane| (cell, lane)))
     }
 
     /// The number of the first cell of the replica that a kernel belongs to.

@@ -4,14 +4,16 @@ use std::rc::Rc;
 
 use gaia_dialects::builtin::events_per_call;
 use gaia_dialects::elementwise::Function;
+use gaia_dialects::fixed_point::Format;
 use gaia_dialects::forest::Forest;
-use gaia_dialects::ir::{AffineExpr, Elem, Op, Registry, Tensor, Value, ValueMap};
-use gaia_dialects::loops::{self, Nest, combiner, padded_positions, view_positions};
+use gaia_dialects::ir::{AffineExpr, Elem, Op, Region, Registry, Tensor, Value, ValueMap};
+use gaia_dialects::loops::{self, Nest, combiner, padded_positions, scalar_type, view_positions};
 use gaia_dialects::sched::forest::{Method, ROWS, TREES};
 use gaia_dialects::sched::{self, Ranges, Schedule};
 use gaia_dialects::{Result, bail, ensure, error};
 use itertools::Itertools;
 
+use super::Sum;
 use crate::forest::{Demand, Ensemble, Share};
 
 /// Numbers the elements of all the inputs and of all the nests' results.
@@ -51,10 +53,11 @@ impl Data {
 #[derive(Clone, Debug)]
 pub struct Operand {
     pub data: Data,
+    pub elem: Elem,
     /// From the nest's axes to a row-major position in the data.
     pub position: AffineExpr,
-    /// The value of a constant whose elements are all the same.
-    pub splat: Option<f32>,
+    /// The bits of a constant whose elements are all the same.
+    pub splat: Option<u32>,
 }
 
 impl Operand {
@@ -74,6 +77,10 @@ pub struct Layer<'f> {
     pub ensemble: Option<Ensemble>,
     operands: Vec<Operand>,
     pub combiner: Option<&'static Function>,
+    /// Present for a sum of integer products.
+    pub sum: Option<Sum>,
+    /// The type of its result's elements.
+    pub elem: Elem,
     /// The first element of its result.
     pub first: Element,
 }
@@ -81,6 +88,11 @@ pub struct Layer<'f> {
 impl Layer<'_> {
     fn in_body(&self) -> usize {
         self.op.regions[0].args.len()
+    }
+
+    /// Whether the body's values are floats or words.
+    pub fn running_type(&self) -> Elem {
+        self.op.regions[1].args[0].ty().elem()
     }
 
     /// The operands that the body reads at each point.
@@ -124,6 +136,8 @@ pub struct Network<'f> {
     pub inputs: Vec<(Element, &'f [usize])>,
     pub layers: Vec<Layer<'f>>,
     pub outputs: Vec<Rc<[Element]>>,
+    /// For each input, then each output, how the host converts it if the wire carries integers.
+    pub formats: Vec<Option<Format>>,
     pub elements: usize,
 }
 
@@ -131,7 +145,8 @@ impl<'f> Network<'f> {
     pub fn new(function: &'f Op, registry: &Registry) -> Result<Self> {
         let [body] = &function.regions[..] else { bail!("expected a function") };
         ensure!(events_per_call(function)? == 1, "a function that takes several events a call cannot be scheduled");
-        let mut network = Self { inputs: Vec::new(), layers: Vec::new(), outputs: Vec::new(), elements: 0 };
+        let mut network =
+            Self { inputs: Vec::new(), layers: Vec::new(), outputs: Vec::new(), formats: formats(body)?, elements: 0 };
         let mut values = ValueMap::default();
         for arg in &body.args {
             let first = network.number(arg).map_err(|error| error.at(&function.location))?;
@@ -156,8 +171,8 @@ impl<'f> Network<'f> {
 
     fn number(&mut self, value: &Value) -> Result<Element> {
         let (ty, first) = (value.ty(), self.elements);
-        let usable = ty.tensor_shape().is_ok() && ty.elem() == Elem::F32 && ty.count() > 0;
-        ensure!(usable, "only tensors of f32 with at least one element can be compiled, not {ty}");
+        let usable = ty.tensor_shape().is_ok() && scalar_type(ty.elem()).is_ok() && ty.count() > 0;
+        ensure!(usable, "only tensors of numbers with at least one element can be compiled, not {ty}");
         self.elements = first.saturating_add(ty.count());
         ensure!(self.elements <= MAX_ELEMENTS, "an event's tensors hold more than {MAX_ELEMENTS} elements in all");
         Ok(first as Element)
@@ -169,15 +184,29 @@ impl<'f> Network<'f> {
             let nest = Nest::read(&op.attrs)?;
             let operand = |(index, data): (usize, Data)| {
                 let splat = constant(&data).filter(|tensor| tensor.bits().all_equal());
-                let splat = splat.and_then(|tensor| tensor.floats().ok()?.first().copied());
-                Operand { position: nest.position(index, op.operands[index].shape()), data, splat }
+                let splat = splat.and_then(|tensor| tensor.bits().next()).map(|bits| bits as u32);
+                let ty = op.operands[index].ty();
+                Operand { position: nest.position(index, ty.shape()), elem: ty.elem(), data, splat }
             };
-            let operands = operands.into_iter().enumerate().map(operand).collect();
+            let operands = operands.into_iter().enumerate().map(operand).collect_vec();
+            let (sum, elem) = (Sum::of(op, &nest, &operands)?, op.result()?.ty().elem());
             let first = self.number(op.result()?)?;
             let forest = (op.name == sched::FOREST).then(|| Forest::from_attrs(&op.attrs)).transpose()?;
             let ensemble = forest.map(|forest| Ensemble::new(forest, op.operands[0].shape()[1]));
-            self.layers.push(Layer { op, nest, ensemble, operands, combiner: combiner(&op.regions[0]), first });
+            self.layers.push(Layer {
+                op,
+                nest,
+                ensemble,
+                operands,
+                combiner: combiner(&op.regions[0]),
+                sum,
+                elem,
+                first,
+            });
             return Ok(Data::Run(first));
+        }
+        if op.name == loops::QUANTIZE || op.name == loops::DEQUANTIZE {
+            return Ok(operands[0].clone());
         }
         let known = [loops::CONSTANT, loops::RESHAPE, loops::VIEW, loops::PAD, loops::CONCAT].contains(&&*op.name);
         ensure!(known, "'{}' has no schedule; lower it to sched.nest first", op.name);
@@ -208,4 +237,30 @@ impl<'f> Network<'f> {
             _ => Ok(operands[0].clone()),
         }
     }
+}
+
+/// The host converts numbers only as they enter and leave.
+fn formats(body: &Region) -> Result<Vec<Option<Format>>> {
+    let (uses, mut formats) = (body.use_counts(), ValueMap::default());
+    for op in body.body().iter().filter(|op| op.name == loops::QUANTIZE || op.name == loops::DEQUANTIZE) {
+        let (from, to) = (&op.operands[0], op.result()?);
+        let (real, integers, at_port) = match &*op.name {
+            loops::QUANTIZE => (from, to, body.args.contains(from) && uses[from] == 1),
+            _ => (
+                to,
+                from,
+                body.yielded().iter().filter(|value| *value == to).count() == uses.get(to).copied().unwrap_or(0),
+            ),
+        };
+        if !at_port {
+            let error = error!("'{}' must be all that stands between a port and the nests", op.name);
+            return Err(error.help("convert with loop.to_integer and loop.to_float instead").at(&op.location));
+        }
+        formats.insert(real.clone(), Format::read(&op.attrs, integers.ty().elem())?);
+    }
+    let format = |value: &Value| {
+        ensure!(value.ty().elem() == Elem::F32, "a model takes and gives f32, not {}", value.ty());
+        Ok(formats.get(value).copied())
+    };
+    body.args.iter().chain(body.yielded()).map(format).collect()
 }

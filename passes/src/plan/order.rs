@@ -7,13 +7,15 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
+use gaia_dialects::fixed_point::is_packed;
+use gaia_dialects::kernel::PACKED_WORDS;
 use gaia_dialects::sched::GraphSchedule;
 use gaia_dialects::{Result, ensure};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::route::{Routing, first_kernel};
-use super::{CellId, Node, Stage, Work};
+use super::{CellId, Node, Stage, Work, samples_per_cell};
 
 /// One thing that a kernel does.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,6 +33,11 @@ pub enum Item {
         route: usize,
         cell: CellId,
         lanes: Range<u8>,
+    },
+    /// Packed samples that do not lie as a port wants them: these runs of its [`Work::run`].
+    Repack {
+        route: usize,
+        runs: Range<usize>,
     },
     /// Zeros that fill the last beat of an event.
     Pad {
@@ -121,12 +128,12 @@ impl Orderer<'_> {
     /// A held cell that an output port wants next.
     fn awaited(&self) -> Option<CellId> {
         let ports = self.routing.routes.iter().enumerate().skip(self.work.inputs.len()).take(self.work.outputs.len());
-        let wanted = ports.zip(&self.work.outputs).filter_map(|((index, route), output)| {
+        let wanted = ports.enumerate().filter_map(|(output, (index, route))| {
             let Node::Kernel(writer) = route.writer else { return None };
-            let (sent, runs) = (self.kernels[writer].writes.iter().find(|write| write.0 == index)?.1, &output.contents);
-            Some(runs[sent % runs.len()].0 + (sent / runs.len() * self.work.cells.len()) as CellId)
+            let sent = self.kernels[writer].writes.iter().find(|write| write.0 == index)?.1;
+            Some(self.work.transfer(output, sent).map(move |run| self.work.run(output, run).0))
         });
-        wanted.take_while(|_| !self.held.is_empty()).find(|cell| self.held.contains_key(cell))
+        wanted.flatten().take_while(|_| !self.held.is_empty()).find(|cell| self.held.contains_key(cell))
     }
 
     fn drain(&mut self) {
@@ -155,10 +162,10 @@ impl Orderer<'_> {
 
     /// Sends what a kernel can, now that it has a cell.
     fn send(&mut self, index: usize, cell: CellId) {
-        let (kernel, cells) = (&mut self.kernels[index], &self.work.cells);
+        let (kernel, work, cells) = (&mut self.kernels[index], self.work, &self.work.cells);
         kernel.has.insert(cell as usize);
         for (route, sent) in &mut kernel.writes {
-            let Some(output) = self.routing.routes[*route].output.map(|output| &self.work.outputs[output]) else {
+            let Some(output) = self.routing.routes[*route].output else {
                 if self.routing.routes[*route].cells.contains(cell as usize) {
                     let lanes = 0..cells[cell as usize % cells.len()].lanes as u8;
                     kernel.items.push(Item::Put { route: *route, cell, lanes });
@@ -166,17 +173,22 @@ impl Orderer<'_> {
                 }
                 continue;
             };
-            let runs = output.contents.len();
-            while *sent < runs * self.replicas {
-                let (own, lanes) = output.contents[*sent % runs].clone();
-                let cell = own + (*sent / runs * cells.len()) as CellId;
-                if !kernel.has.contains(cell as usize) {
+            let (route, port, per_event) = (*route, work.outputs[output].port, work.outputs[output].contents.len());
+            while *sent < per_event * self.replicas {
+                let runs = work.transfer(output, *sent);
+                if !runs.clone().all(|run| kernel.has.contains(work.run(output, run).0 as usize)) {
                     break;
                 }
-                kernel.items.push(Item::Put { route: *route, cell, lanes });
-                *sent += 1;
-                if sent.is_multiple_of(runs) && output.port.wire > output.port.count {
-                    kernel.items.push(Item::Pad { route: *route, words: output.port.wire - output.port.count });
+                let (cell, lanes) = work.run(output, std::mem::replace(sent, runs.end));
+                kernel.items.push(match is_packed(port.elem()) {
+                    false => Item::Put { route, cell, lanes },
+                    true if lanes.len() == samples_per_cell(port.elem()) => {
+                        Item::Put { route, cell, lanes: 0..PACKED_WORDS as u8 }
+                    }
+                    true => Item::Repack { route, runs },
+                });
+                if sent.is_multiple_of(per_event) && port.wire > port.filled_words() {
+                    kernel.items.push(Item::Pad { route, words: port.wire - port.filled_words() });
                 }
             }
         }

@@ -52,6 +52,13 @@ impl<'p> Scratch<'p> {
                     in_registers = 0..0;
                 }
                 Item::Put { .. } => {}
+                Item::Repack { route, ref runs } => {
+                    for (cell, _) in plan.repacked(route, runs) {
+                        last_reads.insert(cell, index);
+                        waiting.insert(plan.cell(cell).tensor);
+                    }
+                    in_registers = 0..0;
+                }
                 Item::Pad { .. } => in_registers = 0..0,
                 Item::Task { piece: number, task } => {
                     let (piece, first) = (&plan.work.pieces[number], task == 0);

@@ -3,14 +3,16 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use gaia_dialects::fixed_point::{Format, is_packed, per_word};
+use gaia_dialects::ir::Elem;
 use gaia_dialects::ir::machine::MAX_LANES;
-use gaia_dialects::kernel::Port;
+use gaia_dialects::kernel::{PACKED_WORDS, Port};
 use gaia_dialects::sched::{GraphSchedule, MAX_KERNELS, Mode, Ranges, Schedule, tiles};
 use gaia_dialects::{Result, ensure, error};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{Element, Layer, Network, Node, Operand};
+use super::{Element, Layer, Network, Node, Operand, Sum, samples_per_cell};
 use crate::forest::{Block, Demand};
 
 const MAX_TASKS: usize = 1 << 22;
@@ -24,6 +26,7 @@ pub type Run = (CellId, Range<u8>);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Cell {
+    /// Its words. Those of a packed tensor hold several elements each.
     pub lanes: usize,
     pub origin: Node,
     /// Cells of one tensor share a buffer in each kernel that keeps them.
@@ -96,7 +99,9 @@ pub struct Wire<T> {
 #[derive(Default)]
 pub struct Work {
     pub cells: Vec<Cell>,
-    /// For each element, its cell and lane.
+    /// The type of the elements of each tensor that cells belong to.
+    pub elems: Vec<Elem>,
+    /// For each element, its cell, and its lane or sample there.
     pub homes: Vec<(CellId, u8)>,
     pub pieces: Vec<Piece>,
     pub inputs: Vec<Wire<Range<CellId>>>,
@@ -114,25 +119,41 @@ pub fn accumulators(layer: &Layer, schedule: &Schedule, ranges: &Ranges) -> Vec<
     tiles(&loops, results).collect()
 }
 
-/// Groups accumulators into cells. Those that have the reduction in their lanes give one result each, and share one.
-pub fn cells_of<'a, T>(layer: &Layer, schedule: &Schedule, accumulators: &'a [T]) -> std::slice::Chunks<'a, T> {
+/// Groups accumulators into vectors of results. Those that have the reduction in their lanes give one result each, and share one.
+pub fn vectors_of<'a, T>(layer: &Layer, schedule: &Schedule, accumulators: &'a [T]) -> std::slice::Chunks<'a, T> {
     let across = schedule.lane_axis().is_some_and(|axis| !layer.nest.is_parallel(axis));
     accumulators.chunks(if across { MAX_LANES } else { 1 })
 }
 
-fn ports(count: usize, slice: Option<&usize>, beat: usize) -> impl Iterator<Item = Port> + use<> {
+/// The vectors of results that share a cell.
+pub fn vectors_per_cell(elem: Elem) -> usize {
+    (samples_per_cell(elem) / MAX_LANES).max(1)
+}
+
+fn ports(
+    count: usize,
+    slice: Option<&usize>,
+    beat: usize,
+    format: Option<Format>,
+) -> impl Iterator<Item = Port> + use<> {
     let slice = slice.map_or(count, |&slice| slice);
     (0..count).step_by(slice).map(move |offset| {
         let count = slice.min(count - offset);
-        Port { offset, count, wire: count.next_multiple_of(beat) }
+        let port = Port { offset, count, wire: 0, format };
+        let beat = if is_packed(port.elem()) { beat.next_multiple_of(PACKED_WORDS) } else { beat };
+        Port { wire: port.filled_words().next_multiple_of(beat), ..port }
     })
 }
 
 impl Work {
     pub(super) fn new(network: &Network, schedules: &[Schedule], graph: &GraphSchedule) -> Result<Self> {
         let mut work = Self { homes: vec![(0, 0); network.elements], kernels: 1, ..Self::default() };
+        let (input_formats, output_formats) = network.formats.split_at(network.inputs.len());
+        work.elems.extend(input_formats.iter().map(|format| format.map_or(Elem::F32, |format| format.elem)));
+        work.elems.extend(network.layers.iter().flat_map(|layer| [layer.elem, layer.running_type()]));
         for (tensor, &(first, shape)) in network.inputs.iter().enumerate() {
-            for port in ports(shape.iter().product(), graph.input_slices.get(tensor), graph.beat) {
+            for port in ports(shape.iter().product(), graph.input_slices.get(tensor), graph.beat, input_formats[tensor])
+            {
                 work.add_input(tensor, first, shape, port);
             }
         }
@@ -141,10 +162,15 @@ impl Work {
             work.add_layer(index, tensor, layer, schedule).map_err(|error| error.at(&layer.op.location))?;
         }
         for (tensor, elements) in network.outputs.iter().enumerate() {
-            for port in ports(elements.len(), graph.output_slices.get(tensor), graph.beat) {
+            for port in ports(elements.len(), graph.output_slices.get(tensor), graph.beat, output_formats[tensor]) {
                 let homes = elements[port.offset..][..port.count].iter().map(|&element| work.homes[element as usize]);
-                let runs = homes.map(|(cell, lane)| (cell, lane..lane + 1)).coalesce(|a, b| {
-                    if a.0 == b.0 && a.1.end == b.1.start { Ok((a.0, a.1.start..b.1.end)) } else { Err((a, b)) }
+                // A run of packed samples ends where their transfer does.
+                let transfers =
+                    homes.chunks(if is_packed(port.elem()) { samples_per_cell(port.elem()) } else { port.count });
+                let runs = transfers.into_iter().flat_map(|homes| {
+                    homes.map(|(cell, lane)| (cell, lane..lane + 1)).coalesce(|a, b| {
+                        if a.0 == b.0 && a.1.end == b.1.start { Ok((a.0, a.1.start..b.1.end)) } else { Err((a, b)) }
+                    })
                 });
                 work.outputs.push(Wire { tensor, port, contents: runs.collect() });
             }
@@ -155,6 +181,24 @@ impl Work {
         let pairs = size * work.cells.len() * graph.replicas;
         ensure!(pairs <= MAX_PAIRS, "{size} kernels or ports are too many for tensors this large");
         Ok(work)
+    }
+
+    /// A run of an output port, counted on through the replicas.
+    pub fn run(&self, output: usize, number: usize) -> Run {
+        let runs = &self.outputs[output].contents;
+        let (cell, lanes) = runs[number % runs.len()].clone();
+        (cell + (number / runs.len() * self.cells.len()) as CellId, lanes)
+    }
+
+    /// The runs of an output port, from this one, that go out together.
+    pub fn transfer(&self, output: usize, first: usize) -> Range<usize> {
+        let Wire { port, contents, .. } = &self.outputs[output];
+        let mut room = if is_packed(port.elem()) { samples_per_cell(port.elem()) } else { 1 };
+        let mut end = first;
+        while room > 0 && (end == first || !end.is_multiple_of(contents.len())) {
+            (room, end) = (room.saturating_sub(contents[end % contents.len()].1.len()), end + 1);
+        }
+        first..end
     }
 
     fn add_cell(&mut self, origin: Node, tensor: usize, lanes: usize, elements: impl Iterator<Item = Element>) {
@@ -170,11 +214,15 @@ impl Work {
         let pixel = shape.iter().rfind(|&&size| size > 1).map_or(1, |&size| size.min(MAX_LANES));
         let (mut at, end) = (port.offset, port.offset + port.count);
         while at < end {
-            let lanes = (MAX_LANES / pixel * pixel).min(end - at).min(row - at % row);
-            self.add_cell(origin, tensor, lanes, (first + at as Element..).take(lanes));
-            at += lanes;
+            let words = match is_packed(port.elem()) {
+                true => PACKED_WORDS,
+                false => (MAX_LANES / pixel * pixel).min(end - at).min(row - at % row),
+            };
+            let count = (words * per_word(port.elem())).min(end - at);
+            self.add_cell(origin, tensor, words, (first + at as Element..).take(count));
+            at += count;
         }
-        for at in (port.count..port.wire).step_by(MAX_LANES) {
+        for at in (port.filled_words()..port.wire).step_by(MAX_LANES) {
             self.add_cell(origin, tensor, MAX_LANES.min(port.wire - at), std::iter::empty());
         }
         self.inputs.push(Wire { tensor, port, contents: cells..self.cells.len() as CellId });
@@ -182,6 +230,8 @@ impl Work {
 
     fn add_layer(&mut self, index: usize, tensor: usize, layer: &Layer, schedule: &Schedule) -> Result<()> {
         let parallel = layer.nest.parallel.len();
+        let folds = schedule.lane_axis().is_none_or(|axis| axis < parallel) || layer.sum.is_none_or(Sum::folds);
+        ensure!(folds, "a sum this large cannot have its steps in lanes");
         let pieces =
             schedule.pieces(&layer.nest).zip(&schedule.kernels).sorted_by_key(|(_, kernel)| **kernel).collect_vec();
         let mut left = pieces.iter().map(|(ranges, _)| &ranges[..parallel]).counts();
@@ -211,7 +261,7 @@ impl Work {
         schedule: &Schedule,
         mut next_partial: Option<CellId>,
     ) -> Result<()> {
-        let (parallel, position) = (layer.nest.parallel.len(), layer.nest.result_position());
+        let parallel = layer.nest.parallel.len();
         let loops = schedule.level(Mode::Sequential);
         let depth = loops.iter().position(|level| level.mode != Mode::Sequential).map_or(0, |at| at + 1);
         let mut opens = true;
@@ -247,14 +297,9 @@ impl Work {
                     continue;
                 }
                 let defined = self.cells.len() as CellId;
-                for boxes in cells_of(layer, schedule, &accumulators(layer, schedule, &ranges)) {
-                    let results = boxes.iter().flat_map(|ranges| position.over(ranges));
-                    let elements = results.map(|at| layer.first + at as Element).collect_vec();
-                    let finished = elements.iter().copied().filter(|_| piece.ends);
-                    self.add_cell(Node::Kernel(piece.kernel), tensor, elements.len(), finished);
-                }
+                let unfinished = self.add_results(piece, tensor, layer, schedule, &ranges);
                 let defines = defined..self.cells.len() as CellId;
-                let partials = next_partial.map_or(0..0, |next| next..next + defines.len() as CellId);
+                let partials = next_partial.map_or(0..0, |next| next..next + unfinished as CellId);
                 next_partial = next_partial.map(|_| partials.end);
                 let mut needs = self.cells_read(layer.extras().iter().filter(|_| piece.ends), &ranges);
                 needs.extend(partials.clone());
@@ -262,6 +307,38 @@ impl Work {
             }
         }
         Ok(())
+    }
+
+    /// Adds the cells of a finished block. Gives how many its unfinished sums take.
+    fn add_results(
+        &mut self,
+        piece: &Piece,
+        tensor: usize,
+        layer: &Layer,
+        schedule: &Schedule,
+        ranges: &Ranges,
+    ) -> usize {
+        let (position, origin) = (layer.nest.result_position(), Node::Kernel(piece.kernel));
+        let (parts, accumulators) = (layer.sum.map_or(1, Sum::parts), accumulators(layer, schedule, ranges));
+        let vectors = vectors_of(layer, schedule, &accumulators);
+        let (count, per_cell) = (vectors.len(), vectors_per_cell(layer.elem));
+        for (index, boxes) in vectors.enumerate() {
+            let (mut lanes, first_lane) = (0, (index % per_cell * MAX_LANES) as u8);
+            let cell = self.cells.len() as CellId - CellId::from(first_lane > 0 && piece.ends);
+            for at in boxes.iter().flat_map(|ranges| position.over(ranges)) {
+                if piece.ends {
+                    self.homes[layer.first as usize + at] = (cell, first_lane + lanes as u8);
+                }
+                lanes += 1;
+            }
+            let (lanes, cells) = match piece.ends {
+                true if is_packed(layer.elem) => (PACKED_WORDS, usize::from(first_lane == 0)),
+                true => (lanes, 1),
+                false => (lanes, parts),
+            };
+            self.cells.extend(std::iter::repeat_n(Cell { lanes, origin, tensor }, cells));
+        }
+        count * parts
     }
 
     /// Each runs as soon as its features are there.

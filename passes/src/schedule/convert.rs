@@ -2,8 +2,8 @@
 
 use gaia_dialects::builtin::RETURN;
 use gaia_dialects::forest::Forest;
-use gaia_dialects::ir::{AffineMap, Builder, Code, Elem, Op, Registry, Tensor, Type, Value, convert_region};
-use gaia_dialects::loops::{self, Nest};
+use gaia_dialects::ir::{AffineMap, Builder, Code, Elem, Op, Region, Registry, Tensor, Type, Value, convert_region};
+use gaia_dialects::loops::{self, Nest, scalar_type};
 use gaia_dialects::sched::forest::Method;
 use gaia_dialects::sched::{self, Schedule};
 use gaia_dialects::{Result, attrs, ensure};
@@ -13,7 +13,6 @@ use rustc_hash::FxHashSet;
 use crate::PassDef;
 use crate::cleanup::eliminate_dead;
 use crate::forest::cut_large_trees;
-use crate::nn_to_loop::generic;
 
 pub(super) fn pass() -> PassDef {
     let summary = "Gives each nest a schedule: its axes in order, with no lanes, all in one kernel.";
@@ -31,7 +30,9 @@ pub fn convert_function(function: &mut Op, registry: &Registry) -> Result<()> {
         convert_region(body, registry, |op, builder| {
             let copied = match &*op.name {
                 // Only a kernel can send a constant or an input to an output.
-                RETURN => op.operands.iter_mut().filter(|value| !computed.contains(*value)).collect_vec(),
+                RETURN | loops::DEQUANTIZE => {
+                    op.operands.iter_mut().filter(|value| !computed.contains(*value)).collect_vec()
+                }
                 loops::CONCAT => op.operands.iter_mut().filter(|value| constant.contains(*value)).collect_vec(),
                 _ => Vec::new(),
             };
@@ -74,8 +75,14 @@ fn add_copy(builder: &mut Builder, value: &Value) -> Result<Value> {
     let rank = value.ty().tensor_shape()?.len();
     let maps = vec![AffineMap::projection(rank, 0..rank)];
     let nest = Nest { parallel: value.shape().to_vec(), reduction: Vec::new(), maps };
-    let copy = generic(builder.registry, &nest, std::slice::from_ref(value), |_, args| Ok(args[0].clone()))?;
-    add_nest(builder, &copy, 0)
+    let copy = Op::new(loops::GENERIC, vec![value.clone()], nest.attrs(), vec![value.ty().clone()]);
+    add_nest(builder, &copy.with_region(identity(value.ty(), builder.registry)?), 0)
+}
+
+/// A region that yields the element of a tensor that it takes.
+fn identity(tensor: &Type, registry: &Registry) -> Result<Region> {
+    let value = Value::new(scalar_type(tensor.elem())?);
+    Ok(Builder::new(registry).finish(vec![value.clone()], loops::YIELD, vec![value]))
 }
 
 /// Adds the nest that computes one result of a `loop.generic`.
@@ -94,15 +101,15 @@ fn add_nest(builder: &mut Builder, generic: &Op, result: usize) -> Result<Value>
     }
     let mut attrs = nest.attrs();
     Schedule::plain(&nest).write(&mut attrs);
+    Nest::shift(generic)?.into_iter().for_each(|shift| attrs.set("shift", shift));
     let op = Op::new(sched::NEST, operands, attrs, vec![generic.results[result].ty().clone()]);
-    Ok(add_unfinished(builder, op.with_region(body)))
+    add_unfinished(builder, op.with_region(body))
 }
 
 /// Adds an op with a `finish` that does nothing.
-fn add_unfinished(builder: &mut Builder, op: Op) -> Value {
-    let value = Value::new(Type::Scalar(Elem::F32));
-    let finish = Builder::new(builder.registry).finish(vec![value.clone()], loops::YIELD, vec![value]);
-    builder.push(op.with_region(finish)).swap_remove(0)
+fn add_unfinished(builder: &mut Builder, op: Op) -> Result<Value> {
+    let finish = identity(op.result()?.ty(), builder.registry)?;
+    Ok(builder.push(op.with_region(finish)).swap_remove(0))
 }
 
 fn add_forest(builder: &mut Builder, op: &Op) -> Result<Value> {
@@ -114,5 +121,5 @@ fn add_forest(builder: &mut Builder, op: &Op) -> Result<Value> {
     let (args, mut body) = ([(); 2].map(|()| Value::new(Type::Scalar(Elem::F32))), Builder::new(builder.registry));
     let joined = body.value(format!("loop.{}", forest.aggregate().name), &args, attrs!())?;
     let op = Op::new(sched::FOREST, vec![op.operands[0].clone(), start], attrs, vec![op.result()?.ty().clone()]);
-    Ok(add_unfinished(builder, op.with_region(body.finish(args.into(), loops::YIELD, vec![joined]))))
+    add_unfinished(builder, op.with_region(body.finish(args.into(), loops::YIELD, vec![joined])))
 }

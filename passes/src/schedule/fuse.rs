@@ -1,9 +1,10 @@
 //! Fuses an elementwise nest into the nest that feeds it, so that the value between them never reaches memory.
 
-use gaia_dialects::Result;
+use gaia_dialects::fixed_point::{is_packed, range};
 use gaia_dialects::ir::{AffineMap, Builder, Op, Registry, Value, ValueMap};
-use gaia_dialects::loops::{self, Nest};
+use gaia_dialects::loops::{self, Nest, scalar_type};
 use gaia_dialects::sched;
+use gaia_dialects::{Result, attrs};
 use itertools::Itertools;
 
 use crate::PassDef;
@@ -80,7 +81,15 @@ fn fuse(producer: &Op, consumer: &Op, registry: &Registry) -> Result<Option<Op>>
     }
     let (mut op, mut builder) = (producer.clone(), Builder::new(registry));
     let mut args = producer.regions[1].args.clone();
-    let produced = builder.inline(&producer.regions[1], &args).swap_remove(0);
+    let mut produced = builder.inline(&producer.regions[1], &args).swap_remove(0);
+    if is_packed(between.ty().elem()) {
+        // Storing it would have saturated it.
+        let (least, most) = range(between.ty().elem()).into_inner();
+        for (function, limit) in [("loop.max", least), ("loop.min", most)] {
+            let limit = builder.value(loops::INTEGER, &[], attrs! { value = limit })?;
+            produced = builder.value(function, &[produced, limit], attrs!())?;
+        }
+    }
     let widen = AffineMap::projection(nest.extents().len(), 0..nest.parallel.len());
     let mut elements = Vec::new();
     for (operand, map) in consumer.operands.iter().zip(&after.maps) {
@@ -90,7 +99,7 @@ fn fuse(producer: &Op, consumer: &Op, registry: &Registry) -> Result<Option<Op>>
         }
         op.operands.push(operand.clone());
         nest.maps.push(map.after(&widen));
-        args.push(Value::new(produced.ty().clone()));
+        args.push(Value::new(scalar_type(operand.ty().elem())?));
         elements.extend(args.last().cloned());
     }
     let (for_body, for_finish) = elements.split_at(consumer.regions[0].args.len());

@@ -1,5 +1,6 @@
 //! The graph: PLIOs, kernels and the channels between them. Placement fills in the optional attributes.
 
+use gaia_dialects::fixed_point::{Format, STORAGE_TYPES};
 use gaia_dialects::ir::machine::prepare_kernel;
 use gaia_dialects::ir::{Attrs, Elem, Op, OpDef, Type};
 use gaia_dialects::kernel::{check_body, check_ports, check_slice, gather_output, slice_input};
@@ -27,12 +28,18 @@ impl Channel {
     }
 
     pub fn ty(self) -> Type {
-        Type::Dialect(format!("aie1.{}", self.name()).into(), Elem::F32)
+        self.carrying(Elem::F32)
+    }
+
+    pub fn carrying(self, elem: Elem) -> Type {
+        Type::Dialect(format!("aie1.{}", self.name()).into(), elem)
     }
 
     pub fn of(ty: &Type) -> Result<Self> {
-        let name = if let Type::Dialect(name, Elem::F32) = ty { name.strip_prefix("aie1.") } else { None };
+        let name = if let Type::Dialect(name, _) = ty { name.strip_prefix("aie1.") } else { None };
         let found = [Self::Stream, Self::Cascade, Self::Window].into_iter().find(|kind| Some(kind.name()) == name);
+        let found = found
+            .filter(|&kind| ty.elem() == Elem::F32 || (kind != Self::Cascade && STORAGE_TYPES.contains(&ty.elem())));
         found.ok_or_else(|| error!("expected a stream, cascade or window, found {ty}"))
     }
 }
@@ -59,7 +66,7 @@ fn check_reader_attrs(operands: usize, attrs: &Attrs, names: &[&str]) -> Result<
 }
 
 pub(super) fn ops() -> [OpDef; 3] {
-    let input = OpDef::new(INPUT, "An input PLIO, which sends a slice of a model input.")
+    let input = Format::declare_optional(OpDef::new(INPUT, "An input PLIO, which sends a slice of a model input."))
         .operands(&["tensor"])
         .attr::<usize>("offset", "The first element of each event that it sends.")
         .attr::<usize>("count", "How many elements it sends.")
@@ -71,13 +78,13 @@ pub(super) fn ops() -> [OpDef; 3] {
         .eval(|operands, attrs| Ok(vec![slice_input(&operands[0], attrs)?]));
     let output = reads_channels(OpDef::new(OUTPUT, "A model output, put together from one PLIO for each channel."))
         .attr::<Vec<usize>>("shape", "The output's shape.")
-        .attr::<Vec<Attrs>>("ports", "For each channel, the `offset`, `count` and `wire` of its slice.")
+        .attr::<Vec<Attrs>>("ports", "For each channel, its slice and number type, as an input gives them.")
         .optional_attr::<usize>("events", EVENTS)
         .optional_attr::<Vec<usize>>("columns", "For each channel, the column of its interface tile.")
         .infer(|types, attrs| {
             types.iter().try_for_each(check_plio_channel)?;
             check_reader_attrs(types.len(), attrs, &[HOPS, FIFO_DEPTHS, "columns"])?;
-            Ok(vec![check_ports(types.len(), attrs)?])
+            Ok(vec![check_ports(types, attrs)?])
         })
         .eval(|channels, attrs| Ok(vec![gather_output(channels, attrs)?]));
     let summary =
@@ -99,6 +106,7 @@ pub(super) fn ops() -> [OpDef; 3] {
 
 fn verify_kernel(op: &Op) -> Result<()> {
     check_body(op, |ty| Ok(Channel::of(ty)? == Channel::Window))?;
+    super::sums::check_modes(&op.regions[0])?;
     check_reader_attrs(op.operands.len(), &op.attrs, &[HOPS, FIFO_DEPTHS])?;
     ensure!(op.attrs.optional::<Vec<usize>>("tile")?.is_none_or(|tile| tile.len() == 2), "a tile is [column, row]");
     Ok(())

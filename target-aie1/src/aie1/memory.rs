@@ -4,17 +4,16 @@ use std::ops::Range;
 
 use gaia_dialects::ir::machine::{self, Compiler, Machine};
 use gaia_dialects::ir::{Attrs, Elem, Op, OpDef, Tensor, Type, Value};
-use gaia_dialects::kernel::{Address, buffer_op};
+use gaia_dialects::kernel::{self, Address, buffer_op, word_type};
 use gaia_dialects::{Result, bail, ensure, error};
 
 use super::{
-    BUFFER, Channel, FLOATS, LOAD, LOAD_UNALIGNED_V, LOAD_V, READ, READ_V, STORE, STORE_V, TABLE, WRITE, WRITE_V,
-    expect, words_in,
+    BUFFER, Channel, LOAD, LOAD_UNALIGNED_V, LOAD_V, READ, READ_V, STORE, STORE_V, TABLE, WRITE, WRITE_V, expect,
+    words_in,
 };
 use crate::device::{HALF, LANES};
 
 const ADDRESS: &str = "Where it starts in the tile's memory, in bytes.";
-const WORD: Type = Type::Scalar(Elem::F32);
 
 /// The lanes of its register that an op moves. A scalar is in lane 0.
 fn lanes_moved(attrs: &Attrs) -> Result<Range<usize>> {
@@ -101,32 +100,36 @@ fn loads_and_stores() -> [OpDef; 5] {
 
 fn check_transfer(channel: &Type, attrs: &Attrs) -> Result<()> {
     match (Channel::of(channel)?, lanes_moved(attrs)?.len()) {
-        (Channel::Stream, _) | (Channel::Cascade, LANES) => Ok(()),
+        (Channel::Stream, words) => kernel::check_transfer(channel, words),
+        (Channel::Cascade, LANES) => Ok(()),
         (Channel::Cascade, _) => bail!("a cascade moves 8 lanes at a time"),
         (Channel::Window, _) => bail!("a window is read and written as memory"),
     }
 }
 
 fn transfers() -> [OpDef; 4] {
-    let read = |name, summary, ty: Type| {
+    let (word, vector): (fn(Elem) -> Type, fn(Elem) -> Type) = (Type::Scalar, |elem| Type::Vector(LANES, elem));
+    let read = |name, summary, ty: fn(Elem) -> Type| {
         OpDef::new(name, summary)
             .operands(&["channel"])
             .effects()
-            .infer(move |types, attrs| check_transfer(&types[0], attrs).map(|_| vec![ty.clone()]))
+            .infer(move |types, attrs| check_transfer(&types[0], attrs).map(|_| vec![ty(word_type(&types[0]))]))
             .step(step_read)
     };
-    let write = |name, summary, ty: Type| {
+    let write = |name, summary, ty: fn(Elem) -> Type| {
         OpDef::new(name, summary)
             .operands(&["value", "channel"])
             .effects()
-            .infer(move |types, attrs| expect(&types[0], &ty).and(check_transfer(&types[1], attrs)).map(|_| vec![]))
+            .infer(move |types, attrs| {
+                expect(&types[0], &ty(word_type(&types[1]))).and(check_transfer(&types[1], attrs)).map(|_| vec![])
+            })
             .step(step_write)
     };
     [
-        read(READ, "`readincr`: one word from a stream.", WORD),
-        fills_lanes(read(READ_V, "`readincr_v`: 128-bit reads of a stream, or one read of a cascade.", FLOATS)),
-        write(WRITE, "`writeincr`: one word to a stream.", WORD),
-        takes_lanes(write(WRITE_V, "`writeincr`: 128-bit writes to a stream, or one write to a cascade.", FLOATS)),
+        read(READ, "`readincr`: one word from a stream.", word),
+        fills_lanes(read(READ_V, "`readincr_v`: 128-bit reads of a stream, or one read of a cascade.", vector)),
+        write(WRITE, "`writeincr`: one word to a stream.", word),
+        takes_lanes(write(WRITE_V, "`writeincr`: 128-bit writes to a stream, or one write to a cascade.", vector)),
     ]
 }
 

@@ -1,10 +1,11 @@
 //! The `aie1` dialect: an ADF graph, and kernel bodies in which one op is one API call or intrinsic.
 //!
-//! Every vector has 8 lanes. The second half of a 16-lane X operand is an extra operand, because
+//! Every vector has 8 lanes, and packed samples are the bits of its words. The second half of a 16-lane X operand is an extra operand, because
 //! `grow` and `concat` only name registers.
 
 mod graph;
 mod memory;
+mod sums;
 mod vector;
 mod view;
 mod words;
@@ -13,6 +14,7 @@ use gaia_dialects::ir::{Dialect, Elem, OpDef, Type};
 use gaia_dialects::kernel::for_loop;
 use gaia_dialects::{Result, ensure};
 pub use graph::Channel;
+pub use sums::{FLOOR_MODES, NEAREST_MODES};
 pub use vector::{FLOAT_INTRINSICS, FloatIntrinsic, FloatOperands, Pick};
 pub use view::{Array, End, Graph, Kernel, Net, Plio, Reader, Role, set_reader_attr};
 
@@ -51,6 +53,17 @@ pub const GE: &str = "aie1.ge";
 pub const SELECT: &str = "aie1.select";
 pub const ADD: &str = "aie1.add";
 pub const SUB: &str = "aie1.sub";
+pub const MAX: &str = "aie1.max";
+pub const MIN: &str = "aie1.min";
+pub const SHUFFLE: &str = "aie1.shuffle";
+pub const UPS: &str = "aie1.ups";
+pub const SRS: &str = "aie1.srs";
+pub const SRS_PACK: &str = "aie1.srs_pack";
+pub const MUL8: &str = "aie1.mul8";
+pub const MAC8: &str = "aie1.mac8";
+pub const MAC8_WORDS: &str = "aie1.mac8_words";
+pub const LMUL8: &str = "aie1.lmul8";
+pub const LMAC8: &str = "aie1.lmac8";
 pub const UPSHIFT: &str = "aie1.upshift";
 pub const DOWNSHIFT: &str = "aie1.downshift";
 pub const CAST: &str = "aie1.cast";
@@ -82,7 +95,7 @@ pub fn dialect() -> Dialect {
     let mut ops = Vec::from(graph::ops());
     ops.extend([for_loop(FOR, YIELD), OpDef::terminator(YIELD, "Ends a kernel, or a trip with the carried values.")]);
     ops.extend(memory::ops());
-    ops.extend(vector::ops().chain(words::ops()));
+    ops.extend(vector::ops().chain(sums::ops()).chain(words::ops()));
     Dialect { name: "aie1", summary: "An AI Engine v1 graph whose kernels are loops over machine operations.", ops }
 }
 

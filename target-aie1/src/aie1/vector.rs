@@ -40,7 +40,19 @@ impl Pick {
         }
     }
 
-    fn lanes(self, available: usize) -> [usize; LANES] {
+    /// Adds the attributes of X to a declaration, and those of Z if it has one.
+    pub(super) fn declare(def: OpDef, with_z: bool) -> OpDef {
+        let def = def
+            .optional_attr::<usize>("xstart", "Added to each offset into the 16 lanes of x and x_high; 0 if absent.")
+            .optional_attr::<i64>("xoffsets", "A nibble for each lane, lowest first; 0x76543210 if absent.");
+        if !with_z {
+            return def;
+        }
+        def.optional_attr::<usize>("zstart", "Added to each offset into the 8 lanes of z; 0 if absent.")
+            .optional_attr::<i64>("zoffsets", "A nibble for each lane, lowest first; 0x76543210 if absent.")
+    }
+
+    pub(super) fn lanes(self, available: usize) -> [usize; LANES] {
         from_fn(|lane| (self.start + (self.offsets >> (4 * lane) & 15) as usize) % available)
     }
 }
@@ -105,16 +117,8 @@ impl FloatIntrinsic {
 
     fn declare(&'static self) -> OpDef {
         let names = &["acc", "x", "z"][usize::from(!self.accumulates)..2 + usize::from(self.multiplies)];
-        let mut def = OpDef::new(self.name, format!("{}, for each lane, after picking lanes.", self.summary))
-            .operands(names)
-            .variadic("x_high")
-            .optional_attr::<usize>("xstart", "Added to each offset into the 16 lanes of x and x_high; 0 if absent.")
-            .optional_attr::<i64>("xoffsets", "A nibble for each lane, lowest first; 0x76543210 if absent.");
-        if self.multiplies {
-            def = def
-                .optional_attr::<usize>("zstart", "Added to each offset into the 8 lanes of z; 0 if absent.")
-                .optional_attr::<i64>("zoffsets", "A nibble for each lane, lowest first; 0x76543210 if absent.");
-        }
+        let def = OpDef::new(self.name, format!("{}, for each lane, after picking lanes.", self.summary));
+        let def = Pick::declare(def.operands(names).variadic("x_high"), self.multiplies);
         let most = names.len() + 1;
         def.infer(move |types, attrs| {
             ensure!(types.len() <= most, "X has at most two halves");
@@ -158,7 +162,7 @@ fn simple(
         .step(move |op, compiler| compiler.emit_pure(op, compute))
 }
 
-fn lanewise() -> [OpDef; 7] {
+fn lanewise() -> [OpDef; 10] {
     let compare = |name, summary, holds: fn(&f64, &f64) -> bool| {
         let def = OpDef::new(name, summary).operands(&["a", "b"]);
         def.infer(|types, _| words_in(&types[0]).and(expect(&types[1], &types[0])).map(|_| vec![MASK])).step(
@@ -181,12 +185,26 @@ fn lanewise() -> [OpDef; 7] {
         let operands = [("a", INTEGERS), ("b", INTEGERS)];
         simple(name, summary, &operands, INTEGERS, move |x| from_fn(|lane| apply(x[0][lane], x[1][lane])))
     };
+    let shuffle = OpDef::new(SHUFFLE, "`shuffle16`: lanes picked from 32-bit integers.").operands(&["x"]);
+    let shuffle = Pick::declare(shuffle.variadic("x_high"), false)
+        .infer(|types, attrs| {
+            ensure!(types.len() <= 2, "X has at most two halves");
+            types.iter().try_for_each(|ty| expect(ty, &INTEGERS)).and(Pick::read(attrs, Pick::X))?;
+            Ok(vec![INTEGERS])
+        })
+        .step(|op, compiler| {
+            let lanes = Pick::read(&op.attrs, Pick::X)?.lanes(2 * LANES);
+            compiler.emit_pure(op, move |x| lanes.map(|lane| x[lane / LANES][lane % LANES]))
+        });
     let word = Type::Scalar(Elem::F32);
     [
         compare(LT, "`aie::lt`: a mask of the lanes where a < b.", f64::lt),
         compare(GE, "`aie::ge`: a mask of the lanes where a >= b.", f64::ge),
         integer(ADD, "`aie::add` on 32-bit integers.", u32::wrapping_add),
         integer(SUB, "`aie::sub` on 32-bit integers.", u32::wrapping_sub),
+        integer(MAX, "`aie::max` on 32-bit integers.", |a, b| (a as i32).max(b as i32) as u32),
+        integer(MIN, "`aie::min` on 32-bit integers.", |a, b| (a as i32).min(b as i32) as u32),
+        shuffle,
         select,
         simple(ZEROS, "`aie::zeros`.", &[], FLOATS, |_| [0; LANES]),
         simple(INV, "`aie::inv`: 1 / x, on the scalar unit.", &[("x", word.clone())], word, |x| {
@@ -210,12 +228,13 @@ fn shift(name: &str, summary: &str, apply: fn(u32, usize) -> u32) -> OpDef {
 }
 
 /// Only the modes that the shifts are interpreted in can be set.
-fn set_mode(name: &str, summary: &str, only: &'static str) -> OpDef {
+fn set_mode(name: &str, summary: &str, which: usize) -> OpDef {
+    let [a, b] = [FLOOR_MODES[which], NEAREST_MODES[which]];
     OpDef::new(name, summary)
         .attr::<String>("mode", "The mode's name in the API.")
         .effects()
         .infer(move |_, attrs| {
-            ensure!(attrs.get::<&str>("mode")? == only, "the only mode is \"{only}\"");
+            ensure!([a, b].contains(&attrs.get::<&str>("mode")?), "the mode is \"{a}\" or \"{b}\"");
             Ok(Vec::new())
         })
         .step(|_, _| Ok(()))
@@ -259,10 +278,10 @@ fn moves() -> [OpDef; 4] {
 
 pub(super) fn ops() -> impl Iterator<Item = OpDef> {
     let shifts = [
-        shift(UPSHIFT, "`aie::upshift`: ups, then srs, keeping the low bits.", |x, by| x << by),
+        shift(UPSHIFT, "`aie::upshift`: ups, then srs. It must not overflow.", |x, by| x << by),
         shift(DOWNSHIFT, "`aie::downshift`: ups, then srs, rounding down.", |x, by| (x as i32 >> by) as u32),
-        set_mode(SET_ROUNDING, "`aie::set_rounding`, to \"floor\".", "floor"),
-        set_mode(SET_SATURATION, "`aie::set_saturation`, to \"none\".", "none"),
+        set_mode(SET_ROUNDING, "`aie::set_rounding`, to \"floor\" or \"conv_even\".", 0),
+        set_mode(SET_SATURATION, "`aie::set_saturation`, to \"none\" or \"saturate\".", 1),
     ];
     FLOAT_INTRINSICS.iter().map(FloatIntrinsic::declare).chain(lanewise()).chain(shifts).chain(moves())
 }

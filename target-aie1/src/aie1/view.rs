@@ -148,6 +148,11 @@ impl<'m> Kernel<'m> {
         self.op.operands.len()
     }
 
+    /// The type of the channel that each argument stands for.
+    pub fn channels(&self) -> impl Iterator<Item = &'m Type> {
+        self.op.operands.iter().chain(&self.op.results).map(Value::ty)
+    }
+
     pub fn array(&self, value: &Value) -> Option<&Array<'m>> {
         self.arrays.iter().find(|array| array.value == value)
     }

@@ -1,11 +1,13 @@
 //! A kernel's statements: one for each op.
 
+use gaia_dialects::fixed_point::{is_packed, per_word};
 use gaia_dialects::ir::{Elem, Op, Region, Type, Value, ValueMap};
 use gaia_dialects::kernel::Address;
 use gaia_dialects::{Result, bail};
 use itertools::Itertools;
 
 use super::kernel::element_type;
+use super::sums;
 use crate::aie1::{self, Channel, FloatIntrinsic, Pick};
 use crate::device::{HALF, LANES};
 
@@ -20,6 +22,9 @@ pub struct Printer<'m> {
 fn type_name(ty: &Type) -> String {
     match ty {
         Type::Vector(lanes, Elem::I1) => format!("::aie::mask<{lanes}>"),
+        Type::Vector(lanes, elem @ (Elem::I48 | Elem::I64)) => {
+            format!("::aie::accum<{}, {lanes}>", element_type(*elem))
+        }
         Type::Vector(lanes, elem) => format!("::aie::vector<{}, {lanes}>", element_type(*elem)),
         _ => element_type(ty.elem()).into(),
     }
@@ -141,6 +146,12 @@ impl<'m> Printer<'m> {
         if let Some(intrinsic) = FloatIntrinsic::named(&op.name) {
             return self.intrinsic(intrinsic, op);
         }
+        if let Some(expression) =
+            sums::expression(op, &op.operands.iter().map(|operand| self.of(operand)).collect_vec())?
+        {
+            return Ok(expression);
+        }
+        let packed = op.operands.last().map(|port| port.ty().elem()).filter(|&elem| is_packed(elem));
         let (call, operand) = (op.mnemonic(), |index: usize| self.of(&op.operands[index]));
         let lanes = op.attrs.optional::<usize>("lanes")?.unwrap_or(1);
         let grown = if lanes == HALF { format!(".grow<{LANES}>()") } else { String::new() };
@@ -176,12 +187,18 @@ impl<'m> Printer<'m> {
             aie1::STORE_V => format!("::aie::store_v({}, {})", self.address(op, &op.operands[1..])?, self.sent(op)?),
             aie1::READ => format!("readincr({})", operand(0)),
             aie1::READ_V if is_cascade() => format!("readincr_v<{lanes}>({}).to_vector<float>()", operand(0)),
+            aie1::READ_V if let Some(elem) = packed => {
+                format!("readincr_v<{}>({}).cast_to<int32>(){grown}", lanes * per_word(elem), operand(0))
+            }
+            aie1::WRITE_V if let Some(elem) = packed => {
+                format!("writeincr({}, {}.cast_to<{}>())", operand(1), self.sent(op)?, element_type(elem))
+            }
             aie1::READ_V => format!("readincr_v<{lanes}>({}){grown}", operand(0)),
             aie1::WRITE_V if is_cascade() => {
                 format!("writeincr({}, ::aie::accum<accfloat, {lanes}>({}))", operand(1), operand(0))
             }
             aie1::WRITE | aie1::WRITE_V => format!("writeincr({}, {})", operand(1), self.sent(op)?),
-            aie1::LT | aie1::GE | aie1::SELECT | aie1::ADD | aie1::SUB | aie1::INV => {
+            aie1::LT | aie1::GE | aie1::SELECT | aie1::ADD | aie1::SUB | aie1::MAX | aie1::MIN | aie1::INV => {
                 format!("::aie::{call}({})", op.operands.iter().map(|operand| self.of(operand)).join(", "))
             }
             aie1::UPSHIFT | aie1::DOWNSHIFT => {
@@ -198,16 +215,20 @@ impl<'m> Printer<'m> {
 
     fn intrinsic(&self, intrinsic: &FloatIntrinsic, op: &Op) -> Result<String> {
         let (operands, mut arguments) = (intrinsic.operands(op), Vec::new());
-        let pick = |names| Pick::read(&op.attrs, names).map(|pick| format!("{}, {:#010x}", pick.start, pick.offsets));
+
         arguments.extend(operands.acc.map(|acc| self.of(acc).to_owned()));
-        arguments.push(match operands.x_high {
-            Some(high) => format!("::aie::concat({}, {})", self.of(operands.x), self.of(high)),
-            None => format!("{}.grow<{}>()", self.of(operands.x), 2 * LANES),
-        });
-        arguments.push(pick(Pick::X)?);
-        if let Some(z) = operands.z {
-            arguments.extend([self.of(z).to_owned(), pick(Pick::Z)?]);
-        }
+        arguments.push(x_operand(op, self.of(operands.x), operands.x_high.map(|high| self.of(high)))?);
+        arguments.extend(operands.z.map(|z| picked(op, self.of(z), Pick::Z)).transpose()?);
         Ok(format!("::{}({})", op.mnemonic(), arguments.join(", ")))
     }
+}
+
+/// A register, and the start and offsets that an op picks its lanes with.
+pub fn picked(op: &Op, register: &str, names: [&str; 2]) -> Result<String> {
+    Pick::read(&op.attrs, names).map(|pick| format!("{register}, {}, {:#010x}", pick.start, pick.offsets))
+}
+
+pub fn x_operand(op: &Op, low: &str, high: Option<&str>) -> Result<String> {
+    let x = high.map_or_else(|| format!("{low}.grow<{}>()", 2 * LANES), |high| format!("::aie::concat({low}, {high})"));
+    picked(op, &x, Pick::X)
 }

@@ -1,9 +1,10 @@
 //! What the graph's templates and the emulation's port list say.
 
 use gaia_dialects::Result;
+use gaia_dialects::fixed_point::{Format, per_word};
 use serde_json::{Value as Json, json};
 
-use super::names;
+use super::{names, type_name};
 use crate::aie1::{Channel, End, Graph, Kernel, Plio, Role};
 use crate::device::{BANKS, HEAP_BYTES, STACK_BYTES, Tile};
 
@@ -30,7 +31,7 @@ fn kernel_data(graph: &Graph, index: usize, kernel: &Kernel) -> Result<Json> {
     let windows = kernel.arrays.iter().filter_map(|array| {
         let Role::Window(argument) = array.role else { return None };
         let halves = Vec::from_iter(array.addresses.iter().map(address)).join(", ");
-        Some(json!({ "port": port(graph, end(argument)), "words": array.value.ty().count(), "halves": halves }))
+        Some(json!({ "port": port(graph, end(argument)), "samples": array.value.ty().count() * per_word(kernel.channels().nth(argument)?.elem()), "halves": halves }))
     });
     Ok(json!({
         "member": names::node(end(0)),
@@ -89,8 +90,14 @@ pub fn ports_file(graph: &Graph, test_events: usize) -> String {
     let inputs = graph.inputs.iter().enumerate().map(|(index, plio)| ("input", End::Input(index), plio));
     let outputs = graph.outputs.iter().enumerate().map(|(index, plio)| ("output", End::Output(index), plio));
     for (direction, end, plio) in inputs.chain(outputs) {
-        let (name, offset, count, wire) = (names::node(end), plio.row_offset, plio.port.count, plio.port.wire);
-        text += &format!("{direction} {name} float32 offset {offset} count {count} wire {wire}\n");
+        let (name, offset, count, wire) =
+            (names::node(end), plio.row_offset, plio.port.count, plio.port.wire_samples());
+        text +=
+            &format!("{direction} {name} {} offset {offset} count {count} wire {wire}", type_name(plio.port.elem()));
+        if let Some(Format { scale, zero_point, .. }) = plio.port.format {
+            text += &format!(" scale {scale:e} zero_point {zero_point}");
+        }
+        text += "\n";
     }
     text
 }

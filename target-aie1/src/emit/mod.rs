@@ -4,6 +4,7 @@ mod body;
 mod graph;
 mod kernel;
 pub(crate) mod names;
+mod sums;
 mod vectors;
 
 use std::collections::BTreeMap;
@@ -14,6 +15,7 @@ use gaia_dialects::{Result, error};
 pub(crate) use graph::ENTRY_POINT;
 use handlebars::Handlebars;
 use include_dir::{Dir, include_dir};
+pub(crate) use kernel::type_name;
 use serde_json::{Value as Json, json};
 pub use vectors::TestVectors;
 

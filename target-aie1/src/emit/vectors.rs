@@ -1,5 +1,6 @@
 //! The PLIO files that the simulators read, and the outputs to expect of them.
 
+use gaia_dialects::fixed_point::per_word;
 use gaia_dialects::ir::{Interpreter, Module, Registry, element_count};
 use gaia_dialects::{Result, ensure};
 use itertools::Itertools;
@@ -36,37 +37,44 @@ impl TestVectors {
         let matches = golden.len() == inputs.len() && golden.iter().all(|row| row.len() == output_width);
         ensure!(matches, "the golden outputs must be a row of {output_width} values for each event");
 
-        let (beat, filled) = (graph.platform.beat_words(), inputs.len().next_multiple_of(graph.events));
+        let filled = inputs.len().next_multiple_of(graph.events);
+        let beat = |plio: &Plio| graph.platform.beat_words() * per_word(plio.port.elem());
         for (index, plio) in graph.inputs.iter().enumerate() {
             let path = |ending| names::vector_file("input", index, graph.inputs.len(), ending);
-            let words = wire_words(plio, inputs, filled)?;
-            files.insert(path(".txt"), words.chunks(beat).map(|beat| beat.join(" ") + "\n").collect());
-            files.insert(path("_axi.csv"), axi_beats(&words, beat, plio.port.wire));
+            let (samples, beat) = (wire_samples(plio, inputs, filled)?, beat(plio));
+            files.insert(path(".txt"), samples.chunks(beat).map(|beat| beat.join(" ") + "\n").collect());
+            files.insert(path("_axi.csv"), axi_beats(&samples, beat, plio.port.wire_samples()));
         }
         for (index, plio) in graph.outputs.iter().enumerate() {
             let path = |stem, ending| names::vector_file(stem, index, graph.outputs.len(), ending);
-            let words = wire_words(plio, golden, golden.len())?;
+            let samples = wire_samples(plio, golden, golden.len())?;
             files.insert(path("output", ".csv"), String::new());
-            files.insert(path("golden_output", ".csv"), words.iter().flat_map(|word| [word, "\n"]).collect());
-            files.insert(path("golden_output", "_axi.csv"), axi_beats(&words, beat, plio.port.wire));
+            files.insert(path("golden_output", ".csv"), samples.iter().flat_map(|sample| [sample, "\n"]).collect());
+            files.insert(path("golden_output", "_axi.csv"), axi_beats(&samples, beat(plio), plio.port.wire_samples()));
         }
         Ok(inputs.len())
     }
 }
 
 /// What crosses a PLIO in so many events. Those beyond the rows are zeros.
-fn wire_words(plio: &Plio, rows: &[Vec<f32>], events: usize) -> Result<Vec<String>> {
-    let mut words = vec![0.0; element_count(&[events, plio.port.wire])?];
-    for (event, row) in words.chunks_mut(plio.port.wire).zip(rows) {
-        event[..plio.port.count].copy_from_slice(&row[plio.row_offset..][..plio.port.count]);
+fn wire_samples(plio: &Plio, rows: &[Vec<f32>], events: usize) -> Result<Vec<String>> {
+    let (port, zeros) = (plio.port, vec![0.0; plio.row_offset + plio.port.count]);
+    let text = |&value: &f32| {
+        port.format.map_or_else(|| format!("{value:e}").to_lowercase(), |format| format.encode(value).to_string())
+    };
+    let padding = if port.format.is_some() { "0" } else { "0e0" };
+    let mut samples = Vec::with_capacity(element_count(&[events, port.wire_samples()])?);
+    for row in rows.iter().pad_using(events, |_| &zeros) {
+        let event = row[plio.row_offset..][..port.count].iter().map(text);
+        samples.extend(event.pad_using(port.wire_samples(), |_| padding.into()));
     }
-    Ok(words.into_iter().map(|word| format!("{word:e}").to_lowercase()).collect())
+    Ok(samples)
 }
 
 /// TLAST marks a beat that ends an event.
-fn axi_beats(words: &[String], beat: usize, wire: usize) -> String {
+fn axi_beats(samples: &[String], beat: usize, wire: usize) -> String {
     let mut text = format!("CMD,{}TLAST,TKEEP\n", "D,".repeat(beat));
-    for (number, values) in words.chunks(beat).enumerate() {
+    for (number, values) in samples.chunks(beat).enumerate() {
         let values = values.iter().map(String::as_str).pad_using(beat, |_| "0").join(",");
         text += &format!("DATA,{values},{},-1\n", u8::from(((number + 1) * beat).is_multiple_of(wire)));
     }

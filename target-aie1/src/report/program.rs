@@ -1,11 +1,12 @@
 //! The graph, its kernels, their memory and the wire format.
 
 use gaia_dialects::Result;
+use itertools::Itertools;
 use serde_json::{Map, Value as Json, json};
 
 use crate::aie1::{End, Graph, Kernel, Plio};
 use crate::device::{DATA_BYTES, PROGRAM_BYTES, STACK_BYTES};
-use crate::emit::{ENTRY_POINT, names};
+use crate::emit::{ENTRY_POINT, names, type_name};
 use crate::place::{MemoryUse, largest_stack, verify_placement};
 
 pub fn describe(graph: &Graph, manifest: &mut Json) -> Result<()> {
@@ -116,6 +117,29 @@ fn connections(graph: &Graph) -> Json {
     json!({ "entrypoint": ENTRY_POINT, "connections": connections, "placement": Map::from_iter(tiles) })
 }
 
+fn dtype(plio: &Plio) -> &'static str {
+    plio.port.format.map_or("float32", |format| type_name(format.elem))
+}
+
+fn scale(plio: &Plio) -> f64 {
+    plio.port.format.map_or(1.0, |format| format.scale.into())
+}
+
+fn zero_point(plio: &Plio) -> i64 {
+    plio.port.format.map_or(0, |format| format.zero_point)
+}
+
+/// Only a format that is plain binary fixed point has any.
+fn fractional_bits(plio: &Plio) -> Option<i32> {
+    let bits = -scale(plio).log2().round() as i32;
+    (zero_point(plio) == 0 && scale(plio) == 2f64.powi(-bits)).then_some(bits)
+}
+
+/// What all the ports agree on, if they do.
+fn common<T: PartialEq>(plios: &[Plio], fact: fn(&Plio) -> T) -> Option<T> {
+    plios.iter().map(fact).all_equal_value().ok()
+}
+
 /// The slice that each PLIO carries.
 fn partitions(plios: &[Plio], end: fn(usize) -> End) -> Json {
     let partition = |(index, plio): (usize, &Plio)| {
@@ -126,8 +150,11 @@ fn partitions(plios: &[Plio], end: fn(usize) -> End) -> Json {
             "offset": plio.port.offset,
             "row_offset": plio.row_offset,
             "logical_width": plio.port.count,
-            "physical_width": plio.port.wire,
-            "fractional_bits": 0,
+            "physical_width": plio.port.wire_samples(),
+            "dtype": dtype(plio),
+            "scale": scale(plio),
+            "zero_point": zero_point(plio),
+            "fractional_bits": fractional_bits(plio),
         })
     };
     plios.iter().enumerate().map(partition).collect()
@@ -140,7 +167,7 @@ fn files(stem: &str, plios: &[Plio], ending: &str) -> Vec<String> {
 fn input_data(graph: &Graph) -> Json {
     json!({
         "input_width": graph.input_width,
-        "dtype": "float32",
+        "dtype": common(&graph.inputs, dtype),
         "files": files("input", &graph.inputs, "_axi.csv"),
         "golden_output": files("golden_output", &graph.outputs, ".csv").first(),
         "partitions": partitions(&graph.inputs, End::Input),
@@ -149,11 +176,12 @@ fn input_data(graph: &Graph) -> Json {
 
 fn output_data(graph: &Graph) -> Json {
     json!({
-        "dtype": "float32",
+        "dtype": common(&graph.outputs, dtype),
         "files": files("output", &graph.outputs, ".csv"),
         "golden_files": files("golden_output", &graph.outputs, ".csv"),
-        "fractional_bits": 0,
-        "dequantization_scale": 1.0,
+        "fractional_bits": common(&graph.outputs, fractional_bits).flatten(),
+        "dequantization_scale": common(&graph.outputs, scale),
+        "zero_point": common(&graph.outputs, zero_point),
         "partitions": partitions(&graph.outputs, End::Output),
     })
 }

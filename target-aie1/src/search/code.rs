@@ -48,6 +48,12 @@ pub fn rolled_size(plan: &Plan, kernel: usize, size: impl Fn(&Item) -> f32) -> (
                 (hash((0, route, plan.cell(cell).lanes, keep)), cell..cell + u32::from(keep))
             }
             Item::Put { route, ref lanes, .. } => (hash((1, route, lanes)), 0..0),
+            Item::Repack { route, ref runs } => {
+                let address = |cell| addresses.get(&cell).copied().unwrap_or(0i32);
+                let base = plan.repacked(route, runs).next().map_or(0, |home| address(home.0));
+                let homes = plan.repacked(route, runs);
+                (homes.fold(hash((7, route)), |key, (cell, lane)| hash((key, address(cell) - base, lane))), 0..0)
+            }
             Item::Pad { route, .. } => (hash((2, route)), 0..0),
             Item::Task { piece, task } => {
                 let (layer, task) =

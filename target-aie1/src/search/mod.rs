@@ -11,6 +11,7 @@ mod finals;
 mod flow;
 mod goal;
 mod moves;
+mod packed;
 mod pins;
 mod problem;
 mod report;

@@ -1,6 +1,8 @@
 //! Everything that stays fixed during a search.
 
+use gaia_dialects::fixed_point::{Format, per_word};
 use gaia_dialects::ir::{Code, Op, Registry};
+use gaia_dialects::kernel::Port;
 use gaia_dialects::sched::GraphSchedule;
 use gaia_dialects::{Result, bail, ensure, error};
 use gaia_passes::plan::{Network, Plan};
@@ -18,6 +20,14 @@ use crate::strategy::Shape;
 
 /// Straight-line code of this many operations fits program memory with room to spare.
 const UNROLL: usize = 640;
+
+fn samples_per_word(format: Option<Format>) -> usize {
+    format.map_or(1, |format| per_word(format.elem))
+}
+
+fn wire_words(count: usize, format: Option<Format>) -> usize {
+    Port { offset: 0, count, wire: 0, format }.filled_words()
+}
 
 pub struct Problem<'f> {
     pub function: &'f Op,
@@ -83,8 +93,13 @@ impl<'f> Problem<'f> {
             "auto" => 1,
             "padded" => LANES,
             "logical" => {
-                let whole = port_sizes.iter().all(|size| size.is_multiple_of(least));
-                ensure!(whole, "events cannot go unpadded: these ports move {least} values at a time");
+                let whole = port_sizes.iter().zip(&network.formats).all(|(&size, &format)| {
+                    wire_words(size, format).next_multiple_of(least) * samples_per_word(format) == size
+                });
+                ensure!(
+                    whole,
+                    "events cannot go unpadded: these ports move {least} words at a time, or 4 of packed samples"
+                );
                 // A window would pad them.
                 if !port_sizes.iter().all(|size| size.is_multiple_of(HALF)) {
                     pins.graph.windows = Some(false);
@@ -137,7 +152,9 @@ impl<'f> Problem<'f> {
     /// The cycles that the busiest port needs for an event.
     pub fn wire_cycles(&self, graph: &GraphSchedule) -> f64 {
         let slices = self.port_sizes.iter().zip(graph.input_slices.iter().chain(&graph.output_slices));
-        let words = slices.map(|(&size, &slice)| size.min(slice)).max().unwrap_or(0);
+        let words =
+            slices.zip(&self.network.formats).map(|((&size, &slice), &format)| wire_words(size.min(slice), format));
+        let words = words.max().unwrap_or(0);
         words.next_multiple_of(self.beat.max(self.platform.beat_words())) as f64 * self.platform.cycles_per_word()
     }
 

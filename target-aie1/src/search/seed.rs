@@ -1,5 +1,6 @@
 //! The designs that the search starts from.
 
+use gaia_dialects::fixed_point::per_word;
 use gaia_dialects::ir::Code;
 use gaia_dialects::sched::{GraphSchedule, Mode, Schedule, tiles};
 use gaia_dialects::{Result, error};
@@ -73,7 +74,7 @@ impl Style {
 pub fn piece_sizes(shape: &Shape, split: Split) -> Vec<usize> {
     let extent = shape.extent(split);
     let in_vectors = split == Split::Output || (split == Split::Reduction && !shape.kind.is_convolution());
-    let unit = if in_vectors { shape.width } else { 1 };
+    let unit = if in_vectors { shape.width * if split == Split::Reduction { shape.depth } else { 1 } } else { 1 };
     let counts = std::iter::successors(Some(1usize), |count| Some(count + 1 + count / 8));
     let counts = counts.take_while(|&count| count < 2 * extent.div_ceil(unit));
     let sizes = counts.map(|count| extent.div_ceil(count).next_multiple_of(unit).min(extent));
@@ -96,7 +97,9 @@ fn operand_words(layer: &Layer, schedule: &Schedule) -> usize {
         let (low, high) = index.extremes(&kept);
         (high - low + 1) as usize
     };
-    variables.map(|(_, map)| map.results.iter().map(span).product::<usize>() * 5 / 4).sum()
+    // Cells of packed samples are often half empty.
+    let words = |elements: usize, elem| elements * 5 / 4 / per_word(elem).div_ceil(2);
+    variables.map(|(operand, map)| words(map.results.iter().map(span).product(), operand.elem)).sum()
 }
 
 impl Problem<'_> {
@@ -115,7 +118,7 @@ impl Problem<'_> {
                     .map_or(0, |demand| demand.cost.words + demand.awaited.len().max(demand.blocks.len()) * LANES),
             );
         }
-        Ok(trees + table_words(layer, &schedule, &piece.extents) + operand_words(layer, &schedule) + results)
+        Ok(trees + table_words(layer, &schedule, &piece.extents, None) + operand_words(layer, &schedule) + results)
     }
 
     /// The choice with the fewest pieces that fit `room`, none of which has more than `points` of the layer's work.

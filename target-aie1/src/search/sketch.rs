@@ -1,18 +1,23 @@
 //! A rough schedule of one kernel, from a plan alone: when each transfer would happen if nothing ever stalled.
 //! It only ranks plans. Every reported latency comes from the timing model.
 
-use gaia_dialects::ir::Region;
-use gaia_dialects::kernel::Channel;
+use gaia_dialects::fixed_point::is_packed;
+use gaia_dialects::ir::{Elem, Region};
+use gaia_dialects::kernel::{Channel, PACKED_WORDS};
 use gaia_dialects::sched::{Mode, Ranges};
 use gaia_passes::plan::{Item, Layer, Piece, Plan, Stage, Task};
 use itertools::Itertools;
 
 use super::code::rolled_size;
+use super::packed::{Dots, PackedCost};
 use crate::device::HALF;
 
 /// A float operation, and one whose result goes to the next one's accumulator.
 const LATENCY: f32 = 7.0;
 const RECURRENCE: f32 = 2.0;
+/// An integer multiplication and the way out of its accumulator, and any other integer operation.
+const INTEGER_PRODUCT: f32 = 9.0;
+const INTEGER_LATENCY: f32 = 2.0;
 /// How far ahead of the arithmetic a read is issued.
 const LOOKAHEAD: f32 = 10.0;
 /// The first load, and the call.
@@ -36,8 +41,13 @@ impl Cost {
         let (mut cost, mut after_product) = (Self::default(), false);
         for op in region.body() {
             let (operations, latency, reciprocals) = match op.mnemonic() {
-                "scalar" => continue,
+                "scalar" | "integer" => continue,
+                "mul_shift" => (1.0, INTEGER_PRODUCT, 0.0),
+                "to_float" => (2.0, INTEGER_LATENCY + LATENCY, 0.0),
+                "to_integer" => (4.0, INTEGER_LATENCY + 3.0 * LATENCY, 0.0),
+                "product" => (1.0, LATENCY, 0.0),
                 "add" | "sub" if after_product => (0.0, 0.0, 0.0),
+                _ if op.results.iter().any(|result| result.ty().elem() == Elem::I32) => (1.0, INTEGER_LATENCY, 0.0),
                 "recip" => (0.0, 6.0, 1.0),
                 "div" => (1.0, 13.0, 1.0),
                 "less" => (2.0, 2.0 * LATENCY, 0.0),
@@ -47,7 +57,7 @@ impl Cost {
                 "log" => (26.0, 72.0, 0.0),
                 _ => (1.0, LATENCY, 0.0),
             };
-            after_product = op.mnemonic() == "mul";
+            after_product = matches!(op.mnemonic(), "mul" | "product");
             (cost.operations, cost.latency) = (cost.operations + operations, cost.latency + latency);
             cost.reciprocals += reciprocals;
         }
@@ -69,7 +79,14 @@ pub struct LayerCost([Cost; 2]);
 
 impl LayerCost {
     pub fn of(layer: &Layer) -> Self {
-        Self([Cost::of(&layer.op.regions[0]), Cost::of(&layer.op.regions[1])])
+        let [mut body, mut finish] = [0, 1].map(|region| Cost::of(&layer.op.regions[region]));
+        if layer.sum.is_none() && layer.inputs().iter().any(|x| is_packed(x.elem) && !x.is_constant()) {
+            body.latency += INTEGER_PRODUCT;
+        }
+        // Out of an accumulator, and through one again to be packed.
+        finish.latency += if layer.sum.is_some() { 3.0 } else { 0.0 };
+        finish.latency += if is_packed(layer.elem) && finish.operations > 0.0 { LATENCY } else { 0.0 };
+        Self([body, finish])
     }
 }
 
@@ -100,6 +117,8 @@ struct PieceCost {
     width: usize,
     /// The steps that combine the lanes of an accumulator, if they hold the reduction.
     folds: f32,
+    /// If it multiplies packed samples, the dot products of each point.
+    dots: Option<Dots>,
 }
 
 pub struct Sketcher<'a> {
@@ -120,8 +139,14 @@ struct Clocks {
 }
 
 impl<'a> Sketcher<'a> {
-    pub fn new(plan: &'a Plan<'a>, layers: &'a [LayerCost]) -> Self {
-        let pieces = plan.work.pieces.iter().map(|piece| piece_cost(plan, piece)).collect();
+    pub fn new(plan: &'a Plan<'a>, layers: &'a [LayerCost], packed: &[Option<PackedCost>]) -> Self {
+        let pieces = plan
+            .work
+            .pieces
+            .iter()
+            .zip(packed)
+            .map(|(piece, packed)| piece_cost(plan, piece, packed.map(|cost| cost.dots)))
+            .collect();
         Self { plan, layers, pieces, ready: vec![0.0; plan.work.cells.len() * plan.graph.replicas] }
     }
 
@@ -144,6 +169,9 @@ impl<'a> Sketcher<'a> {
             Item::Get { cell, .. } => return 2.0 + (self.plan.cell(cell).lanes % HALF) as f32,
             Item::Put { ref lanes, .. } if self.plan.graph.windows => return 2.0 + lanes.len() as f32,
             Item::Put { ref lanes, .. } => return 2.0 + (lanes.len() % HALF) as f32,
+            Item::Repack { route, ref runs } => {
+                return 3.0 + Dots::repacking(self.plan, self.plan.repacked(route, runs)).cycles();
+            }
             Item::Pad { .. } => return 2.0,
         };
         let piece = &self.plan.work.pieces[number];
@@ -153,6 +181,7 @@ impl<'a> Sketcher<'a> {
         match task.stage {
             Stage::Keys(_) => key_operations(task),
             Stage::Update { .. } if let Some(demand) = &piece.demand => demand.cost.code as f32,
+            Stage::Update { .. } if let Some(dots) = cost.dots => dot_cycles(dots, task),
             Stage::Update { .. } => accumulators * steps * (each(body) + cost.shuffles).max(cost.loads / 2.0).max(1.0),
             Stage::Finish { .. } => accumulators * (each(finish) + cost.chains + cost.folds + 1.0),
         }
@@ -179,6 +208,12 @@ impl<'a> Sketcher<'a> {
                 }
                 Item::Get { route, cell, .. } => (route, plan.cell(cell).lanes, clocks.vector_unit - LOOKAHEAD),
                 Item::Put { route, cell, ref lanes } => (route, lanes.len(), self.ready[cell as usize]),
+                Item::Repack { route, ref runs } => {
+                    let ready = plan.repacked(route, runs).map(|home| self.ready[home.0 as usize]).fold(0.0, f32::max);
+                    let cycles = Dots::repacking(plan, plan.repacked(route, runs)).cycles();
+                    clocks.vector_unit += cycles;
+                    (route, PACKED_WORDS, clocks.vector_unit.max(ready + cycles) + INTEGER_PRODUCT)
+                }
                 Item::Pad { route, words } => (route, words, 0.0),
             };
             let time = clocks.ports.max(ready);
@@ -214,10 +249,12 @@ impl<'a> Sketcher<'a> {
             }
             &Stage::Update { spills, .. } => {
                 let (busy, latency) = body.on(accumulators * steps, lanes);
-                let recurrence = if layer.start().is_some() { RECURRENCE * steps / cost.chains } else { 0.0 };
+                let recurrence =
+                    if layer.start().is_some() && layer.sum.is_none() { RECURRENCE * steps / cost.chains } else { 0.0 };
                 let issue = (busy + accumulators * steps * cost.shuffles)
                     .max(accumulators * steps * cost.loads / 2.0)
                     .max(recurrence);
+                let (issue, latency) = cost.dots.map_or((issue, latency), |dots| (dot_cycles(dots, task), 0.0));
                 let start = clocks.vector_unit.max(operands);
                 let spill = if spills { accumulators * (cost.chains - 1.0) + 2.0 } else { 0.0 };
                 (clocks.vector_unit, clocks.sums) = (start + issue + spill, start + latency.max(issue + LATENCY - 1.0));
@@ -226,10 +263,11 @@ impl<'a> Sketcher<'a> {
                 let across = cost.lanes.is_some_and(|axis| !layer.nest.is_parallel(axis));
 
                 let joins = cost.chains - 1.0 + cost.folds;
+                let vectors = if across { defines.len() as f32 } else { accumulators };
                 let mut ready = (clocks.sums + joins * LATENCY + accumulators * cost.folds).max(operands);
                 ready += if partials.is_empty() { 0.0 } else { LATENCY };
                 let finish = if piece.ends { finish } else { Cost::default() };
-                let (busy, latency) = finish.on(defines.len() as f32, if across { accumulators } else { lanes });
+                let (busy, latency) = finish.on(vectors, if across { accumulators } else { lanes });
                 ready += latency + 1.0;
                 clocks.vector_unit += busy + accumulators * joins + partials.len() as f32;
                 // In a loop, a sum keeps its register until it is finished, and long chains do not overlap.
@@ -249,15 +287,24 @@ fn key_operations(task: &Task) -> f32 {
     5.0 + task.needs.len().min(crate::device::LANES) as f32
 }
 
-fn piece_cost(plan: &Plan, piece: &Piece) -> PieceCost {
+fn dot_cycles(each_point: Dots, task: &Task) -> f32 {
+    (each_point.cycles() * task.ranges.iter().map(|range| range.len()).product::<usize>() as f32).max(1.0)
+}
+
+fn piece_cost(plan: &Plan, piece: &Piece, dots: Option<Dots>) -> PieceCost {
     let (layer, schedule, ranges) =
         (&plan.network.layers[piece.layer], &plan.schedules[piece.layer], &piece.tasks[0].ranges);
-    let mut cost =
-        PieceCost { chains: schedule.chains as f32, lanes: schedule.lane_axis(), width: 1, ..PieceCost::default() };
+    let mut cost = PieceCost {
+        chains: schedule.chains as f32,
+        lanes: schedule.lane_axis(),
+        width: 1,
+        dots,
+        ..PieceCost::default()
+    };
     let Some(axis) = cost.lanes else { return cost };
     cost.width = schedule.width().min(ranges[axis].len());
     cost.folds = if layer.nest.is_parallel(axis) { 0.0 } else { (cost.width as f32).log2().ceil() };
-    for operand in layer.inputs().iter().filter(|operand| operand.varies_along(axis)) {
+    for operand in layer.inputs().iter().filter(|operand| operand.varies_along(axis) && dots.is_none()) {
         let unrolled = schedule.level(Mode::Unrolled).iter().filter(|level| !operand.varies_along(level.axis));
         let uses = unrolled.map(|level| ranges[level.axis].len()).product::<usize>() as f32;
         if operand.is_constant() {
@@ -273,10 +320,18 @@ fn piece_cost(plan: &Plan, piece: &Piece) -> PieceCost {
             let mut vector = task.ranges.iter().map(point).collect_vec();
             vector[axis] = task.ranges[axis].start..task.ranges[axis].end.min(task.ranges[axis].start + cost.width);
             let elements = operand.position.over(&vector).filter_map(|position| operand.data.element(position));
-            elements.map(|element| plan.work.homes[element as usize].0).dedup().count() as f32
+            let homes = elements.map(|element| plan.work.homes[element as usize]);
+            match is_packed(operand.elem) {
+                true => Dots::gathering(homes, operand.elem).count,
+                false => homes.map(|home| home.0).dedup().count() as f32,
+            }
         });
         let cells = cells.collect_vec();
         let mean = |of: fn(f32) -> f32| cells.iter().copied().map(of).sum::<f32>() / cells.len() as f32 / uses;
+        if is_packed(operand.elem) {
+            (cost.shuffles, cost.loads) = (cost.shuffles + mean(|dots| dots), cost.loads + mean(|dots| 3.0 * dots));
+            continue;
+        }
         // A multiply picks from two vectors by itself, though they must first be brought side by side.
         cost.shuffles += mean(|cells| if cells > 2.0 { cells - 1.0 } else { (cells - 1.0).max(0.0) / 4.0 });
         cost.loads += mean(|cells| cells);

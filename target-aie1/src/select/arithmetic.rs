@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::body::{Selector, register_type};
 use super::lanes::{Lane, Lanes, Picked};
-use crate::aie1::{self, FLOATS, Pick};
+use crate::aie1::{self, Pick};
 
 const SIGN_BIT: u32 = 1 << 31;
 
@@ -39,6 +39,13 @@ impl Selector {
                 let x = self.lanes(x).map(|x| self.picked(x))?;
                 self.intrinsic(if mnemonic == "neg" { aie1::FPNEG } else { aie1::FPABS }, None, x, None)
             }
+            ("shift", [x])
+                if self.rounds
+                    && let by @ ..0 = op.attrs.get::<i64>("by")? =>
+            {
+                let x = self.lanes(x)?;
+                self.floor_shift(x, by.unsigned_abs() as usize)
+            }
             ("recip", [x]) => return self.reciprocal(x, result),
             ("exp" | "log" | "sigmoid" | "tanh" | "div" | "less", _) => {
                 return Err(unknown().help("run kernel-expand-math first"));
@@ -47,6 +54,8 @@ impl Selector {
                 let (name, attrs) = match mnemonic {
                     "iadd" => (aie1::ADD, attrs!()),
                     "isub" => (aie1::SUB, attrs!()),
+                    "imax" => (aie1::MAX, attrs!()),
+                    "imin" => (aie1::MIN, attrs!()),
                     "bitcast" => (aie1::CAST, attrs!()),
                     "select" => (aie1::SELECT, attrs!()),
                     "compare" if op.attrs.get::<&str>("predicate")? == "lt" => (aie1::LT, attrs!()),
@@ -75,7 +84,12 @@ impl Selector {
         z.iter().for_each(|z| z.pick.write(&mut attrs, Pick::Z));
         let continues_chain = acc.as_ref().is_some_and(|acc| self.carried.contains(acc));
         let operands = acc.into_iter().chain([x.low]).chain(z.map(|z| z.low)).chain(x.high).collect();
-        let result = self.value(name, operands, attrs, FLOATS);
+        let elem = match name {
+            aie1::LMUL8 | aie1::LMAC8 => Elem::I64,
+            aie1::SHUFFLE => Elem::I32,
+            _ => Elem::F32,
+        };
+        let result = self.value(name, operands, attrs, register_type(elem));
         self.computed.insert(result.clone(), self.computed.len() + 1);
         if continues_chain {
             self.carried.insert(result.clone());

@@ -100,9 +100,5 @@ fn table(value: Tensor) -> Op {
 }
 
 fn padded(words: impl Iterator<Item = u32>, size: usize, elem: Elem) -> Result<Tensor> {
-    let words = words.chain(std::iter::repeat(0)).take(size);
-    match elem {
-        Elem::F32 => Tensor::from_floats(&[size], words.map(f32::from_bits).collect()),
-        _ => Tensor::from_ints(&[size], elem, words.map(i64::from).collect()),
-    }
+    Tensor::from_words(&Vec::from_iter(words.chain(std::iter::repeat(0)).take(size)), elem)
 }

@@ -10,6 +10,7 @@ use super::arrays::Arrays;
 use super::convert_channel;
 use super::lanes::{Lane, Lanes};
 use super::memory::Place;
+use super::sums::takes_sums;
 use super::words::takes_words;
 use crate::aie1;
 use crate::device::LANES;
@@ -30,9 +31,9 @@ pub enum Contents {
         stores: usize,
     },
     /// These lanes, in order.
-    Arranged(Vec<Lane>),
+    Arranged(Elem, Vec<Lane>),
     /// The scalars among these lanes.
-    Inserted(Vec<Lane>),
+    Inserted(Elem, Vec<Lane>),
 }
 
 #[derive(Default)]
@@ -54,18 +55,22 @@ pub struct Selector {
     pub trip_counts: ValueMap<usize>,
     pub arrays: Arrays,
     pub shifts: bool,
+    /// Whether the kernel has integer sums, which round to nearest.
+    pub rounds: bool,
 }
 
 pub fn select_body(program: &Region) -> Result<Region> {
     let mut selector = Selector { uses: program.use_counts(), ..Selector::default() };
+    program.walk(&mut |op| selector.rounds |= takes_sums(op));
     let args: Vec<_> = program.args.iter().map(|arg| convert_channel(arg).unwrap_or_else(|| arg.clone())).collect();
     selector.channels = program.args.iter().cloned().zip(args.iter().cloned()).collect();
     let mut code = selector.block(program)?;
     let (mut ops, arrays) = selector.arrays.define()?;
     code.iter_mut().for_each(|op| op.substitute(&arrays));
-    if selector.shifts {
+    if selector.shifts || selector.rounds {
         // The modes belong to the tile, and outlive whatever ran on it before.
-        let modes = [(aie1::SET_ROUNDING, "floor"), (aie1::SET_SATURATION, "none")];
+        let modes = if selector.rounds { aie1::NEAREST_MODES } else { aie1::FLOOR_MODES };
+        let modes = [aie1::SET_ROUNDING, aie1::SET_SATURATION].into_iter().zip(modes);
         ops.extend(modes.map(|(name, mode)| Op::new(name, Vec::new(), attrs! { mode = mode }, Vec::new())));
     }
     ops.append(&mut code);
@@ -163,6 +168,7 @@ impl Selector {
                 let picks: Vec<usize> = op.attrs.get("picks")?;
                 self.bind(op.result()?, picks.into_iter().map(|pick| available[pick].clone()).collect());
             }
+            _ if takes_sums(op) => self.on_sums(op)?,
             _ if takes_words(op) => self.on_words(op)?,
             _ => self.arithmetic(op)?,
         }

@@ -79,10 +79,7 @@ impl Selector {
     /// Moves the lanes into at most two registers.
     pub fn settle(&mut self, value: &mut Lanes) {
         self.load_constants(value);
-        if value.elem == Elem::I32 && value.in_order().is_none() {
-            // Only floats are shuffled.
-            value.lanes = value.lanes.iter().map(|lane| Lane::Scalar(self.scalar(value.elem, lane))).collect();
-        }
+
         self.insert_scalars(value);
         while let [first, second, _, ..] = value.sources()[..] {
             let pair = [first.clone(), second.clone()];
@@ -113,15 +110,17 @@ impl Selector {
         if let Some(register) = value.in_order() {
             return register.clone();
         }
-        self.reusing(Contents::Arranged(value.lanes.clone()), |this| {
+        self.reusing(Contents::Arranged(value.elem, value.lanes.clone()), |this| {
             if value.is_constant() {
-                return this.constant_vector(value);
+                let is_sum = matches!(value.elem, Elem::I48 | Elem::I64);
+                return if is_sum { this.zero_sums(value.elem) } else { this.constant_vector(value) };
             }
             let mut value = value.clone();
             this.settle(&mut value);
             value.in_order().cloned().unwrap_or_else(|| {
+                let name = if value.elem == Elem::F32 { aie1::FPSHUFFLE } else { aie1::SHUFFLE };
                 let x = this.picked(value);
-                this.intrinsic(aie1::FPSHUFFLE, None, x, None)
+                this.intrinsic(name, None, x, None)
             })
         })
     }
@@ -196,7 +195,7 @@ impl Selector {
         let base = value.sources().into_iter().exactly_one().ok().filter(|_| in_place).cloned();
         let first = |at: usize| wanted.iter().position(|other| *other == wanted[at]).unwrap_or(at);
         let home = |at: usize| if ty == FLOATS { first(at) } else { at };
-        let register = self.reusing(Contents::Inserted(wanted.clone()), |this| {
+        let register = self.reusing(Contents::Inserted(value.elem, wanted.clone()), |this| {
             let mut register =
                 base.clone().unwrap_or_else(|| this.value(aie1::UNDEFINED, Vec::new(), attrs!(), ty.clone()));
             for (at, lane) in wanted.iter().enumerate() {

@@ -5,6 +5,7 @@ mod arrays;
 mod body;
 mod lanes;
 mod memory;
+mod sums;
 mod transfer;
 mod words;
 
@@ -63,5 +64,5 @@ fn convert_channel(value: &Value) -> Option<Value> {
         kernel::Channel::Link => Channel::Cascade,
         kernel::Channel::Window => Channel::Window,
     };
-    Some(Value::new(channel.ty()))
+    Some(Value::new(channel.carrying(value.ty().elem())))
 }

@@ -1,12 +1,13 @@
 //! Streams, in 128-bit accesses and then single words, and cascades.
 
-use gaia_dialects::ir::{Elem, Op, Type};
+use gaia_dialects::fixed_point::is_packed;
+use gaia_dialects::ir::{Op, Type};
 use gaia_dialects::{Result, attrs};
 
-use super::body::Selector;
+use super::body::{Selector, register_type};
 use super::lanes::Lane;
 use super::memory::with_half;
-use crate::aie1::{self, Channel, FLOATS};
+use crate::aie1::{self, Channel};
 use crate::device::{HALF, LANES};
 
 /// How many lanes the vector access of a transfer moves.
@@ -18,12 +19,14 @@ impl Selector {
     pub fn get(&mut self, op: &Op) -> Result<()> {
         let (channel, count) = (self.channel(&op.operands[0])?, op.result()?.ty().count());
         let (width, mut lanes) = (vector_lanes(channel.ty(), count)?, Vec::new());
+        let elem = op.result()?.ty().elem();
         if width > 0 {
-            let register = self.value(aie1::READ_V, vec![channel.clone()], attrs! { lanes = width }, FLOATS);
+            let register =
+                self.value(aie1::READ_V, vec![channel.clone()], attrs! { lanes = width }, register_type(elem));
             lanes.extend((0..width.min(count)).map(|lane| Lane::Of(register.clone(), lane)));
         }
         for _ in width..count {
-            lanes.push(Lane::Scalar(self.value(aie1::READ, vec![channel.clone()], attrs!(), Type::Scalar(Elem::F32))));
+            lanes.push(Lane::Scalar(self.value(aie1::READ, vec![channel.clone()], attrs!(), Type::Scalar(elem))));
         }
         self.bind(op.result()?, lanes);
         Ok(())
@@ -32,16 +35,16 @@ impl Selector {
     pub fn put(&mut self, op: &Op) -> Result<()> {
         let (value, channel) = (self.lanes(&op.operands[0])?, self.channel(&op.operands[1])?);
         let width = vector_lanes(channel.ty(), value.lanes.len())?;
-        let is_stream = Channel::of(channel.ty())? == Channel::Stream;
+        let takes_words = Channel::of(channel.ty())? == Channel::Stream && !is_packed(channel.ty().elem());
         // Scalars that were just read or computed are sent as they are: a word takes a cycle either way.
-        let is_scalar = is_stream && value.lanes.iter().all(|lane| matches!(lane, Lane::Scalar(_)));
+        let is_scalar = takes_words && value.lanes.iter().all(|lane| matches!(lane, Lane::Scalar(_)));
         let width = if is_scalar { 0 } else { width };
         if width > 0 {
             let (register, half) = if width == LANES { (self.arrange(&value), 0) } else { self.half(&value, 0) };
             self.effect(aie1::WRITE_V, vec![register, channel.clone()], with_half(attrs! { lanes = width }, half));
         }
         for lane in value.lanes.iter().skip(width) {
-            let scalar = self.scalar(Elem::F32, lane);
+            let scalar = self.scalar(value.elem, lane);
             self.effect(aie1::WRITE, vec![scalar, channel.clone()], attrs!());
         }
         Ok(())

@@ -47,7 +47,8 @@ impl Blocking {
         self.lanes = self.lanes.filter(|&axis| piece.extents[axis] > 1);
         let accumulators = self.accumulators.map(|(axis, count)| (axis, count.min(self.trips(piece, axis))));
         self.accumulators = accumulators.filter(|&(_, count)| count > 1);
-        self.steps = self.steps.clamp(1, piece.reduction_axes().map(|axis| self.trips(piece, axis)).product());
+        self.steps =
+            (self.steps * piece.depth).clamp(1, piece.reduction_axes().map(|axis| self.trips(piece, axis)).product());
         self.first_reduction = self.first_reduction.filter(|&axis| piece.extents[axis] > 1);
         self.rounds = self.rounds.filter(|_| piece.streaming_axis().is_some());
         self.outermost.retain(|&axis| piece.extents[axis] > 1);
@@ -91,7 +92,7 @@ impl Blocking {
         for axis in reduction.into_iter().rev().filter(|&axis| self.trips(piece, axis) > 1) {
             let trips = self.trips(piece, axis);
             // An outer axis is taken whole or not at all, so that all blocks look alike.
-            let even = trips.div_ceil(trips.div_ceil(room)).next_multiple_of(piece.width);
+            let even = trips.div_ceil(trips.div_ceil(room)).next_multiple_of(piece.width * piece.depth);
             let factor = if trips <= room {
                 trips
             } else if room == self.steps {
@@ -104,7 +105,7 @@ impl Blocking {
             }
             room = if factor == trips { room / trips } else { 1 };
         }
-        if self.accumulators.is_none() && self.steps >= 2 * ACCUMULATORS && piece.regroupable {
+        if self.accumulators.is_none() && self.steps >= 2 * ACCUMULATORS && piece.regroupable && piece.floats {
             schedule.chains = ACCUMULATORS;
         }
         schedule.interchange(&order)?;

@@ -87,7 +87,7 @@ fn line_buffer(piece: &Shape) -> Blockings {
 }
 
 pub(super) fn vector_dot(piece: &Shape) -> Blockings {
-    if !piece.regroupable {
+    if !piece.folds {
         return Err("the steps of this reduction cannot be regrouped".into());
     }
     let axes = by_lane_use(piece, piece.reduction_axes()).chain(piece.reduction_axes().last());

@@ -33,7 +33,7 @@ pub struct Contract {
 /// What the strategies have in common, since one lowering serves them all.
 const ANY: Contract = Contract {
     kinds: &[],
-    types: &["float32"],
+    types: &["float32", "int32", "int16", "int8"],
     interfaces: &["stream", "window"],
     layouts: &["packed"],
     lanes: "outputs",

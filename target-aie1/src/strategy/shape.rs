@@ -3,11 +3,13 @@
 use std::fmt;
 use std::rc::Rc;
 
+use gaia_dialects::ir::Elem;
 use gaia_dialects::sched::forest::{ROWS, TREES};
-use gaia_passes::plan::Layer;
+use gaia_passes::plan::{Layer, Sum, samples_per_cell};
 use serde::Serialize;
 
 use super::forest::Facts;
+use crate::device::LANES;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -88,6 +90,12 @@ pub struct Shape {
     axes: [Option<usize>; Split::ALL.len()],
     /// Whether the steps of the reduction may be regrouped.
     pub regroupable: bool,
+    /// Whether they may lie in lanes, which are combined at the end.
+    pub folds: bool,
+    /// Whether its accumulators hold floats, which are slow to take their next term.
+    pub floats: bool,
+    /// A block takes this many times the usual steps: one instruction takes 16 samples of 8 bits.
+    pub depth: usize,
     /// Whether the whole layer would leave most lanes idle with its outputs in them.
     pub has_few_outputs: bool,
     /// The lanes that a vector may use.
@@ -145,7 +153,10 @@ impl Shape {
         // Any number of trees will do for a piece.
         let width = if forest.is_some() { 1 } else { width };
         let has_few_outputs = 2 * axes[Split::Output as usize].map_or(1, |axis| extents[axis]) < width;
-        Self { kind, extents, parallel, axes, regroupable, has_few_outputs, width, forest }
+        let (folds, floats) = (regroupable && layer.sum.is_none_or(Sum::folds), layer.running_type() == Elem::F32);
+        let samples = layer.sum.and_then(|sum| sum.packed).map(|(data, _)| layer.operands()[data].elem);
+        let depth = samples.map_or(1, |elem| samples_per_cell(elem) / LANES);
+        Self { kind, extents, parallel, axes, regroupable, folds, floats, depth, has_few_outputs, width, forest }
     }
 
     pub fn axis(&self, split: Split) -> Option<usize> {

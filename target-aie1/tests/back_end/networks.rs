@@ -9,7 +9,7 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 
-use super::harness::{Rows, registry};
+use super::harness::{Rows, assert_same, registry};
 
 pub struct Drawer<'a> {
     pub builder: Builder<'a>,
@@ -138,6 +138,12 @@ pub fn run_passes(module: &mut Module, pipeline: &str) -> Result<()> {
     let mut manager = PassManager::new(&passes);
     manager.add_pipeline(pipeline).unwrap();
     manager.run(module, &mut Context::new(&dialects), &mut [])
+}
+
+/// How the results of a model's lowerings must agree: exactly if they are integers.
+pub fn agreement(module: &Module) -> fn(&[Vec<f32>], &[Vec<f32>], &str) {
+    let integers = module.ops[0].regions[0].ops.iter().any(|op| op.mnemonic() == "dequantize");
+    if integers { assert_same } else { assert_close }
 }
 
 /// Equal but for rounding: to 1e-4 of the largest value in the event, and of 1.

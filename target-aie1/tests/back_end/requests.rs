@@ -9,16 +9,24 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::harness::{draws, emulate, interpret, project};
-use super::networks::{any_network, assert_close, convolutional_network, dense_network, events, run_passes};
+use super::networks::{agreement, any_network, assert_close, convolutional_network, dense_network, events, run_passes};
 
 const BACK_END: &str = "convert-sched-to-kernel,kernel-expand-math,kernel-simplify,convert-kernel-to-aie1,aie1-place";
 
 /// Compiles a model under random options, some of them from `own`. Gives whether it was accepted.
-pub fn check_random_request(mut module: Module, kind: Kind, own: &[&str], seed: u64, random: &mut ChaCha8Rng) -> bool {
+pub fn check_random_request(
+    mut module: Module,
+    kind: Option<Kind>,
+    own: &[&str],
+    seed: u64,
+    random: &mut ChaCha8Rng,
+) -> bool {
     let rows = events(&module, random);
-    let expected = interpret(&module, &rows);
-    let strategy =
-        Strategy::all().filter(|strategy| strategy.serves(kind)).choose(random).filter(|_| random.random_bool(0.6));
+    let (expected, assert_agrees) = (interpret(&module, &rows), agreement(&module));
+    let strategy = Strategy::all()
+        .filter(|strategy| kind.is_some_and(|kind| strategy.serves(kind)))
+        .choose(random)
+        .filter(|_| random.random_bool(0.6));
     let tiles = *[1, 2, 3, 6, 12, 40].choose(random).unwrap();
     let mut options = vec![format!("search-effort=0.01 max-tiles={tiles}")];
     options.extend(strategy.map(|strategy| format!("schedule-implementation={}", strategy.name)));
@@ -52,15 +60,15 @@ pub fn check_random_request(mut module: Module, kind: Kind, own: &[&str], seed: 
         return false;
     }
     run_passes(&mut module, BACK_END).unwrap_or_else(|error| panic!("{what}: {error}"));
-    assert_close(&interpret(&module, &rows), &expected, &what);
+    assert_agrees(&interpret(&module, &rows), &expected, &what);
     if seed.is_multiple_of(10) {
-        assert_close(&emulate(&project(&module, &rows), Some(&rows), ""), &expected, &what);
+        assert_agrees(&emulate(&project(&module, &rows), Some(&rows), ""), &expected, &what);
     }
     let manifest = describe(&module).unwrap();
     assert!(manifest["aie_program"]["kernel_count"].as_u64().unwrap() <= tiles, "{what}");
     assert_eq!(manifest["latency_estimates"]["calibration_consistency"]["ratio"], 1.0, "{what}");
     for layer in manifest["schedule"]["analysis"]["operations"].as_array().unwrap() {
-        if let Some(strategy) = strategy.filter(|_| layer["op_kind"] == kind.to_string()) {
+        if let Some(strategy) = strategy.filter(|_| kind.is_some_and(|kind| layer["op_kind"] == kind.to_string())) {
             assert_eq!(layer["implementation"], strategy.name, "{what}");
         }
     }
@@ -78,7 +86,7 @@ fn random_requests_for_dense_networks_are_met_or_refused() {
     ];
     let accepted = (0..draws(40)).map(|seed| {
         let random = &mut ChaCha8Rng::seed_from_u64(seed);
-        check_random_request(dense_network(random), Kind::Dense, &splits, seed, random)
+        check_random_request(dense_network(random), Some(Kind::Dense), &splits, seed, random)
     });
     let counts = accepted.counts();
     assert!(counts[&true] > counts[&false], "{counts:?}");
@@ -111,7 +119,7 @@ fn random_requests_for_convolutions_are_met_or_refused() {
     let accepted = (0..draws(40)).map(|seed| {
         let (random, kind) =
             (&mut ChaCha8Rng::seed_from_u64(seed), if seed % 3 == 0 { Kind::Depthwise } else { Kind::Conv });
-        check_random_request(convolutional_network(kind == Kind::Depthwise, random), kind, &splits, seed, random)
+        check_random_request(convolutional_network(kind == Kind::Depthwise, random), Some(kind), &splits, seed, random)
     });
     let counts = accepted.counts();
     assert!(counts[&true] > counts[&false], "{counts:?}");

@@ -3,16 +3,17 @@
 use gaia_dialects::ir::{Module, Op};
 use gaia_dialects::loops::{Nest, combiner};
 use gaia_dialects::sched::{GraphSchedule, Mode, NEST, Schedule};
-use gaia_passes::plan::{Item, Network, Node, Plan};
+use gaia_passes::plan::{Item, Network, Node, Plan, Sum};
 use itertools::Itertools;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::harness::{draws, interpret, registry};
-use super::networks::{any_network, assert_close, convolutional_network, events, run_passes};
+use super::networks::{agreement, any_network, convolutional_network, events, run_passes};
 
-fn random_schedule(op: &Op, first_kernel: usize, random: &mut ChaCha8Rng) -> Schedule {
+/// `folds` says whether the reduction may be in lanes.
+fn random_schedule(op: &Op, folds: bool, first_kernel: usize, random: &mut ChaCha8Rng) -> Schedule {
     let nest = Nest::read(&op.attrs).unwrap();
     let (mut schedule, extents) = (Schedule::plain(&nest), nest.extents());
     for _ in 0..random.random_range(0..9) {
@@ -22,7 +23,7 @@ fn random_schedule(op: &Op, first_kernel: usize, random: &mut ChaCha8Rng) -> Sch
             0 => next.tile(axis, random.random_range(1..12)).map(drop),
             1 => next.interchange(&[axis]),
             2 | 3 => next.unroll(axis, random.random_range(2..5)),
-            4 | 5 => next.vectorize(axis, *[8, 8, 8, 4, 5].choose(random).unwrap()),
+            4 | 5 if folds || nest.is_parallel(axis) => next.vectorize(axis, *[8, 8, 8, 4, 5].choose(random).unwrap()),
             6 => next.split(axis, extents[axis].div_ceil(random.random_range(2..4))),
             7 => next.run_in_rounds(axis, random.random()),
             _ => {
@@ -42,10 +43,12 @@ fn random_schedule(op: &Op, first_kernel: usize, random: &mut ChaCha8Rng) -> Sch
 
 fn schedule_at_random(module: &mut Module, random: &mut ChaCha8Rng) {
     let function = &mut module.ops[0];
+    let layers = Network::new(function, &registry()).unwrap().layers;
+    let mut folds = layers.iter().map(|layer| layer.sum.is_none_or(Sum::folds)).collect_vec().into_iter();
     // Room before the first nest for the kernels that collect the ports.
     let mut last = function.regions[0].args.iter().map(|input| 1 + input.ty().count() / 32).sum::<usize>();
     for op in function.regions[0].ops.iter_mut().filter(|op| op.name == NEST) {
-        let schedule = random_schedule(op, last + random.random_range(0..2), random);
+        let schedule = random_schedule(op, folds.next().unwrap(), last + random.random_range(0..2), random);
         last = *schedule.kernels.iter().max().unwrap();
         schedule.write(&mut op.attrs);
     }
@@ -69,7 +72,7 @@ fn schedule_at_random(module: &mut Module, random: &mut ChaCha8Rng) {
 fn completes_unbuffered(plan: &Plan) -> bool {
     let route_of = |item: &Item| match *item {
         Item::Get { route, .. } | Item::Put { route, .. } => plan.routes[route].output.is_none().then_some(route),
-        Item::Task { .. } | Item::Pad { .. } => None,
+        Item::Task { .. } | Item::Repack { .. } | Item::Pad { .. } => None,
     };
     let mut kernels = plan.programs.iter().map(|items| items.iter().filter_map(route_of).peekable()).collect_vec();
     loop {
@@ -91,11 +94,11 @@ fn completes_unbuffered(plan: &Plan) -> bool {
 /// Checks one random schedule of a model, and gives the modes that its loops had.
 pub fn check_random_schedule(mut module: Module, seed: u64, random: &mut ChaCha8Rng) -> Vec<Mode> {
     let rows = events(&module, random);
-    let expected = interpret(&module, &rows);
+    let (expected, assert_agrees) = (interpret(&module, &rows), agreement(&module));
     let fuse = if random.random_bool(0.8) { ",sched-fuse" } else { "" };
     run_passes(&mut module, &format!("convert-nn-to-loop,convert-loop-to-sched{fuse}")).unwrap();
     schedule_at_random(&mut module, random);
-    assert_close(&interpret(&module, &rows), &expected, &format!("seed {seed}, sched"));
+    assert_agrees(&interpret(&module, &rows), &expected, &format!("seed {seed}, sched"));
 
     let (registry, graph) = (registry(), GraphSchedule::read(&module.ops[0]).unwrap());
     let network = Network::new(&module.ops[0], &registry).unwrap();
@@ -104,7 +107,7 @@ pub fn check_random_schedule(mut module: Module, seed: u64, random: &mut ChaCha8
     assert!(completes_unbuffered(&plan), "seed {seed} deadlocks");
     for stage in ["convert-sched-to-kernel", "kernel-expand-math,kernel-simplify", "convert-kernel-to-aie1"] {
         run_passes(&mut module, stage).unwrap_or_else(|error| panic!("seed {seed}, {stage}: {error}"));
-        assert_close(&interpret(&module, &rows), &expected, &format!("seed {seed}, {stage}"));
+        assert_agrees(&interpret(&module, &rows), &expected, &format!("seed {seed}, {stage}"));
     }
     schedules.iter().flat_map(|schedule| &schedule.loops).map(|level| level.mode).collect()
 }

@@ -165,7 +165,11 @@ impl<'k> Translator<'k> {
             }
             aie1::LT | aie1::GE => self.simple(op, Kind::FloatCompare, &[RESULT, X])?,
             aie1::SELECT => self.simple(op, Kind::Permute, &[X, VECTOR, SCALAR])?,
-            aie1::ADD | aie1::SUB => self.simple(op, Kind::Permute, &[X, VECTOR])?,
+            aie1::ADD | aie1::SUB | aie1::MAX | aie1::MIN => self.simple(op, Kind::Permute, &[X, VECTOR])?,
+            aie1::UPS => self.simple(op, Kind::Ups, &[VECTOR])?,
+            aie1::SRS | aie1::SRS_PACK => self.narrow(op)?,
+            aie1::MAC8_WORDS => self.simple(op, Kind::IntMac, &[ACCUMULATOR, X, Z])?,
+            aie1::SHUFFLE | aie1::MUL8 | aie1::MAC8 | aie1::LMUL8 | aie1::LMAC8 => self.integer(op)?,
             aie1::UPSHIFT | aie1::DOWNSHIFT => {
                 let wide = self.simple(op, Kind::Ups, &[VECTOR])?;
                 self.emit(Kind::Srs, &[(wide, ACCUMULATOR)], Place::Registers, VECTOR)
@@ -204,6 +208,33 @@ impl<'k> Translator<'k> {
             _ => Kind::FloatMul,
         };
         Ok(self.emit(kind, &inputs, Place::Registers, VECTOR))
+    }
+
+    /// A shuffle or a multiplication of integers. Its X is one, two or four registers.
+    fn integer(&mut self, op: &Op) -> Result<usize> {
+        let mut x = self.values_of(&op.operands)?;
+        let acc = matches!(&*op.name, aie1::MAC8 | aie1::LMAC8).then(|| (x.remove(0), ACCUMULATOR));
+        let (kind, z) = match &*op.name {
+            aie1::SHUFFLE => (Kind::Permute, None),
+            name => {
+                let z = x.remove(usize::from(matches!(name, aie1::LMUL8 | aie1::LMAC8)));
+                (if acc.is_some() { Kind::IntMac } else { Kind::IntMul }, Some((z, Z)))
+            }
+        };
+        x.as_chunks_mut().0.iter_mut().for_each(|halves| *halves = self.pair(*halves));
+        let inputs = Vec::from_iter(acc.into_iter().chain(x.into_iter().map(|x| (x, X))).chain(z));
+        Ok(self.emit(kind, &inputs, Place::Registers, files_of(op.result()?.ty())))
+    }
+
+    /// Sixteen lanes are two accumulators, so one that is both halves is copied.
+    fn narrow(&mut self, op: &Op) -> Result<usize> {
+        let mut inputs = Vec::from_iter(self.values_of(&op.operands)?.into_iter().map(|acc| (acc, ACCUMULATOR)));
+        if let [low, high] = &mut inputs[..]
+            && low == high
+        {
+            high.0 = self.emit(Kind::Move, &[*low], Place::Registers, ACCUMULATOR);
+        }
+        Ok(self.emit(Kind::Srs, &inputs, Place::Registers, VECTOR))
     }
 
     /// Each word of picks is moved to a configuration register first, once for comparisons that follow each other.
@@ -354,5 +385,9 @@ impl<'k> Translator<'k> {
 
 /// A mask lives in a scalar register.
 fn files_of(ty: &Type) -> Files {
-    if matches!(ty, Type::Vector(_, elem) if *elem != Elem::I1) { VECTOR } else { SCALAR }
+    match ty {
+        Type::Vector(_, Elem::I48 | Elem::I64) => ACCUMULATOR,
+        Type::Vector(_, elem) if *elem != Elem::I1 => VECTOR,
+        _ => SCALAR,
+    }
 }

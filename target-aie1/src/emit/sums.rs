@@ -1,0 +1,65 @@
+//! The intrinsics on integers.
+
+use gaia_dialects::Result;
+use gaia_dialects::fixed_point::{shift_of, storage_type};
+use gaia_dialects::ir::{Elem, Op};
+use gaia_dialects::kernel::Taps;
+
+use super::body::{picked, x_operand};
+use super::kernel::element_type;
+use crate::aie1::{self, Pick};
+use crate::device::LANES;
+
+/// The offsets, step and square that walk a matrix in X as [`Taps::slot`] lays it out.
+const MATRIX_OF_BYTES: &str = "0x11101110, 16, 0x3120";
+const MATRIX_OF_PAIRS: &str = "0x06040200, 16, 0x3210";
+/// Only four bits of the start in Z count.
+const Z_STARTS: u8 = 16;
+
+/// The C++ of an op on accumulators, or of an integer shuffle, given the names of its operands.
+pub fn expression(op: &Op, operands: &[&str]) -> Result<Option<String>> {
+    let (call, accumulates) = (op.mnemonic(), matches!(&*op.name, aie1::MAC8 | aie1::LMAC8));
+    let (acc, factors) = operands.split_at(usize::from(accumulates));
+    let acc: String = acc.iter().map(|acc| format!("{acc}, ")).collect();
+    Ok(Some(match (&*op.name, factors) {
+        (aie1::UPS, [x]) => {
+            format!("::aie::accum<{}, {LANES}>({x}, {})", element_type(op.result()?.ty().elem()), shift_of(&op.attrs)?)
+        }
+        (aie1::SRS, [sum]) => format!("{sum}.to_vector<int32>({})", shift_of(&op.attrs)?),
+        (aie1::SRS_PACK, sums) => {
+            let (elem, shift) = (element_type(storage_type(&op.attrs)?), shift_of(&op.attrs)?);
+            let sum = if let [low, high] = sums { format!("::aie::concat({low}, {high})") } else { sums.concat() };
+            format!("{sum}.to_vector<{elem}>({shift}).cast_to<int32>().grow<{LANES}>()")
+        }
+        (aie1::MUL8 | aie1::MAC8, [samples, weights @ ..]) => {
+            let taps = Taps::read(&op.attrs)?;
+            let x = format!(
+                "::aie::concat({}).cast_to<{}>()",
+                weights.join(", "),
+                element_type(Taps::weight_type(taps.samples))
+            );
+            let z = format!("{samples}.cast_to<{}>(), {}", element_type(taps.samples), taps.start % Z_STARTS);
+            match taps.samples {
+                Elem::I16 => {
+                    format!("::{call}({acc}{x}, 0, {MATRIX_OF_PAIRS}, {z}, {:#010x}, {})", taps.offsets, taps.step)
+                }
+                _ => {
+                    // These offsets count pairs of samples.
+                    let offsets = u32::from(taps.start / Z_STARTS) * 0x8888_8888;
+                    format!("::{call}({acc}{x}, 0, {MATRIX_OF_BYTES}, {z}, {offsets:#010x}, {}, 0x3210)", taps.step)
+                }
+            }
+        }
+        (aie1::MAC8_WORDS, [acc, x, z]) => {
+            format!("::mac8({acc}, {x}.grow<16>(), 0, 0x76543210, 0, {z}.cast_to<int16>(), 0, 0x00000000, 1)")
+        }
+        (aie1::LMUL8 | aie1::LMAC8, [x, z, high @ ..]) => {
+            format!("::{call}({acc}{}, {})", x_operand(op, x, high.first().copied())?, picked(op, z, Pick::Z)?)
+        }
+        (aie1::SHUFFLE, [x, high @ ..]) => {
+            let x = x_operand(op, x, high.first().copied())?;
+            format!("::aie::vector<int32, 16>(::shuffle16({x}, 0x00000000)).extract<{LANES}>(0)")
+        }
+        _ => return Ok(None),
+    }))
+}
