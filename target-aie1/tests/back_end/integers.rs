@@ -246,7 +246,7 @@ fn random_schedules_give_the_same_bits() {
 
 #[test]
 fn searched_plans_give_the_same_bits_as_ir_and_as_cpp() {
-    let splits = ["multi-tile=reduction_split", "multi-tile=auto", "multi-tile=auto"];
+    let splits = ["multi-tile=reduction_split", "tile-output=8", "tile-input=16"];
     let accepted = (0..draws(60)).filter(|&seed| {
         let (module, mut random) = network(seed);
         check_random_request(module, None, &splits, seed, &mut random)
