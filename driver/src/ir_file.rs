@@ -8,7 +8,7 @@ use std::path::Path;
 use gaia_dialects::ir::{self, Code, Diagnostic, Module};
 use gaia_dialects::{Result, error};
 
-use crate::mlir;
+use crate::{mlir, progress};
 
 /// The path that stands for standard input or output.
 pub const STANDARD: &str = "-";
@@ -63,7 +63,7 @@ pub fn show_diagnostics(diagnostics: &[Diagnostic], source: Option<&Source>) {
 
 /// As `eprint!`, but a closed standard error is no reason to stop.
 pub fn show(text: impl Display) {
-    io::stderr().write_all(text.to_string().as_bytes()).ok();
+    progress::suspend(|| drop(io::stderr().write_all(text.to_string().as_bytes())));
 }
 
 /// Writes a file whole or not at all, or writes to standard output, whose reader may leave early.

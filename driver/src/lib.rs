@@ -6,7 +6,9 @@ pub mod logging;
 pub mod ml;
 pub mod mlir;
 pub mod opt;
+mod progress;
 pub mod project;
+pub mod report;
 mod toolchain;
 pub mod translate;
 

@@ -17,7 +17,7 @@ use crate::{Toolchain, logging};
 /// Translates between GAIA's IR and other formats.
 #[derive(Parser)]
 #[command(name = "gaia-translate", version, group = ArgGroup::new("translation").required(true))]
-struct Flags {
+pub(crate) struct Flags {
     /// The file to read, or - for standard input
     #[arg(default_value = STANDARD)]
     input: PathBuf,

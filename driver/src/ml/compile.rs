@@ -3,80 +3,152 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use gaia_dialects::ir::{Diagnostic, Module};
 use gaia_dialects::onnx::Model;
 use gaia_passes::Options;
 use itertools::Itertools;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::failure::{During, Failure, diagnostic_json};
-use super::flags::CompileFlags;
+use super::flags::{CompileFlags, ModelFlags};
 use super::session::Session;
 use super::{print, verify};
-use crate::Toolchain;
-use crate::project::{Destination, Draft, LOG, hardware_summary, layer_summary, merge, sha256};
+use crate::progress::Progress;
+use crate::project::{
+    Destination, Draft, EventFlags, Files, LOG, REPORT, hardware_summary, layer_summary, merge, sha256,
+};
+use crate::report::Report;
+use crate::{Toolchain, ir_file};
+
+const LATER_STAGES: [(&str, &str); 3] = [
+    ("schedule", "Searching for the best plan"),
+    ("kernel", "Generating the kernels"),
+    ("aie1", "Placing the kernels"),
+];
 
 pub fn compile(flags: &CompileFlags, options: Options, toolchain: &Toolchain) -> Result<ExitCode, Failure> {
-    let model = flags.model.open()?;
-    let destination =
-        Destination { directory: &flags.output, force: flags.force, inputs: inputs(flags, &options, &model) };
+    let progress = Progress::start("Reading the model");
+    let job = Job { model: &flags.model.open()?, flags: &flags.model, events: &flags.events, toolchain };
+    let destination = Destination { directory: &flags.output, force: flags.force, inputs: job.inputs(&options) };
     destination.check().during("output")?;
-
-    let given: serde_json::Map<_, _> =
-        options.iter().map(|(name, value)| (name.replace('-', "_"), value.into())).collect();
-    let mut session = Session::start(&model, &flags.model.import, options, toolchain)?;
-    session.advance_to("math")?;
-    let math = session.module.clone();
-    session.advance_to("aie1")?;
-    // Only now, since a model that is far too large to compile would also take minutes to interpret.
-    let events = flags.events.evaluate(&math, &toolchain.dialects).during("data")?;
-
-    let mut draft = Draft::new(&session.module, &toolchain.dialects, &events).during("emit")?;
-    let provenance = json!({ "model_sha256": sha256(model.bytes()) });
-    let known = json!({ "model_name": model.name(), "provenance": provenance, "schedule": { "options": given } });
-    merge(&mut draft.manifest, known);
-    let notes = session.context.diagnostics.iter().chain(&events.notes).collect_vec();
-    let origin = if events.sha256.is_some() { "from the data file" } else { "random" };
-    let log = [
-        format!("Model: {}\n", model.name().escape_debug()),
-        layer_summary(&math),
-        hardware_summary(&draft.manifest),
-        format!(
-            "Test vectors: {} events, {origin}; golden outputs from the interpreter\n",
-            events.vectors.inputs.len()
-        ),
-        notes.iter().map(|note| format!("{note}\n")).collect(),
-    ]
-    .concat();
-    let (files, mut report) = draft.finish(&log);
-    let renamed = destination.install(&files).during("output")?;
+    let lowered = job.lower(options, &|doing| progress.now(doing))?;
+    progress.now("Writing the project");
+    let mut project = job.project(&lowered)?;
+    let renamed = destination.install(&project.files).during("output")?;
+    drop(progress);
 
     if !flags.json {
         let renamed: String = renamed.iter().map(|note| format!("{note}\n")).collect();
-        print(&format!("{log}{renamed}Project: {}\n", flags.output.display()))?;
+        let (folder, page) = (flags.output.display(), flags.output.join(REPORT));
+        let brief = project.report.brief(&project.manifest);
+        print(&format!("{brief}{renamed}Project: {folder}\nReport: {}\n", page.display()))?;
     }
-    let verdict =
-        flags.verify.then(|| verify::verify(&flags.output, &events.vectors.golden)).transpose().during("verify")?;
+    if flags.verify {
+        let progress = Progress::start("Building the C++ and running it");
+        let verdict = verify::verify(&flags.output, &project.golden).during("verify")?;
+        drop(progress);
+        if !flags.json {
+            print(&format!("{verdict}\n"))?;
+        }
+        project.report.verification = json!(verdict);
+        project.log += &format!("{verdict}\n");
+        for (name, text) in [(LOG, &project.log), (REPORT, &project.report.html(&project.manifest))] {
+            ir_file::write(&flags.output.join(name), text.as_bytes()).during("output")?;
+        }
+    }
     if flags.json {
+        let notes = project.notes.iter().chain(&renamed);
         let extra = json!({
             "output": flags.output.to_string_lossy(),
-            "files": files.keys().collect_vec(),
-            "log": log,
+            "files": project.files.keys().collect_vec(),
+            "log": project.log,
             "log_path": flags.output.join(LOG).to_string_lossy(),
-            "diagnostics": notes.into_iter().chain(&renamed).map(|note| diagnostic_json(note, "compile")).collect_vec(),
-            "verification": verdict,
+            "report_path": flags.output.join(REPORT).to_string_lossy(),
+            "diagnostics": notes.map(|note| diagnostic_json(note, "compile")).collect_vec(),
+            "verification": project.report.verification,
         });
-        merge(&mut report, extra);
-        print(&format!("{report:#}\n"))?;
-    } else if let Some(verdict) = &verdict {
-        print(&format!("{verdict}\n"))?;
+        merge(&mut project.manifest, extra);
+        print(&format!("{:#}\n", project.manifest))?;
     }
-    Ok(if verdict.is_none_or(|verdict| verdict.passed) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if project.report.verification["passed"] == false { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-/// Every file that the compilation may read. Any option's value could name one.
-fn inputs(flags: &CompileFlags, options: &Options, model: &Model) -> Vec<PathBuf> {
-    let folder = flags.model.path.parent().unwrap_or(Path::new(""));
-    let external = model.outline().external_files.into_iter().map(|file| folder.join(file));
-    let named = [&flags.model.path].into_iter().chain(&flags.events.data_file).chain(&flags.model.import.rules);
-    named.cloned().chain(external).chain(options.iter().map(|(_, value)| value.into())).collect()
+/// All that a compilation needs, but for the pipeline's options.
+pub struct Job<'a> {
+    pub model: &'a Model,
+    pub flags: &'a ModelFlags,
+    pub events: &'a EventFlags,
+    pub toolchain: &'a Toolchain,
+}
+
+/// A model at the end of the pipeline.
+pub struct Lowered {
+    options: Options,
+    /// As it was at stage `math`.
+    math: Module,
+    pub module: Module,
+    pub notes: Vec<Diagnostic>,
+}
+
+/// A project that is not written yet.
+pub struct Project {
+    pub files: Files,
+    manifest: Value,
+    report: Report,
+    log: String,
+    notes: Vec<Diagnostic>,
+    golden: Vec<Vec<f32>>,
+}
+
+impl Job<'_> {
+    /// Runs the pipeline, and tells `now` what it is doing.
+    pub fn lower(&self, options: Options, now: &dyn Fn(&str)) -> Result<Lowered, Failure> {
+        let mut session = Session::start(self.model, &self.flags.import, options.clone(), self.toolchain)?;
+        now("Simplifying the model");
+        session.advance_to("math")?;
+        let math = session.module.clone();
+        for (stage, doing) in LATER_STAGES {
+            now(doing);
+            session.advance_to(stage)?;
+        }
+        Ok(Lowered { options, math, module: session.module, notes: session.context.diagnostics })
+    }
+
+    pub fn project(&self, lowered: &Lowered) -> Result<Project, Failure> {
+        let (model, dialects) = (self.model, &self.toolchain.dialects);
+        // Only now, since a model that is far too large to compile would also take minutes to interpret.
+        let events = self.events.evaluate(&lowered.math, dialects).during("data")?;
+        let mut draft = Draft::new(&lowered.module, dialects, &events).during("emit")?;
+        let given: serde_json::Map<_, _> =
+            lowered.options.iter().map(|(name, value)| (name.replace('-', "_"), value.into())).collect();
+        let provenance = json!({ "model_sha256": sha256(model.bytes()) });
+        let known = json!({ "model_name": model.name(), "provenance": provenance, "schedule": { "options": given } });
+        merge(&mut draft.manifest, known);
+        let notes = [&lowered.notes[..], &events.notes].concat();
+        let origin = if events.sha256.is_some() { "from the data file" } else { "random" };
+        let log = [
+            format!("Model: {}\n", model.name().escape_debug()),
+            layer_summary(&lowered.math),
+            hardware_summary(&draft.manifest),
+            draft.report.kernel_summary(&draft.manifest),
+            format!(
+                "Test vectors: {} events, {origin}; golden outputs from the interpreter\n",
+                events.vectors.inputs.len()
+            ),
+            notes.iter().map(|note| format!("{note}\n")).collect(),
+        ]
+        .concat();
+        draft.report.describe(&lowered.math, &notes);
+        let report = draft.report.clone();
+        let (files, manifest) = draft.finish(&log);
+        Ok(Project { files, manifest, report, log, notes, golden: events.vectors.golden })
+    }
+
+    /// Every file that the compilation may read. Any option's value could name one.
+    pub fn inputs(&self, options: &Options) -> Vec<PathBuf> {
+        let folder = self.flags.path.parent().unwrap_or(Path::new(""));
+        let external = self.model.outline().external_files.into_iter().map(|file| folder.join(file));
+        let named = [&self.flags.path].into_iter().chain(&self.events.data_file).chain(&self.flags.import.rules);
+        named.cloned().chain(external).chain(options.iter().map(|(_, value)| value.into())).collect()
+    }
 }

@@ -47,7 +47,7 @@ impl Failure {
         }
     }
 
-    fn json(&self) -> Value {
+    pub fn json(&self) -> Value {
         let diagnostics = self.error.0.iter().map(|diagnostic| diagnostic_json(diagnostic, &self.stage)).collect_vec();
         json!({ "error": { "code": self.code(), "stage": self.stage, "message": self.message(), "diagnostics": diagnostics } })
     }

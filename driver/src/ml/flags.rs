@@ -35,6 +35,10 @@ pub enum Command {
     Run(RunFlags),
     /// Show a model at a stage of its compilation
     Inspect(InspectFlags),
+    /// Compare the latency and error of a model at several tile budgets and precisions
+    Explore(super::explore::ExploreFlags),
+    /// Print the script with which a shell completes the commands and flags of GAIA's programs
+    Completions(super::completions::CompletionFlags),
     /// Print the version number
     Version,
 }
@@ -123,10 +127,7 @@ impl Invocation {
     /// Help and usage errors end the process, unless the error is wanted as JSON.
     pub fn parse(passes: &PassRegistry, json: bool) -> Result<Self> {
         let pipeline = passes.get(PIPELINE)?;
-        let command = Flags::command().mut_subcommands(|command| match command.get_name() {
-            "version" => command,
-            _ => with_shared_flags(command, pipeline),
-        });
+        let command = command(passes)?;
         let parsed = command.try_get_matches().and_then(|matches| Ok((Flags::from_arg_matches(&matches)?, matches)));
         let (Flags { command, verbose }, matches) = match parsed {
             Ok(parsed) => parsed,
@@ -146,6 +147,15 @@ impl Invocation {
         }
         Ok(Self { command, verbose, options })
     }
+}
+
+/// The whole command line, with the pipeline's options.
+pub fn command(passes: &PassRegistry) -> Result<clap::Command> {
+    let pipeline = passes.get(PIPELINE)?;
+    Ok(Flags::command().mut_subcommands(|command| match command.get_name() {
+        "version" | "completions" => command,
+        _ => with_shared_flags(command, pipeline),
+    }))
 }
 
 /// The values given for a generated flag, if the command has it.

@@ -2,6 +2,8 @@
 
 mod compatibility;
 mod compile;
+mod completions;
+mod explore;
 mod failure;
 mod flags;
 mod inspect;
@@ -37,6 +39,8 @@ fn execute(toolchain: &Toolchain, json: bool) -> Result<ExitCode, Failure> {
         Command::Compile(flags) => return compile::compile(&flags, options, toolchain),
         Command::Run(flags) => run(&flags, options, toolchain),
         Command::Inspect(flags) => inspect::inspect(&flags, options, toolchain),
+        Command::Explore(flags) => explore::explore(&flags, options, toolchain),
+        Command::Completions(flags) => print(&completions::script(&flags, &toolchain.passes).during("options")?),
         Command::Version => print(concat!(env!("CARGO_PKG_VERSION"), "\n")),
     }
     .map(|()| ExitCode::SUCCESS)

@@ -130,8 +130,8 @@ fn tolerance(text: &str) -> Result<f64, &'static str> {
 }
 
 impl Flags {
-    /// Exits with help or a usage error where the command line calls for one.
-    pub fn from_command_line(passes: &PassRegistry) -> Self {
+    /// The fixed flags, and one for each pass.
+    pub fn with_passes(passes: &PassRegistry) -> clap::Command {
         let pipeline =
             Arg::new(PASS_PIPELINE).value_name("PIPELINE").help("Passes as text: 'cse,simplify{exact-only}'");
         let pass_flags = passes.iter().map(|pass| {
@@ -142,7 +142,12 @@ impl Flags {
             let name = flag.get_id().to_string();
             flag.long(name).action(ArgAction::Append).help_heading("Passes")
         });
-        let matches = Self::command().args(steps).get_matches_from(with_double_dashes(std::env::args_os()));
+        Self::command().args(steps)
+    }
+
+    /// Exits with help or a usage error where the command line calls for one.
+    pub fn from_command_line(passes: &PassRegistry) -> Self {
+        let matches = Self::with_passes(passes).get_matches_from(with_double_dashes(std::env::args_os()));
         let flags = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
         Self { steps: steps_in_order(&matches, passes), ..flags }
     }

@@ -14,7 +14,7 @@ use gaia_dialects::{Result, ensure};
 use gaia_passes::{Context, Instrumentation, PassManager};
 use gaia_rewrites::{RuleSet, check_rules};
 
-use self::flags::Flags;
+pub(crate) use self::flags::Flags;
 use self::numerics::NumericsCheck;
 use self::watch::{IrPrinter, Meter};
 use crate::ir_file::{self, STANDARD, Source, show, show_diagnostics};

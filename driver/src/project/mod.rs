@@ -14,13 +14,16 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 pub use self::install::Destination;
+pub(crate) use self::summary::table;
 pub use self::summary::{hardware_summary, layer_summary};
+use crate::report::Report;
 use crate::rows;
 
 pub const MANIFEST: &str = "manifest.json";
 pub const LOG: &str = "compile.log";
+pub const REPORT: &str = "report.html";
 /// The manifest's key for the files that `--force` may replace.
-const GENERATED_FILES: &str = "generated_files";
+pub(crate) const GENERATED_FILES: &str = "generated_files";
 
 const RANDOM_EVENTS: usize = 8;
 const RANDOM_SEED: u64 = 0;
@@ -72,10 +75,11 @@ impl EventFlags {
     }
 }
 
-/// A project that still lacks its log and the manifest's file.
+/// A project that still lacks its log, its report and the manifest's file.
 pub struct Draft {
     files: Files,
     pub manifest: Value,
+    pub report: Report,
 }
 
 impl Draft {
@@ -98,11 +102,12 @@ impl Draft {
             },
         });
         merge(&mut manifest, project.manifest);
-        Ok(Self { files: project.files, manifest })
+        Ok(Self { files: project.files, manifest, report: Report::new(project.trace) })
     }
 
     /// Every file, and the manifest as it is written.
     pub fn finish(mut self, log: &str) -> (Files, Value) {
+        self.files.insert(REPORT.to_owned(), self.report.html(&self.manifest));
         self.files.extend([(LOG.to_owned(), log.to_owned()), (MANIFEST.to_owned(), String::new())]);
         merge(&mut self.manifest, json!({ GENERATED_FILES: self.files.keys().collect::<Vec<_>>() }));
         self.files.insert(MANIFEST.to_owned(), format!("{:#}\n", self.manifest));

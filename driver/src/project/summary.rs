@@ -29,7 +29,7 @@ fn conversion_line(conversion: &serde_json::Value) -> String {
     format!("Layout conversion {place}: shape {shape}, order {from} -> {to}\n")
 }
 
-fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> String {
+pub fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> String {
     let widths: [_; COLUMNS] =
         std::array::from_fn(|at| rows.iter().map(|row| row[at].len()).max().unwrap_or(0).min(40));
     let line =

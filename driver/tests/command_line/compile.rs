@@ -25,6 +25,7 @@ fn verify_passes_on_true_code_and_fails_on_any_other() {
     let compile = "gaia_ml compile $DATA/two_heads.onnx -o out --data-file $DATA/two_heads_input.csv --verify --force";
     assert!(shell.ok(&format!("INPUT=elsewhere.csv {compile}")).contains("Verification passed on 4 events"));
     assert_recorded(&shell.ok("cat out/hostsim_output/output.csv"), "two_heads");
+    shell.ok("grep -q 'Verification passed' out/report.html && grep -q 'Verification passed' out/compile.log");
 
     // A `make` that spoils one result stands for a fault in the generated code.
     let spoiler = "#!/bin/sh\n$REAL_MAKE \"$@\" && sed -i '2s/^[^,]*/0.999/' hostsim_output/output.csv\n";
@@ -33,6 +34,7 @@ fn verify_passes_on_true_code_and_fails_on_any_other() {
     let verdict = &shell.json(1, &spoiled)["verification"];
     assert_eq!(verdict["passed"], false);
     assert!(verdict["message"].as_str().unwrap().starts_with("output 1 of event 2 is 0.999,"), "{verdict}");
+    shell.ok("grep -q 'output 1 of event 2 is 0.999' out/report.html");
 
     let unbuilt = shell.exits(1, &format!("HOSTSIM_CXX=false {compile}")).stdout;
     assert!(unbuilt.contains("Verification FAILED") && unbuilt.contains("make hostsim failed"), "{unbuilt}");
@@ -91,10 +93,10 @@ fn the_same_input_gives_the_same_bytes_wherever_it_lies() {
 #[test]
 fn the_manifest_and_the_log_tell_what_was_written() {
     let shell = Shell::new();
-    let printed = shell
+    shell
         .ok("gaia_ml compile $DATA/two_heads.onnx -o out --input-data $DATA/two_heads_input.csv --simulation-events 3");
-    assert_eq!(printed, shell.ok("cat out/compile.log") + "Project: out\n");
-    assert!(printed.contains("Tiles: ") && printed.contains("Latency (modelled): first output "), "{printed}");
+    let log = shell.ok("cat out/compile.log");
+    assert!(log.contains("Tiles: ") && log.contains("Latency (modelled): first output "), "{log}");
 
     let manifest = shell.json(0, "cat out/manifest.json");
     let mut listed: Vec<_> =

@@ -4,6 +4,7 @@ mod compile;
 mod csv;
 mod layouts;
 mod nothing_lost;
+mod seeing;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -22,6 +22,7 @@ pub use vectors::TestVectors;
 use crate::aie1::Graph;
 use crate::device::STACK_BYTES;
 use crate::place::verify_placement;
+use crate::timing::Track;
 
 static HOSTSIM: Dir = include_dir!("$CARGO_MANIFEST_DIR/hostsim");
 
@@ -36,19 +37,22 @@ const TEMPLATES: [(&str, &str); 5] = [
 /// The text of each file, by its path in the project.
 pub type Files = BTreeMap<String, String>;
 
-/// Everything but `manifest.json` and `compile.log`.
+/// Everything but `manifest.json`, `compile.log` and `report.html`.
 #[derive(Clone, Debug)]
 pub struct Project {
     pub files: Files,
     /// The keys of [`describe`](crate::describe), and those that depend on the test vectors.
     pub manifest: Json,
+    /// The [trace](crate::timing::Timing::trace) behind the manifest's first output.
+    pub trace: Vec<Track>,
 }
 
 /// The project for a verified module that `aie1-place` has placed.
 pub fn emit(module: &Module, registry: &Registry, vectors: &TestVectors) -> Result<Project> {
     let graph = Graph::new(module)?;
     verify_placement(&graph)?;
-    let (mut files, mut manifest) = (Files::new(), crate::describe(module)?);
+    let (mut files, (mut manifest, timing)) = (Files::new(), crate::report::describe_timed(module)?);
+    let trace = timing.map(|timing| timing.trace()).transpose()?.unwrap_or_default();
     for (index, kernel) in graph.kernels.iter().enumerate() {
         kernel::print(kernel, index, &mut files).map_err(|error| error.at(&kernel.op.location))?;
     }
@@ -68,7 +72,7 @@ pub fn emit(module: &Module, registry: &Registry, vectors: &TestVectors) -> Resu
 
     manifest["input_data"]["event_count"] = events.into();
     manifest["generated_files"] = json!(Vec::from_iter(files.keys()));
-    Ok(Project { files, manifest })
+    Ok(Project { files, manifest, trace })
 }
 
 fn render_templates(data: &Json, files: &mut Files) -> Result<()> {

@@ -10,7 +10,7 @@ use crate::emit::names;
 use crate::{search, timing};
 
 /// For a placed module. The manifest's `schedule`, if there is one, says what the user asked for.
-pub fn describe(module: &Module, graph: &Graph, manifest: &mut Json) -> Result<()> {
+pub fn describe(module: &Module, graph: &Graph, manifest: &mut Json) -> Result<timing::Timing> {
     let searched = |pointer: &str| manifest.pointer(&format!("/schedule/{pointer}")).and_then(Json::as_f64);
     let [target_us, required_interval, required_first, burst_events, macs, searched_interval] = [
         "requested/target_ii_us",
@@ -74,7 +74,7 @@ pub fn describe(module: &Module, graph: &Graph, manifest: &mut Json) -> Result<(
         })),
     });
     manifest["program_latency"] = latency;
-    Ok(())
+    Ok(timing)
 }
 
 /// The vector multiplications that a region runs.

@@ -11,10 +11,16 @@ use serde_json::{Map, Value as Json, json};
 
 use crate::aie1::Graph;
 use crate::search;
+use crate::timing::Timing;
 
 /// What is known about a verified module at its stage, as a JSON object.
 pub fn describe(module: &Module) -> Result<Json> {
-    let mut manifest = json!({});
+    describe_timed(module).map(|(manifest, _)| manifest)
+}
+
+/// As [`describe`], with the timing behind its latencies if it has any.
+pub fn describe_timed(module: &Module) -> Result<(Json, Option<Timing>)> {
+    let (mut manifest, mut timing) = (json!({}), None);
     let search = module.attrs.optional::<&str>(search::REPORT)?.map(serde_json::from_str::<Map<_, _>>).transpose();
     if let Some(search) = search.map_err(|cause| error!("attribute '{}' is damaged: {cause}", search::REPORT))? {
         manifest["schedule"] = strategies::with_contracts(search);
@@ -27,10 +33,10 @@ pub fn describe(module: &Module) -> Result<Json> {
         let graph = Graph::new(module)?;
         program::describe(&graph, &mut manifest)?;
         if manifest["constraints"]["fits"] == true {
-            latency::describe(module, &graph, &mut manifest)?;
+            timing = Some(latency::describe(module, &graph, &mut manifest)?);
         }
     }
-    Ok(manifest)
+    Ok((manifest, timing))
 }
 
 fn conversion(attrs: &Attrs) -> Result<Json> {

@@ -17,6 +17,7 @@ use self::core::translate::translate;
 use self::graph::network::Network;
 use self::graph::simulate::Simulation;
 use self::graph::tape::Tape;
+pub use self::graph::trace::{Party, Track, Wait};
 use self::graph::{fifos, steady};
 pub use self::machine::MOST_CODE_BYTES;
 use self::machine::{BRANCH, BUFFER_ADDRESS, BUFFER_CODE_BYTES, FRAME_BYTES, WRAPPER_BYTES};
@@ -177,6 +178,11 @@ impl Timing {
     fn run(&self, iterations: usize) -> Result<Simulation<'_>> {
         let mut simulation = Simulation::new(&self.network, &self.network.declared_routes());
         simulation.run(iterations).map(|_| simulation)
+    }
+
+    /// What each kernel, PLIO and DMA does in the first iteration of an idle graph. The kernels come first, in order.
+    pub fn trace(&self) -> Result<Vec<Track>> {
+        graph::trace::first_iteration(&self.network, self.kernels.len(), self.interval * self.network.events as f64)
     }
 
     /// From the first input word to the last output word of so many events, sent back to back to an idle graph.

@@ -2,7 +2,7 @@
 
 use gaia_dialects::ir::Module;
 use gaia_target_aie1::aie1::{FIFO_DEPTHS, Graph, set_reader_attr};
-use gaia_target_aie1::timing::{Timing, analyse};
+use gaia_target_aie1::timing::{Party, Timing, analyse};
 use gaia_target_aie1::{Platform, place};
 use itertools::Itertools;
 use rand::prelude::*;
@@ -110,4 +110,26 @@ fn the_interval_is_the_pace_of_a_long_run() {
         }
     }
     assert!(coupled >= 5, "only {coupled} graphs are slower than their slowest kernel");
+}
+
+#[test]
+fn the_trace_adds_up_to_the_figures() {
+    let mut blocked = 0;
+    for seed in 0..60 {
+        let timing = analyse(&random_graph(seed).0).unwrap();
+        let (tracks, close) = (timing.trace().unwrap(), |a: f64, b: f64| (a - b).abs() < 1e-6);
+        for (index, (kernel, track)) in timing.kernels.iter().zip(&tracks).enumerate() {
+            let waited: f64 = track.waits.iter().map(|wait| wait.to - wait.from).sum();
+            assert!(track.party == Party::Kernel(index) && close(track.end - track.start - waited, kernel.busy));
+            assert!(track.waits.iter().tuple_windows().all(|(a, b)| a.to <= b.from), "seed {seed}");
+            assert!(track.waits[0].for_data && track.waits[0].to > 0.0, "seed {seed}: it read before the input began");
+        }
+        // A track ends once the last word has had its four cycles on the wire.
+        let output = tracks.iter().find(|track| track.party == Party::Output).unwrap();
+        assert!(close(output.end - 4.0, timing.first_output), "seed {seed}");
+        let marked = tracks.iter().filter(|track| track.is_bottleneck()).map(|track| &track.label).collect_vec();
+        assert!(marked.contains(&&timing.bottleneck) != timing.bottleneck.contains("each other"), "seed {seed}");
+        blocked += usize::from(tracks.iter().flat_map(|track| &track.waits).any(|wait| !wait.for_data));
+    }
+    assert!(blocked >= 5, "a writer waits in only {blocked} graphs");
 }

@@ -6,3 +6,4 @@ pub mod network;
 pub mod simulate;
 pub mod steady;
 pub mod tape;
+pub mod trace;

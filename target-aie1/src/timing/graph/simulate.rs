@@ -38,7 +38,7 @@ pub struct Simulation<'n> {
     wires: Vec<WireState>,
     taps: Vec<TapState>,
     /// When the first input word enters: late enough for every kernel to be waiting.
-    start: f64,
+    pub start: f64,
     /// The steps run so far.
     pub work: usize,
 }
@@ -79,6 +79,11 @@ impl<'n> Simulation<'n> {
 
     /// Whether every actor reaches the end of so many iterations.
     pub fn advance(&mut self, iterations: usize) -> bool {
+        self.advance_watched(iterations, |_, _, _, _| {})
+    }
+
+    /// As [`Self::advance`], and tells `watch` of each step: its actor, its action, when it was due and when it was done.
+    pub fn advance_watched(&mut self, iterations: usize, mut watch: impl FnMut(usize, Action, f64, f64)) -> bool {
         let network = self.network;
         let mut pending: std::collections::VecDeque<_> = (0..network.actors.len()).collect();
         let mut is_pending = vec![true; network.actors.len()];
@@ -87,7 +92,7 @@ impl<'n> Simulation<'n> {
         while let Some(actor) = pending.pop_front() {
             is_pending[actor] = false;
             let work = self.work;
-            if let Some(awaited) = self.resume(actor, iterations) {
+            if let Some(awaited) = self.resume(actor, iterations, &mut watch) {
                 waiting[awaited].push(actor);
             }
             if self.work > work {
@@ -99,7 +104,12 @@ impl<'n> Simulation<'n> {
     }
 
     /// Runs one actor as far as it can go, and says which other it then waits for.
-    fn resume(&mut self, index: usize, iterations: usize) -> Option<usize> {
+    fn resume(
+        &mut self,
+        index: usize,
+        iterations: usize,
+        watch: &mut impl FnMut(usize, Action, f64, f64),
+    ) -> Option<usize> {
         let (network, mut progress) = (self.network, self.actors[index]);
         let actor = &network.actors[index];
         let awaited = 'run: loop {
@@ -118,6 +128,7 @@ impl<'n> Simulation<'n> {
                     Ok(time) => progress.clock = time,
                     Err(awaited) => break 'run Some(awaited),
                 }
+                watch(index, step.action, due, progress.clock);
                 progress.step += 1;
                 self.work += 1;
             }
@@ -236,6 +247,11 @@ impl<'n> Simulation<'n> {
             Some(self.wires[input.port].sent.get((event * input.event_words) >> wire.shift)? - wire.fill - self.start)
         });
         self.output_time(event, |_| 0) - entered.fold(0.0, later)
+    }
+
+    /// When an actor ended its last whole iteration.
+    pub fn clock(&self, actor: usize) -> f64 {
+        self.actors[actor].clock
     }
 
     /// Between iterations: every time that can still hold something back.

@@ -1,0 +1,147 @@
+//! What the summary and the pages take from a manifest. A key that is missing reads as nothing.
+
+use gaia_target_aie1::timing::{Party, Track};
+use itertools::Itertools;
+use serde_json::Value;
+
+use super::text::plain;
+
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn text(value: &Value) -> String {
+    plain(value.as_str().unwrap_or_default())
+}
+
+pub fn whole(value: &Value) -> usize {
+    value.as_u64().unwrap_or(0) as usize
+}
+
+pub fn real(value: &Value) -> f64 {
+    value.as_f64().unwrap_or(0.0)
+}
+
+pub struct Kernel<'m> {
+    /// That of its source file.
+    pub name: String,
+    /// The ONNX nodes that it computes. A kernel that only moves data has none.
+    pub nodes: Vec<String>,
+    /// Its strategy, or how it moves data.
+    pub role: String,
+    pub column: usize,
+    pub row: usize,
+    pub memory: &'m Value,
+    pub data_bytes: usize,
+    pub code_bytes: usize,
+}
+
+pub struct Facts<'m> {
+    pub manifest: &'m Value,
+    pub device: &'m Value,
+    pub trace: &'m [Track],
+    busiest: Option<&'m Track>,
+    pub kernels: Vec<Kernel<'m>>,
+    /// In microseconds.
+    pub first_output: f64,
+    pub interval: f64,
+}
+
+impl<'m> Facts<'m> {
+    pub fn new(manifest: &'m Value, trace: &'m [Track]) -> Self {
+        let kernel = |(index, entry): (usize, &'m Value)| {
+            let (name, limits) = (text(&entry["name"]), &manifest["constraints"]["kernels"][index]);
+            let tile = &manifest["graph"]["placement"][&name];
+            let nodes = if entry["kind"].is_null() { list(&entry["source_nodes"]) } else { &[] };
+            Kernel {
+                nodes: nodes.iter().map(text).collect(),
+                role: text(&entry["implementation"]),
+                column: whole(&tile["col"]),
+                row: whole(&tile["row"]),
+                memory: &limits["memory"],
+                data_bytes: whole(&limits["memory"]["total_bytes"]),
+                code_bytes: whole(&limits["program_memory_bytes"]),
+                name,
+            }
+        };
+        Self {
+            manifest,
+            device: &manifest["constraints"]["architecture"],
+            trace,
+            busiest: trace.iter().rev().max_by(|a, b| a.load.total_cmp(&b.load)),
+            kernels: list(&manifest["aie_program"]["kernels"]).iter().enumerate().map(kernel).collect(),
+            first_output: real(&manifest["program_latency"]["first_output_us"]),
+            interval: real(&manifest["program_latency"]["steady_state_ii_us"]),
+        }
+    }
+
+    pub fn model_name(&self) -> String {
+        plain(self.manifest["model_name"].as_str().unwrap_or("AI Engine project"))
+    }
+
+    /// The number types of the layers.
+    pub fn precision(&self) -> String {
+        let types = list(&self.manifest["accuracy"]["layers"]).iter().map(|layer| text(&layer["type"]));
+        let types = types.sorted_by_key(|name| name.starts_with("float")).unique().join(" and ");
+        if types.is_empty() { text(&self.manifest["input_data"]["dtype"]) } else { types }
+    }
+
+    /// Against the float model, if the model was quantised.
+    pub fn error(&self) -> Option<f64> {
+        self.manifest["accuracy"]["model"]["relative_rms_error"].as_f64()
+    }
+
+    pub fn device_tiles(&self) -> usize {
+        whole(&self.device["columns"]) * whole(&self.device["rows"])
+    }
+
+    /// The events of one iteration of the graph.
+    pub fn replicas(&self) -> usize {
+        whole(&self.manifest["aie_program"]["events_per_iteration"]).max(1)
+    }
+
+    pub fn fullest(&self) -> Option<&Kernel<'m>> {
+        self.kernels.iter().rev().max_by_key(|kernel| kernel.data_bytes)
+    }
+
+    pub fn microseconds(&self, cycles: f64) -> f64 {
+        cycles * 1e6 / real(&self.device["clock_hz"]).max(1.0)
+    }
+
+    pub fn track_name(&self, track: &Track) -> String {
+        let kernel = if let Party::Kernel(index) = track.party { self.kernels.get(index) } else { None };
+        kernel.map_or_else(|| plain(&track.label), |kernel| kernel.name.clone())
+    }
+
+    /// Whether it sets the interval. If nothing does on its own, the busiest stands in.
+    pub fn is_marked(&self, track: &Track) -> bool {
+        track.is_bottleneck() || self.is_busiest(track)
+    }
+
+    pub fn is_busiest(&self, track: &Track) -> bool {
+        self.busiest.is_some_and(|busiest| std::ptr::eq(busiest, track))
+    }
+
+    /// What the marked tracks are called.
+    pub fn mark(&self) -> &'static str {
+        if self.busiest.is_some_and(Track::is_bottleneck) { "bottleneck" } else { "busiest" }
+    }
+
+    /// What sets the interval.
+    pub fn bottleneck(&self) -> String {
+        let busiest = self.busiest.map(|track| self.track_name(track)).unwrap_or_default();
+        match self.trace.iter().filter(|track| track.is_bottleneck()).count() {
+            0 => format!("kernels that wait for each other, of which {busiest} is the busiest"),
+            1 => busiest,
+            2 => format!("{busiest} and 1 other"),
+            count => format!("{busiest} and {} others", count - 1),
+        }
+    }
+}
+
+impl Kernel<'_> {
+    /// The share of its data memory that it uses.
+    pub fn fullness(&self) -> f64 {
+        self.data_bytes as f64 / real(&self.memory["limit_bytes"]).max(1.0)
+    }
+}
