@@ -9,6 +9,7 @@ pub mod opt;
 mod progress;
 pub mod project;
 pub mod report;
+mod signals;
 mod toolchain;
 pub mod translate;
 

@@ -65,7 +65,8 @@ fn tick(bar: ProgressBar) -> Option<(Sender<()>, JoinHandle<()>)> {
             *shown() = None;
         }
     };
-    Some((stop, thread::Builder::new().spawn(draw).ok()?))
+    // Else this thread would take the signals that the main one holds back.
+    Some((stop, crate::signals::held_back(|| thread::Builder::new().spawn(draw)).ok()?))
 }
 
 impl Drop for Progress {

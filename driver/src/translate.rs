@@ -22,7 +22,7 @@ pub(crate) struct Flags {
     #[arg(default_value = STANDARD)]
     input: PathBuf,
     /// Read an ONNX model, and write it in the onnx dialect
-    #[arg(long, group = "translation", conflicts_with_all = ["force", "data_file", "simulation_events"])]
+    #[arg(long, group = "translation", conflicts_with_all = ["force", "data_file", "simulation_events", "columns"])]
     import_onnx: bool,
     /// Read IR at stage aie1, and write its project
     #[arg(long, group = "translation", conflicts_with_all = ["input_shape", "rules"])]

@@ -1,14 +1,38 @@
-//! Events as CSV, one a row, read as spreadsheets and scripts save them.
+//! Events, one a row, from CSV as spreadsheets and scripts save it, or from NumPy's `.npy`.
 
+mod layout;
+mod lines;
+mod npy;
+mod number;
+mod spool;
+mod table;
+
+use std::fs::File;
+use std::io::{Cursor, Read};
 use std::path::Path;
 
-use crate::ir::{Code, Diagnostic, Severity, element_count};
-use crate::{Error, Result, ensure, error};
 use itertools::Itertools;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+pub use self::spool::Spool;
+use crate::builtin::{INPUT_NAMES, events_per_call};
+use crate::ir::{Code, Diagnostic, Op, element_count};
+use crate::{Error, Result, ensure, error};
+
 const MAX_RANDOM_EVENTS: usize = 1 << 20;
+/// About how many values are in memory at once while events stream.
+const CHUNK_VALUES: usize = 1 << 16;
+
+/// The first bytes of files that hold tables, but that cannot be read here.
+const OTHER_FORMATS: [(&[u8], &str); 6] = [
+    (b"PK\x03\x04", "a zip archive, such as .xlsx or .npz"),
+    (b"\xd0\xcf\x11\xe0", "an Excel workbook"),
+    (b"\x1f\x8b", "compressed with gzip"),
+    (b"\x89HDF", "an HDF5 file"),
+    (b"PAR1\x15", "a Parquet file"),
+    (b"root\0", "a ROOT file"),
+];
 
 pub type Rows = Vec<Vec<f32>>;
 
@@ -21,15 +45,105 @@ pub struct DataFile {
     pub bytes: Vec<u8>,
 }
 
-/// Reads at least one event, of `width` values each.
+/// What a row must hold.
+#[derive(Clone, Debug, Default)]
+pub struct Columns {
+    width: usize,
+    /// A heading for each value, or none.
+    names: Vec<String>,
+    /// Whether a file must have those headings. Otherwise they count only in a file that has them all.
+    required: bool,
+}
+
+impl Columns {
+    /// So many values, in the file's order.
+    pub fn any(width: usize) -> Self {
+        Self { width, ..Self::default() }
+    }
+
+    /// The inputs of a model. Where each is a single value, a header can name them in any order.
+    pub fn of_model(function: &Op) -> Result<Self> {
+        let args = function.regions.iter().flat_map(|body| &body.args);
+        let width = args.map(|arg| arg.ty().count()).sum::<usize>() / events_per_call(function)?;
+        let names = function.attrs.optional::<Vec<String>>(INPUT_NAMES)?.filter(|names| names.len() == width);
+        Ok(Self { width, names: names.unwrap_or_default(), required: false })
+    }
+
+    /// The columns under these headings, in this order. An empty list changes nothing.
+    pub fn named(self, names: &[String]) -> Result<Self> {
+        if names.is_empty() {
+            return Ok(self);
+        }
+        ensure!(names.len() == self.width, "{} columns are named, but the model takes {}", names.len(), self.width);
+        Ok(Self { names: names.to_vec(), required: true, ..self })
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
+    }
+}
+
+/// The events of a file, one at a time, in constant memory. There is at least one.
+pub struct Reader<'r> {
+    /// What was skipped, or is in doubt.
+    pub notes: Vec<Diagnostic>,
+    rows: Box<dyn Iterator<Item = Result<Vec<f32>>> + 'r>,
+}
+
+impl<'r> Reader<'r> {
+    pub fn open(path: &Path, columns: &Columns) -> Result<Self> {
+        Self::new(&path.display().to_string(), open(path)?, columns)
+    }
+
+    /// `name` is what messages call the source. Its first bytes tell its format.
+    pub fn new(name: &str, source: impl Read + 'r, columns: &Columns) -> Result<Self> {
+        Self::recognise(name, source, columns).map_err(|error| error.code(Code::CompileException))
+    }
+
+    fn recognise(name: &str, mut source: impl Read + 'r, columns: &Columns) -> Result<Self> {
+        let mut start = Vec::new();
+        source.by_ref().take(8).read_to_end(&mut start).map_err(|cause| unreadable(name, cause))?;
+        if let Some((_, format)) = OTHER_FORMATS.iter().find(|(magic, _)| start.starts_with(magic)) {
+            return Err(error!("{name} is {format}").help("save the events as CSV, or with numpy.save"));
+        }
+        let whole = Cursor::new(start.clone()).chain(source);
+        if start.starts_with(npy::MAGIC) {
+            ensure!(!columns.required, "{name} is a NumPy array, whose columns have no names");
+            return Ok(Self { notes: Vec::new(), rows: Box::new(npy::Array::new(name, whole, columns.width)?) });
+        }
+        let (table, notes) = table::Table::new(name, lines::Lines::new(whole, &start, columns.width), columns)?;
+        Ok(Self { notes, rows: Box::new(table) })
+    }
+}
+
+impl Iterator for Reader<'_> {
+    type Item = Result<Vec<f32>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.rows.next().map(|row| row.map_err(|error| error.code(Code::CompileException)))
+    }
+}
+
+/// Reads at least one event, of `width` values each, and holds them all in memory.
 pub fn read(path: &Path, width: usize) -> Result<DataFile> {
-    let name = path.display().to_string();
-    let bytes = std::fs::read(path).map_err(|cause| error!("cannot read {name}: {cause}"));
-    let file = bytes.and_then(|bytes| {
-        let (rows, notes) = parse(&name, &decode(&bytes), width)?;
-        Ok(DataFile { rows, notes, bytes })
-    });
-    file.map_err(|error| error.code(Code::CompileException))
+    let (name, mut bytes) = (path.display().to_string(), Vec::new());
+    open(path)?.read_to_end(&mut bytes).map_err(|cause| unreadable(&name, cause))?;
+    let mut reader = Reader::new(&name, &bytes[..], &Columns::any(width))?;
+    let (notes, rows) = (std::mem::take(&mut reader.notes), reader.try_collect()?);
+    Ok(DataFile { rows, notes, bytes })
+}
+
+pub fn open(path: &Path) -> Result<File> {
+    File::open(path).map_err(|cause| unreadable(&path.display().to_string(), cause))
+}
+
+pub fn unreadable(name: &str, cause: std::io::Error) -> Error {
+    error!("cannot read {name}: {cause}").code(Code::CompileException)
+}
+
+/// How many rows of this width to handle at once.
+pub fn chunk_rows(width: usize) -> usize {
+    (CHUNK_VALUES / width.max(1)).max(1)
 }
 
 /// Each value in the fewest digits that read back to it.
@@ -40,118 +154,13 @@ pub fn format(rows: &[Vec<f32>]) -> String {
 
 /// Events with values spread evenly between -2 and 2.
 pub fn random(count: usize, width: usize, seed: u64) -> Result<Rows> {
+    Ok(random_rows(count, width, seed)?.collect())
+}
+
+/// As [`random`], one at a time.
+pub fn random_rows(count: usize, width: usize, seed: u64) -> Result<impl Iterator<Item = Vec<f32>>> {
     ensure!(count <= MAX_RANDOM_EVENTS, "{count} random events exceed the limit of {MAX_RANDOM_EVENTS}");
     element_count(&[count, width])?;
     let mut random = ChaCha8Rng::seed_from_u64(seed);
-    Ok((0..count).map(|_| (0..width).map(|_| random.random_range(-2.0..2.0)).collect()).collect())
-}
-
-fn decode(bytes: &[u8]) -> String {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect_vec())
-    };
-    let text = match bytes {
-        [0xff, 0xfe, ..] | [1..=127, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0xfe, 0xff, ..] => utf16(bytes, u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes).into_owned(),
-    };
-    text.replace("\r\n", "\n").replace('\r', "\n").replace(['\u{feff}', '\u{1a}'], "").replace('\u{2212}', "-")
-}
-
-struct Line {
-    number: usize,
-    cells: Vec<String>,
-}
-
-fn parse(name: &str, text: &str, width: usize) -> Result<(Rows, Vec<Diagnostic>)> {
-    let is_content = |line: &str| !is_comment(line) && line.contains(|c: char| !c.is_whitespace() && !",;".contains(c));
-    let content = (1..).zip(text.lines()).filter(|(_, line)| is_content(line.trim_start())).collect_vec();
-    let starts_numeric = |line: &&str| line.trim_start_matches([' ', '"', '-', '+', '.']).starts_with(char::is_numeric);
-    let sample = content.iter().map(|(_, line)| *line).rfind(starts_numeric).or(content.last().map(|(_, line)| *line));
-    let delimiter = delimiter(sample.unwrap_or_default());
-    let lines = content.iter().map(|&(number, line)| Line { number, cells: split(line, delimiter) }).collect_vec();
-
-    let is_text = |cell: &String| cell.replace(',', ".").parse::<f32>().is_err();
-    let is_heading = |line: &&Line| line.cells.iter().all(is_text);
-    let (headings, events) = lines.split_at(lines.iter().take_while(is_heading).count());
-    ensure!(!events.is_empty(), "{name} holds no events: expected rows of {width} numbers");
-    // pandas and R write a column of row labels, under an empty heading.
-    let labelled = headings.last().is_some_and(|header| header.cells.len() == width + 1 && header.cells[0].is_empty());
-    let decimal_comma = delimiter != b',' && uses_decimal_comma(events);
-    let row = |line: &Line| {
-        let at = |column| format!("{name}, line {}, column {column}", line.number);
-        let cells = (1..).zip(&line.cells).skip(labelled.into());
-        let row: Vec<f32> = cells
-            .map(|(column, cell)| number(cell, decimal_comma).map_err(|error| error.context(at(column))))
-            .try_collect()?;
-        if row.len() != width {
-            let fault = error!("found {} values, but the model takes {width}", row.len());
-            let help = "a row is one event: every input, flattened in row-major order";
-            return Err(fault.context(at(row.len().min(width) + 1 + usize::from(labelled))).help(help));
-        }
-        Ok(row)
-    };
-    let rows: Rows = events.iter().map(row).try_collect()?;
-
-    let mut notes = Vec::new();
-    if let Some(header) = headings.last() {
-        let labels = if labelled { ", and the first column as row labels" } else { "" };
-        let message = format!("{name}: the text up to line {} is taken as a header{labels}", header.number);
-        notes.push(Diagnostic::new(Severity::Note, message));
-    } else if width > 2 && events[0].cells.iter().zip(0..).all(|(cell, column)| *cell == format!("{column}")) {
-        let message =
-            format!("{name}: line {} is read as an event; remove it if it numbers the columns", events[0].number);
-        notes.push(Diagnostic::new(Severity::Warning, message));
-    }
-    Ok((rows, notes))
-}
-
-/// A spreadsheet's errors, such as `#N/A`, `#DIV/0!` and `####`, start with the same sign, but stand in an event.
-fn is_comment(line: &str) -> bool {
-    let cell = line.split([',', ';', '\t', '|', ' ']).next().unwrap_or_default();
-    let overflowed =
-        cell.len() > 2 && cell.bytes().all(|byte| byte == b'#') && line[cell.len()..].contains(char::is_numeric);
-    line.starts_with('#') && !(overflowed || cell.starts_with("#N/") || cell.ends_with(['!', '?']))
-}
-
-/// A comma comes after the others, beside which it would be a decimal mark.
-fn delimiter(line: &str) -> u8 {
-    b";\t|,".iter().copied().find(|&candidate| line.trim().as_bytes().contains(&candidate)).unwrap_or(b' ')
-}
-
-/// A line's cells, less the empty ones at its end.
-fn split(line: &str, delimiter: u8) -> Vec<String> {
-    let clean = |cell: &str| cell.trim().trim_matches('"').to_owned();
-    let mut cells = if delimiter == b' ' {
-        line.split_whitespace().map(|cell| clean(cell.trim_end_matches([',', ';']))).collect_vec()
-    } else if line.contains('"') {
-        let mut reader = csv::ReaderBuilder::new().has_headers(false).delimiter(delimiter).from_reader(line.as_bytes());
-        reader.records().flatten().flat_map(|record| record.iter().map(clean).collect_vec()).collect()
-    } else {
-        line.split(char::from(delimiter)).map(clean).collect()
-    };
-    cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
-    cells
-}
-
-/// Whether no number has a point, and some comma cannot be one that groups thousands.
-fn uses_decimal_comma(lines: &[Line]) -> bool {
-    let cells = || lines.iter().flat_map(|line| &line.cells);
-    let decisive =
-        |(whole, fraction): (&str, &str)| fraction.len() != 3 || whole.trim_start_matches(['-', '+']).starts_with('0');
-    cells().all(|cell| !cell.contains('.')) && cells().filter_map(|cell| cell.split_once(',')).any(decisive)
-}
-
-fn number(cell: &str, decimal_comma: bool) -> Result<f32> {
-    let parsed = if decimal_comma { cell.replace(',', ".").parse() } else { cell.parse::<f32>() };
-    let shown = || cell.chars().take(40).collect::<String>();
-    match parsed {
-        Ok(value) if value.is_infinite() && cell.contains(char::is_numeric) => {
-            Err(error!("{} is too large for float32", shown()))
-        }
-        Ok(value) => Ok(value),
-        Err(_) if cell.is_empty() => Err(Error::new("the cell is empty").help("write nan for a missing value")),
-        Err(_) => Err(error!("{:?} is not a number", shown())
-            .help("write numbers such as -1234.5 or 1e-3, with no grouping of digits, and nan for a missing value")),
-    }
+    Ok((0..count).map(move |_| (0..width).map(|_| random.random_range(-2.0..2.0)).collect()))
 }

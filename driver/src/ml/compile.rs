@@ -15,7 +15,7 @@ use super::session::Session;
 use super::{print, verify};
 use crate::progress::Progress;
 use crate::project::{
-    Destination, Draft, EventFlags, Files, LOG, REPORT, hardware_summary, layer_summary, merge, sha256,
+    Destination, Draft, EventFlags, Events, Files, LOG, REPORT, hardware_summary, layer_summary, merge, sha256,
 };
 use crate::report::Report;
 use crate::{Toolchain, ir_file};
@@ -45,7 +45,7 @@ pub fn compile(flags: &CompileFlags, options: Options, toolchain: &Toolchain) ->
     }
     if flags.verify {
         let progress = Progress::start("Building the C++ and running it");
-        let verdict = verify::verify(&flags.output, &project.golden).during("verify")?;
+        let verdict = verify::verify(&flags.output, &project.events).during("verify")?;
         drop(progress);
         if !flags.json {
             print(&format!("{verdict}\n"))?;
@@ -97,7 +97,7 @@ pub struct Project {
     report: Report,
     log: String,
     notes: Vec<Diagnostic>,
-    golden: Vec<Vec<f32>>,
+    events: Events,
 }
 
 impl Job<'_> {
@@ -117,7 +117,8 @@ impl Job<'_> {
     pub fn project(&self, lowered: &Lowered) -> Result<Project, Failure> {
         let (model, dialects) = (self.model, &self.toolchain.dialects);
         // Only now, since a model that is far too large to compile would also take minutes to interpret.
-        let events = self.events.evaluate(&lowered.math, dialects).during("data")?;
+        let mut events = self.events.evaluate(&lowered.math, dialects).during("data")?;
+        events.find_golden_file(self.events, &lowered.math).during("data")?;
         let mut draft = Draft::new(&lowered.module, dialects, &events).during("emit")?;
         let given: serde_json::Map<_, _> =
             lowered.options.iter().map(|(name, value)| (name.replace('-', "_"), value.into())).collect();
@@ -125,23 +126,19 @@ impl Job<'_> {
         let known = json!({ "model_name": model.name(), "provenance": provenance, "schedule": { "options": given } });
         merge(&mut draft.manifest, known);
         let notes = [&lowered.notes[..], &events.notes].concat();
-        let origin = if events.sha256.is_some() { "from the data file" } else { "random" };
         let log = [
             format!("Model: {}\n", model.name().escape_debug()),
             layer_summary(&lowered.math),
             hardware_summary(&draft.manifest),
             draft.report.kernel_summary(&draft.manifest),
-            format!(
-                "Test vectors: {} events, {origin}; golden outputs from the interpreter\n",
-                events.vectors.inputs.len()
-            ),
+            events.summary(),
             notes.iter().map(|note| format!("{note}\n")).collect(),
         ]
         .concat();
         draft.report.describe(&lowered.math, &notes);
         let report = draft.report.clone();
         let (files, manifest) = draft.finish(&log);
-        Ok(Project { files, manifest, report, log, notes, golden: events.vectors.golden })
+        Ok(Project { files, manifest, report, log, notes, events })
     }
 
     /// Every file that the compilation may read. Any option's value could name one.

@@ -30,7 +30,7 @@ pub enum Command {
     /// Write the AI Engine project of a model
     Compile(CompileFlags),
     /// Interpret a model, and print a row of outputs for each event
-    #[command(mut_arg("data_file", |arg| arg.required(true).help("A CSV file of input events, one a row")))]
+    #[command(mut_arg("data_file", |arg| arg.required(true).help("A CSV or .npy file of input events, one a row")))]
     #[command(mut_arg("simulation_events", |arg| arg.help("Use the first N events only")))]
     Run(RunFlags),
     /// Show a model at a stage of its compilation

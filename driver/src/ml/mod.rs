@@ -21,7 +21,7 @@ use self::failure::{During, Failure};
 use self::flags::{Command, Engine, Invocation, MLIR_STAGE, RunFlags};
 use self::session::Session;
 use crate::ir_file::{self, STANDARD, show_diagnostics};
-use crate::{Toolchain, logging, mlir, rows};
+use crate::{Toolchain, logging, mlir, project, rows};
 
 /// The whole program, for the dialects and passes of `toolchain`.
 pub fn main(toolchain: &Toolchain) -> ExitCode {
@@ -58,9 +58,11 @@ fn run(flags: &RunFlags, options: Options, toolchain: &Toolchain) -> Result<(), 
         Engine::Interpreter => Interpreter::new(&session.module, &toolchain.dialects),
         Engine::Mlir => mlir::jit(&session.module),
     };
-    let events = flags.events.evaluate_with(&model.during(&flags.stage)?).during("data")?;
-    show_diagnostics(&[session.context.diagnostics, events.notes].concat(), None);
-    print(&rows::format(&events.vectors.golden))
+    let model = model.during(&flags.stage)?;
+    let columns = session.module.model().and_then(rows::Columns::of_model).during(&flags.stage)?;
+    let inputs = flags.events.read(columns).during("data")?;
+    show_diagnostics(&[session.context.diagnostics, inputs.notes].concat(), None);
+    project::interpret(&inputs.rows, &model).try_for_each(|outputs| print(&rows::format(&outputs.during("data")?)))
 }
 
 fn print(text: &str) -> Result<(), Failure> {

@@ -8,7 +8,8 @@ use gaia_dialects::ir::Code;
 use gaia_dialects::{Result, error};
 use serde::Serialize;
 
-use crate::rows;
+use crate::project::{Difference, Events, golden};
+use crate::rows::{Columns, Reader, Spool};
 
 const RESULTS: &str = "hostsim_output/output.csv";
 /// A value may be off by this much of its own size, plus this much of the outputs' root mean square.
@@ -20,21 +21,17 @@ pub struct Verdict {
     events: usize,
     /// Absent if the C++ gave no results to compare.
     #[serde(flatten)]
-    errors: Option<Errors>,
+    errors: Option<Difference>,
+    /// From the user's golden file, if the project has its rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    golden_file: Option<Difference>,
     /// What went wrong.
     #[serde(skip_serializing_if = "Option::is_none")]
     message: Option<String>,
 }
 
-#[derive(Serialize)]
-struct Errors {
-    max_absolute_error: f64,
-    absolute_tolerance: f64,
-    relative_tolerance: f64,
-}
-
 /// An error means that the check could not be tried.
-pub fn verify(project: &Path, golden: &[Vec<f32>]) -> Result<Verdict> {
+pub fn verify(project: &Path, events: &Events) -> Result<Verdict> {
     let _span = tracing::info_span!("verify").entered();
     let compiler = std::env::var("HOSTSIM_CXX").unwrap_or_else(|_| "g++".to_owned());
     let run = |command: &mut Command| {
@@ -48,52 +45,48 @@ pub fn verify(project: &Path, golden: &[Vec<f32>]) -> Result<Verdict> {
     let made =
         run(Command::new("make").arg("hostsim").current_dir(project).env_remove("INPUT").env_remove("MAKEFLAGS"))?;
     let results = if made.status.success() {
-        rows::read(&project.join(RESULTS), golden.first().map_or(0, Vec::len)).map_err(|error| error.message())
+        let reader = Reader::open(&project.join(RESULTS), &Columns::any(events.interpreted.width()));
+        reader.and_then(Spool::collect).map_err(|error| error.message())
     } else {
         run(Command::new(compiler.split_whitespace().next().unwrap_or_default()).arg("--version"))?;
         Err(format!("make hostsim failed:\n{}", String::from_utf8_lossy(&made.stderr).trim_end()))
     };
-    Ok(results.map_or_else(|message| Verdict::failed(golden, message), |file| compare(&file.rows, golden)))
+    let mut verdict = match &results {
+        Ok(results) => compare(results, &events.interpreted)?,
+        Err(message) => Verdict::failed(&events.interpreted, message.clone()),
+    };
+    if let (Ok(results), Some(file), true) = (&results, events.adopted(), verdict.passed) {
+        let difference = Difference::between(results, &file.rows, golden::TOLERANCE)?;
+        verdict.message = difference.first_mismatch(&file.name);
+        (verdict.passed, verdict.golden_file) = (verdict.message.is_none(), Some(difference));
+    }
+    Ok(verdict)
 }
 
-fn compare(results: &[Vec<f32>], golden: &[Vec<f32>]) -> Verdict {
+fn compare(results: &Spool, golden: &Spool) -> Result<Verdict> {
     if results.len() != golden.len() {
-        return Verdict::failed(golden, format!("the C++ gave {} events", results.len()));
+        return Ok(Verdict::failed(golden, format!("the C++ gave {} events", results.len())));
     }
-    let finite = || golden.iter().flatten().filter(|value| value.is_finite());
-    let mean_square = finite().map(|&value| f64::from(value).powi(2)).sum::<f64>() / finite().count().max(1) as f64;
-    let absolute_tolerance = TOLERANCE * mean_square.sqrt();
-    let (mut max_absolute_error, mut message) = (0f64, None);
-    for (event, (results, golden)) in (1..).zip(results.iter().zip(golden)) {
-        for (column, (&got, &want)) in (1..).zip(results.iter().zip(golden)) {
-            if got == want || (got.is_nan() && want.is_nan()) {
-                continue;
-            }
-            let comparable = got.is_finite() && want.is_finite();
-            let error = if comparable { (f64::from(got) - f64::from(want)).abs() } else { f64::INFINITY };
-            max_absolute_error = max_absolute_error.max(error);
-            if message.is_none() && !(comparable && error <= absolute_tolerance + TOLERANCE * f64::from(want).abs()) {
-                message =
-                    Some(format!("output {column} of event {event} is {got:?}, but the interpreter gives {want:?}"));
-            }
-        }
-    }
-    let errors = Some(Errors { max_absolute_error, absolute_tolerance, relative_tolerance: TOLERANCE });
-    Verdict { passed: message.is_none(), events: golden.len(), errors, message }
+    let errors = Difference::between(results, golden, TOLERANCE)?;
+    let message = errors.first_mismatch("the interpreter");
+    Ok(Verdict { passed: message.is_none(), events: golden.len(), errors: Some(errors), golden_file: None, message })
 }
 
 impl Verdict {
-    fn failed(golden: &[Vec<f32>], message: String) -> Self {
-        Self { passed: false, events: golden.len(), errors: None, message: Some(message) }
+    fn failed(golden: &Spool, message: String) -> Self {
+        Self { passed: false, events: golden.len(), errors: None, golden_file: None, message: Some(message) }
     }
 }
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Verification {} on {} events", if self.passed { "passed" } else { "FAILED" }, self.events)?;
-        if let Some(Errors { max_absolute_error, absolute_tolerance, relative_tolerance }) = &self.errors {
+        if let Some(Difference { max_absolute_error, absolute_tolerance, relative_tolerance, .. }) = &self.errors {
             write!(f, ": the C++ differs from the interpreter by at most {max_absolute_error:.1e}")?;
             write!(f, " (allowed: {absolute_tolerance:.1e} + {relative_tolerance:.0e} * |value|)")?;
+        }
+        if let Some(difference) = &self.golden_file {
+            write!(f, ", and from the golden file by at most {:.1e}", difference.max_absolute_error)?;
         }
         self.message.iter().try_for_each(|message| write!(f, "\n{message}"))
     }
@@ -101,7 +94,12 @@ impl fmt::Display for Verdict {
 
 #[cfg(test)]
 mod tests {
-    use super::compare;
+    use super::{Spool, compare};
+
+    fn passes(results: &[Vec<f32>], golden: &[Vec<f32>]) -> bool {
+        let [results, golden] = [results, golden].map(|rows| Spool::collect(rows.iter().cloned().map(Ok)).unwrap());
+        compare(&results, &golden).unwrap().passed
+    }
 
     #[test]
     fn only_close_results_pass() {
@@ -109,11 +107,11 @@ mod tests {
         let with = |column: usize, value| {
             let mut results = golden.clone();
             results[0][column] = value;
-            compare(&results, &golden).passed
+            passes(&results, &golden)
         };
         assert!(with(0, 1.0) && with(0, 1.000_15));
         assert!(!with(0, 1.000_25) && !with(0, f32::NAN) && !with(0, f32::INFINITY));
         assert!(!with(1, 0.0) && !with(2, f32::MAX) && !with(2, f32::NEG_INFINITY));
-        assert!(!compare(&golden[..1], &golden).passed);
+        assert!(!passes(&golden[..1], &golden));
     }
 }

@@ -14,6 +14,7 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::{Files, GENERATED_FILES, LOG, MANIFEST};
+use crate::signals;
 
 const STAGING: &str = ".gaia-staging";
 /// Lists the generated files while the manifest is away, so that the next run can finish after a kill.
@@ -22,6 +23,8 @@ const JOURNAL: &str = ".gaia-incomplete.json";
 const ENTRY_POINTS: [&str; 3] = ["Makefile", "CMakeLists.txt", MANIFEST];
 /// gaia-ml writes a README but does not list it, so it may be the user's by now. It is kept under the second name.
 const SET_ASIDE: [&str; 2] = ["README.md", "README.gaia-ml.md"];
+
+type Changes<'n> = [Vec<&'n String>; 2];
 
 pub struct Destination<'a> {
     pub directory: &'a Path,
@@ -60,8 +63,12 @@ impl Destination<'_> {
         let set_aside = self.has_unlisted_readme(&generated).then_some(SET_ASIDE);
         self.refuse_clashes(files, |name| generated.contains(name) || set_aside.is_some_and(|[from, _]| from == name))?;
         let staging = self.directory.join(STAGING);
-        let outcome = self.replace(files, &generated, set_aside, &staging);
-        fs::remove_dir_all(staging).ok();
+        let staged = self.stage(files, &generated, &staging);
+        let outcome = signals::held_back(|| {
+            let outcome = staged.and_then(|changes| self.swap(changes, set_aside, &staging));
+            fs::remove_dir_all(&staging).ok();
+            outcome
+        });
         outcome.map_err(|cause| self.unwritable(cause))?;
         let note = |[from, to]: [&str; 2]| format!("the earlier {from} is kept as {to}");
         Ok(set_aside.map(|names| Diagnostic::new(Severity::Note, note(names))))
@@ -80,7 +87,7 @@ impl Destination<'_> {
         fs::create_dir_all(parent)?;
         let staging = tempfile::Builder::new().prefix(STAGING).tempdir_in(parent)?;
         let draft = staging.path().join("new");
-        files.iter().try_for_each(|(name, text)| write(&draft.join(name), text))?;
+        files.write(files.keys(), &draft)?;
         fs::rename(draft, target)
     }
 
@@ -133,17 +140,12 @@ impl Destination<'_> {
         Err(Error(refusals).help("move it, or choose another output directory").code(Code::CompileException))
     }
 
-    fn replace(
-        &self,
-        files: &Files,
-        generated: &BTreeSet<String>,
-        set_aside: Option<[&str; 2]>,
-        staging: &Path,
-    ) -> io::Result<()> {
+    /// Writes what is new below `staging`. Gives the files that leave and those that arrive, in order.
+    fn stage<'n>(&self, files: &'n Files, generated: &'n BTreeSet<String>, staging: &Path) -> io::Result<Changes<'n>> {
         // A file that stays the same keeps its time, and so make has less to rebuild.
         let changes = |name: &&String| {
-            let same = |text: &String| fs::read(self.directory.join(name)).is_ok_and(|old| old == text.as_bytes());
-            ENTRY_POINTS.contains(&name.as_str()) || !generated.contains(*name) || !files.get(*name).is_some_and(same)
+            let is_same = || generated.contains(*name) && files.is_same(name, &self.directory.join(name));
+            ENTRY_POINTS.contains(&name.as_str()) || !is_same()
         };
         let rank = |name: &&String| ENTRY_POINTS.iter().position(|entry| entry == name);
         let leaving = generated.iter().filter(changes).filter(|name| !self.is_input(name)).sorted_by_key(rank).rev();
@@ -151,11 +153,14 @@ impl Destination<'_> {
             (leaving.collect_vec(), files.keys().filter(changes).sorted_by_key(rank).collect_vec());
 
         fs::remove_dir_all(staging).ok();
-        let (old, new, journal) = (staging.join("old"), staging.join("new"), self.directory.join(JOURNAL));
-        arriving.iter().try_for_each(|name| write(&new.join(name), &files[*name]))?;
+        files.write(arriving.iter().copied(), &staging.join("new"))?;
         let names: BTreeSet<_> = generated.iter().chain(files.keys()).collect();
         write(&staging.join(JOURNAL), &json!({ GENERATED_FILES: names }).to_string())?;
+        Ok([leaving, arriving])
+    }
 
+    fn swap(&self, [leaving, arriving]: Changes, set_aside: Option<[&str; 2]>, staging: &Path) -> io::Result<()> {
+        let (old, new, journal) = (staging.join("old"), staging.join("new"), self.directory.join(JOURNAL));
         // Before the journal claims its name, so that no later run can take it for a generated file.
         let set_aside = set_aside.map(|names| names.map(|name| self.directory.join(name)));
         set_aside.iter().try_for_each(|[from, to]| fs::rename(from, to))?;
@@ -183,7 +188,8 @@ impl Destination<'_> {
     }
 
     fn unwritable(&self, cause: io::Error) -> Error {
-        error!("cannot write a project to {}: {}", self.directory.display(), cause.kind()).code(Code::CompileException)
+        let reason = cause.downcast::<Error>().map_or_else(|cause| cause.kind().to_string(), |error| error.message());
+        error!("cannot write a project to {}: {reason}", self.directory.display()).code(Code::CompileException)
     }
 }
 

@@ -116,3 +116,36 @@ fn a_replacement_that_was_cut_short_is_finished_by_the_next() {
     assert!(shell.tree("out").contains_key(Path::new("Makefile")));
     assert_same_files(&shell.tree("out"), &shell.tree("expected"));
 }
+
+#[test]
+fn a_disk_that_fills_while_events_stream_changes_nothing() {
+    let shell = Shell::new();
+    shell.ok(&format!("{HEADS} -o old"));
+    let before = shell.tree(".");
+    // The first limit stops the test vectors, and the second the temporary file of events.
+    for (events, reason) in [(40_000, "cannot write a project"), (120_000, "cannot keep the events")] {
+        shell.refuses(
+            &format!("trap '' XFSZ; ulimit -f 1024; {TINY} -o old --force --simulation-events {events}"),
+            reason,
+        );
+        assert_same_files(&shell.tree("."), &before);
+    }
+}
+
+#[test]
+fn a_signal_during_the_renames_waits_or_is_mended_by_the_next_run() {
+    let shell = Shell::new();
+    shell.ok(&format!("{TINY} -o expected"));
+    for signal in ["TERM", "KILL"] {
+        // An earlier project of so many files that the signal comes while they leave.
+        shell.ok(r#"rm -rf out; mkdir out; cd out; seq 3000 | xargs touch; echo "{\"generated_files\": [$(seq -s, -f '"%g"' 3000)]}" > manifest.json"#);
+        shell.run(&format!(
+            "$BIN/{TINY} -o out --force --search-effort 0.02 &
+             until [ -e out/.gaia-incomplete.json ] || ! kill -0 $!; do :; done; kill -{signal} $!; wait"
+        ));
+        if signal == "KILL" {
+            shell.ok(&format!("{TINY} -o out --force"));
+        }
+        assert_same_files(&shell.tree("out"), &shell.tree("expected"));
+    }
+}

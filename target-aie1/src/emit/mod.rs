@@ -4,6 +4,7 @@ mod body;
 mod graph;
 mod kernel;
 pub(crate) mod names;
+mod parts;
 mod sums;
 mod vectors;
 
@@ -49,6 +50,11 @@ pub struct Project {
 
 /// The project for a verified module that `aie1-place` has placed.
 pub fn emit(module: &Module, registry: &Registry, vectors: &TestVectors) -> Result<Project> {
+    emit_first(module, registry, vectors, 0)
+}
+
+/// As [`emit`], where `vectors` are only the first of `total` events. The caller writes every [`TestVectors::part`].
+pub fn emit_first(module: &Module, registry: &Registry, vectors: &TestVectors, total: usize) -> Result<Project> {
     let graph = Graph::new(module)?;
     verify_placement(&graph)?;
     let (mut files, (mut manifest, timing)) = (Files::new(), crate::report::describe_timed(module)?);
@@ -56,7 +62,7 @@ pub fn emit(module: &Module, registry: &Registry, vectors: &TestVectors) -> Resu
     for (index, kernel) in graph.kernels.iter().enumerate() {
         kernel::print(kernel, index, &mut files).map_err(|error| error.at(&kernel.op.location))?;
     }
-    let events = vectors.write(&graph, module, registry, &mut files)?;
+    let events = vectors.write(&graph, module, registry, &mut files)?.max(total);
 
     let mut data = graph::template_data(&graph)?;
     data["model"] = names::inert(module.model()?.attrs.optional(MODEL_NAME)?.unwrap_or("model")).into();

@@ -78,15 +78,13 @@ pub fn explore(flags: &ExploreFlags, options: Options, toolchain: &Toolchain) ->
     let explorer = Explorer { flags, job: &job, options: &options, metric: Metric::of(&options), progress: &progress };
     let mut exploration = explorer.run()?;
 
-    let mut files = Files::new();
+    let mut files = Files::default();
     for point in exploration.points.iter_mut().filter(|point| point.on_front && destination.is_some()) {
         let Ok(compiled) = &point.outcome else { continue };
         let folder =
             format!("{}_{}", point.request.precision, counted(compiled.figures.tiles, "tile").replace(' ', "_"));
         progress.now(&format!("Writing {folder}"));
-        files.extend(
-            job.project(&compiled.lowered)?.files.into_iter().map(|(name, text)| (format!("{folder}/{name}"), text)),
-        );
+        files.add_folder(&folder, job.project(&compiled.lowered)?.files);
         point.project = Some(folder);
     }
     let mut result = json!({

@@ -1,0 +1,183 @@
+//! The events of a NumPy array, along its first axis.
+
+use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
+
+use itertools::Itertools;
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
+use tempfile::SpooledTempFile;
+
+use super::{Rows, chunk_rows, spool, unreadable};
+use crate::ir::shape;
+use crate::{Error, Result, ensure, error};
+
+pub const MAGIC: &[u8] = b"\x93NUMPY";
+/// NumPy's own limit.
+const MAX_HEADER_BYTES: usize = 10_000;
+/// A header's brackets hold the keys, the shape and at most a few fields.
+const MAX_HEADER_DEPTH: usize = 4;
+
+pub struct Array<'r> {
+    name: String,
+    element: Element,
+    storage: Storage<'r>,
+    events: usize,
+    width: usize,
+    /// How many events have left the storage.
+    done: usize,
+    ready: std::vec::IntoIter<Vec<f32>>,
+}
+
+enum Storage<'r> {
+    ByEvent(Box<dyn Read + 'r>),
+    /// Fortran order, which a pandas frame's values have. `columns` says where each value of an event is stored.
+    ByColumn {
+        copy: SpooledTempFile,
+        columns: Vec<usize>,
+    },
+}
+
+struct Element {
+    bytes: usize,
+    big_endian: bool,
+    decode: fn(u64) -> f64,
+}
+
+impl<'r> Array<'r> {
+    pub fn new(name: &str, mut source: impl Read + 'r, width: usize) -> Result<Self> {
+        let header = header(&mut source).map_err(|cause| error!("{name} has a damaged .npy header: {cause}"))?;
+        let element = Element::of(&header.dtype()).ok_or_else(|| {
+            error!("{name} holds elements of type {}, not plain real numbers", header.dtype().descr())
+                .help("save array.astype('float32')")
+        })?;
+        let shape = header.shape().iter().map(|&size| size.try_into().unwrap_or(usize::MAX)).collect_vec();
+        let holds_event =
+            |axes: &[usize]| axes.iter().try_fold(1usize, |all, &size| all.checked_mul(size)) == Some(width);
+        let (events, event) = match &shape[..] {
+            [events, event @ ..] if holds_event(event) => (*events, event),
+            event if holds_event(event) => (1, event),
+            _ => {
+                let fault =
+                    error!("{name} has the shape ({}), but an event has {width} values", shape.iter().format(", "));
+                return Err(fault.help("the first axis counts the events, and the others hold one"));
+            }
+        };
+        ensure!(events > 0, "{name} holds no events");
+        let storage = match header.order() {
+            Order::C => Storage::ByEvent(Box::new(BufReader::new(source))),
+            Order::Fortran => {
+                let mut copy = spool::scratch();
+                let size = io::copy(&mut source, &mut copy).map_err(|cause| unreadable(name, cause))?;
+                if events.checked_mul(width * element.bytes).is_none_or(|needed| size < needed as u64) {
+                    return Err(truncated(name, events));
+                }
+                let strides = event.iter().scan(1, |stride, size| Some(std::mem::replace(stride, *stride * size)));
+                Storage::ByColumn { copy, columns: shape::offsets(event, &strides.collect_vec()).collect() }
+            }
+        };
+        Ok(Self { name: name.to_owned(), element, storage, events, width, done: 0, ready: Rows::new().into_iter() })
+    }
+
+    /// The next `count` events, as doubles.
+    fn load(&mut self, count: usize) -> io::Result<Vec<f64>> {
+        match &mut self.storage {
+            Storage::ByEvent(source) => self.element.read(source, count * self.width),
+            Storage::ByColumn { copy, columns } => {
+                let mut values = vec![0.0; count * self.width];
+                for (at, column) in columns.iter().enumerate() {
+                    copy.seek(SeekFrom::Start(((column * self.events + self.done) * self.element.bytes) as u64))?;
+                    let read = self.element.read(copy, count)?;
+                    values[at..].iter_mut().step_by(self.width).zip(read).for_each(|(slot, value)| *slot = value);
+                }
+                Ok(values)
+            }
+        }
+    }
+
+    fn refill(&mut self) -> Result<()> {
+        let count = chunk_rows(self.width).min(self.events - self.done);
+        let values = self.load(count).map_err(|cause| match cause.kind() {
+            io::ErrorKind::UnexpectedEof => truncated(&self.name, self.events),
+            _ => unreadable(&self.name, cause),
+        })?;
+        if let Some((at, value)) =
+            values.iter().find_position(|value| value.is_finite() && (**value as f32).is_infinite())
+        {
+            let (row, column) = (self.done + at / self.width + 1, at % self.width + 1);
+            return Err(error!("{}, row {row}, column {column}: {value:e} is too large for float32", self.name));
+        }
+        self.done += count;
+        let rows = values.chunks(self.width.max(1)).map(|row| row.iter().map(|&value| value as f32).collect());
+        self.ready = rows.collect_vec().into_iter();
+        Ok(())
+    }
+}
+
+impl Iterator for Array<'_> {
+    type Item = Result<Vec<f32>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.ready.len() == 0
+            && self.done < self.events
+            && let Err(error) = self.refill()
+        {
+            return Some(Err(error));
+        }
+        self.ready.next().map(Ok)
+    }
+}
+
+fn truncated(name: &str, events: usize) -> Error {
+    error!("{name} is truncated: its header promises {events} events")
+}
+
+/// The library trusts a header's length, nesting and sizes, so those are checked first.
+fn header(source: &mut impl Read) -> io::Result<NpyHeader> {
+    let mut take = |count: usize| {
+        let mut bytes = vec![0; count];
+        source.read_exact(&mut bytes).map(|()| bytes)
+    };
+    let start = take(MAGIC.len() + 2)?;
+    let size = take(if start[MAGIC.len()] == 1 { 2 } else { 4 })?;
+    let length = size.iter().rfold(0, |length, &byte| length << 8 | usize::from(byte));
+    if length > MAX_HEADER_BYTES {
+        return Err(io::Error::other("it is too long"));
+    }
+    let text = take(length)?;
+    let depths = text.iter().scan(0usize, |depth, byte| {
+        *depth = (*depth + usize::from(b"([{".contains(byte))).saturating_sub(b")]}".contains(byte).into());
+        Some(*depth)
+    });
+    let shape = String::from_utf8_lossy(&text).split_once("shape").map(|(_, rest)| rest.to_owned()).unwrap_or_default();
+    let sizes = shape.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse::<f64>().ok());
+    if depths.max() > Some(MAX_HEADER_DEPTH) || sizes.map(|size| size.max(1.0)).product::<f64>() > 1e18 {
+        return Err(io::Error::other("it describes no plain array"));
+    }
+    NpyHeader::from_reader(Cursor::new([start, size, text].concat()))
+}
+
+impl Element {
+    fn of(dtype: &DType) -> Option<Self> {
+        let DType::Plain(plain) = dtype else { return None };
+        let decode: fn(u64) -> f64 = match (plain.type_char(), plain.size_field()) {
+            (TypeChar::Float, 2) => |bits| half::f16::from_bits(bits as u16).into(),
+            (TypeChar::Float, 4) => |bits| f32::from_bits(bits as u32).into(),
+            (TypeChar::Float, 8) => f64::from_bits,
+            (TypeChar::Int, 1) => |bits| (bits as i8).into(),
+            (TypeChar::Int, 2) => |bits| (bits as i16).into(),
+            (TypeChar::Int, 4) => |bits| (bits as i32).into(),
+            (TypeChar::Int, 8) => |bits| bits as i64 as f64,
+            (TypeChar::Uint | TypeChar::Bool, 1 | 2 | 4 | 8) => |bits| bits as f64,
+            _ => return None,
+        };
+        Some(Self { bytes: plain.size_field() as usize, big_endian: plain.endianness() == Endianness::Big, decode })
+    }
+
+    fn read(&self, source: &mut impl Read, count: usize) -> io::Result<Vec<f64>> {
+        let mut bytes = vec![0; count * self.bytes];
+        source.read_exact(&mut bytes)?;
+        let append = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
+        let bits =
+            |bytes: &[u8]| if self.big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rfold(0, append) };
+        Ok(bytes.chunks(self.bytes).map(bits).map(self.decode).collect())
+    }
+}
