@@ -11,7 +11,7 @@ pub const MAX_SHIFT: usize = 62;
 
 /// The values of a storage type.
 pub fn range(elem: Elem) -> RangeInclusive<i64> {
-    match elem {
+    match elem.storage() {
         Elem::I8 => i8::MIN.into()..=i8::MAX.into(),
         Elem::U8 => 0..=u8::MAX.into(),
         Elem::I16 => i16::MIN.into()..=i16::MAX.into(),

@@ -9,6 +9,7 @@ pub mod kernel;
 pub mod loops;
 pub mod nn;
 pub mod onnx;
+pub mod qnn;
 pub mod rows;
 pub mod sched;
 
@@ -20,6 +21,7 @@ pub fn registry() -> ir::Registry {
     registry.add(builtin::dialect());
     registry.add(onnx::dialect());
     registry.add(nn::dialect());
+    registry.add(qnn::dialect());
     registry.add(loops::dialect());
     registry.add(sched::dialect());
     registry.add(kernel::dialect());

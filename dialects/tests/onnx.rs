@@ -39,7 +39,7 @@ fn recorded(model: &Path, kind: &str) -> Vec<Vec<f32>> {
 #[test]
 fn both_meanings_of_each_operator_agree_with_onnx_runtime() {
     let registry = registry();
-    for path in [models("."), models("operators"), models("forests")].concat() {
+    for path in [models("."), models("operators"), models("forests"), models("quantized")].concat() {
         let raw = import(&path, &fs::read(&path).unwrap()).unwrap();
         let reread = parse("printed", &raw.to_string()).unwrap();
         verify(&reread, &registry).unwrap();
@@ -73,7 +73,7 @@ fn a_damaged_file_is_refused_or_gives_a_valid_module() {
     let (registry, mut random, mut accepted) = (registry(), ChaCha8Rng::seed_from_u64(1), 0);
     // That one makes large constants on purpose, which would be slow 400 times over.
     let cases = models("cases").into_iter().filter(|path| !path.ends_with("invalid.onnx"));
-    for path in models("operators").into_iter().chain(models("forests")).chain(cases) {
+    for path in models("operators").into_iter().chain(models("forests")).chain(models("quantized")).chain(cases) {
         let original = fs::read(&path).unwrap();
         for _ in 0..400 {
             let mut bytes = original.clone();

@@ -13,6 +13,7 @@ mod options;
 mod pass;
 mod pipeline;
 pub mod plan;
+pub mod quantize;
 pub mod saturate;
 pub mod schedule;
 
@@ -28,6 +29,7 @@ pub fn registry() -> PassRegistry {
     registry.extend(saturate::passes());
     registry.add(forest_inputs::pass());
     registry.extend(cleanup::passes());
+    registry.extend(quantize::passes());
     registry.add(layout::pass());
     registry.add(nn_to_loop::pass());
     registry.extend(schedule::passes());

@@ -9,6 +9,7 @@ mod back_end {
     mod networks;
     mod placement;
     mod projects;
+    mod quantized;
     mod random_programs;
     mod requests;
     mod same_numbers;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::Layout;
+use super::{Layout, Quant};
 use crate::{Result, ensure};
 
 /// The most elements that one tensor may hold, so that no input can ask for unbounded memory.
@@ -23,6 +23,7 @@ pub enum Elem {
     I32,
     I48,
     I64,
+    Quant(Quant),
 }
 
 impl Elem {
@@ -38,6 +39,7 @@ impl Elem {
             Self::I32 => "i32",
             Self::I48 => "i48",
             Self::I64 => "i64",
+            Self::Quant(quant) => quant.storage().name(),
         }
     }
 
@@ -52,6 +54,7 @@ impl Elem {
             Self::F32 | Self::I32 => 4,
             Self::I48 => 6,
             Self::I64 => 8,
+            Self::Quant(quant) => quant.storage().bytes(),
         }
     }
 
@@ -65,13 +68,19 @@ impl Elem {
             Self::I32 => (value as i32).into(),
             Self::I48 => value << 16 >> 16,
             Self::F32 | Self::I64 => value,
+            Self::Quant(quant) => quant.storage().wrap(value),
         }
+    }
+
+    /// The plain type that holds its numbers.
+    pub fn storage(self) -> Self {
+        if let Self::Quant(quant) = self { quant.storage() } else { self }
     }
 }
 
 impl fmt::Display for Elem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
+        if let Self::Quant(quant) = self { quant.fmt(f) } else { f.write_str(self.name()) }
     }
 }
 

@@ -43,6 +43,11 @@ pub fn padded_positions(source: &[usize], attrs: &Attrs) -> Result<impl Iterator
     Ok(shape::offsets(source, &strides).map(move |offset| start + offset))
 }
 
+/// The float that a border holds for an integer. The greatest `i32` has none, and takes the next below.
+pub fn border_value(integer: i64) -> f32 {
+    (integer as f32).min((i32::MAX as f32).next_down())
+}
+
 /// Declares a dialect's padding.
 pub fn pad(name: &str) -> OpDef {
     OpDef::new(name, "x with a border of one value.")

@@ -39,7 +39,7 @@ pub fn reducer(attrs: &Attrs) -> Result<(&'static Function, f32)> {
     found.ok_or_else(|| error!("expected kind \"add\", \"max\" or \"min\", found \"{kind}\""))
 }
 
-fn reduced_shape(input: &[usize], attrs: &Attrs) -> Result<Vec<usize>> {
+pub(crate) fn reduced_shape(input: &[usize], attrs: &Attrs) -> Result<Vec<usize>> {
     let mut reduced = input.to_vec();
     for axis in attrs.get::<Vec<usize>>("axes")? {
         shape::check_axis(input, axis)?;

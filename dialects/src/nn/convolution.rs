@@ -5,7 +5,7 @@ use itertools::{Itertools, iproduct};
 use super::layout::{channels_last, layout_blind};
 use super::linear::{LANES, LAYER_OVERHEAD};
 use super::{CONV, PAD, POOL, Window, activation, apply, float_result, float_shape, reducer};
-use crate::ir::{Attrs, Example, OpDef, Tensor, Type};
+use crate::ir::{Attrs, Elem, Example, OpDef, Tensor, Type};
 use crate::{Result, attrs, bail, ensure, loops};
 
 /// The work of one more loop. It makes a layer cheaper without an axis of size 1 than with it, reshapes included.
@@ -52,12 +52,14 @@ pub fn ops() -> [OpDef; 3] {
     [channels_last(conv), channels_last(pool), layout_blind(pad)]
 }
 
-/// The window of an `nn.conv` or an `nn.pool`, and what its padding holds.
+/// The window of a convolution or a pool, and what its padding holds: for a quantised image, the stored integer.
 pub fn window(operands: &[Type], attrs: &Attrs) -> Result<(Window, f32)> {
-    match operands.get(1) {
-        Some(weights) => Ok((Window::read(weights.shape().get(2..).unwrap_or_default(), attrs)?, 0.0)),
-        None => pool_window(attrs),
-    }
+    let (window, filler) = match operands.get(1) {
+        Some(weights) => (Window::read(weights.shape().get(2..).unwrap_or_default(), attrs)?, 0.0),
+        None => pool_window(attrs)?,
+    };
+    let Some(Elem::Quant(quant)) = operands.first().map(Type::elem) else { return Ok((window, filler)) };
+    Ok((window, loops::border_value(quant.format().encode(filler))))
 }
 
 fn pool_window(attrs: &Attrs) -> Result<(Window, f32)> {
@@ -68,7 +70,7 @@ fn overhead(operands: &[Type]) -> u64 {
     LAYER_OVERHEAD + AXIS_OVERHEAD * operands[0].shape().len() as u64
 }
 
-fn conv_shape(types: &[Type], attrs: &Attrs) -> Result<Vec<usize>> {
+pub(crate) fn conv_shape(types: &[Type], attrs: &Attrs) -> Result<Vec<usize>> {
     activation(attrs)?;
     let (x, weights, bias) = (float_shape(&types[0])?, float_shape(&types[1])?, float_shape(&types[2])?);
     let positions = window(types, attrs)?.0.positions(x)?;
@@ -83,7 +85,7 @@ fn conv_shape(types: &[Type], attrs: &Attrs) -> Result<Vec<usize>> {
 fn eval_conv(operands: &[Tensor], attrs: &Attrs) -> Result<Vec<Tensor>> {
     let [x, weights, bias] = operands else { bail!("expected 3 operands") };
     let types = [x.ty(), weights.ty(), bias.ty()];
-    let (shape, windows) = (conv_shape(&types, attrs)?, window(&types, attrs)?.0.slide(x, 0.0)?);
+    let (shape, windows) = (conv_shape(&types, attrs)?, window(&types, attrs)?.0.slide(x.shape(), x.floats()?, 0.0)?);
     let (channels, outputs, per_group) = (x.shape()[1], shape[1], weights.shape()[1]);
     let (filters, bias, mut values) = (weights.floats()?.chunks(weights.count() / outputs), bias.floats()?, Vec::new());
     for (image, (output, filter)) in iproduct!(0..shape[0], filters.enumerate()) {
@@ -107,14 +109,15 @@ fn conv_example(image: &[usize], below: &mut dyn FnMut(usize) -> usize) -> Examp
     Example { operands: vec![weights, vec![outputs]], attrs: window.attrs() }
 }
 
-fn pool_shape(x: &[usize], attrs: &Attrs) -> Result<Vec<usize>> {
+pub(crate) fn pool_shape(x: &[usize], attrs: &Attrs) -> Result<Vec<usize>> {
     let positions = pool_window(attrs)?.0.positions(x)?;
     Ok([&x[..2], &positions].concat())
 }
 
 fn eval_pool(operands: &[Tensor], attrs: &Attrs) -> Result<Vec<Tensor>> {
     let (x, (function, identity)) = (&operands[0], reducer(attrs)?);
-    let (shape, windows) = (pool_shape(x.shape(), attrs)?, pool_window(attrs)?.0.slide(x, identity)?);
+    let (shape, windows) =
+        (pool_shape(x.shape(), attrs)?, pool_window(attrs)?.0.slide(x.shape(), x.floats()?, identity)?);
     let values = iproduct!(0..shape[0] * shape[1], &windows.starts)
         .map(|(plane, &start)| windows.elements(plane, start).fold(identity, function.apply));
     Ok(vec![Tensor::from_floats(&shape, values.collect())?])

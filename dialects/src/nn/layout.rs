@@ -5,7 +5,7 @@
 use itertools::Itertools;
 
 use super::{BORDER, PACK, REINTERPRET, UNPACK, window};
-use crate::ir::{Attrs, Border, Elem, Layout, OpDef, Tensor, Type, element_count, shape};
+use crate::ir::{Attrs, Border, Layout, OpDef, Tensor, Type, element_count, shape};
 use crate::{Result, ensure};
 
 pub fn ops() -> [OpDef; 4] {
@@ -13,13 +13,13 @@ pub fn ops() -> [OpDef; 4] {
     let pack = unchanged(PACK, "The same tensor, stored in another order.")
         .attr::<Vec<usize>>("order", "The order of the result's layout.")
         .infer(|types, attrs| {
-            let ty = Type::stored(borderless(&types[0])?, Elem::F32, attrs.get::<Vec<_>>("order")?.into())?;
+            let ty = Type::stored(borderless(&types[0])?, types[0].elem(), attrs.get::<Vec<_>>("order")?.into())?;
             ensure!(ty.is_packed(), "a tensor in row-major order comes from '{UNPACK}'");
             Ok(vec![ty])
         });
     let unpack = unchanged(UNPACK, "A packed tensor, stored in row-major order.").infer(|types, _| {
         ensure!(types[0].is_packed(), "expected a packed tensor, found {}", types[0]);
-        Ok(vec![Type::tensor(borderless(&types[0])?, Elem::F32)])
+        Ok(vec![Type::tensor(borderless(&types[0])?, types[0].elem())])
     });
     let border = unchanged(BORDER, "The same tensor, stored with the border that a convolution or pool reads.")
         .attr::<Vec<usize>>("low", "The border before each logical axis.")
@@ -27,7 +27,7 @@ pub fn ops() -> [OpDef; 4] {
         .attr::<f32>("value", "What the border holds.")
         .infer(|types, attrs| {
             let layout = Layout { border: Some(Border::read(attrs)?), ..types[0].layout() };
-            Ok(vec![Type::stored(borderless(&types[0])?, Elem::F32, layout)?])
+            Ok(vec![Type::stored(borderless(&types[0])?, types[0].elem(), layout)?])
         });
     let reinterpret = OpDef::new(REINTERPRET, "The same memory under another shape and order. No element moves.")
         .operands(&["x"])
@@ -42,7 +42,7 @@ pub fn ops() -> [OpDef; 4] {
                 types[0]
             );
             ensure!(element_count(&to)? == types[0].count(), "cannot reinterpret {from:?} as {to:?}");
-            Ok(vec![Type::stored(&to, Elem::F32, attrs.get::<Vec<_>>("order")?.into())?])
+            Ok(vec![Type::stored(&to, types[0].elem(), attrs.get::<Vec<_>>("order")?.into())?])
         })
         .eval(|x, attrs| {
             let (to, layout) = (attrs.get::<Vec<usize>>("shape")?, Layout::from(attrs.get::<Vec<_>>("order")?));
@@ -57,9 +57,9 @@ pub fn store(x: &Tensor, layout: &Layout) -> Result<Tensor> {
     x.reshaped(&x.shape().iter().copied().pad_using(layout.order.len(), |_| 1).collect_vec())?.transposed(&layout.order)
 }
 
-/// The shape of a tensor of `f32`, packed or not, that has no border.
+/// The shape of a tensor, packed or not, that has no border.
 fn borderless(ty: &Type) -> Result<&[usize]> {
-    super::float_shape(&ty.unpacked())?;
+    ty.unpacked().tensor_shape()?;
     ensure!(ty.layout().border.is_none(), "only a convolution or a pool reads a border, as of {ty}");
     Ok(ty.shape())
 }

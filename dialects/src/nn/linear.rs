@@ -50,7 +50,7 @@ fn product_cost(a: &Type, result: &Type) -> u64 {
     rows * outputs.next_multiple_of(LANES) * depth + LAYER_OVERHEAD
 }
 
-fn product_shape(a: &[usize], b: &[usize]) -> Result<Vec<usize>> {
+pub(crate) fn product_shape(a: &[usize], b: &[usize]) -> Result<Vec<usize>> {
     let ([a_batch @ .., rows, a_depth], [b_batch @ .., b_depth, columns]) = (a, b) else {
         bail!("expected operands of two or more axes, found {a:?} and {b:?}");
     };
@@ -80,11 +80,14 @@ fn product(a: &Tensor, b: &Tensor) -> Result<Tensor> {
 }
 
 fn infer_dense(types: &[Type], attrs: &Attrs) -> Result<Vec<Type>> {
-    activation(attrs)?;
+    activation(attrs).and_then(|_| float_result(&dense_shape(types)?))
+}
+
+pub(crate) fn dense_shape(types: &[Type]) -> Result<Vec<usize>> {
     let (x, weights, bias) = (float_shape(&types[0])?, float_shape(&types[1])?, float_shape(&types[2])?);
     match (x, weights, bias) {
         ([rows @ .., depth], [inputs, outputs], [biases]) if depth == inputs && outputs == biases => {
-            float_result(&[rows, bias].concat())
+            Ok([rows, bias].concat())
         }
         _ => bail!("expected shapes [..., K], [K, N] and [N], found {x:?}, {weights:?} and {bias:?}"),
     }

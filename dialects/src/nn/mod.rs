@@ -7,10 +7,14 @@ mod linear;
 mod views;
 mod window;
 
+pub(crate) use arithmetic::reduced_shape;
 pub use arithmetic::{apply, reducer};
 pub use convolution::window;
+pub(crate) use convolution::{conv_shape, pool_shape};
 pub use layout::{border_read, store};
+pub(crate) use layout::{channels_last, layout_blind};
 pub use linear::activation;
+pub(crate) use linear::{dense_shape, product_shape};
 pub use window::{MAX_SPATIAL_AXES, Window};
 
 use crate::ir::{Dialect, Elem, OpDef, Region, Tensor, Type};
@@ -25,6 +29,7 @@ pub const PACK: &str = "nn.pack";
 pub const UNPACK: &str = "nn.unpack";
 pub const BORDER: &str = "nn.border";
 pub const REINTERPRET: &str = "nn.reinterpret";
+pub const QUANTIZER: &str = "nn.quantizer";
 pub const OPAQUE: &str = "nn.opaque";
 
 pub fn dialect() -> Dialect {
@@ -40,6 +45,7 @@ pub fn dialect() -> Dialect {
     ops.extend(linear::ops());
     ops.extend(convolution::ops());
     ops.extend(arithmetic::ops().map(layout::layout_blind));
+    ops.push(crate::qnn::quantizer(QUANTIZER));
     ops.extend(views::ops());
     ops.extend(layout::ops());
     Dialect { name: "nn", summary: "Tensor operations with static shapes. Equality saturation works here.", ops }

@@ -3,7 +3,7 @@
 use itertools::{Itertools, izip};
 
 use crate::ir::shape::{self, offsets};
-use crate::ir::{Attrs, OpDef, Tensor, element_count};
+use crate::ir::{Attrs, OpDef, element_count};
 use crate::{Result, attrs, ensure};
 
 /// Length, area or volume.
@@ -83,12 +83,12 @@ impl Window {
     }
 
     /// Every window of every channel, with `filler` for the padding.
-    pub(super) fn slide(&self, image: &Tensor, filler: f32) -> Result<Windows> {
-        let (positions, padded) = (self.positions(image.shape())?, self.padded(image.shape()));
+    pub(crate) fn slide<T: Copy>(&self, image: &[usize], elements: &[T], filler: T) -> Result<Windows<T>> {
+        let (positions, padded) = (self.positions(image)?, self.padded(image));
         let strides = shape::strides(&padded);
         let scaled = |by: &[usize]| strides[2..].iter().zip(by).map(|(stride, by)| stride * by).collect_vec();
         let (corner, mut values) = (scaled(&self.low).iter().sum::<usize>(), vec![filler; padded.iter().product()]);
-        offsets(image.shape(), &strides).zip(image.floats()?).for_each(|(at, &value)| values[corner + at] = value);
+        offsets(image, &strides).zip(elements).for_each(|(at, &value)| values[corner + at] = value);
         let starts = offsets(&positions, &scaled(&self.strides)).collect();
         let taps = offsets(&self.kernel, &scaled(&self.dilations)).collect();
         Ok(Windows { values, plane: strides[1], starts, taps })
@@ -107,16 +107,16 @@ impl Window {
 }
 
 /// A padded image, as planes of one channel each.
-pub(super) struct Windows {
-    values: Vec<f32>,
+pub(crate) struct Windows<T> {
+    values: Vec<T>,
     plane: usize,
     /// Where each window starts in a plane.
     pub starts: Vec<usize>,
     pub taps: Vec<usize>,
 }
 
-impl Windows {
-    pub fn elements(&self, plane: usize, start: usize) -> impl Iterator<Item = f32> {
+impl<T: Copy> Windows<T> {
+    pub fn elements(&self, plane: usize, start: usize) -> impl Iterator<Item = T> {
         self.taps.iter().map(move |tap| self.values[plane * self.plane + start + tap])
     }
 }

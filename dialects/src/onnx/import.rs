@@ -6,6 +6,7 @@ use super::file::plain_domain;
 use super::input_shape::Symbols;
 use super::integers::{Integers, as_floats};
 use super::operator::{OPSET, Operator, Role};
+use super::operators::{QONNX_DOMAINS, SOFTMAX_OPSET};
 use super::tensors::TensorReader;
 use super::{CONSTANT, InputShape, Model, attributes, flatten, operators, proto};
 use crate::builtin::{self, INPUT_NAMES, MODEL_NAME, OUTPUT_NAMES, RETURN};
@@ -203,7 +204,9 @@ impl<'m> Importer<'m, '_> {
     }
 
     fn import_known(&mut self, operator: &Operator, node: &'m proto::Node, location: &Location) -> Outcome<'m> {
-        let Some(opset) = self.model.opset(operator.domain) else {
+        // Exporters of QONNX often leave its domain out of the imports.
+        let implied = (operator.domain == QONNX_DOMAINS[0]).then_some(1);
+        let Some(opset) = self.model.opset(operator.domain).or(implied) else {
             let domain = if operator.domain.is_empty() { "the default domain" } else { operator.domain };
             let error = error!("the model imports no opset for {domain}").code(Code::CompileException);
             return Err(error.help("the file may be truncated; export it again"));
@@ -213,6 +216,9 @@ impl<'m> Importer<'m, '_> {
             return Err(message.help("upgrade the model with onnx.version_converter").code(Code::UnsupportedOp));
         }
         let mut attrs = attributes::read_all(node, &operator.unrounded, &mut self.tensors)?;
+        if let Some(own) = attrs.remove(OPSET) {
+            attrs.set(if operator.name == "QLinearSoftmax" { SOFTMAX_OPSET } else { OPSET }, own);
+        }
         operator.check_attributes(&attrs, opset)?;
         attrs.set(OPSET, opset);
         (operator.count_outputs)(present(&node.outputs).len(), &mut attrs)?;
@@ -221,9 +227,8 @@ impl<'m> Importer<'m, '_> {
         }
 
         let (mut names, mut types, mut constants) = (Vec::new(), Vec::new(), Vec::new());
-        let variadic = operator.inputs.last().filter(|input| matches!(input.role, Role::Variadic));
         for (index, name) in present(&node.inputs).iter().enumerate() {
-            let Some(input) = operator.inputs.get(index).or(variadic) else {
+            let Some(input) = operator.input_at(index) else {
                 bail!("expected at most {index} inputs, found {}", node.inputs.len());
             };
             if name.is_empty() {
@@ -236,6 +241,14 @@ impl<'m> Importer<'m, '_> {
                 ensure!(attrs.raw(input.name).is_none(), "'{}' is both an attribute and an input", input.name);
                 let constant = slot.constant().ok_or_else(|| must_be_constant(input.name))?;
                 attrs.set(input.name, convert(constant).map_err(|error| error.context(input.name))?);
+                continue;
+            }
+            if let Role::Listed = input.role {
+                let constant = as_floats(slot.constant().ok_or_else(|| must_be_constant(input.name))?)?;
+                ensure!(constant.count() == 1, "'{}' must be one value, not {}", input.name, constant.ty());
+                let earlier = attrs.optional(input.name)?.unwrap_or(Tensor::splat(&[0], 0.0)?);
+                let listed = [earlier.floats()?, constant.floats()?].concat();
+                attrs.set(input.name, Tensor::from_floats(&[listed.len()], listed)?);
                 continue;
             }
             if let (Role::Either, Some(constant)) = (input.role, slot.constant()) {
@@ -415,7 +428,12 @@ impl<'m> Importer<'m, '_> {
 }
 
 fn built_in(node: &proto::Node) -> Option<&'static Operator> {
-    operators::find(node.op_type()).filter(|operator| operator.domain == plain_domain(node.domain()))
+    let domain = match (plain_domain(node.domain()), node.op_type()) {
+        (domain, _) if QONNX_DOMAINS.contains(&domain) => QONNX_DOMAINS[0],
+        ("com.microsoft", "QuantizeLinear" | "DequantizeLinear") => "",
+        (domain, _) => domain,
+    };
+    operators::find(node.op_type()).filter(|operator| operator.domain == domain)
 }
 
 /// Names without the absent ones at the end.

@@ -117,6 +117,7 @@ impl<'m> Integers<'m> {
         let (made, count, converts) = match node.op_type() {
             "ArgMax" | "ArgMin" | "TreeEnsembleClassifier" | "LinearClassifier" => (Kind::Wide, 1, false),
             _ if !reads && !varies => return Ok(false),
+            "QLinearConcat" => return Ok(true),
             predicate if PREDICATES.contains(&predicate) => (Kind::Boolean, 1, true),
             "Where" => (kind(1), 1, true),
             "Cast" => {
@@ -132,6 +133,7 @@ impl<'m> Integers<'m> {
             "Shape" | "Size" | "TreeEnsembleRegressor" | "LinearRegressor" | "Scaler" | "Normalizer" => {
                 return Ok(false);
             }
+            name if matches!(name, "DequantizeLinear" | "QGemm") || name.starts_with("QLinear") => return Ok(false),
             "Pow" if kind(0) == Kind::Float => return Ok(false),
             "ArrayFeatureExtractor" => {
                 (attrs.optional::<Tensor>("X")?.map_or(kind(0), |table| Kind::of(table.elem())), 1, false)

@@ -33,6 +33,8 @@ pub enum Role {
     Constant(fn(&Tensor) -> Result<Attr>),
     /// The attribute of the same name if it is constant, else an operand.
     Either,
+    /// A constant number that follows each variadic operand. The attribute of the same name lists them.
+    Listed,
 }
 
 pub struct Input {
@@ -122,6 +124,10 @@ impl Operator {
         Self { domain: ML_DOMAIN, ..Self::new(name, summary, operands) }
     }
 
+    pub fn in_domain(self, domain: &'static str) -> Self {
+        Self { domain, ..self }
+    }
+
     pub fn input(mut self, name: &'static str, role: Role) -> Self {
         self.inputs.push(Input { name, role });
         self
@@ -154,6 +160,19 @@ impl Operator {
     /// The next input, which is an attribute if it is constant.
     pub fn operand_or_constant(self, name: &'static str, summary: &'static str) -> Self {
         self.input(name, Role::Either).attr_in::<Tensor>(0..0, name, summary)
+    }
+
+    /// The next input, which is one constant number for each variadic operand.
+    pub fn listed(self, name: &'static str, summary: &'static str) -> Self {
+        self.input(name, Role::Listed).attr_in::<Tensor>(0..0, name, summary)
+    }
+
+    /// What a node's input is. The inputs from a variadic one on repeat.
+    pub fn input_at(&self, index: usize) -> Option<&Input> {
+        match self.inputs.iter().position(|input| matches!(input.role, Role::Variadic)) {
+            Some(first) if index > first => self.inputs.get(first + (index - first) % (self.inputs.len() - first)),
+            _ => self.inputs.get(index),
+        }
     }
 
     /// An attribute that is a tensor of floats, or of doubles that must not be rounded yet.
@@ -247,7 +266,7 @@ impl Operator {
             match input.role {
                 Role::Operand | Role::TypeOnly => def.operands.push(input.name),
                 Role::Optional | Role::Either | Role::Variadic => def.variadic = Some(input.name),
-                Role::Constant(_) => {}
+                Role::Constant(_) | Role::Listed => {}
             }
         }
         self.lower.is_some().then(|| self.with_attributes(def))
@@ -262,7 +281,7 @@ impl Operator {
             Role::Operand | Role::TypeOnly => (least + 1, most + 1),
             Role::Optional | Role::Either => (least, most + 1),
             Role::Variadic => (least + 1, usize::MAX),
-            Role::Constant(_) => (least, most),
+            Role::Constant(_) | Role::Listed => (least, most),
         });
         ensure!(found >= least, "expected at least {least} inputs, found {found}");
         ensure!(found <= most, "expected at most {most} inputs, found {found}");

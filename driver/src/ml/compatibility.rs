@@ -20,15 +20,10 @@ const fn refused(name: &'static str, neutral: &'static [&'static str], reason: &
     Flag { name, neutral, reason }
 }
 
-const FLOAT_ONLY: &str = "GAIA generates float32 kernels only";
-
 /// The one flag here that takes no value.
 const NO_SHAPE_INFERENCE: &str = "no-shape-inference";
 
 const FLAGS: &[Flag] = &[
-    refused("quantize", &["float32"], FLOAT_ONLY),
-    refused("schedule-dtype", &["float32"], FLOAT_ONLY),
-    refused("calibration-data", &[], FLOAT_ONLY),
     refused("preferred-ii-us", &[], "--target-latency-us sets an interval to aim for"),
     refused("calibration-db", &[], "GAIA reads no measurements; its latencies are modelled"),
     refused(NO_SHAPE_INFERENCE, &[], "GAIA needs every shape, and infers them itself"),

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use gaia_dialects::ir::{Diagnostic, Module};
 use gaia_dialects::onnx::Model;
 use gaia_passes::Options;
+use gaia_passes::quantize::Accuracy;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -45,7 +46,7 @@ pub fn compile(flags: &CompileFlags, options: Options, toolchain: &Toolchain) ->
     }
     if flags.verify {
         let progress = Progress::start("Building the C++ and running it");
-        let verdict = verify::verify(&flags.output, &project.events).during("verify")?;
+        let verdict = verify::verify(&flags.output, &project.events, project.accuracy.as_ref()).during("verify")?;
         drop(progress);
         if !flags.json {
             print(&format!("{verdict}\n"))?;
@@ -98,12 +99,14 @@ pub struct Project {
     log: String,
     notes: Vec<Diagnostic>,
     events: Events,
+    accuracy: Option<Accuracy>,
 }
 
 impl Job<'_> {
     /// Runs the pipeline, and tells `now` what it is doing.
     pub fn lower(&self, options: Options, now: &dyn Fn(&str)) -> Result<Lowered, Failure> {
-        let mut session = Session::start(self.model, &self.flags.import, options.clone(), self.toolchain)?;
+        let offered = self.events.offered_to(options.clone());
+        let mut session = Session::start(self.model, &self.flags.import, offered, self.toolchain)?;
         now("Simplifying the model");
         session.advance_to("math")?;
         let math = session.module.clone();
@@ -125,10 +128,12 @@ impl Job<'_> {
         let provenance = json!({ "model_sha256": sha256(model.bytes()) });
         let known = json!({ "model_name": model.name(), "provenance": provenance, "schedule": { "options": given } });
         merge(&mut draft.manifest, known);
+        let accuracy = Accuracy::of(&lowered.math).during("emit")?;
         let notes = [&lowered.notes[..], &events.notes].concat();
         let log = [
             format!("Model: {}\n", model.name().escape_debug()),
             layer_summary(&lowered.math),
+            accuracy.iter().map(Accuracy::to_string).collect(),
             hardware_summary(&draft.manifest),
             draft.report.kernel_summary(&draft.manifest),
             events.summary(),
@@ -138,7 +143,7 @@ impl Job<'_> {
         draft.report.describe(&lowered.math, &notes);
         let report = draft.report.clone();
         let (files, manifest) = draft.finish(&log);
-        Ok(Project { files, manifest, report, log, notes, events })
+        Ok(Project { files, manifest, report, log, notes, events, accuracy })
     }
 
     /// Every file that the compilation may read. Any option's value could name one.

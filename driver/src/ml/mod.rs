@@ -51,6 +51,7 @@ fn run(flags: &RunFlags, options: Options, toolchain: &Toolchain) -> Result<(), 
         let refusal = error!("--engine mlir runs stage '{MLIR_STAGE}', not '{}'", flags.stage);
         return Err(refusal.help("leave out --stage")).during("options");
     }
+    let options = flags.events.offered_to(options);
     let mut session = Session::start(&flags.model.open()?, &flags.model.import, options, toolchain)?;
     session.advance_to(&flags.stage)?;
     gaia_passes::front_end::check_supported(&session.module).during(&flags.stage)?;

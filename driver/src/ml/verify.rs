@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 
 use gaia_dialects::ir::Code;
 use gaia_dialects::{Result, error};
+use gaia_passes::quantize::Accuracy;
 use serde::Serialize;
 
 use crate::project::{Difference, Events, golden};
@@ -31,7 +32,7 @@ pub struct Verdict {
 }
 
 /// An error means that the check could not be tried.
-pub fn verify(project: &Path, events: &Events) -> Result<Verdict> {
+pub fn verify(project: &Path, events: &Events, accuracy: Option<&Accuracy>) -> Result<Verdict> {
     let _span = tracing::info_span!("verify").entered();
     let compiler = std::env::var("HOSTSIM_CXX").unwrap_or_else(|_| "g++".to_owned());
     let run = |command: &mut Command| {
@@ -52,7 +53,7 @@ pub fn verify(project: &Path, events: &Events) -> Result<Verdict> {
         Err(format!("make hostsim failed:\n{}", String::from_utf8_lossy(&made.stderr).trim_end()))
     };
     let mut verdict = match &results {
-        Ok(results) => compare(results, &events.interpreted)?,
+        Ok(results) => compare(results, &events.interpreted, accuracy)?,
         Err(message) => Verdict::failed(&events.interpreted, message.clone()),
     };
     if let (Ok(results), Some(file), true) = (&results, events.adopted(), verdict.passed) {
@@ -63,11 +64,14 @@ pub fn verify(project: &Path, events: &Events) -> Result<Verdict> {
     Ok(verdict)
 }
 
-fn compare(results: &Spool, golden: &Spool) -> Result<Verdict> {
+/// Integers must agree to the bit. Where floats are rounded to integers on the tiles, some may land a step apart.
+fn compare(results: &Spool, golden: &Spool, accuracy: Option<&Accuracy>) -> Result<Verdict> {
     if results.len() != golden.len() {
         return Ok(Verdict::failed(golden, format!("the C++ gave {} events", results.len())));
     }
-    let errors = Difference::between(results, golden, TOLERANCE)?;
+    let tolerance = if accuracy.is_some_and(|accuracy| accuracy.all_integer) { 0.0 } else { TOLERANCE };
+    let allowance = accuracy.map_or(0.0, |accuracy| accuracy.rounding_tolerance);
+    let errors = Difference::with_allowance(results, golden, tolerance, allowance)?;
     let message = errors.first_mismatch("the interpreter");
     Ok(Verdict { passed: message.is_none(), events: golden.len(), errors: Some(errors), golden_file: None, message })
 }
@@ -94,11 +98,13 @@ impl fmt::Display for Verdict {
 
 #[cfg(test)]
 mod tests {
+    use gaia_passes::quantize::{Accuracy, ModelAccuracy};
+
     use super::{Spool, compare};
 
     fn passes(results: &[Vec<f32>], golden: &[Vec<f32>]) -> bool {
         let [results, golden] = [results, golden].map(|rows| Spool::collect(rows.iter().cloned().map(Ok)).unwrap());
-        compare(&results, &golden).unwrap().passed
+        compare(&results, &golden, None).unwrap().passed
     }
 
     #[test]
@@ -113,5 +119,18 @@ mod tests {
         assert!(!with(0, 1.000_25) && !with(0, f32::NAN) && !with(0, f32::INFINITY));
         assert!(!with(1, 0.0) && !with(2, f32::MAX) && !with(2, f32::NEG_INFINITY));
         assert!(!passes(&golden[..1], &golden));
+    }
+
+    #[test]
+    fn integers_must_be_equal_and_mixed_graphs_within_their_steps() {
+        let model =
+            ModelAccuracy { relative_rms_error: 0.0, max_absolute_error: 0.0, changed_classifications: 0, events: 1 };
+        let passes = |value, all_integer, rounding_tolerance| {
+            let accuracy = Accuracy { model: model.clone(), layers: Vec::new(), all_integer, rounding_tolerance };
+            let [result, golden] = [value, 1.0].map(|value| Spool::collect([Ok(vec![value])].into_iter()).unwrap());
+            compare(&result, &golden, Some(&accuracy)).unwrap().passed
+        };
+        assert!(passes(1.0, true, 0.0) && !passes(1f32.next_up(), true, 0.0));
+        assert!(passes(1.02, false, 0.02) && !passes(1.03, false, 0.02));
     }
 }

@@ -23,13 +23,18 @@ struct Mismatch {
 impl Difference {
     /// A value may be off by `tolerance` of its own size, plus as much of the expected values' root mean square.
     pub fn between(results: &Spool, expected: &Spool, tolerance: f64) -> Result<Self> {
+        Self::with_allowance(results, expected, tolerance, 0.0)
+    }
+
+    /// As [`Self::between`], and a value may be off by `allowance` more.
+    pub fn with_allowance(results: &Spool, expected: &Spool, tolerance: f64, allowance: f64) -> Result<Self> {
         let (mut squares, mut count) = (0.0, 0usize);
         for row in expected.rows() {
             for value in row?.into_iter().filter(|value| value.is_finite()) {
                 (squares, count) = (squares + f64::from(value).powi(2), count + 1);
             }
         }
-        let absolute_tolerance = tolerance * (squares / count.max(1) as f64).sqrt();
+        let absolute_tolerance = tolerance * (squares / count.max(1) as f64).sqrt() + allowance;
         let (mut max_absolute_error, mut first) = (0f64, None);
         for (event, (results, expected)) in (1..).zip(results.rows().zip(expected.rows())) {
             for (column, (got, want)) in (1..).zip(results?.into_iter().zip(expected?)) {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use gaia_dialects::ir::{Code, Diagnostic, Interpreter, Module, Registry};
 use gaia_dialects::rows::{self, Columns, Reader, Spool, chunk_rows};
 use gaia_dialects::{Result, error};
+use gaia_passes::Options;
 use gaia_target_aie1::TestVectors;
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
@@ -50,6 +51,13 @@ pub struct Events {
 }
 
 impl EventFlags {
+    /// Lets quantisation calibrate on the data file.
+    pub fn offered_to(&self, mut options: Options) -> Options {
+        self.data_file.iter().for_each(|path| options.push("data-file", path.display()));
+        self.columns.iter().for_each(|name| options.push("columns", name));
+        options
+    }
+
     pub fn evaluate(&self, module: &Module, registry: &Registry) -> Result<Events> {
         Events::new(self.read(Columns::of_model(module.model()?)?)?, &Interpreter::new(module, registry)?)
     }

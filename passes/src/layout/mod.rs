@@ -9,7 +9,7 @@ mod report;
 
 use gaia_dialects::elementwise::Function;
 use gaia_dialects::ir::{Builder, Elem, Layout, Op, Region, Value, ValueMap, convert_region, shape, types_of};
-use gaia_dialects::{Result, attrs, nn};
+use gaia_dialects::{Result, attrs, nn, qnn};
 use itertools::Itertools;
 
 use self::flatten::Shuffles;
@@ -24,7 +24,7 @@ pub fn pass() -> PassDef {
         let mut conversions = Vec::new();
         for function in module.functions_mut() {
             for body in function.regions.iter_mut().filter(|body| has_images(body)) {
-                let mut assigner = Assigner::default();
+                let mut assigner = Assigner { outputs: body.yielded().to_vec(), ..Assigner::default() };
                 convert_region(body, context.registry, |op, builder| assigner.convert(op, builder))?;
                 eliminate_dead(body, context.registry);
             }
@@ -37,23 +37,26 @@ pub fn pass() -> PassDef {
 }
 
 fn has_images(body: &Region) -> bool {
-    body.ops.iter().any(|op| matches!(&*op.name, nn::CONV | nn::POOL)) || nn::has_packed(body)
+    body.ops.iter().any(|op| matches!(&*op.name, nn::CONV | nn::POOL | qnn::CONV | qnn::POOL)) || nn::has_packed(body)
 }
 
 fn is_elementwise(op: &Op) -> bool {
-    op.dialect() == "nn" && Function::named(op.mnemonic()).is_some()
+    let converts = matches!(&*op.name, qnn::QUANTIZE | qnn::DEQUANTIZE | qnn::REQUANTIZE | qnn::CAST);
+    converts || (matches!(op.dialect(), "nn" | "qnn") && Function::named(op.mnemonic()).is_some())
 }
 
 #[derive(Default)]
 struct Assigner {
     forms: Forms,
     shuffles: Shuffles,
+    outputs: Vec<Value>,
 }
 
 impl Assigner {
     /// The operands are in the layouts in which they were made.
     fn convert(&mut self, op: &mut Op, builder: &mut Builder) -> Result<Option<Vec<Value>>> {
-        let floats = op.operands.iter().all(|value| value.ty().elem() == Elem::F32 && value.ty().count() > 0);
+        let is_real = |value: &Value| matches!(value.ty().elem(), Elem::F32 | Elem::Quant(_)) || op.dialect() == "qnn";
+        let reals = op.operands.iter().all(|value| is_real(value) && value.ty().count() > 0);
         let value = match &*op.name {
             nn::CONSTANT => self.forms.constant(builder, op.attrs.get("value")?)?,
             // Conversions are made where they are needed, which is how pairs cancel.
@@ -62,16 +65,21 @@ impl Assigner {
                 let x = self.forms.stored_as(builder, &op.operands[0], &op.attrs.get::<Vec<_>>("from")?.into())?;
                 self.forms.reinterpret(builder, &x, op.result()?.shape(), &op.result()?.ty().layout())?
             }
-            nn::CONV | nn::POOL => self.window(op, builder)?,
-            "nn.transpose" | "nn.reshape" if floats => self.view(op, builder)?,
-            "nn.dense" | "nn.matmul" => match self.shuffles.fold_into_weights(op, &mut self.forms, builder)? {
-                Some(value) => value,
-                None => return self.unpack_operands(op, builder),
-            },
-            nn::PAD | "nn.concat" | "nn.slice" | "nn.reduce" | "nn.softmax" | "nn.log_softmax" if floats => {
+            // The host converts an output, so it must be in row-major order by then.
+            qnn::DEQUANTIZE if self.outputs.contains(op.result()?) => return self.unpack_operands(op, builder),
+            nn::CONV | nn::POOL | qnn::CONV | qnn::POOL => self.window(op, builder)?,
+            "nn.transpose" | "nn.reshape" if reals => self.view(op, builder)?,
+            "nn.dense" | "nn.matmul" | qnn::DENSE => {
+                match self.shuffles.fold_into_weights(op, &mut self.forms, builder)? {
+                    Some(value) => value,
+                    None => return self.unpack_operands(op, builder),
+                }
+            }
+            nn::PAD | "nn.concat" | "nn.slice" | "nn.reduce" | "nn.softmax" | "nn.log_softmax" if reals => {
                 self.blind(op, builder)?
             }
-            _ if is_elementwise(op) && floats => self.blind(op, builder)?,
+            qnn::REDUCE | qnn::SOFTMAX if reals => self.blind(op, builder)?,
+            _ if is_elementwise(op) && reals => self.blind(op, builder)?,
             _ => return self.unpack_operands(op, builder),
         };
         self.shuffles.follow(op, &value, &mut self.forms, builder)?;

@@ -1,15 +1,17 @@
 //! Lowers `nn` to `loop`: arithmetic becomes nests, and data movement becomes views.
 
+mod integer;
 mod packed;
 mod window;
 
 use gaia_dialects::elementwise::Function;
+use gaia_dialects::fixed_point::STORAGE_TYPES;
 use gaia_dialects::ir::{
     AffineExpr, AffineMap, Builder, Code, Elem, Op, Registry, Tensor, Type, Value, ValueMap, convert_region, shape,
     types_of,
 };
 use gaia_dialects::loops::{self, Nest};
-use gaia_dialects::{Result, attrs, bail, ensure, error, nn};
+use gaia_dialects::{Result, attrs, bail, ensure, error, nn, qnn};
 use itertools::Itertools;
 
 use crate::PassDef;
@@ -21,8 +23,14 @@ pub fn pass() -> PassDef {
             let mut constants = ValueMap::default();
             // Once an operand is replaced, its type no longer tells its layout.
             let mut types = body.ops.iter().map(|op| types_of(&op.operands)).collect_vec().into_iter();
+            let uses = body.use_counts();
+            let mut ports = body.ops.iter().map(|op| qnn::is_port(op, body, &uses)).collect_vec().into_iter();
             convert_region(body, context.registry, |op, builder| {
-                let lowered = lower(op, &types.next().unwrap_or_default(), builder, &mut constants);
+                let (types, at_port) = (types.next().unwrap_or_default(), ports.next() == Some(true));
+                let lowered = match op.dialect() {
+                    "qnn" => integer::lower(builder, op, &types, at_port).map(|value| Some(vec![value])),
+                    _ => lower(op, &types, builder, &mut constants),
+                };
                 lowered.map_err(|error| error.code(Code::LoopLowering))
             })?;
             eliminate_dead(body, context.registry);
@@ -54,8 +62,13 @@ fn lower(
         return Ok(Some(values));
     }
     for value in op.operands.iter().chain(&op.results) {
-        let usable = value.ty().count() > 0 && value.ty().elem() == Elem::F32;
-        ensure!(usable, "only tensors of f32 with at least one element can be compiled, not {}", value.ty());
+        let elem = value.ty().elem().storage();
+        let usable = value.ty().count() > 0 && (elem == Elem::F32 || STORAGE_TYPES.contains(&elem));
+        ensure!(
+            usable,
+            "only tensors of f32, i8, ui8, i16 or i32 with at least one element can be compiled, not {}",
+            value.ty()
+        );
     }
     let (x, shape) = (&op.operands[0], op.result()?.shape());
     let value = match op.mnemonic() {
@@ -63,6 +76,7 @@ fn lower(
         "conv" | "pool" => window::lower(builder, op, types)?,
         "pad" => builder.value(loops::PAD, &op.operands, op.attrs.clone())?,
         "matmul" => matmul(builder, op)?,
+        "quantizer" => bail!("'{}' has no lowering to loops; run 'nn-quantize' first", op.name),
         "reduce" => {
             let reduced = reduce(builder, x, &op.attrs.get::<Vec<_>>("axes")?, nn::reducer(&op.attrs)?.0.name)?;
             reshape(builder, &reduced, shape)?
@@ -152,13 +166,16 @@ fn contraction(builder: &mut Builder, nest: &Nest, operands: &[Value]) -> Result
     })
 }
 
-fn dense(builder: &mut Builder, op: &Op) -> Result<Value> {
+fn dense_nest(op: &Op) -> Result<Nest> {
     let shape = op.result()?.shape();
     let (output, input, dims) = (shape.len() - 1, shape.len(), shape.len() + 1);
     let axes = [(0..output).chain([input]).collect(), vec![input, output], vec![output]];
     let maps = axes.map(|picked| AffineMap::projection(dims, picked)).into();
-    let nest = Nest { parallel: shape.to_vec(), reduction: vec![op.operands[1].shape()[0]], maps };
-    let sums = contraction(builder, &nest, &op.operands)?;
+    Ok(Nest { parallel: shape.to_vec(), reduction: vec![op.operands[1].shape()[0]], maps })
+}
+
+fn dense(builder: &mut Builder, op: &Op) -> Result<Value> {
+    let sums = contraction(builder, &dense_nest(op)?, &op.operands)?;
     activate(builder, sums, op)
 }
 
@@ -169,7 +186,7 @@ fn activate(builder: &mut Builder, sums: Value, layer: &Op) -> Result<Value> {
     }
 }
 
-fn matmul(builder: &mut Builder, op: &Op) -> Result<Value> {
+fn matmul_nest(op: &Op) -> Result<Nest> {
     let (shape, a, b) = (op.result()?.shape(), &op.operands[0], &op.operands[1]);
     let (row, column, depth, dims) = (shape.len() - 2, shape.len() - 1, shape.len(), shape.len() + 1);
     let matrices = |operand: &Value, last: [usize; 2]| {
@@ -178,25 +195,30 @@ fn matmul(builder: &mut Builder, op: &Op) -> Result<Value> {
         map
     };
     let maps = vec![matrices(a, [row, depth]), matrices(b, [depth, column]), AffineMap::projection(dims, [])];
-    let nest = Nest { parallel: shape.to_vec(), reduction: vec![a.shape()[a.shape().len() - 1]], maps };
-    let zero = constant(builder, Tensor::splat(&[], 0.0)?)?;
-    contraction(builder, &nest, &[a.clone(), b.clone(), zero])
+    Ok(Nest { parallel: shape.to_vec(), reduction: vec![a.shape()[a.shape().len() - 1]], maps })
 }
 
-/// Combines along `axes`, which keep a size of 1.
+fn matmul(builder: &mut Builder, op: &Op) -> Result<Value> {
+    let zero = constant(builder, Tensor::splat(&[], 0.0)?)?;
+    contraction(builder, &matmul_nest(op)?, &[&op.operands[..], &[zero]].concat())
+}
+
+/// The nest that combines a tensor along `axes`, which keep a size of 1. Its second operand is what it starts from.
+fn reduction_nest(shape: &[usize], axes: &[usize]) -> Nest {
+    let (rank, axes) = (shape.len(), axes.iter().copied().sorted().dedup().collect_vec());
+    let (mut parallel, dims) = (shape.to_vec(), rank + axes.len().max(1));
+    let reduction = axes.iter().map(|&axis| std::mem::replace(&mut parallel[axis], 1)).pad_using(1, |_| 1).collect();
+    let source = (0..rank).map(|axis| axes.iter().position(|&at| at == axis).map_or(axis, |index| rank + index));
+    Nest { parallel, reduction, maps: vec![AffineMap::projection(dims, source), AffineMap::projection(dims, [])] }
+}
+
 fn reduce(builder: &mut Builder, x: &Value, axes: &[usize], kind: &str) -> Result<Value> {
-    let (rank, axes) = (x.shape().len(), axes.iter().copied().sorted().dedup().collect_vec());
     if axes.is_empty() {
         return Ok(x.clone());
     }
-    let (mut parallel, dims) = (x.shape().to_vec(), rank + axes.len());
-    let reduction = axes.iter().map(|&axis| std::mem::replace(&mut parallel[axis], 1)).collect();
-    let source = (0..rank).map(|axis| axes.iter().position(|&at| at == axis).map_or(axis, |index| rank + index));
-    let nest =
-        Nest { parallel, reduction, maps: vec![AffineMap::projection(dims, source), AffineMap::projection(dims, [])] };
     let identity = Function::named(kind).and_then(Function::identity).unwrap_or(0.0);
     let start = constant(builder, Tensor::splat(&[], identity)?)?;
-    combine(builder, &nest, &[x.clone(), start], kind)
+    combine(builder, &reduction_nest(x.shape(), axes), &[x.clone(), start], kind)
 }
 
 /// Joins the elements of one operand by a function, starting from another.

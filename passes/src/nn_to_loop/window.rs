@@ -4,9 +4,10 @@ use gaia_dialects::Result;
 use gaia_dialects::ir::{AffineExpr, AffineMap, Border, Builder, Layout, Op, Tensor, Type, Value, shape};
 use gaia_dialects::loops::{self, Nest};
 use gaia_dialects::nn::{self, Window};
+use gaia_dialects::qnn;
 use itertools::Itertools;
 
-use super::{activate, combine, constant, contraction, reshape, transpose, view};
+use super::{activate, combine, constant, contraction, integer, reshape, transpose, view};
 
 /// `types` are those that the operands had in `nn`. An image that is not packed gets a view on each side.
 pub(super) fn lower(builder: &mut Builder, op: &Op, types: &[Type]) -> Result<Value> {
@@ -22,8 +23,10 @@ pub(super) fn lower(builder: &mut Builder, op: &Op, types: &[Type]) -> Result<Va
         let stored = Border { low: layout.arrange(&low, 0), high: layout.arrange(&high, 0), value };
         x = builder.value(loops::PAD, &[x], stored.attrs())?;
     }
-    let nest = if op.name == nn::CONV { conv } else { pool };
-    let y = nest(builder, op, x, &window, layout.stored_shape(shape))?;
+    let y = match op.mnemonic() {
+        "conv" => conv(builder, op, x, &window, layout.stored_shape(shape))?,
+        _ => pool(builder, op, (x, image), &window, layout.stored_shape(shape))?,
+    };
     if image.is_packed() {
         return Ok(y);
     }
@@ -56,6 +59,9 @@ fn conv(builder: &mut Builder, op: &Op, mut x: Value, window: &Window, parallel:
     nest.maps[0].results.push(AffineExpr::dim(dims, dims - 1));
     let filter = [output, dims - 1].into_iter().chain(rank..rank + window.kernel.len());
     nest.maps.extend([AffineMap::projection(dims, filter), AffineMap::projection(dims, [output])]);
+    if op.name == qnn::CONV {
+        return integer::layer(builder, op, &nest, &x);
+    }
     let sums = contraction(builder, &nest, &[x, weights.clone(), bias.clone()])?;
     activate(builder, sums, op)
 }
@@ -70,9 +76,19 @@ fn by_output(builder: &mut Builder, x: &Value, outputs: usize, per_group: usize)
     reshape(builder, &repeated, &[pixels, &[outputs, per_group]].concat())
 }
 
-fn pool(builder: &mut Builder, op: &Op, x: Value, window: &Window, parallel: Vec<usize>) -> Result<Value> {
+/// `ty` is the type that x had before lowering.
+fn pool(
+    builder: &mut Builder,
+    op: &Op,
+    (x, ty): (Value, &Type),
+    window: &Window,
+    parallel: Vec<usize>,
+) -> Result<Value> {
     let (mut nest, (function, identity)) = (sliding(window, parallel, &[]), nn::reducer(&op.attrs)?);
     nest.maps.push(AffineMap::projection(nest.maps[0].dims, []));
+    if op.name == qnn::POOL {
+        return integer::reduce(builder, op, &nest, &x, ty);
+    }
     let start = constant(builder, Tensor::splat(&[], identity)?)?;
     combine(builder, &nest, &[x, start], function.name)
 }

@@ -7,6 +7,7 @@ mod strategies;
 use gaia_dialects::ir::{Attrs, Module};
 use gaia_dialects::{Result, error};
 use gaia_passes::layout::{CONVERSIONS, Conversion};
+use gaia_passes::quantize::{Accuracy, LAYER_PRECISIONS};
 use serde_json::{Map, Value as Json, json};
 
 use crate::aie1::Graph;
@@ -24,6 +25,12 @@ pub fn describe_timed(module: &Module) -> Result<(Json, Option<Timing>)> {
     let search = module.attrs.optional::<&str>(search::REPORT)?.map(serde_json::from_str::<Map<_, _>>).transpose();
     if let Some(search) = search.map_err(|cause| error!("attribute '{}' is damaged: {cause}", search::REPORT))? {
         manifest["schedule"] = strategies::with_contracts(search);
+        if let Some(Json::Object(layers)) = manifest.pointer_mut("/schedule/layer_config/layers") {
+            add_precisions(layers, &module.attrs.optional(LAYER_PRECISIONS)?.unwrap_or_default())?;
+        }
+    }
+    if let Some(accuracy) = Accuracy::of(module)? {
+        manifest["accuracy"] = json!(accuracy);
     }
     if let Some(conversions) = module.attrs.optional::<Vec<Attrs>>(CONVERSIONS)? {
         manifest["layout_conversions"] = conversions.iter().map(conversion).collect::<Result<_>>()?;
@@ -37,6 +44,16 @@ pub fn describe_timed(module: &Module) -> Result<(Json, Option<Timing>)> {
         }
     }
     Ok((manifest, timing))
+}
+
+/// So that a project's layer-config file repeats the precisions that it was compiled with.
+fn add_precisions(layers: &mut Map<String, Json>, precisions: &Attrs) -> Result<()> {
+    for (name, _) in precisions.iter() {
+        if let Json::Object(entry) = layers.entry(name).or_insert_with(|| json!({})) {
+            entry.insert("precision".into(), precisions.get::<&str>(name)?.into());
+        }
+    }
+    Ok(())
 }
 
 fn conversion(attrs: &Attrs) -> Result<Json> {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use gaia_dialects::ir::Code;
 use gaia_dialects::sched::MAX_KERNELS;
 use gaia_dialects::{Result, bail, ensure, error};
+use gaia_passes::quantize::Precision;
 use gaia_passes::{Options, PassDef};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -36,9 +37,12 @@ pub struct GraphPins {
     pub output_slices: Option<Vec<usize>>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct LayerEntry {
+    /// For `nn-quantize`, which knows the nodes that have since been fused into other layers.
+    #[serde(skip_serializing)]
+    precision: Option<Precision>,
     implementation: Option<String>,
     variant: Option<usize>,
     tile_batch: Option<usize>,
@@ -210,6 +214,11 @@ impl Pins {
         ensure!(graph.collectors.is_none_or(|count| count < MAX_KERNELS), "collectors is below {MAX_KERNELS}");
         self.graph = config.graph;
         for (name, entry) in config.layers {
+            if entry.precision.is_some()
+                && entry == (LayerEntry { precision: entry.precision, ..LayerEntry::default() })
+            {
+                continue;
+            }
             let index = names.iter().position(|known| *known == name).ok_or_else(|| {
                 error!("there is no layer '{}'", name.escape_debug()).help(format!(
                     "the layers are {}",
@@ -275,6 +284,7 @@ impl LayerConfig {
             let [tile_batch, tile_column, tile_output, tile_input] = choice.sizes.map(Some);
             let (implementation, variant) = (Some(choice.strategy.name.into()), Some(choice.variant));
             LayerEntry {
+                precision: None,
                 implementation,
                 variant,
                 tile_batch,

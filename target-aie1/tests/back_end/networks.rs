@@ -189,8 +189,15 @@ impl Drawer<'_> {
     }
 }
 
-/// Channels first or last, in one or two dimensions. Its first layer is a convolution.
+/// An [`image_network`] with its layouts.
 pub fn convolutional_network(depthwise: bool, random: &mut ChaCha8Rng) -> Module {
+    let mut module = image_network(depthwise, random);
+    run_passes(&mut module, "nn-assign-layouts").unwrap();
+    module
+}
+
+/// Channels first or last, in one or two dimensions. Its first layer is a convolution.
+pub fn image_network(depthwise: bool, random: &mut ChaCha8Rng) -> Module {
     let registry = registry();
     let mut drawer = Drawer::new(&registry, random);
     let (batch, channels) = (drawer.pick(&[1, 1, 1, 2]), drawer.pick(if depthwise { &[2, 3, 9] } else { &[1, 3, 4] }));
@@ -220,7 +227,5 @@ pub fn convolutional_network(depthwise: bool, random: &mut ChaCha8Rng) -> Module
         x = drawer.op("reshape", &[&x], attrs! { shape = vec![batch, x.ty().count() / batch] });
         x = drawer.dense(&x);
     }
-    let mut module = drawer.finish(vec![x]);
-    run_passes(&mut module, "nn-assign-layouts").unwrap();
-    module
+    drawer.finish(vec![x])
 }

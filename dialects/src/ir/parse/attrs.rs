@@ -3,7 +3,9 @@
 use itertools::Itertools;
 
 use super::Parser;
-use crate::ir::{AffineExpr, AffineMap, Attr, Attrs, Elem, Layout, Location, Position, Tensor, Type, element_count};
+use crate::ir::{
+    AffineExpr, AffineMap, Attr, Attrs, Elem, Layout, Location, Position, Quant, Tensor, Type, element_count,
+};
 use crate::{Result, bail, ensure, error};
 
 /// Each result of a map stores a coefficient for every axis.
@@ -51,6 +53,9 @@ impl<'a> Parser<'a> {
     fn unlocated_type(&mut self) -> Result<Type> {
         let is_dialect = self.cursor.eat("!");
         let name = self.cursor.word();
+        if is_dialect && name == "quant.uniform" {
+            return Quant::parse(&mut self.cursor).map(|quant| Type::Scalar(Elem::Quant(quant)));
+        }
         if is_dialect && !name.contains('.') && !self.cursor.peek("<") {
             return self.types.get(name).cloned().ok_or_else(|| error!("undefined alias '!{name}'"));
         }
@@ -65,7 +70,11 @@ impl<'a> Parser<'a> {
         }
         ensure!(!self.cursor.peek("?") && !self.cursor.peek("*"), "shapes must be static");
         element_count(&shape)?;
-        let elem = elem(self.cursor.word())?;
+        let elem = if name == "tensor" && self.cursor.eat("!quant.uniform") {
+            Elem::Quant(Quant::parse(&mut self.cursor)?)
+        } else {
+            elem(self.cursor.word())?
+        };
         if name == "tensor" && self.cursor.eat(",") {
             let encoding = self.attrs()?;
             self.cursor.expect(">")?;
@@ -164,6 +173,7 @@ impl<'a> Parser<'a> {
         self.cursor.expect(":")?;
         let ty = self.ty()?;
         let shape = ty.tensor_shape()?;
+        ensure!(ty.elem() == ty.elem().storage(), "a constant holds plain numbers, which 'qnn.cast' can give a scale");
         if let Some(bytes) = bytes {
             return from_hex(&bytes, &ty);
         }

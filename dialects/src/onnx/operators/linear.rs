@@ -89,7 +89,7 @@ impl Product {
     }
 }
 
-fn product(left: &Tensor, right: &Tensor) -> Result<Tensor> {
+pub fn product(left: &Tensor, right: &Tensor) -> Result<Tensor> {
     let Product { a, b, batch, sizes: [rows, depth, columns], result } = Product::of(left.shape(), right.shape())?;
     let count = room_for(&result)?;
     ensure!(count as u64 * depth as u64 <= MAX_WORK, "the product exceeds the limit of {MAX_WORK} multiply-adds");
@@ -108,7 +108,7 @@ fn product(left: &Tensor, right: &Tensor) -> Result<Tensor> {
     tensor(&result, left.elem(), values)
 }
 
-fn lower_product(nn: &mut Nn, left: &Value, right: &Value) -> Result<Value> {
+pub fn lower_product(nn: &mut Nn, left: &Value, right: &Value) -> Result<Value> {
     let shapes = Product::of(left.shape(), right.shape())?;
     let (a, b) = (nn.reshape(left, &shapes.a)?, nn.reshape(right, &shapes.b)?);
     let product = nn.op("matmul", &[&a, &b], attrs!())?;
@@ -128,7 +128,7 @@ fn swap(shape: &[usize], attrs: &Attrs, name: &str) -> Result<Option<Vec<usize>>
     Ok(shape.len().checked_sub(2).filter(|_| asked).map(|rows| (0..rows).chain([rows + 1, rows]).collect()))
 }
 
-fn eval_gemm(x: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
+pub fn eval_gemm(x: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
     let (alpha, beta) = factors(x[0].shape(), x[1].shape(), attrs)?;
     let oriented = |x: &Tensor, name| swap(x.shape(), attrs, name)?.map_or(Ok(x.clone()), |perm| x.transposed(&perm));
     let product = product(&oriented(&x[0], "transA")?, &oriented(&x[1], "transB")?)?;
@@ -139,7 +139,7 @@ fn eval_gemm(x: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
     zip(&[product, addend], x[0].elem(), |v| f64::from(alpha) * v[0] + f64::from(beta) * v[1])
 }
 
-fn lower_gemm(nn: &mut Nn, x: &[Value], attrs: &Attrs) -> Result<Value> {
+pub fn lower_gemm(nn: &mut Nn, x: &[Value], attrs: &Attrs) -> Result<Value> {
     let (alpha, beta) = factors(x[0].shape(), x[1].shape(), attrs)?;
     let mut oriented =
         |x: &Value, name| swap(x.shape(), attrs, name)?.map_or(Ok(x.clone()), |perm| nn.transpose(x, &perm));

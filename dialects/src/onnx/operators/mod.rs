@@ -10,6 +10,8 @@ mod logic;
 mod normalization;
 mod padding;
 mod powers;
+mod qonnx;
+mod quantized;
 mod reductions;
 mod selections;
 mod trees;
@@ -20,6 +22,8 @@ use std::sync::LazyLock;
 
 use indexmap::IndexMap;
 
+pub use self::qonnx::DOMAINS as QONNX_DOMAINS;
+pub use self::quantized::SOFTMAX_OPSET;
 use super::operator::Operator;
 
 static TABLE: LazyLock<IndexMap<&str, Operator>> = LazyLock::new(|| {
@@ -39,6 +43,8 @@ static TABLE: LazyLock<IndexMap<&str, Operator>> = LazyLock::new(|| {
         trees::operators(),
         linear_models::operators(),
         features::operators(),
+        quantized::operators(),
+        qonnx::operators(),
     ];
     families.into_iter().flatten().map(|operator| (operator.name, operator)).collect()
 });

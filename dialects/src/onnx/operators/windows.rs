@@ -48,7 +48,7 @@ pub fn operators() -> Vec<Operator> {
 }
 
 /// `dilated` is the opset from which it has dilations.
-fn sliding(name: &'static str, summary: &str, operands: &[&'static str], dilated: i64) -> Operator {
+pub fn sliding(name: &'static str, summary: &str, operands: &[&'static str], dilated: i64) -> Operator {
     Operator::new(name, summary, operands)
         .attr::<Vec<i64>>("kernel_shape", "The taps along each spatial axis.")
         .attr::<Vec<i64>>("strides", "The step between windows; 1 by default.")
@@ -195,7 +195,7 @@ fn conv_geometry(image: &[usize], weights: &[usize], attrs: &Attrs) -> Result<Ge
     Ok(geometry)
 }
 
-fn eval_conv(x: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
+pub fn eval_conv(x: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
     let (image, filters) = (x[0].shape(), x[1].shape());
     let geometry = conv_geometry(image, filters, attrs)?;
     let (outputs, per_group) = (filters[0], filters[1]);
@@ -218,7 +218,7 @@ fn eval_conv(x: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
     tensor(&shape, Elem::F32, sums)
 }
 
-fn lower_conv(nn: &mut Nn, x: &[Value], attrs: &Attrs) -> Result<Value> {
+pub fn lower_conv(nn: &mut Nn, x: &[Value], attrs: &Attrs) -> Result<Value> {
     let mut attrs = conv_geometry(x[0].shape(), x[1].shape(), attrs)?.window.attrs();
     attrs.set("activation", "none");
     let bias = match x.get(2) {

@@ -1,0 +1,181 @@
+//! Builds a scalar region of integer arithmetic, and proves from each value's range that none of it overflows.
+
+use itertools::{Itertools, iproduct};
+
+use crate::fixed_point::{MAX_SHIFT, narrow};
+use crate::ir::{Attrs, Elem, Op, Quant, Region, Tensor, Type, Value, shape, storage_bounds};
+use crate::loops::{self, ScalarProgram};
+use crate::{Result, attrs, ensure};
+
+/// The bits of a multiplier.
+const MULTIPLIER_BITS: i32 = 30;
+
+/// An `i32` of a body, with the least and the greatest value that it can have.
+#[derive(Clone, Copy)]
+pub struct Term {
+    index: usize,
+    pub range: [i64; 2],
+}
+
+impl Term {
+    pub fn magnitude(self) -> i64 {
+        self.range[0].abs().max(self.range[1].abs())
+    }
+
+    /// States a range that holds for a reason which interval arithmetic cannot see.
+    pub fn known_within(self, range: [i64; 2]) -> Self {
+        Self { range, ..self }
+    }
+}
+
+#[derive(Default)]
+pub struct Body {
+    region: Region,
+    values: Vec<Value>,
+    overflows: bool,
+}
+
+impl Body {
+    /// The multipliers, and their common shift, that stand for some real factors.
+    pub fn multipliers(factors: &[f64]) -> (Vec<i64>, usize) {
+        let greatest = factors.iter().fold(f64::MIN_POSITIVE, |most, factor| most.max(factor.abs()));
+        let shift = (MULTIPLIER_BITS - greatest.log2().ceil() as i32).clamp(0, MAX_SHIFT as i32);
+        let limit = f64::from(i32::MAX);
+        let scaled = factors.iter().map(|factor| (factor * 2f64.powi(shift)).round().clamp(-limit, limit) as i64);
+        let scaled = scaled.collect_vec();
+        let spare = scaled.iter().map(|multiplier| multiplier.trailing_zeros()).fold(shift as u32, u32::min);
+        (scaled.into_iter().map(|multiplier| multiplier >> spare).collect(), (shift as u32 - spare) as usize)
+    }
+
+    fn define(&mut self, value: Value, range: [i64; 2]) -> Term {
+        self.overflows |= range.iter().any(|&bound| i32::try_from(bound).is_err());
+        self.values.push(value);
+        Term { index: self.values.len() - 1, range: range.map(|bound| narrow(bound, 0)) }
+    }
+
+    /// Any scalar op with a result of this type.
+    pub(super) fn op(&mut self, name: &'static str, terms: &[Term], attrs: Attrs, elem: Elem, range: [i64; 2]) -> Term {
+        let operands = terms.iter().map(|term| self.values[term.index].clone()).collect();
+        let op = Op::new(name, operands, attrs, vec![Type::Scalar(elem)]);
+        let result = op.results[0].clone();
+        self.region.ops.push(op);
+        self.define(result, range)
+    }
+
+    fn call(&mut self, name: &'static str, terms: &[Term], range: [i64; 2]) -> Term {
+        self.op(name, terms, attrs!(), Elem::I32, range)
+    }
+
+    pub(super) fn argument_of(&mut self, elem: Elem, range: [i64; 2]) -> Term {
+        let value = Value::new(Type::Scalar(elem));
+        self.region.args.push(value.clone());
+        self.define(value, range)
+    }
+
+    pub(super) fn argument(&mut self, range: [i64; 2]) -> Term {
+        self.argument_of(Elem::I32, range)
+    }
+
+    /// The next argument, less its zero point.
+    pub(super) fn centred(&mut self, quant: Quant) -> Term {
+        let stored = self.argument(quant.bounds());
+        self.offset(stored, -quant.zero_point())
+    }
+
+    pub(super) fn integer(&mut self, value: i64) -> Term {
+        self.op(loops::INTEGER, &[], attrs! { value = value }, Elem::I32, [value; 2])
+    }
+
+    pub(super) fn add(&mut self, a: Term, b: Term) -> Term {
+        self.call("loop.add", &[a, b], [0, 1].map(|end| a.range[end] + b.range[end]))
+    }
+
+    pub(super) fn sub(&mut self, a: Term, b: Term) -> Term {
+        self.call("loop.sub", &[a, b], [0, 1].map(|end| a.range[end] - b.range[1 - end]))
+    }
+
+    pub(super) fn max(&mut self, a: Term, b: Term) -> Term {
+        self.call("loop.max", &[a, b], [0, 1].map(|end| a.range[end].max(b.range[end])))
+    }
+
+    pub(super) fn min(&mut self, a: Term, b: Term) -> Term {
+        self.call("loop.min", &[a, b], [0, 1].map(|end| a.range[end].min(b.range[end])))
+    }
+
+    pub(super) fn less(&mut self, a: Term, b: Term) -> Term {
+        self.call("loop.less", &[a, b], [0, 1])
+    }
+
+    pub(super) fn abs(&mut self, x: Term) -> Term {
+        let x = self.clamp(x, [-i64::from(i32::MAX), i32::MAX.into()]);
+        self.call("loop.abs", &[x], [0, x.magnitude()])
+    }
+
+    pub(super) fn mul_shift(&mut self, a: Term, b: Term, shift: usize) -> Term {
+        let corners = iproduct!(a.range, b.range).map(|(a, b)| narrow(a * b, shift));
+        let range = corners.minmax().into_option().unwrap_or_default().into();
+        self.op(loops::MUL_SHIFT, &[a, b], attrs! { shift = shift }, Elem::I32, range)
+    }
+
+    /// A function of x and one number.
+    pub(super) fn with(&mut self, function: fn(&mut Self, Term, Term) -> Term, x: Term, number: i64) -> Term {
+        let number = self.integer(number);
+        function(self, x, number)
+    }
+
+    pub(super) fn offset(&mut self, x: Term, by: i64) -> Term {
+        if by == 0 { x } else { self.with(Self::add, x, by) }
+    }
+
+    /// x times a real factor, rounded to even and saturated.
+    pub(super) fn scale(&mut self, x: Term, factor: f64) -> Term {
+        let (multipliers, shift) = Self::multipliers(&[factor]);
+        if (multipliers[0], shift) == (1, 0) {
+            return x;
+        }
+        let multiplier = self.integer(multipliers[0]);
+        self.mul_shift(x, multiplier, shift)
+    }
+
+    pub(super) fn clamp(&mut self, x: Term, [low, high]: [i64; 2]) -> Term {
+        let x = if x.range[0] < low { self.with(Self::max, x, low) } else { x };
+        if x.range[1] > high { self.with(Self::min, x, high) } else { x }
+    }
+
+    pub(super) fn finish(mut self, result: Term) -> Result<Region> {
+        ensure!(!self.overflows, "its integer arithmetic could overflow 32 bits");
+        let yielded = vec![self.values[result.index].clone()];
+        self.region.ops.push(Op::new(loops::YIELD, yielded, attrs!(), Vec::new()));
+        Ok(self.region)
+    }
+
+    /// Yields `x + by` within the bounds of a type. The nest saturates to the storage type at no cost.
+    pub(super) fn finish_offset(mut self, mut x: Term, by: i64, quant: Quant) -> Result<Region> {
+        if x.range.iter().any(|bound| i32::try_from(bound + by).is_err()) {
+            x = self.clamp(x, quant.bounds().map(|bound| narrow(bound - by, 0)));
+        }
+        let (x, bounds, free) = (self.offset(x, by), quant.bounds(), storage_bounds(quant.storage()));
+        let stored = self.clamp(x, [0, 1].map(|end| if bounds[end] == free[end] { x.range[end] } else { bounds[end] }));
+        self.finish(stored)
+    }
+
+    /// Yields, in a quantised type, the real number `x * step`.
+    pub(super) fn finish_as(mut self, x: Term, step: f64, quant: Quant) -> Result<Region> {
+        let steps = self.scale(x, step / quant.step());
+        self.finish_offset(steps, quant.zero_point(), quant)
+    }
+}
+
+/// Runs a body on the elements that broadcasting lines up.
+pub(super) fn apply(body: &Region, operands: &[Tensor], elem: Elem) -> Result<Tensor> {
+    let shape = operands.iter().try_fold(Vec::new(), |all, operand| shape::broadcast(&all, operand.shape()))?;
+    let spread: Vec<_> = operands.iter().map(|operand| operand.broadcast(&shape)).try_collect()?;
+    let (program, mut columns) = (ScalarProgram::new(body)?, spread.iter().map(Tensor::bits).collect_vec());
+    let mut slots = program.slots();
+    let results = (0..shape.iter().product()).map(|_| {
+        slots.iter_mut().zip(&mut columns).for_each(|(slot, column)| *slot = column.next().unwrap_or(0) as i64);
+        program.run(&mut slots);
+        slots[program.yielded[0]]
+    });
+    loops::to_tensor(&shape, elem, results.collect())
+}

@@ -1,0 +1,312 @@
+//! The sweep that rebuilds a body, and the conversions between floats and integers that it needs on the way.
+
+use gaia_dialects::builtin::{INPUT_NAMES, RETURN};
+use gaia_dialects::ir::{Attrs, Builder, Elem, Location, Op, Quant, Region, Registry, Tensor, Value, ValueMap};
+use gaia_dialects::{Result, attrs, bail, ensure, error, nn, qnn};
+use rustc_hash::FxHashSet;
+
+use super::calibrate::Calibration;
+use super::graph::{Graph, Node, Role};
+use super::precision::Precision;
+
+/// The steps on each side of 0 of a result that the model does not round.
+const WIDE_STEPS: i64 = 1 << 29;
+
+/// The integers that stand for a value of the float graph.
+#[derive(Clone)]
+pub(super) struct Integers {
+    pub value: Value,
+    /// What they mean. It differs from the type of `value` after a change of scale or zero point that costs nothing.
+    pub quant: Quant,
+    /// The precision that was asked for. Without one, they are the model's own.
+    pub precision: Option<Precision>,
+}
+
+/// An input or an op, for the accuracy report.
+pub(super) struct Record {
+    pub location: Location,
+    /// In the float graph.
+    pub result: Value,
+    pub precision: Precision,
+    pub weights_lost_share: f64,
+    pub float_reason: Option<String>,
+}
+
+pub(super) struct Converted {
+    /// With dead code.
+    pub body: Region,
+    pub records: Vec<Record>,
+    /// By the values of the float graph.
+    pub integers: ValueMap<Integers>,
+    pub floats: ValueMap<Value>,
+}
+
+pub(super) struct Converter<'g> {
+    pub graph: &'g Graph,
+    calibration: &'g Calibration,
+    pub builder: Builder<'g>,
+    integers: ValueMap<Integers>,
+    floats: ValueMap<Value>,
+    /// The values that come from a forest's scores.
+    scores: FxHashSet<Value>,
+    records: Vec<Record>,
+    /// Of the op at hand.
+    pub weights_lost_share: f64,
+}
+
+impl<'g> Converter<'g> {
+    pub fn run(graph: &'g Graph, calibration: &'g Calibration, registry: &'g Registry) -> Result<Converted> {
+        let (body, builder, (integers, floats, scores, records)) =
+            (graph.body(), Builder::new(registry), Default::default());
+        let mut converter =
+            Self { graph, calibration, builder, integers, floats, scores, records, weights_lost_share: 0.0 };
+        let names: Vec<String> = graph.function.attrs.optional(INPUT_NAMES)?.unwrap_or_default();
+        for (index, arg) in body.args.iter().enumerate() {
+            converter.input(arg, names.get(index).unwrap_or(&format!("input {index}")))?;
+        }
+        for (op, node) in body.body().iter().zip(&graph.nodes) {
+            converter.builder.location = op.location.clone();
+            converter.convert(op, node).map_err(|error| error.at(&op.location))?;
+        }
+        let outputs = body.yielded().iter().map(|output| converter.output(output)).collect::<Result<_>>()?;
+        let Self { builder, records, integers, floats, .. } = converter;
+        Ok(Converted { body: builder.finish(body.args.clone(), RETURN, outputs), records, integers, floats })
+    }
+
+    /// An input is sent as integers if all its readers take those.
+    fn input(&mut self, arg: &Value, name: &str) -> Result<()> {
+        self.floats.insert(arg.clone(), arg.clone());
+        self.builder.location = Location::named(name);
+        let demand = self.graph.demand(arg);
+        let asked = demand.exact.or(demand.loose).filter(|_| !demand.float && !demand.output);
+        let (quant, precision) = match (self.graph.quantizer(arg), asked) {
+            (Some((quant, _)), _) => (quant, None),
+            (None, Some(precision)) => (self.calibration.quant(self.graph, arg, precision)?, asked),
+            (None, None) => return Ok(()),
+        };
+        let integers = self.op(qnn::QUANTIZE, std::slice::from_ref(arg), attrs!(), (quant, precision))?;
+        self.record(arg, precision.unwrap_or(Precision::of_storage(quant.storage())), None);
+        self.floats.remove(arg);
+        self.integers.insert(arg.clone(), integers);
+        Ok(())
+    }
+
+    fn output(&mut self, value: &Value) -> Result<Value> {
+        let Some(integers) = self.integers.get(value).cloned() else { return self.float(value) };
+        let integers = if integers.precision.is_some() { self.read(value, integers.precision)? } else { integers };
+        let typed = self.typed(&integers)?;
+        self.builder.value(qnn::DEQUANTIZE, &[typed], attrs!())
+    }
+
+    fn record(&mut self, result: &Value, precision: Precision, float_reason: Option<String>) {
+        let (location, weights_lost_share) =
+            (self.builder.location.clone(), std::mem::take(&mut self.weights_lost_share));
+        self.records.push(Record { location, result: result.clone(), precision, weights_lost_share, float_reason });
+    }
+
+    fn convert(&mut self, op: &Op, node: &Node) -> Result<()> {
+        let after_forest = op.operands.iter().any(|operand| self.scores.contains(operand));
+        if after_forest || node.role == Role::Forest {
+            self.scores.extend(op.results.iter().cloned());
+        }
+        let first = op.operands.first().and_then(|operand| self.integers.get(operand)).cloned();
+        let integers = match (node.role, first) {
+            (Role::Constant, _) | (Role::View, None) => return self.keep(op),
+            (Role::View, Some(x)) => {
+                Integers { value: self.builder.value(op.name.clone(), &[x.value], op.attrs.clone())?, ..x }
+            }
+            (Role::Quantizer, x) => self.round(op, x)?,
+            (Role::Forest, Some(x)) if node.precision != Some(Precision::Float32) => {
+                let scores = self.forest(op, &x)?;
+                self.floats.insert(op.result()?.clone(), scores);
+                self.record(op.result()?, x.precision.unwrap_or(Precision::of_storage(x.quant.storage())), None);
+                return Ok(());
+            }
+            _ => match self.rescaled(op, node) {
+                Some(integers) => integers,
+                None => return self.compute(op, node, after_forest),
+            },
+        };
+        self.integers.insert(op.result()?.clone(), integers);
+        Ok(())
+    }
+
+    /// Gives an op its integer form, or keeps it and records why.
+    fn compute(&mut self, op: &Op, node: &Node, after_forest: bool) -> Result<()> {
+        let before = self.builder.ops.len();
+        match self.integer_form(op, node, after_forest) {
+            Ok(integers) => {
+                let read = self.graph.varying(op).into_iter().filter_map(|operand| self.integers.get(operand));
+                let own = read.map(|x| Precision::of_storage(x.quant.storage())).max().unwrap_or(Precision::Int32);
+                let is_trained = integers.precision.is_none();
+                if self.builder.ops.len() > before && !(is_trained && matches!(node.role, Role::Clamp(_))) {
+                    self.record(op.result()?, node.precision.unwrap_or(own), None);
+                }
+                self.integers.insert(op.result()?.clone(), integers);
+            }
+            Err(reason) => {
+                self.weights_lost_share = 0.0;
+                self.keep(op)?;
+                let float = op.results.iter().find(|result| result.ty().elem() == Elem::F32);
+                float.into_iter().for_each(|result| self.record(result, Precision::Float32, Some(reason.message())));
+            }
+        }
+        Ok(())
+    }
+
+    /// An error is the reason why the op stays in float.
+    fn integer_form(&mut self, op: &Op, node: &Node, after_forest: bool) -> Result<Integers> {
+        let operands = self.graph.varying(op);
+        let mut held = operands.iter().map(|operand| self.integers.get(operand));
+        match node.precision {
+            Some(Precision::Float32) => bail!("float32 was asked for"),
+            None if !self.graph.is_trained() => bail!("no integer precision was asked for"),
+            _ if node.role == Role::FloatOnly => bail!("{} has no integer form", op.mnemonic()),
+            None => {
+                let trained = held.all(|x| x.is_some_and(|x| x.precision.is_none()));
+                ensure!(trained, "the model does not quantise its input");
+            }
+            _ if node.role == Role::Forest => bail!("its features are computed in float"),
+            _ if node.named => {}
+            _ if after_forest => bail!("it works on the scores of a forest, which are floats"),
+            _ if node.role == Role::Product => {}
+            _ => {
+                ensure!(held.all(|x| x.is_some()), "its input is a float, and converting would cost more than it saves")
+            }
+        }
+        match op.mnemonic() {
+            "dense" | "conv" => self.layer(op, node.precision),
+            "matmul" => self.matmul(op, node.precision),
+            _ => self.arithmetic(op, node),
+        }
+    }
+
+    /// The op as it is, on floats.
+    fn keep(&mut self, op: &Op) -> Result<()> {
+        let (mut outside, mut mapping) = (Vec::new(), ValueMap::default());
+        op.walk(&mut |nested| outside.extend(&nested.operands));
+        for operand in outside {
+            if self.floats.contains_key(operand) || self.integers.contains_key(operand) {
+                mapping.insert(operand.clone(), self.float(operand)?);
+            }
+        }
+        let results = self.builder.push(op.duplicate(&mut mapping));
+        self.floats.extend(op.results.iter().cloned().zip(results));
+        Ok(())
+    }
+
+    /// A trained quantiser. Its result stands for the integers themselves.
+    fn round(&mut self, op: &Op, x: Option<Integers>) -> Result<Integers> {
+        let quant = qnn::stated_type(&op.attrs)?;
+        let rounded = match x {
+            Some(x) if fits(x.quant, quant) => x,
+            _ => self.convert_to(&op.operands[0], (quant, None))?,
+        };
+        let plain = Quant::new(rounded.quant.storage(), 1.0, 0, rounded.quant.bounds())?;
+        Ok(Integers { value: rounded.value, quant: plain, precision: None })
+    }
+
+    pub fn held(&self, value: &Value) -> Option<&Integers> {
+        self.integers.get(value)
+    }
+
+    fn float(&mut self, value: &Value) -> Result<Value> {
+        if let Some(float) = self.floats.get(value) {
+            return Ok(float.clone());
+        }
+        let integers = self.integers.get(value).cloned().ok_or_else(|| error!("a value is not defined"))?;
+        let typed = self.typed(&integers)?;
+        let float = self.builder.value(qnn::DEQUANTIZE, &[typed], attrs!())?;
+        self.floats.insert(value.clone(), float.clone());
+        Ok(float)
+    }
+
+    /// The integers as a value of the type that they mean.
+    pub fn typed(&mut self, x: &Integers) -> Result<Value> {
+        if x.value.ty().elem() == Elem::Quant(x.quant) {
+            return Ok(x.value.clone());
+        }
+        self.builder.value(qnn::CAST, std::slice::from_ref(&x.value), qnn::with_type(attrs!(), x.quant))
+    }
+
+    /// Adds an op that has the attribute `type`.
+    pub fn op(&mut self, name: &str, operands: &[Value], attrs: Attrs, (quant, precision): Target) -> Result<Integers> {
+        let value = self.builder.value(name.to_owned(), operands, qnn::with_type(attrs, quant))?;
+        Ok(Integers { value, quant, precision })
+    }
+
+    pub fn constant(&mut self, tensor: Tensor) -> Result<Value> {
+        self.builder.value(nn::CONSTANT, &[], attrs! { value = tensor })
+    }
+
+    pub fn requantize(&mut self, x: &Integers, (quant, precision): Target) -> Result<Integers> {
+        if x.quant.storage() == quant.storage() && fits(x.quant, quant) {
+            return Ok(Integers { value: x.value.clone(), quant, precision });
+        }
+        let typed = self.typed(x)?;
+        self.op(qnn::REQUANTIZE, &[typed], attrs!(), (quant, precision))
+    }
+
+    /// Any value of the float graph, in a given type.
+    pub fn convert_to(&mut self, value: &Value, (quant, precision): Target) -> Result<Integers> {
+        if let Some(tensor) = self.graph.constants.get(value) {
+            let integers = tensor.floats()?.iter().map(|&x| quant.encode(x)).collect();
+            let value = self.constant(Tensor::from_ints(tensor.shape(), quant.storage(), integers)?)?;
+            return Ok(Integers { value, quant, precision });
+        }
+        match self.integers.get(value).cloned() {
+            Some(x) => self.requantize(&x, (quant, precision)),
+            None => {
+                let float = self.float(value)?;
+                self.op(qnn::QUANTIZE, &[float], attrs!(), (quant, precision))
+            }
+        }
+    }
+
+    /// A value as integers no wider than a precision, unless they are the model's own.
+    pub fn read(&mut self, value: &Value, precision: Option<Precision>) -> Result<Integers> {
+        let narrow =
+            |x: &Integers, precision: Precision| (x.quant.bounds()[1] - x.quant.bounds()[0]) >> precision.bits() == 0;
+        match (self.integers.get(value), precision) {
+            (Some(x), Some(precision)) if x.precision.is_none() || narrow(x, precision) => Ok(x.clone()),
+            (_, Some(asked)) => self.convert_to(value, (self.calibration.quant(self.graph, value, asked)?, precision)),
+            (x, None) => x.cloned().ok_or_else(|| error!("the model does not quantise its input")),
+        }
+    }
+
+    /// The type that a result is made in: that of the model's next quantiser, else a calibrated one.
+    pub fn target(&self, result: &Value, precision: Option<Precision>) -> Result<Option<Target>> {
+        if let Some((quant, _)) = self.graph.quantizer(result) {
+            return Ok(Some((quant, None)));
+        }
+        let (Some(own), demand) = (precision, self.graph.demand(result)) else { return Ok(None) };
+        let precision = match demand.exact {
+            Some(exact) if demand.output || demand.float => exact.max(own),
+            Some(exact) => exact,
+            None if demand.output => own,
+            // Rounding to 8 bits would gain nothing where no product follows.
+            None => own.max(Precision::Int16),
+        };
+        Ok(Some((self.calibration.quant(self.graph, result, precision)?, Some(precision))))
+    }
+
+    /// As [`Self::target`], else a wide type for a result that is proven to stay within `magnitude`.
+    pub fn target_or_wide(&self, result: &Value, precision: Option<Precision>, magnitude: f64) -> Result<Target> {
+        self.target(result, precision)?.map_or_else(|| wide(magnitude), Ok)
+    }
+}
+
+/// A type, and the precision that was asked of it.
+pub(super) type Target = (Quant, Option<Precision>);
+
+/// The type that holds a result of at most this magnitude to within 2^-29 of that.
+pub(super) fn wide(magnitude: f64) -> Result<Target> {
+    let exponent = (magnitude / WIDE_STEPS as f64).log2().ceil().max(-120.0);
+    Ok((Quant::new(Elem::I32, exponent.exp2() as f32, 0, [-WIDE_STEPS, WIDE_STEPS])?, None))
+}
+
+/// Whether every integer of one type means the same in another.
+pub(super) fn fits(inner: Quant, outer: Quant) -> bool {
+    let within = outer.bounds()[0] <= inner.bounds()[0] && inner.bounds()[1] <= outer.bounds()[1];
+    within && inner.scale() == outer.scale() && inner.zero_point() == outer.zero_point()
+}

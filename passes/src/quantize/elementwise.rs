@@ -1,0 +1,184 @@
+//! The integer forms of the ops that have no weights.
+
+use gaia_dialects::forest::Forest;
+use gaia_dialects::ir::{Attrs, Elem, Op, Quant, Tensor, Value};
+use gaia_dialects::loops::border_value;
+use gaia_dialects::{Result, attrs, bail, ensure, error, nn, qnn};
+use itertools::Itertools;
+
+use super::convert::{Converter, Integers, Target, wide};
+use super::graph::{Node, Role};
+use super::precision::Precision;
+
+/// A constant term this much larger than all that it is added to is a mask, which would leave the rest no steps.
+const MASK_RATIO: f64 = 1024.0;
+const UNROUNDED: &str = "the model does not quantise its result";
+
+impl Converter<'_> {
+    /// The same integers under another type, for a positive factor or a term of whole steps.
+    pub(super) fn rescaled(&self, op: &Op, node: &Node) -> Option<Integers> {
+        let (operand, number) = self.graph.with_scalar(op).filter(|_| op.dialect() == "nn")?;
+        let x = self.held(operand).filter(|x| x.precision.is_none() || node.precision != Some(Precision::Float32))?;
+        let steps = f64::from(number) / x.quant.step();
+        let (scale, steps) = match op.mnemonic() {
+            "mul" => (x.quant.scale() * number, 0.0),
+            "div" if op.operands[0] == *operand => (x.quant.scale() / number, 0.0),
+            "add" => (x.quant.scale(), -steps),
+            "sub" if op.operands[0] == *operand => (x.quant.scale(), steps),
+            _ => return None,
+        };
+        let zero_point = (steps.fract() == 0.0).then(|| x.quant.zero_point().saturating_add(steps as i64))?;
+        Some(Integers { quant: Quant::new(x.quant.storage(), scale, zero_point, x.quant.bounds()).ok()?, ..x.clone() })
+    }
+
+    /// An operand in whatever integers it has.
+    fn operand(&mut self, value: &Value, precision: Option<Precision>) -> Result<Integers> {
+        self.held(value).cloned().map_or_else(|| self.read(value, precision), Ok)
+    }
+
+    pub(super) fn arithmetic(&mut self, op: &Op, node: &Node) -> Result<Integers> {
+        let (result, precision) = (op.result()?, node.precision);
+        match op.mnemonic() {
+            "concat" => return self.concat(op, precision),
+            _ if op.operands.len() == 2 && !matches!(node.role, Role::Clamp(_)) => return self.binary(op, precision),
+            _ => {}
+        }
+        let source = self.graph.varying(op).first().copied().ok_or_else(|| error!("it has only constants"))?;
+        let x = self.operand(source, precision)?;
+        let target = match (node.role, op.mnemonic()) {
+            (Role::Clamp(limits), _) => return self.clamp(&x, result, limits, precision),
+            (_, "pad") => return self.pad(op, x, precision),
+            (_, "pool" | "reduce") => {
+                let typed = self.typed(&x)?;
+                let value = self.builder.value(format!("qnn.{}", op.mnemonic()), &[typed], op.attrs.clone())?;
+                let precision = if node.role == Role::Pick { x.precision } else { x.precision.and(precision) };
+                return Ok(Integers { quant: qnn::quant_of(value.ty())?, value, precision });
+            }
+            (_, "neg" | "abs") => self.target_or_wide(result, precision, x.quant.magnitude())?,
+            _ => self.target(result, precision)?.ok_or_else(|| error!("{UNROUNDED}"))?,
+        };
+        if let Some(axis) = op.attrs.optional::<usize>("axis")? {
+            let limit = qnn::MAX_SOFTMAX_LENGTH;
+            ensure!(result.shape()[axis] <= limit, "an integer softmax takes at most {limit} values");
+        }
+        let typed = self.typed(&x)?;
+        self.op(&format!("qnn.{}", op.mnemonic()), &[typed], op.attrs.clone(), target)
+    }
+
+    /// Rounding keeps order, so a clamp only narrows the bounds of a type.
+    fn clamp(&mut self, x: &Integers, result: &Value, limits: [f32; 2], asked: Option<Precision>) -> Result<Integers> {
+        let finite = || limits.into_iter().filter(|limit| limit.is_finite());
+        let exact = finite().all(|limit| x.quant.decode(x.quant.format().encode(limit)) == limit);
+        let (quant, precision) = match self.target(result, asked)? {
+            Some((_, Some(_))) if x.precision.is_none() && exact => (x.quant, None),
+            Some(target) => target,
+            None if exact => (x.quant, x.precision),
+            None => wide(finite().fold(x.quant.magnitude(), |most, limit| most.max(limit.abs().into())))?,
+        };
+        // Values that are in the result's steps already keep the bounds that earlier clamps gave them.
+        let quant =
+            if x.quant.format() == quant.format() && super::convert::fits(x.quant, quant) { x.quant } else { quant };
+        self.requantize(x, (quant.with_bounds(limits.map(|limit| quant.encode(limit)))?, precision))
+    }
+
+    fn pad(&mut self, op: &Op, x: Integers, precision: Option<Precision>) -> Result<Integers> {
+        let (value, result) = (op.attrs.get::<f32>("value")?, op.result()?);
+        ensure!(value.is_finite(), "its border is not finite");
+        let x = if x.quant.decode(x.quant.encode(value)) == value {
+            x
+        } else {
+            let target = self.target_or_wide(result, precision, x.quant.magnitude().max(value.abs().into()))?;
+            self.requantize(&x, target)?
+        };
+        let mut attrs = op.attrs.clone();
+        attrs.set("value", border_value(x.quant.encode(value)));
+        let typed = self.typed(&x)?;
+        Ok(Integers { value: self.builder.value(nn::PAD, &[typed], attrs)?, ..x })
+    }
+
+    fn concat(&mut self, op: &Op, precision: Option<Precision>) -> Result<Integers> {
+        let held = op.operands.iter().map(|part| self.held(part).map(|x| (x.quant, x.precision))).collect_vec();
+        let target = match held.iter().all_equal_value() {
+            Ok(&Some(shared)) => shared,
+            _ => {
+                let magnitudes: Vec<_> = op.operands.iter().map(|part| self.magnitude(part)).try_collect()?;
+                self.target_or_wide(op.result()?, precision, magnitudes.into_iter().fold(0.0, f64::max))?
+            }
+        };
+        let mut parts = Vec::new();
+        for part in &op.operands {
+            let integers = self.convert_to(part, target)?;
+            parts.push(self.typed(&integers)?);
+        }
+        let value = self.builder.value(op.name.clone(), &parts, op.attrs.clone())?;
+        Ok(Integers { value, quant: target.0, precision: target.1 })
+    }
+
+    /// The greatest absolute value of a constant, or of a value that is held in integers.
+    pub(super) fn magnitude(&self, value: &Value) -> Result<f64> {
+        match self.graph.constants.get(value) {
+            Some(tensor) => greatest(tensor),
+            None => Ok(self.held(value).map_or(0.0, |x| x.quant.magnitude())),
+        }
+    }
+
+    /// A constant as an operand of an elementwise op, with the attribute that gives its step.
+    pub(super) fn fixed_constant(&mut self, tensor: &Tensor) -> Result<(Value, Attrs)> {
+        let step = wide(greatest(tensor)?)?.0.scale() / 2.0;
+        let quant = Quant::full(Elem::I32, step, 0)?;
+        let integers = tensor.floats()?.iter().map(|&x| quant.encode(x)).collect();
+        Ok((self.constant(Tensor::from_ints(tensor.shape(), Elem::I32, integers)?)?, attrs! { scale = step }))
+    }
+
+    fn binary(&mut self, op: &Op, precision: Option<Precision>) -> Result<Integers> {
+        let (mut operands, mut magnitudes, mut attrs) = (Vec::new(), Vec::new(), attrs!());
+        let (graph, mut constant, mut trained) = (self.graph, None, true);
+        for operand in &op.operands {
+            if let Some(tensor) = graph.constants.get(operand) {
+                let value;
+                (value, attrs) = self.fixed_constant(tensor)?;
+                constant = Some(greatest(tensor)?);
+                operands.push(value);
+                magnitudes.extend(constant);
+            } else {
+                let x = self.operand(operand, precision)?;
+                trained &= x.precision.is_none();
+                operands.push(self.typed(&x)?);
+                magnitudes.push(x.quant.magnitude());
+            }
+        }
+        let (result, [a, b]) = (op.result()?, [magnitudes[0], magnitudes[1]]);
+        let target: Target = match op.mnemonic() {
+            "less" if trained => (Quant::narrowest(1.0, 0, [0, 1])?, None),
+            "less" => bail!("labels and decisions must stay exact"),
+            "mul" if constant.is_some() => self.target_or_wide(result, precision, a * b)?,
+            // The bounds of repeated products soon lie too far beyond their values.
+            "mul" => self.target(result, precision)?.ok_or_else(|| error!("{UNROUNDED}"))?,
+            _ if constant.is_some_and(|constant| constant > MASK_RATIO * a.min(b)) => {
+                bail!("its constant is so large that the other operand would be lost")
+            }
+            _ => self.target_or_wide(result, precision, a + b)?,
+        };
+        self.op(&format!("qnn.{}", op.mnemonic()), &operands, attrs, target)
+    }
+
+    /// A forest on the stored integers. `x <= t` holds for the same of them as `x <= floor(t)`.
+    pub(super) fn forest(&mut self, op: &Op, x: &Integers) -> Result<Value> {
+        let forest = Forest::from_attrs(&op.attrs)?.map_branches(|mut branch| {
+            let steps = (f64::from(branch.test.threshold) / x.quant.step()).floor() + x.quant.zero_point() as f64;
+            let nearest = steps as f32;
+            branch.test.threshold = if f64::from(nearest) > steps { nearest.next_down() } else { nearest };
+            branch
+        })?;
+        let plain = Integers { quant: Quant::new(x.quant.storage(), 1.0, 0, x.quant.bounds())?, ..x.clone() };
+        let typed = self.typed(&plain)?;
+        let features = self.builder.op(qnn::DEQUANTIZE, &[typed], attrs!())?;
+        self.builder.value(nn::FOREST, &features, forest.attrs()?)
+    }
+}
+
+pub(super) fn greatest(constant: &Tensor) -> Result<f64> {
+    let values = constant.floats()?;
+    ensure!(values.iter().all(|value| value.is_finite()), "it has a constant that is not finite");
+    Ok(values.iter().fold(0.0, |most, value| f64::from(value.abs()).max(most)))
+}

@@ -1,0 +1,78 @@
+//! What quantisation lost, as the manifest and the log give it.
+
+use std::fmt;
+
+use gaia_dialects::ir::Module;
+use gaia_dialects::{Result, error};
+use serde::{Deserialize, Serialize};
+
+use super::Precision;
+
+/// Module attribute: an [`Accuracy`], as JSON.
+pub const ACCURACY: &str = "gaia.accuracy";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Accuracy {
+    pub model: ModelAccuracy,
+    pub layers: Vec<LayerAccuracy>,
+    /// Whether the tiles compute with integers alone, so that any correct run gives the same bits.
+    pub all_integer: bool,
+    /// How far an output moves if floats that differ in their last bits round to other steps on the tiles.
+    pub rounding_tolerance: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ModelAccuracy {
+    pub relative_rms_error: f64,
+    pub max_absolute_error: f64,
+    /// The number of events whose class differs from the float model's.
+    pub changed_classifications: usize,
+    pub events: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LayerAccuracy {
+    /// Of the ONNX node or the model's input.
+    pub name: String,
+    #[serde(rename = "type")]
+    pub precision: Precision,
+    /// It includes what earlier layers lost.
+    pub relative_rms_error: f64,
+    pub clipped_share: f64,
+    pub weights_lost_share: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub float_reason: Option<String>,
+}
+
+impl Accuracy {
+    /// That of a quantised module, at any later stage.
+    pub fn of(module: &Module) -> Result<Option<Self>> {
+        let parsed = module.attrs.optional::<&str>(ACCURACY)?.map(serde_json::from_str).transpose();
+        parsed.map_err(|cause| error!("attribute '{ACCURACY}' is damaged: {cause}"))
+    }
+
+    pub(super) fn to_json(&self) -> Result<String> {
+        serde_json::to_string(self).map_err(|cause| error!("cannot write the accuracy report: {cause}"))
+    }
+}
+
+/// The lines of `compile.log`.
+impl fmt::Display for Accuracy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ModelAccuracy { relative_rms_error, max_absolute_error, changed_classifications, events } = &self.model;
+        writeln!(
+            f,
+            "Accuracy against float on {events} events: relative RMS error {relative_rms_error:.2e}, \
+             largest error {max_absolute_error:.2e}, {changed_classifications} classifications changed"
+        )?;
+        writeln!(f, "  type        error  clipped  weights lost  layer")?;
+        for layer in &self.layers {
+            let [clipped, lost] = [layer.clipped_share, layer.weights_lost_share].map(|share| 100.0 * share);
+            let (precision, error, name) = (layer.precision, layer.relative_rms_error, layer.name.escape_debug());
+            write!(f, "  {precision:7}  {error:8.2e}  {clipped:6.2}%  {lost:11.2}%  {name}")?;
+            layer.float_reason.iter().try_for_each(|reason| write!(f, " (in float: {reason})"))?;
+            writeln!(f)?;
+        }
+        Ok(())
+    }
+}
