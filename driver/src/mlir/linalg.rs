@@ -1,22 +1,25 @@
 //! Writes the `loop` dialect as upstream MLIR: `linalg`, `arith`, `math`, `scf` and `tensor`.
 
 mod forest;
+mod integer;
 
 use std::fmt::Display;
 
 use gaia_dialects::builtin::RETURN;
 use gaia_dialects::forest::Forest;
-use gaia_dialects::ir::{AffineExpr, AffineMap, Attr, Op, Region, Tensor, Type, Value, ValueMap};
+use gaia_dialects::ir::{AffineExpr, AffineMap, Attr, Elem, Op, Region, Tensor, Type, Value, ValueMap};
 use gaia_dialects::loops::{self, Nest};
 use gaia_dialects::{Result, bail, error};
 use itertools::Itertools;
+
+use self::integer::{held, held_constant};
 
 /// A function of a verified module, under another name, as text that MLIR has not checked yet.
 pub fn function_text(function: &Op, name: &str) -> Result<String> {
     let [body] = &function.regions[..] else { bail!("expected a function") };
     let mut writer = Writer::default();
     let args = writer.arguments(&body.args);
-    let results = writer.block(body, RETURN).map(|()| body.yielded().iter().map(Value::ty).join(", "))?;
+    let results = writer.block(body, RETURN).map(|()| body.yielded().iter().map(|y| held(y.ty())).join(", "))?;
     let mut attrs = function.attrs.clone();
     attrs.remove("sym_name");
     Ok(format!("func.func @{}({args}) -> ({results}) attributes {attrs} {{\n{}}}\n", Attr::from(name), writer.text))
@@ -53,7 +56,7 @@ impl Writer {
 
     fn arguments(&mut self, args: &[Value]) -> String {
         let declare = |arg: &Value| {
-            let named = self.fresh(arg.ty());
+            let named = self.fresh(&held(arg.ty()));
             self.values.insert(arg.clone(), named.clone());
             typed([&named])
         };
@@ -75,17 +78,21 @@ impl Writer {
 
     fn op(&mut self, op: &Op) -> Result<Vec<Named>> {
         let (operands, attrs) = (self.named(&op.operands)?, &op.attrs);
-        let result = match (&*op.name, &operands[..], &op.results[..]) {
+        if let Some(result) = self.integer_op(op, &operands)? {
+            return Ok(vec![result]);
+        }
+        let types = op.results.iter().map(|result| held(result.ty())).collect_vec();
+        let result = match (&*op.name, &operands[..], &types[..]) {
             (loops::GENERIC, ..) => return self.generic(op, operands),
             (loops::CONSTANT, _, [y]) => {
-                self.define(y.ty(), format!("arith.constant {}", attrs.get::<Tensor>("value")?))
+                self.define(y, format!("arith.constant {}", held_constant(attrs.get::<Tensor>("value")?)?))
             }
-            (loops::SCALAR, _, [y]) => self.number(y.ty(), attrs.get("value")?),
-            (loops::RESHAPE, [x], [y]) => self.reshape(x, y.ty()),
-            (loops::VIEW, [x], [y]) => self.gather((x.clone(), attrs.get("map")?), y.ty())?,
-            (loops::PAD, [x], [y]) => self.pad(x, &attrs.get::<Vec<_>>("low")?, attrs.get("value")?, y.ty()),
-            (loops::CONCAT, parts, [y]) => self.concat(parts, attrs.get("axis")?, y.ty()),
-            (loops::FOREST, [x], [y]) => self.forest(x, &Forest::from_attrs(attrs)?, y.ty())?,
+            (loops::SCALAR, _, [y]) => self.number(y, attrs.get("value")?),
+            (loops::RESHAPE, [x], [y]) => self.reshape(x, y),
+            (loops::VIEW, [x], [y]) => self.gather((x.clone(), attrs.get("map")?), y)?,
+            (loops::PAD, [x], [y]) => self.pad(x, &attrs.get::<Vec<_>>("low")?, attrs.get("value")?, y),
+            (loops::CONCAT, parts, [y]) => self.concat(parts, attrs.get("axis")?, y),
+            (loops::FOREST, [x], [y]) => self.forest(x, &Forest::from_attrs(attrs)?, y)?,
             _ => self.scalar_function(op, &operands).ok_or_else(|| {
                 let help = "only the dialect 'loop' has one: lower with --convert-nn-to-loop, and no further";
                 error!("'{}' has no export to linalg", op.name).help(help)
@@ -95,6 +102,9 @@ impl Writer {
     }
 
     fn number(&mut self, ty: &Type, value: f32) -> Named {
+        if ty.elem() == Elem::I32 {
+            return self.integer(ty, (value as i32).into());
+        }
         self.define(ty, format!("arith.constant {}", Attr::from(value)))
     }
 
@@ -236,10 +246,13 @@ impl Writer {
         let (read_args, running_args) = body.args.split_at(inputs.len());
         let parallel_only = AffineMap { dims: rank, results: AffineMap::projection(rank, 0..extents.len()).results };
         let start = |result: &Value| match starts.next() {
-            Some((x, map)) => self.gather((x, map.after(&parallel_only)), result.ty()),
-            None => Ok(self.empty(result.ty())),
+            Some((x, map)) => self.gather((x, map.after(&parallel_only)), &held(result.ty())),
+            None => Ok(self.empty(&held(result.ty()))),
         };
-        let outputs: Vec<_> = op.results.iter().map(start).try_collect()?;
+        let (mut outputs, shift): (Vec<_>, _) = (op.results.iter().map(start).try_collect()?, Nest::shift(op)?);
+        if let Some(shift) = shift {
+            outputs[0] = self.sum_start(&outputs[0], shift)?;
+        }
         let mut inputs = inputs.into_iter().map(|input| self.fitted(input, &extents)).collect_vec();
         // An axis that indexes no operand alone, such as a pooling window's, gets one that only states its extent.
         for (axis, &extent) in extents.iter().enumerate().skip(rank) {
@@ -248,14 +261,15 @@ impl Writer {
                 inputs.push((self.empty(&ty), AffineMap::projection(extents.len(), [axis])));
             }
         }
-        let unused =
-            (body.args.len()..inputs.len() + outputs.len()).map(|_| Value::new(body.yielded()[0].ty().clone()));
+        let unused = inputs[read_args.len()..].iter().map(|(input, _)| input).chain(&outputs[running..]);
+        let unused = unused.map(|tensor| Value::new(Type::Scalar(tensor.ty.elem())));
         let args = [read_args, &unused.collect_vec(), running_args].concat();
-        self.nest(&inputs, &outputs, extents.len(), |writer| {
+        let finals = self.nest(&inputs, &outputs, extents.len(), |writer| {
             let args = writer.arguments(&args);
             writer.text += &format!("^bb0({args}):\n");
             writer.block(body, "linalg.yield")
-        })
+        })?;
+        finals.into_iter().zip(&op.results).map(|(values, y)| self.settle(values, shift, y.ty().elem())).collect()
     }
 
     /// A `linalg.generic` whose first axes are those of its outputs, and whose other axes are reductions.
