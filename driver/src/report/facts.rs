@@ -1,10 +1,14 @@
 //! What the summary and the pages take from a manifest. A key that is missing reads as nothing.
 
+use std::ops::Range;
+
 use gaia_target_aie1::timing::{Party, Track};
 use itertools::Itertools;
 use serde_json::Value;
 
 use super::text::plain;
+
+const NEAR_EQUAL: f64 = 0.98;
 
 pub fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
@@ -42,6 +46,8 @@ pub struct Facts<'m> {
     pub trace: &'m [Track],
     busiest: Option<&'m Track>,
     pub kernels: Vec<Kernel<'m>>,
+    /// The kernels of the replicas that do not take the first event.
+    later_replicas: Range<usize>,
     /// In microseconds.
     pub first_output: f64,
     pub interval: f64,
@@ -64,15 +70,37 @@ impl<'m> Facts<'m> {
                 name,
             }
         };
-        Self {
+        let mut facts = Self {
             manifest,
             device: &manifest["constraints"]["architecture"],
             trace,
-            busiest: trace.iter().rev().max_by(|a, b| a.load.total_cmp(&b.load)),
+            busiest: None,
+            later_replicas: 0..0,
             kernels: list(&manifest["aie_program"]["kernels"]).iter().enumerate().map(kernel).collect(),
             first_output: real(&manifest["program_latency"]["first_output_us"]),
             interval: real(&manifest["program_latency"]["steady_state_ii_us"]),
-        }
+        };
+        facts.later_replicas = facts.find_later_replicas().unwrap_or_default();
+        // Replicas differ by a few cycles, so among near equals one that works on the first event is named.
+        let most = trace.iter().map(|track| track.load).fold(0.0, f64::max);
+        let rank = |track: &Track| {
+            (track.is_bottleneck(), track.load >= NEAR_EQUAL * most && !facts.is_of_later_replica(track))
+        };
+        facts.busiest = trace.iter().rev().max_by(|a, b| rank(a).cmp(&rank(b)).then(a.load.total_cmp(&b.load)));
+        facts
+    }
+
+    /// The replicas come first in the graph. The planner gives the first event to the last, which is nearest the output.
+    fn find_later_replicas(&self) -> Option<Range<usize>> {
+        let layers = list(&self.manifest["schedule"]["analysis"]["operations"]);
+        let each = layers.iter().flat_map(|layer| list(&layer["kernels"])).map(whole).max()?.checked_add(1)?;
+        let all = self.kernels.get(..each.checked_mul(self.replicas())?)?;
+        let mut nodes = all.chunks(each).map(|replica| replica.iter().map(|kernel| &kernel.nodes).collect_vec());
+        nodes.all_equal().then_some(0..all.len() - each)
+    }
+
+    pub fn is_of_later_replica(&self, track: &Track) -> bool {
+        matches!(track.party, Party::Kernel(index) if self.later_replicas.contains(&index))
     }
 
     pub fn model_name(&self) -> String {

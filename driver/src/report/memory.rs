@@ -35,8 +35,8 @@ pub fn memory(facts: &Facts, mapping: &Mapping) -> Markup {
         @if facts.kernels.len() > MOST_WITHOUT_CHART { (chart(facts)) }
         div.scroll { table {
             thead { tr {
-                th { "Kernel" } th { "Column, row" } th { "Layers" }
-                th { "Data memory" } th.number { "Bytes" } th { "Program memory" } th.number { "Bytes" }
+                th { "Kernel" } th.roomy { "Column, row" } th.roomy { "Layers" }
+                th { "Data memory" } th.number { "Bytes" } th.roomy { "Program memory" } th.number.roomy { "Bytes" }
             } }
             tbody {
                 @for (index, kernel) in facts.kernels.iter().enumerate() {
@@ -44,17 +44,17 @@ pub fn memory(facts: &Facts, mapping: &Mapping) -> Markup {
                     @let uses = USES.map(|(key, _, name)| format!("{name}: {}", grouped(whole(&kernel.memory[key]))));
                     tr data-k=(index) {
                         td.name { i class={ "dot " (colour(mapping.kernel_colour(index))) } {} (kernel.name) }
-                        td { (kernel.column) ", " (kernel.row) }
-                        td title=(layers) { (layers) }
+                        td.roomy { (kernel.column) ", " (kernel.row) }
+                        td.roomy title=(layers) { (layers) }
                         td.long title=(uses.join("\n")) { (bar(&parts(kernel))) }
                         td.number { (grouped(kernel.data_bytes)) }
-                        td.short { (bar(&[("c7", kernel.code_bytes as f64 / code_limit.max(1) as f64)])) }
-                        td.number { (grouped(kernel.code_bytes)) }
+                        td.short.roomy { (bar(&[("c7", kernel.code_bytes as f64 / code_limit.max(1) as f64)])) }
+                        td.number.roomy { (grouped(kernel.code_bytes)) }
                     }
                 }
             }
         } }
-        (legend(&keys.chain([("grey", "stack and heap"), ("c7", "code")]).collect::<Vec<_>>()))
+        (legend(&keys.chain([("grey", "stack and heap"), ("c7 code", "code")]).collect::<Vec<_>>()))
     };
     section("memory", "Memory", lead, body)
 }
@@ -69,6 +69,7 @@ fn chart(facts: &Facts) -> Markup {
         parts(kernel).into_iter().filter(|part| part.1 > 0.0).scan(100.0, pile)
     };
     html! {
+        p.caption { "A column for each tile. The full height is all of its data memory." }
         svg.columns viewBox=(format!("0 0 {} 100", facts.kernels.len() * 5)) preserveAspectRatio="none" role="img" aria-label="The data memory of each tile" {
             @for (index, kernel) in facts.kernels.iter().enumerate() {
                 g data-k=(index) {

@@ -193,7 +193,7 @@ impl Map<'_> {
             g.port.marked[ports.iter().any(|port| port.is_marked)] transform=(format!("translate({x} {y:.0})")) {
                 title { (ports.iter().map(|port| &port.about).join("\n")) }
                 rect x=(-HALF - 6.0) y=(-PORT_HALF_HEIGHT) width=(2.0 * HALF + 12.0) height=(2.0 * PORT_HALF_HEIGHT) rx=(PORT_HALF_HEIGHT) {}
-                text dy="0.32em" { (label) }
+                text.long[label.len() > 5] dy="0.32em" { (label) }
             }
         }
     }

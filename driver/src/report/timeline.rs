@@ -1,12 +1,10 @@
 //! One event on its way through the kernels, from the timing model's trace.
 
-use std::ops::Range;
-
 use gaia_target_aie1::timing::{Party, Track};
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use super::facts::{Facts, list, whole};
+use super::facts::Facts;
 use super::layers::Mapping;
 use super::page::{bar, colour, legend, section};
 use super::text::{percent, ticks};
@@ -57,7 +55,7 @@ pub fn timeline(facts: &Facts, mapping: &Mapping) -> Markup {
                     path.finish d=(format!("M{:.1} -2V{}", finish * SLICES as f64, LEVELS + 2)) {}
                 }
                 (bar(&[(if marked { "red" } else { "grey" }, track.load)]))
-                span { (percent(track.load)) @if marked { " " (facts.mark()) } }
+                span { (percent(track.load)) @if marked { span.roomy { " " (facts.mark()) } } }
             }
         }
     };
@@ -66,22 +64,23 @@ pub fn timeline(facts: &Facts, mapping: &Mapping) -> Markup {
         @if facts.replicas() > 1 {
             "The graph's " (facts.replicas()) " replicas take events in turn, so the next events are already coming in. "
             @if tracks.iter().filter_map(|track| kernel_of(track)).count() < facts.kernels.len() {
-                "Their kernels are left out, unless one is the busiest of all. "
+                "The kernels that work on those are left out"
+                @if tracks.iter().any(|track| facts.is_of_later_replica(track)) { ", but for the busiest" } ". "
             }
         }
-        "The interval is set by " b { (facts.bottleneck()) } "."
+        "The interval is set by " b { (facts.bottleneck()) } ". " (remedy(facts))
     };
     let body = html! {
         div.wide { div.timeline {
             div.track.axis {
                 span {}
                 div.scale { span.flag.early[finish < 0.5] style=(left(finish)) { "first output " (format!("{:.3}", facts.first_output)) " µs" } }
-                span.both { "Busy in the steady state" }
+                span.both { "Busy" span.roomy { " in the steady state" } }
             }
             @for (at, track) in tracks.iter().enumerate() { (row(at, track)) }
             div.track.axis {
                 span { "µs, modelled" }
-                div.scale { @for (time, label) in &ticks { span style=(left(time / span)) { (label) } } }
+                div.scale.ticks { @for (time, label) in &ticks { span style=(left(time / span)) { (label) } } }
             }
         } }
         (legend(&[
@@ -93,38 +92,32 @@ pub fn timeline(facts: &Facts, mapping: &Mapping) -> Markup {
     section("timeline", "Timeline", lead, body)
 }
 
+/// What to try for a shorter interval. While a port is a bottleneck, nothing else helps.
+fn remedy(facts: &Facts) -> Markup {
+    let is_port = |track: &Track| matches!(track.party, Party::Input | Party::Output);
+    html! {
+        @if facts.trace.iter().any(|track| is_port(track) && track.is_bottleneck()) {
+            "More tiles would not shorten it, but wider or further ports can: see "
+            code { "--plio-bits" } " and " code { "--max-plios" } "."
+        } @else {
+            "To shorten it, try " code { "--latency-metric interval" } " with a larger " code { "--max-tiles" } "."
+        }
+    }
+}
+
 fn kernel_of(track: &Track) -> Option<usize> {
     if let Party::Kernel(index) = track.party { Some(index) } else { None }
 }
 
 /// The tracks that concern the first event: the inputs, the kernels in the order in which they end, and the outputs.
 fn tracks<'m>(facts: &Facts<'m>) -> Vec<&'m Track> {
-    let (first, all) = first_replica(facts).unwrap_or_default();
-    let is_shown = |track: &Track| match track.party {
-        Party::Kernel(index) => first.contains(&index) || index >= all,
-        Party::Dma => false,
-        Party::Input | Party::Output => true,
-    };
+    let is_shown = |track: &Track| track.party != Party::Dma && !facts.is_of_later_replica(track);
     // The busiest is named in the text, so it is shown whatever it works on.
     let mut tracks = facts.trace.iter().filter(|track| is_shown(track) || facts.is_busiest(track)).collect_vec();
     let rank = |track: &Track| (track.party != Party::Input, track.party == Party::Output);
-    tracks.sort_by(|a, b| rank(a).cmp(&rank(b)).then(a.end.total_cmp(&b.end)));
+    let end = |track: &Track| if kernel_of(track).is_some() { track.end } else { 0.0 };
+    tracks.sort_by(|a, b| rank(a).cmp(&rank(b)).then(end(a).total_cmp(&end(b))));
     tracks
-}
-
-/// The kernels of the replica that takes the first event, and the kernels of all replicas, which come first in the graph.
-fn first_replica(facts: &Facts) -> Option<(Range<usize>, usize)> {
-    let layers = list(&facts.manifest["schedule"]["analysis"]["operations"]);
-    let each = layers.iter().flat_map(|layer| list(&layer["kernels"])).map(whole).max()?.checked_add(1)?;
-    let all = each.checked_mul(facts.replicas())?;
-    let are_alike = facts
-        .kernels
-        .get(..all)?
-        .chunks(each)
-        .map(|replica| replica.iter().map(|kernel| &kernel.nodes).collect_vec())
-        .all_equal();
-    // The planner gives the first event to the highest kernels, which are nearest the output.
-    are_alike.then_some((all - each..all, all))
 }
 
 /// For each slice of the first `cycles`: the shares in which it works, waits for room, and waits for data.

@@ -42,11 +42,10 @@ fn the_timeline_follows_the_replica_of_the_first_event() {
     let page = shell.ok("cat out/report.html");
     let tracks =
         page.split("<div class=\"track ").skip(1).filter_map(|track| track.split_once('>')).map(|track| track.0);
-    let (first, others): (Vec<_>, Vec<_>) =
-        tracks.filter(|track| track.contains("data-k")).partition(|track| track.contains("data-k=\"2\""));
-    // The replica that is nearest the output takes the first event. Of the others, only the busiest is shown.
-    assert_eq!(first.len(), 1, "{others:?}");
-    assert!(others.len() <= 1 && others.iter().all(|track| track.contains("marked")), "{others:?}");
+    let kernels = tracks.filter(|track| track.contains("data-k")).collect_vec();
+    // The replica that is nearest the output takes the first event, and is as busy as the others.
+    assert!(matches!(kernels[..], [only] if only.contains("marked\" data-k=\"2\"")), "{kernels:?}");
+    assert!(page.contains("set by <b>k2_") && page.contains("To shorten it, try"));
 }
 
 #[test]
@@ -103,18 +102,49 @@ fn each_point_on_the_front_is_the_project_that_compile_writes() {
 fn explore_chooses_budgets_and_refuses_what_it_cannot_do() {
     let shell = Shell::new();
     let explore = "gaia_ml explore $DATA/tiny_mlp.onnx";
-    let result = shell.json(0, &format!("{explore} --max-tiles 3 --latency-metric interval --json"));
-    let (compiled, refused): (Vec<_>, Vec<_>) =
-        result["points"].as_array().unwrap().iter().partition(|point| point["refusal"].is_null());
-    assert_eq!(compiled.iter().filter_map(|point| point["max_tiles"].as_u64()).sorted().collect_vec(), [1, 2, 3]);
-    assert!(compiled.iter().all(|point| point["latency_us"] == point["steady_state_ii_us"]));
-    // There are no events to calibrate on.
-    assert_eq!(refused.iter().map(|point| &point["precision"]).collect_vec(), ["int32", "int16", "int8"]);
+    let result = shell.json(0, &format!("{explore} --quantize float32 --max-tiles 3 --latency-metric interval --json"));
+    let points = result["points"].as_array().unwrap();
+    assert_eq!(points.iter().filter_map(|point| point["max_tiles"].as_u64()).sorted().collect_vec(), [1, 2, 3]);
+    assert!(points.iter().all(|point| point["latency_us"] == point["steady_state_ii_us"]));
     shell.refuses(&format!("{explore} --plio-bits 48"), "a PLIO has 32, 64 or 128 bits");
     shell.refuses(&format!("{explore} --tiles 2 --max-tiles 3"), "cannot be given together");
     shell.refuses(&format!("{explore} --tiles 0"), "invalid value '0'");
     shell.refuses(&format!("{explore} --data-file absent.csv"), "absent.csv");
     assert!(shell.tree(".").is_empty());
+}
+
+#[test]
+fn explore_weighs_each_precision_against_its_error() {
+    let shell = Shell::new();
+    let (model, data) = ("$DATA/tiny_mlp.onnx", "--calibration-data $DATA/tiny_mlp_input.csv");
+    let result = shell.json(0, &format!("gaia_ml explore {model} {data} --tiles 1 -o all --json"));
+    let points = result["points"].as_array().unwrap();
+    assert_eq!(points.iter().map(|point| &point["precision"]).collect_vec(), ["float32", "int32", "int16", "int8"]);
+    let errors = points.iter().map(|point| point["accuracy"]["relative_rms_error"].as_f64()).collect_vec();
+    assert!(errors[0].is_none() && errors.is_sorted_by(|wider, narrower| wider < narrower), "{errors:?}");
+
+    let manifest =
+        shell.json(0, &format!("gaia_ml compile {model} {data} --quantize int8 --max-tiles 1 -o one --json"));
+    assert_eq!(points[3]["accuracy"], manifest["accuracy"]["model"]);
+    let page = shell.ok("cat one/report.html");
+    assert!(page.contains("Quantisation error") && page.contains("<td>int8</td>"));
+
+    let said = shell.ok(&format!("gaia_ml explore {model} --tiles 1 --precisions float32,int16,int8"));
+    assert_eq!(said.matches("Warning for int16, int8: there is no calibration data").count(), 1, "{said}");
+}
+
+#[test]
+fn a_model_that_comes_quantised_is_not_called_float() {
+    let shell = Shell::new();
+    let point = |flags| {
+        let mut result =
+            shell.json(0, &format!("gaia_ml explore $DATA/quantized/qdq_mlp.onnx --tiles 1 --json {flags}"));
+        assert_eq!(result["points"].as_array().unwrap().len(), 1);
+        result["points"][0].take()
+    };
+    let (own, int16) = (point(""), point("--precisions int16"));
+    assert_eq!([&own["precision"], &own["flags"][0]], ["own", "--max-tiles"]);
+    assert_eq!([&int16["precision"], &int16["flags"][0]], ["int16", "--quantize"]);
 }
 
 #[test]

@@ -16,7 +16,9 @@ use gaia_passes::Options;
 use itertools::Itertools;
 use serde_json::json;
 
-use self::point::{Compiled, FLOAT, Figures, MAX_TILES, Metric, Point, QUANTIZE, Request, front};
+use self::point::{
+    Compiled, FLOAT, Figures, MAX_TILES, Metric, OWN, Point, QUANTIZE, Remark, Request, SCHEDULE_DTYPE, front,
+};
 use super::compile::Job;
 use super::failure::{During, Failure};
 use super::flags::ModelFlags;
@@ -40,7 +42,7 @@ pub struct ExploreFlags {
     /// The tile budgets to try [default: none, and the powers of two up to twice the tiles that this takes]
     #[arg(long, value_name = "N,...", value_delimiter = ',')]
     tiles: Vec<NonZeroUsize>,
-    /// The precisions to try [default: all]
+    /// The precisions to try [default: all, or those of a model that comes quantised]
     #[arg(long, value_name = "TYPE,...", value_delimiter = ',', value_parser = PRECISIONS)]
     precisions: Vec<String>,
     /// Write a page of plots here, and each point on the front as a project
@@ -125,12 +127,12 @@ struct Explorer<'a> {
 
 impl Explorer<'_> {
     fn run(&self) -> Result<Exploration, Failure> {
-        let (precisions, mut budgets) = self.plan().during("options")?;
-        self.check_events()?;
+        let own = self.examine()?;
+        let (precisions, mut budgets) = self.plan(own).during("options")?;
         // The largest budget goes first: what it refuses is refused by all, and it says how far to go.
         let largest = budgets.pop().flatten();
-        let mut points = self
-            .compile(&precisions.iter().map(|name| Request { precision: name.clone(), budget: largest }).collect_vec());
+        let request = |name: &String| Request { precision: name.clone(), is_own: name == own, budget: largest };
+        let mut points = self.compile(&precisions.iter().map(request).collect_vec());
         let smaller = points.iter().filter_map(|point| Some((point, point.outcome.as_ref().ok()?))).flat_map(
             |(point, compiled)| {
                 let end = largest.unwrap_or(2 * compiled.figures.tiles + 1).min(compiled.device_tiles);
@@ -155,14 +157,16 @@ impl Explorer<'_> {
     }
 
     /// The precisions, and the budgets that the user names, in rising order.
-    fn plan(&self) -> gaia_dialects::Result<(Vec<String>, Vec<Option<usize>>)> {
+    fn plan(&self, own: &str) -> gaia_dialects::Result<(Vec<String>, Vec<Option<usize>>)> {
         let (flags, quantize) = (self.flags, self.options.optional::<String>(QUANTIZE)?);
+        let quantize = quantize.or(self.options.optional(SCHEDULE_DTYPE)?);
         let limit = self.options.optional::<usize>(MAX_TILES)?;
         let clash =
             |one, list| Err(error!("--{one} and --{list} cannot be given together").help(format!("keep --{list}")));
         let precisions = match (quantize, &flags.precisions[..]) {
             (Some(_), [_, ..]) => return clash(QUANTIZE, "precisions"),
             (Some(only), []) => vec![only],
+            (None, []) if own == OWN => vec![OWN.into()],
             (None, []) => PRECISIONS.map(String::from).into(),
             (None, named) => named.iter().unique().cloned().collect(),
         };
@@ -173,16 +177,17 @@ impl Explorer<'_> {
         }
     }
 
-    /// A fault in the data file should not have to wait for the searches.
-    fn check_events(&self) -> Result<(), Failure> {
+    /// The model's own precision. It also reads the data file, whose faults should not have to wait for the searches.
+    fn examine(&self) -> Result<&'static str, Failure> {
         let Job { model, flags, events, toolchain } = self.job;
+        let options = Request { precision: FLOAT.into(), is_own: true, budget: None }.options(self.options);
+        let mut session = Session::start(model, &flags.import, options, toolchain)?;
+        session.advance_to("math")?;
         if events.data_file.is_some() {
-            let options = Request { precision: FLOAT.into(), budget: None }.options(self.options);
-            let mut session = Session::start(model, &flags.import, options, toolchain)?;
-            session.advance_to("math")?;
             events.evaluate(&session.module, &toolchain.dialects).during("data")?;
         }
-        Ok(())
+        let mut ops = session.module.functions().flat_map(|function| &function.regions).flat_map(|body| &body.ops);
+        Ok(if ops.any(|op| op.dialect() == "qnn") { OWN } else { FLOAT })
     }
 
     /// In the order of the requests, however the threads take turns.
@@ -192,15 +197,7 @@ impl Explorer<'_> {
         let work = || {
             let taken = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
             for (index, request) in taken.map_while(|index| Some((index, requests.get(index)?))) {
-                let budget = request
-                    .budget
-                    .map_or_else(|| "with no budget".into(), |tiles| format!("within {}", counted(tiles, "tile")));
-                self.progress.now(&format!(
-                    "Compiling {} {budget} ({} of {})",
-                    request.precision,
-                    index + 1,
-                    requests.len()
-                ));
+                self.progress.now(&format!("Compiling {request} ({} of {})", index + 1, requests.len()));
                 let point = Point {
                     request: request.clone(),
                     outcome: self.compile_one(request),
@@ -242,17 +239,18 @@ impl Exploration {
         self.compiled().map(|(_, point, _)| point.request.precision.as_str()).unique().collect()
     }
 
-    /// Each reason, after the points that were refused for it.
-    fn refusals(&self) -> Vec<(String, String)> {
-        let refused = self.points.iter().filter_map(|point| Some((point, point.refusal()?))).collect_vec();
-        let named = |point: &Point| match point.request.budget {
-            Some(tiles) if self.precisions().contains(&&*point.request.precision) => {
-                format!("{} within {}", point.request.precision, counted(tiles, "tile"))
-            }
-            _ => point.request.precision.clone(),
+    /// Each refusal and warning once, after a heading that names its points.
+    fn remarks(&self) -> Vec<(String, String)> {
+        let all = self.points.iter().map(|point| (&point.request, point.remarks())).collect_vec();
+        let heading = |remark: &Remark| {
+            let (sharing, others): (Vec<_>, Vec<_>) = all.iter().partition(|entry| entry.1.contains(remark));
+            let name = |request: &Request| {
+                let is_general = others.iter().all(|other| other.0.precision != request.precision);
+                if is_general { request.precision.clone() } else { request.to_string() }
+            };
+            format!("{} for {}", remark.kind, sharing.iter().map(|entry| name(entry.0)).unique().join(", "))
         };
-        let sharing =
-            |reason: &String| refused.iter().filter(|entry| entry.1 == *reason).map(|entry| named(entry.0)).join(", ");
-        refused.iter().map(|entry| &entry.1).unique().map(|reason| (plain(&sharing(reason)), plain(reason))).collect()
+        let remarks = all.iter().flat_map(|entry| &entry.1).unique();
+        remarks.map(|remark| (plain(&heading(remark)), plain(&remark.text))).collect()
     }
 }

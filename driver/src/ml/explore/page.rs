@@ -11,7 +11,7 @@ use crate::report::page::{colour, legend, page, section};
 use crate::report::text::{counted, percent};
 
 /// The plot's own area within a picture of 560 by 340.
-const LEFT: f64 = 62.0;
+const LEFT: f64 = 72.0;
 const RIGHT: f64 = 545.0;
 const TOP: f64 = 12.0;
 const BOTTOM: f64 = 290.0;
@@ -49,7 +49,11 @@ pub fn html(exploration: &Exploration) -> String {
     };
     let about_points =
         html! { "Each point on the front is a project beside this page. The budget is " code { "--max-tiles" } "." };
-    let body = html! { (section("plots", "What tiles and precision buy", lead, plots)) (section("points", "Points", about_points, table(exploration))) };
+    let body = html! {
+        @for (heading, remark) in exploration.remarks() { p.note.amber { b { (heading) ": " } (remark) } }
+        (section("plots", "What tiles and precision buy", lead, plots))
+        (section("points", "Points", about_points, table(exploration)))
+    };
     let subtitle = format!("{} compiled, {front} on the front", counted(exploration.compiled().count(), "point"));
     page(&exploration.model_name, &subtitle, body)
 }
@@ -80,7 +84,7 @@ fn plot(
                 text x=(x(*share)) y=(BOTTOM + 18.0) { (label) }
             }
             text x=(x(0.5)) y=(BOTTOM + 40.0) { (title) }
-            text transform=(format!("translate(12 {}) rotate(-90)", (TOP + BOTTOM) / 2.0)) { (exploration.metric.title) " in µs, modelled" }
+            text transform=(format!("translate(15 {}) rotate(-90)", (TOP + BOTTOM) / 2.0)) { (exploration.metric.title) " in µs, modelled" }
             @for precision in exploration.precisions().into_iter().filter(|_| joined) {
                 polyline class=(colour_of(precision)) points=(line(precision)) {}
             }
@@ -125,6 +129,5 @@ fn table(exploration: &Exploration) -> Markup {
                 }
             }
         } }
-        @for (points, reason) in exploration.refusals() { p.note.amber { b { "Refused for " (points) ": " } (reason) } }
     }
 }

@@ -1,18 +1,28 @@
 //! One compilation of an exploration, and which of them are worth having.
 
+use std::fmt;
+
+use gaia_dialects::ir::{Diagnostic, Severity};
 use gaia_passes::Options;
 use serde_json::{Value, json};
 
 use crate::ml::compile::Lowered;
 use crate::ml::failure::Failure;
+use crate::report::text::counted;
 
 pub const FLOAT: &str = "float32";
+/// The precision of a model that comes quantised.
+pub const OWN: &str = "own";
 pub const QUANTIZE: &str = "quantize";
+/// It stands in for `quantize`.
+pub const SCHEDULE_DTYPE: &str = "schedule-dtype";
 pub const MAX_TILES: &str = "max-tiles";
 
 #[derive(Clone, Debug)]
 pub struct Request {
     pub precision: String,
+    /// Whether the model has this precision without being asked.
+    pub is_own: bool,
     /// Without one, the search takes the tiles that pay.
     pub budget: Option<usize>,
 }
@@ -20,14 +30,14 @@ pub struct Request {
 impl Request {
     /// The options that it sets.
     fn own(&self) -> impl Iterator<Item = (&'static str, String)> {
-        let precision = (self.precision != FLOAT).then(|| (QUANTIZE, self.precision.clone()));
+        let precision = (!self.is_own).then(|| (QUANTIZE, self.precision.clone()));
         precision.into_iter().chain(self.budget.map(|budget| (MAX_TILES, budget.to_string())))
     }
 
     /// The user's options, with this precision and budget.
     pub fn options(&self, given: &Options) -> Options {
         let is_kept = |name: &str| match name {
-            QUANTIZE | MAX_TILES => false,
+            QUANTIZE | SCHEDULE_DTYPE | MAX_TILES => false,
             "calibration-data" => self.precision != FLOAT,
             _ => true,
         };
@@ -40,6 +50,15 @@ impl Request {
     /// What to add to `compile` for this point.
     pub fn flags(&self) -> Vec<String> {
         self.own().flat_map(|(name, value)| [format!("--{name}"), value]).collect()
+    }
+}
+
+impl fmt::Display for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.budget {
+            Some(tiles) => write!(f, "{} within {}", self.precision, counted(tiles, "tile")),
+            None => write!(f, "{} with no budget", self.precision),
+        }
     }
 }
 
@@ -113,6 +132,12 @@ pub struct Compiled {
     pub lowered: Lowered,
 }
 
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Remark {
+    pub kind: &'static str,
+    pub text: String,
+}
+
 pub struct Point {
     pub request: Request,
     pub outcome: Result<Compiled, Failure>,
@@ -130,11 +155,19 @@ impl Point {
         self.request.budget.map_or_else(|| "none".to_owned(), |budget| budget.to_string())
     }
 
-    /// Why it was refused, with the way out.
-    pub fn refusal(&self) -> Option<String> {
-        let first = self.outcome.as_ref().err()?.error.0.first()?;
-        let help = first.help.as_ref().map(|help| format!(" ({help})"));
-        Some(first.headline() + &help.unwrap_or_default())
+    /// Its warnings, or why it was refused.
+    pub fn remarks(&self) -> Vec<Remark> {
+        let remark = |kind, note: &Diagnostic| {
+            let help = note.help.as_ref().map(|help| format!(" ({help})"));
+            Remark { kind, text: note.headline() + &help.unwrap_or_default() }
+        };
+        match &self.outcome {
+            Ok(compiled) => {
+                let warnings = compiled.lowered.notes.iter().filter(|note| note.severity == Severity::Warning);
+                warnings.map(|note| remark("Warning", note)).collect()
+            }
+            Err(failure) => failure.error.0.iter().take(1).map(|note| remark("Refused", note)).collect(),
+        }
     }
 
     pub fn json(&self) -> Value {

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::Exploration;
 use super::axis::Axis;
+use super::point::OWN;
 use crate::project::table;
 use crate::report::text::percent;
 
@@ -35,14 +36,13 @@ pub fn text(exploration: &Exploration) -> String {
         ]
     });
     let rows = std::iter::once(header.map(String::from)).chain(rows).collect_vec();
-    let refusals =
-        exploration.refusals().into_iter().map(|(points, reason)| format!("Refused for {points}: {reason}\n"));
+    let remarks = exploration.remarks().into_iter().map(|(heading, remark)| format!("{heading}: {remark}\n"));
     format!(
         "Explored {}; every latency is modelled\n\n{}\n* marks the front: no other point is as good in tiles, error and {}.\n{}\n{}",
         exploration.model_name,
         table(&rows),
         exploration.metric.title,
-        refusals.collect::<String>(),
+        remarks.collect::<String>(),
         plot(exploration),
     )
 }
@@ -53,6 +53,7 @@ fn letter(precision: &str) -> char {
         "int32" => 'w',
         "int16" => 'h',
         "int8" => 'b',
+        OWN => 'o',
         _ => 'f',
     }
 }
