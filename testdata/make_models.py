@@ -384,6 +384,14 @@ def custom_op(g: Graph) -> list[str]:
 
 
 @model("cases")
+def host_ends(g: Graph) -> list[str]:
+    bent = g.node("Asinh", g.input("x", ["batch", 4]), name="bend")
+    layer = g.dense(bent, 4, 4, "layer")
+    square = g.node("Reshape", layer, g.ints([-1, 2, 2]), name="square")
+    return [g.node("Neg", g.node("Det", square, name="volume"), name="flip")]
+
+
+@model("cases")
 def two_custom_ops(g: Graph) -> list[str]:
     warped = g.node("Warp", g.input("x", [1, 2]), domain="example", name="warp")
     return [g.node("Square", warped, domain="example", name="square")]

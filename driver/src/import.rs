@@ -19,8 +19,12 @@ pub struct ImportFlags {
 
 impl ImportFlags {
     pub fn import(&self, model: &Model, registry: &Registry) -> Result<Imported> {
+        self.with_options(registry, |options| model.import(options))
+    }
+
+    pub fn with_options<T>(&self, registry: &Registry, work: impl FnOnce(ImportOptions) -> Result<T>) -> Result<T> {
         let rules = RuleSet::load(&self.rules, registry)?;
         let expansions = |operands: &[_], attrs: &_| rules.expansion_types(operands, attrs);
-        model.import(ImportOptions { input_shapes: &self.input_shape, expansions: Some(&expansions) })
+        work(ImportOptions { input_shapes: &self.input_shape, expansions: Some(&expansions) })
     }
 }

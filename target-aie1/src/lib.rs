@@ -19,6 +19,7 @@ pub use pipeline::STAGES;
 pub use place::place;
 pub use platform::Platform;
 pub use report::describe;
+pub use search::LayerConfig;
 pub use select::select;
 
 /// Adds this target's dialect and passes.

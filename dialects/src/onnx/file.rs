@@ -15,6 +15,7 @@ use crate::{Error, Result, ensure, error};
 const MAX_FILE_BYTES: u64 = 1 << 31;
 
 /// A decoded ONNX file.
+#[derive(Clone)]
 pub struct Model {
     pub(super) graph: proto::Graph,
     pub(super) opsets: Vec<proto::Opset>,

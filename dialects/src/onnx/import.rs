@@ -1,5 +1,7 @@
 //! Builds the `onnx` module of a file: binds shapes, infers types, and folds shape arithmetic.
 
+mod survey;
+
 use rustc_hash::FxHashMap;
 
 use super::file::plain_domain;
@@ -49,21 +51,8 @@ impl Model {
     /// The module at stage `raw`. An error lists every node at fault, not only the first.
     pub fn import(&self, options: ImportOptions) -> Result<Imported> {
         let _span = tracing::info_span!("import", nodes = self.graph.nodes.len()).entered();
-        let (graph, nodes) = (&self.graph, flatten::nodes(self)?);
-        let mut importer = Importer {
-            model: self,
-            expansions: options.expansions,
-            declared: graph.value_infos.iter().chain(&graph.outputs).map(|info| (info.name(), info)).collect(),
-            tensors: TensorReader::new(&self.folder),
-            symbols: Symbols::default(),
-            slots: FxHashMap::default(),
-            integers: Integers::default(),
-            remarks: Vec::new(),
-            ops: Vec::new(),
-            faults: Vec::new(),
-            blocked: false,
-            guessed: false,
-        };
+        let nodes = flatten::nodes(self)?;
+        let mut importer = Importer::new(self, options.expansions);
         importer.define_initializers();
         let args = importer.define_inputs(options.input_shapes)?;
         nodes.iter().for_each(|node| importer.visit(node));
@@ -124,7 +113,25 @@ struct Importer<'m, 'o> {
 /// The slots of a node's outputs, or `None` if an earlier fault hides its inputs.
 type Outcome<'m> = Result<Option<Vec<Slot<'m>>>>;
 
-impl<'m> Importer<'m, '_> {
+impl<'m, 'o> Importer<'m, 'o> {
+    fn new(model: &'m Model, expansions: Option<Expansions<'o>>) -> Self {
+        let graph = &model.graph;
+        Self {
+            model,
+            expansions,
+            declared: graph.value_infos.iter().chain(&graph.outputs).map(|info| (info.name(), info)).collect(),
+            tensors: TensorReader::new(&model.folder),
+            symbols: Symbols::default(),
+            slots: FxHashMap::default(),
+            integers: Integers::default(),
+            remarks: Vec::new(),
+            ops: Vec::new(),
+            faults: Vec::new(),
+            blocked: false,
+            guessed: false,
+        }
+    }
+
     fn define_initializers(&mut self) {
         let graph = &self.model.graph;
         self.slots.extend(graph.initializers.iter().map(|tensor| (tensor.name(), Slot::Initializer(tensor))));

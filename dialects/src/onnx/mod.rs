@@ -15,6 +15,7 @@ mod numbers;
 mod operator;
 mod operators;
 mod outline;
+mod partition;
 mod tensors;
 
 mod proto {
@@ -25,6 +26,7 @@ pub use file::Model;
 pub use import::{Expansions, ImportOptions, Imported, unsupported};
 pub use input_shape::InputShape;
 pub use outline::{NodeOutline, Outline, PortOutline};
+pub use partition::{Part, Partition, Partitioner, Place, PlacedNode, Port, Side};
 
 use crate::ir::{Builder, Dialect, Op, Value};
 use crate::{Result, attrs, nn};

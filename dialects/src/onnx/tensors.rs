@@ -105,6 +105,20 @@ pub fn external_location(tensor: &proto::Tensor) -> Option<&str> {
     entry(tensor, "location").filter(|_| tensor.data_location() == EXTERNAL)
 }
 
+/// A tensor with its external data inside it, if it has any.
+pub fn embedded(folder: &Path, tensor: &proto::Tensor) -> Result<Option<proto::Tensor>> {
+    if tensor.data_location() != EXTERNAL {
+        return Ok(None);
+    }
+    let size = |bytes: usize| tensor.dims.iter().fold(bytes as u64, |size, &dim| size.saturating_mul(dim as u64));
+    let needed = match entry(tensor, "length").and_then(|length| length.parse().ok()) {
+        Some(length) => length,
+        None => size(DataType::from_code(tensor.data_type()).map_err(blame(tensor))?.bytes),
+    };
+    let raw_data = Some(read_external(folder, tensor, needed).map_err(blame(tensor))?.into());
+    Ok(Some(proto::Tensor { raw_data, external_data: Vec::new(), data_location: None, ..tensor.clone() }))
+}
+
 fn read_external(folder: &Path, tensor: &proto::Tensor, needed: u64) -> Result<Vec<u8>> {
     let Some(location) = external_location(tensor) else { bail!("its external data has no location") };
     let number = |key| {

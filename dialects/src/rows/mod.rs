@@ -65,8 +65,12 @@ impl Columns {
     pub fn of_model(function: &Op) -> Result<Self> {
         let args = function.regions.iter().flat_map(|body| &body.args);
         let width = args.map(|arg| arg.ty().count()).sum::<usize>() / events_per_call(function)?;
-        let names = function.attrs.optional::<Vec<String>>(INPUT_NAMES)?.filter(|names| names.len() == width);
-        Ok(Self { width, names: names.unwrap_or_default(), required: false })
+        Ok(Self::of_inputs(width, function.attrs.optional(INPUT_NAMES)?.unwrap_or_default()))
+    }
+
+    /// The same, for inputs of these names that hold `width` values in all.
+    pub fn of_inputs(width: usize, names: Vec<String>) -> Self {
+        Self { width, names: if names.len() == width { names } else { Vec::new() }, required: false }
     }
 
     /// The columns under these headings, in this order. An empty list changes nothing.

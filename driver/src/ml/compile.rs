@@ -11,12 +11,14 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::failure::{During, Failure, diagnostic_json};
+use super::fallback::Placement;
 use super::flags::{CompileFlags, ModelFlags};
 use super::session::Session;
 use super::{print, verify};
 use crate::progress::Progress;
 use crate::project::{
     Destination, Draft, EventFlags, Events, Files, LOG, REPORT, hardware_summary, layer_summary, merge, sha256,
+    signature,
 };
 use crate::report::Report;
 use crate::{Toolchain, ir_file};
@@ -32,9 +34,12 @@ pub fn compile(flags: &CompileFlags, options: Options, toolchain: &Toolchain) ->
     let job = Job { model: &flags.model.open()?, flags: &flags.model, events: &flags.events, toolchain };
     let destination = Destination { directory: &flags.output, force: flags.force, inputs: job.inputs(&options) };
     destination.check().during("output")?;
-    let lowered = job.lower(options, &|doing| progress.now(doing))?;
+    let now = |doing: &str| progress.now(doing);
+    let mut project = match flags.host_fallback {
+        true => job.with_host_fallback(options, &now)?,
+        false => job.project(&job.lower(options, &now)?)?,
+    };
     progress.now("Writing the project");
-    let mut project = job.project(&lowered)?;
     let renamed = destination.install(&project.files).during("output")?;
     drop(progress);
 
@@ -117,7 +122,30 @@ impl Job<'_> {
         Ok(Lowered { options, math, module: session.module, notes: session.context.diagnostics })
     }
 
+    /// The project of the model's part on the array, with the other parts in it.
+    fn with_host_fallback(&self, options: Options, now: &dyn Fn(&str)) -> Result<Project, Failure> {
+        let placement = Placement::find(self.model, self.flags, &options, self.toolchain)?;
+        let converted = placement.array_events(self.events, &options).during("data")?;
+        let events = converted.as_ref().map_or(self.events, |converted| &converted.flags);
+        let part = Job { model: &placement.model, flags: &placement.flags, events, ..*self };
+        let mut lowered = part.lower(converted.as_ref().map_or(&options, |it| &it.options).clone(), now)?;
+        lowered.options = options;
+        lowered.notes.extend(placement.warning().into_iter().chain(converted.iter().flat_map(|it| it.notes.clone())));
+        part.amended_project(&lowered, |draft| {
+            placement.add_to(draft);
+            draft.manifest["provenance"]["model_sha256"] = sha256(self.model.bytes()).into();
+            draft.manifest["provenance"]["array_model_sha256"] = sha256(part.model.bytes()).into();
+            converted.iter().for_each(|it| draft.manifest["provenance"]["input_data_sha256"] = json!(it.sha256));
+            placement.summary()
+        })
+    }
+
     pub fn project(&self, lowered: &Lowered) -> Result<Project, Failure> {
+        self.amended_project(lowered, |_| String::new())
+    }
+
+    /// `amend` gives further lines for the log.
+    fn amended_project(&self, lowered: &Lowered, amend: impl FnOnce(&mut Draft) -> String) -> Result<Project, Failure> {
         let (model, dialects) = (self.model, &self.toolchain.dialects);
         // Only now, since a model that is far too large to compile would also take minutes to interpret.
         let mut events = self.events.evaluate(&lowered.math, dialects).during("data")?;
@@ -129,9 +157,11 @@ impl Job<'_> {
         let known = json!({ "model_name": model.name(), "provenance": provenance, "schedule": { "options": given } });
         merge(&mut draft.manifest, known);
         let accuracy = Accuracy::of(&lowered.math).during("emit")?;
+        draft.manifest["signature"] = signature(&lowered.math).during("emit")?;
         let notes = [&lowered.notes[..], &events.notes].concat();
         let log = [
             format!("Model: {}\n", model.name().escape_debug()),
+            amend(&mut draft),
             layer_summary(&lowered.math),
             accuracy.iter().map(Accuracy::to_string).collect(),
             hardware_summary(&draft.manifest),

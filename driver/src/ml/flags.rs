@@ -70,6 +70,9 @@ pub struct CompileFlags {
     pub force: bool,
     #[command(flatten)]
     pub events: EventFlags,
+    /// Leave unsupported and unprofitable nodes, before and after the array's part, to the host as ONNX models
+    #[arg(long)]
+    pub host_fallback: bool,
     /// Build and run the C++ on this machine, and compare it with the interpreter
     #[arg(long)]
     pub verify: bool,
@@ -108,6 +111,9 @@ pub const MLIR_STAGE: &str = "loop";
 pub struct InspectFlags {
     #[command(flatten)]
     pub model: ModelFlags,
+    /// Show where compile --host-fallback puts each node, and the stages of the array's part
+    #[arg(long)]
+    pub host_fallback: bool,
     /// The stage to show
     #[arg(long, default_value = "all", value_parser = PossibleValuesParser::new(stage_names().chain(["all"])))]
     pub stage: String,

@@ -5,6 +5,7 @@ mod compile;
 mod completions;
 mod explore;
 mod failure;
+mod fallback;
 mod flags;
 mod inspect;
 mod session;
@@ -26,7 +27,10 @@ use crate::{Toolchain, logging, mlir, project, rows};
 /// The whole program, for the dialects and passes of `toolchain`.
 pub fn main(toolchain: &Toolchain) -> ExitCode {
     let json = std::env::args_os().any(|argument| argument == "--json");
-    execute(toolchain, json).unwrap_or_else(|failure| {
+    execute(toolchain, json).unwrap_or_else(|mut failure| {
+        if std::env::args_os().all(|argument| argument != fallback::FLAG) {
+            fallback::offer(&mut failure);
+        }
         failure.show(json);
         ExitCode::from(2)
     })

@@ -40,6 +40,7 @@ impl<'t> Session<'t> {
             let text = path.to_str().ok_or_else(|| error!("the path {} is not valid UTF-8", path.display()));
             options.push("rules", text.during("options")?);
         }
+        super::fallback::check_placement(model, &options).during("options")?;
         let mut pipeline = PassManager::new(&toolchain.passes);
         pipeline.add(PIPELINE, &options).during("options")?;
         let imported = import.import(model, &toolchain.dialects).during("import")?;

@@ -64,7 +64,7 @@ impl Files {
     }
 
     /// Writes these files below `root`. They include every one that has a writer.
-    pub(super) fn write<'n>(&self, names: impl IntoIterator<Item = &'n String>, root: &Path) -> io::Result<()> {
+    pub(crate) fn write<'n>(&self, names: impl IntoIterator<Item = &'n String>, root: &Path) -> io::Result<()> {
         for name in names {
             let path = root.join(name);
             path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, &self[name]))?;

@@ -8,7 +8,8 @@ mod install;
 mod summary;
 
 use gaia_dialects::Result;
-use gaia_dialects::ir::{Module, Registry};
+use gaia_dialects::builtin::{INPUT_NAMES, OUTPUT_NAMES};
+use gaia_dialects::ir::{self, Module, Registry};
 use gaia_target_aie1::TestVectors;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -29,7 +30,7 @@ pub(crate) const GENERATED_FILES: &str = "generated_files";
 
 /// A project that still lacks its log, its report and the manifest's file.
 pub struct Draft {
-    files: Files,
+    pub files: Files,
     pub manifest: Value,
     pub report: Report,
 }
@@ -73,6 +74,17 @@ impl Draft {
         self.files.insert(MANIFEST.to_owned(), format!("{:#}\n", self.manifest));
         (self.files, self.manifest)
     }
+}
+
+/// The name and shape of each input and output, in the order of a row.
+pub fn signature(module: &Module) -> Result<Value> {
+    let function = module.model()?;
+    let ports = |key, values: &[ir::Value]| -> Result<Value> {
+        let names = function.attrs.optional::<Vec<String>>(key)?.unwrap_or_default();
+        Ok(names.iter().zip(values).map(|(name, value)| json!({ "name": name, "shape": value.shape() })).collect())
+    };
+    let (inputs, outputs) = function.regions.first().map(|body| (&body.args[..], body.yielded())).unwrap_or_default();
+    Ok(json!({ "inputs": ports(INPUT_NAMES, inputs)?, "outputs": ports(OUTPUT_NAMES, outputs)? }))
 }
 
 pub fn sha256(bytes: &[u8]) -> String {

@@ -30,6 +30,7 @@ pub fn brief(facts: &Facts) -> String {
         ("Target", target),
         ("Bottleneck", Some(facts.bottleneck())),
         ("Tiles", Some(tiles)),
+        ("Host", super::placement::host_share(facts.manifest)),
         ("Accuracy", accuracy),
     ];
     let lines: String =

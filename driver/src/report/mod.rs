@@ -8,6 +8,7 @@ mod links;
 mod memory;
 mod network;
 pub(crate) mod page;
+mod placement;
 pub(crate) mod text;
 mod tiles;
 mod timeline;
@@ -94,6 +95,7 @@ impl Report {
             }
             @if let Some(more) = self.more_notes() { p.note.grey { (more) } }
             nav { @for (id, title) in sections { a href={ "#" (id) } { (title) } } }
+            (placement::placement(manifest))
             (network::network(&mapping))
             (tiles::tiles(&facts, &mapping))
             (timeline::timeline(&facts, &mapping))

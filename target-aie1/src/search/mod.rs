@@ -26,6 +26,7 @@ use gaia_passes::{Context, Options, PassDef};
 
 pub(crate) use self::goal::BURST_EVENTS;
 use self::goal::Goal;
+pub use self::pins::LayerConfig;
 use self::problem::Problem;
 use crate::Platform;
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use gaia_dialects::ir::Code;
+use gaia_dialects::onnx::Side;
 use gaia_dialects::sched::MAX_KERNELS;
 use gaia_dialects::{Result, bail, ensure, error};
 use gaia_passes::quantize::Precision;
@@ -22,6 +23,25 @@ pub struct LayerConfig {
     pub format: Option<u32>,
     pub graph: GraphPins,
     pub layers: BTreeMap<String, LayerEntry>,
+    /// By ONNX node. The model is divided before it is imported, so the search has no use for this.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub placement: BTreeMap<String, ForcedSide>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ForcedSide {
+    Host,
+    Array,
+}
+
+impl From<ForcedSide> for Side {
+    fn from(side: ForcedSide) -> Self {
+        match side {
+            ForcedSide::Host => Self::Host,
+            ForcedSide::Array => Self::Array,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -266,7 +286,7 @@ impl Pins {
 }
 
 impl LayerConfig {
-    fn load(path: &str) -> Result<Self> {
+    pub fn load(path: &str) -> Result<Self> {
         let text = std::fs::read_to_string(path)
             .map_err(|cause| error!("cannot read it: {cause}").code(Code::CompileException))?;
         let config: Self = serde_json::from_str(text.trim_start_matches('\u{feff}'))
@@ -279,7 +299,7 @@ impl LayerConfig {
     }
 
     /// The file that pins every choice of a design.
-    pub fn of(design: &Design, names: &[String]) -> Self {
+    pub(super) fn of(design: &Design, names: &[String]) -> Self {
         let entry = |choice: &Choice| {
             let [tile_batch, tile_column, tile_output, tile_input] = choice.sizes.map(Some);
             let (implementation, variant) = (Some(choice.strategy.name.into()), Some(choice.variant));
@@ -308,6 +328,7 @@ impl LayerConfig {
             format: Some(FORMAT),
             graph,
             layers: names.iter().cloned().zip(design.layers.iter().map(entry)).collect(),
+            placement: BTreeMap::new(),
         }
     }
 }

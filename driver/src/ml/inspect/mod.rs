@@ -3,7 +3,7 @@
 mod file;
 mod graph;
 
-use gaia_dialects::ir::{Diagnostic, Module, PrintOptions, Severity};
+use gaia_dialects::ir::{Code, Diagnostic, Module, PrintOptions, Severity};
 use gaia_passes::Options;
 use gaia_passes::front_end::check_supported;
 use itertools::Itertools;
@@ -11,10 +11,12 @@ use serde_json::{Value, json};
 
 use self::graph::{graph, operation_counts, operations};
 use super::failure::{During, Failure, diagnostic_json};
+use super::fallback::Placement;
 use super::flags::InspectFlags;
 use super::print;
 use super::session::{RAW, Session, stage_names};
 use crate::Toolchain;
+use crate::import::ImportFlags;
 use crate::ir_file::show_diagnostics;
 use crate::project::{hardware_summary, layer_summary, merge};
 
@@ -25,10 +27,18 @@ pub fn inspect(flags: &InspectFlags, options: Options, toolchain: &Toolchain) ->
     let model = flags.model.open()?;
     let mut view = View { report: file::report(&model), text: file::summary(&model), notes: Vec::new() };
     merge(&mut view.report, json!({ "inspect_stage": flags.stage }));
-    match Session::start(&model, &flags.model.import, options, toolchain) {
+    let placement =
+        flags.host_fallback.then(|| Placement::find(&model, &flags.model, &options, toolchain)).transpose()?;
+    if let Some(placement) = &placement {
+        view.report["placement"] = placement.json();
+        view.text += &placement.summary();
+        view.notes.extend(placement.warning());
+    }
+    let (model, import) = placement.as_ref().map_or((&model, &flags.model.import), |it| (&it.model, &it.flags.import));
+    match Session::start(model, import, options, toolchain) {
         Ok(session) => view.follow(session, &flags.stage)?,
         // What the file holds is most wanted when it does not compile.
-        Err(failure) if flags.stage == RAW && failure.is_unsupported() => view.warn(failure.error.0),
+        Err(failure) if flags.stage == RAW && is_about_the_graph(&failure, &flags.model.import) => view.warn(failure.error.0),
         Err(failure) => return Err(failure),
     }
     if flags.json {
@@ -38,6 +48,13 @@ pub fn inspect(flags: &InspectFlags, options: Options, toolchain: &Toolchain) ->
     }
     show_diagnostics(&view.notes, None);
     print(&view.text)
+}
+
+/// Whether the importer refused a file that it could read, and no flag is to blame.
+fn is_about_the_graph(failure: &Failure, import: &ImportFlags) -> bool {
+    let has_no_flags = import.input_shape.is_empty() && import.rules.is_empty();
+    let is_readable = |fault: &Diagnostic| fault.code != Code::CompileException;
+    failure.is_unsupported() || (failure.stage == "import" && has_no_flags && failure.error.0.iter().all(is_readable))
 }
 
 struct View {
