@@ -31,6 +31,8 @@ fn labels_and_headings_are_skipped() {
         "Run,42,\nDate: 2024-05-01\nx1,x2,e3\n,GeV,-\n1.5,-2,0.25\n3,0.001,-1\n",
         "a,b,c\n1.5,-2,0.25 # first, and best\na,b,c\n3,0.001,-1\n",
         "### Run 7 ###\n\"1,5\",\"-2\",\"0,25\"\n3,\"0,001\",-1\n",
+        "a,b,c,remark\n1.5,-2,0.25,\n3,0.001,-1,\"fine, so far\"\n",
+        ",a,kind,b,c\n0,1.5,top,-2,0.25\n1,3,gluon,0.001,-1\n",
         "1,5 -2 0,25\n3 0,001 -1\n",
         "1.5,\t-2,\t0.25\n3,\t0.001,\t-1\n",
     ] {
@@ -42,6 +44,8 @@ fn labels_and_headings_are_skipped() {
 fn what_could_be_misread_is_refused() {
     refuses(",a,b\n0,1.5,2\n1,3,4\n", 3, "line 2, column 4: found 2 values after the row label");
     refuses("5,1,2,3\n9,4,5,6\n", 3, "line 1, column 4: found 4 values");
+    refuses(",a,b,kind\n0,1.5,2,top\n1,3,4,top\n", 3, "line 2, column 4");
+    refuses("a,b,c\n1,N/A,2\n3,N/A,4\n", 2, "line 2, column 2");
     refuses("N/A,N/A\n1,2\n", 2, "line 1, column 1");
     refuses("(1.5)\n2\n", 1, "line 1, column 1");
     refuses("0,5\n1,25\n", 1, "found 2 values");

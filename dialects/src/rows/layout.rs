@@ -87,7 +87,10 @@ impl Layout {
                 }
                 Selection::Named { columns, count: lines[at].len() }
             }
-            None => Selection::From(has_labels(headings, events, width, delimiter).into()),
+            None => match without_text(headings, events, width, delimiter) {
+                Some(selection) => selection,
+                None => Selection::From(has_labels(headings, events, width, delimiter).into()),
+            },
         };
         let last_heading = start.checked_sub(1).map(|last| sample[last].number);
         summary(last_heading, headings, &selection, width).into_iter().for_each(|text| say(Severity::Note, text));
@@ -145,6 +148,26 @@ fn numbered_header(first: &[String], rest: &[Cells], width: usize) -> Numbering 
         (true, true, false) | (true, false, true) => Numbering::Possible,
         _ => Numbering::No,
     }
+}
+
+/// The columns of numbers, if the model takes just those, and the others are headed and hold text.
+fn without_text(headings: &[Cells], events: &[Cells], width: usize, delimiter: u8) -> Option<Selection> {
+    let count = headings.iter().map(Vec::len).max()?;
+    let holds_text = |column: usize| {
+        let cells = events.iter().filter_map(|event| event.get(column)).filter(|cell| !cell.is_empty()).collect_vec();
+        cells.iter().any(|cell| is_word(cell)) && !cells.iter().any(|cell| is_number(cell))
+    };
+    let mut columns = (0..count).filter(|&column| !holds_text(column)).collect_vec();
+    if !(1..count).any(holds_text) {
+        return None;
+    }
+    let narrowed = |lines: &[Cells]| {
+        lines.iter().map(|line| columns.iter().filter_map(|&at| line.get(at).cloned()).collect()).collect_vec()
+    };
+    if columns.first() == Some(&0) && has_labels(&narrowed(headings), &narrowed(events), width, delimiter) {
+        columns.remove(0);
+    }
+    (columns.len() == width).then_some(Selection::Named { columns, count })
 }
 
 /// Whether the first column labels the rows.
@@ -208,7 +231,10 @@ fn summary(last_heading: Option<usize>, headings: &[Cells], selection: &Selectio
         text += ", and the first column as row labels";
     }
     match selection {
-        Selection::Named { .. } => text += "; the columns are chosen by name",
+        Selection::Named { columns, count } => {
+            let header = headings.iter().find(|heading| heading.len() == *count)?;
+            text += &format!("; the values are those under {}", quote(columns.iter().map(|&at| &header[at])));
+        }
         Selection::From(first) => {
             if let Some(header) = headings.iter().find(|heading| heading.len() == first + width && width > 1) {
                 text += &format!("; the values go in by position, not by name: {}", quote(header[*first..].iter()));

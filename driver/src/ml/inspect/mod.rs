@@ -38,7 +38,9 @@ pub fn inspect(flags: &InspectFlags, options: Options, toolchain: &Toolchain) ->
     match Session::start(model, import, options, toolchain) {
         Ok(session) => view.follow(session, &flags.stage)?,
         // What the file holds is most wanted when it does not compile.
-        Err(failure) if flags.stage == RAW && is_about_the_graph(&failure, &flags.model.import) => view.warn(failure.error.0),
+        Err(failure) if flags.stage == RAW && is_about_the_graph(&failure, &flags.model.import) => {
+            view.warn(failure.error.0)
+        }
         Err(failure) => return Err(failure),
     }
     if flags.json {
