@@ -1,8 +1,10 @@
-"""Writes the models for comparisons, powers, normalisation and resampling, in the manner of make_models.py."""
+"""Writes the models for functions, resampling, indexing and branches, in the manner of make_models.py."""
+
+from typing import Any
 
 import numpy as np
 from make_models import Graph, model
-from onnx import TensorProto
+from onnx import TensorProto, helper
 
 
 def as_float(g: Graph, x: str) -> str:
@@ -77,3 +79,236 @@ def normalization(g: Graph) -> list[str]:
         g.node("LpNormalization", x, axis=1, p=1),
         g.node("MeanVarianceNormalization", x, axes=[0, 2]),
     ]
+
+
+@model("operators")
+def transposed(g: Graph) -> list[str]:
+    x, line, point = g.input("x", [1, 2, 2, 3]), g.input("line", [2, 1, 3]), g.input("point", [1, 2, 1, 1])
+
+    def layer(name: str, x: str, *shape: int, **attributes: Any) -> str:
+        bias = g.weights(shape[1] * attributes.get("group", 1))
+        return g.node("ConvTranspose", x, g.weights(*shape), bias, name=name, **attributes)
+
+    return [
+        layer("blocks", x, 2, 1, 2, 2, strides=[2, 2]),
+        layer("overlapping", x, 2, 1, 4, 4, strides=[2, 2], pads=[1, 1, 1, 1]),
+        layer("odd", line, 1, 2, 3, strides=[2], pads=[1, 1], output_padding=[1]),
+        layer("lone", point, 2, 1, 3, 3),
+        layer("gaps", line, 1, 1, 2, strides=[3]),
+        layer("grouped", x, 2, 2, 2, 2, strides=[1, 2], dilations=[2, 3], group=2, pads=[0, 2, 1, 0]),
+        layer("upper", line, 1, 1, 3, strides=[2], auto_pad="SAME_UPPER"),
+        layer("lower", line, 1, 1, 3, strides=[2], auto_pad="SAME_LOWER"),
+        g.node("ConvTranspose", line, g.weights(1, 1, 4), strides=[2], output_shape=[5]),
+    ]
+
+
+@model("operators", opset=19)
+def resampling(g: Graph) -> list[str]:
+    x = g.input("x", [1, 1, 2, 4])
+
+    def resize(scales: list[float], transform: str = "half_pixel", **attributes: Any) -> str:
+        factors = g.constant([1, 1, *scales])
+        return g.node("Resize", x, "", factors, coordinate_transformation_mode=transform, **attributes)
+
+    deep = g.node("SpaceToDepth", g.node("Reshape", g.node("Concat", x, x, axis=1), g.ints([1, 2, 4, 2])), blocksize=2)
+    return [
+        resize([2, 1], "asymmetric", nearest_mode="floor", name="nearest"),
+        resize([1, 2], mode="linear", name="linear"),
+        resize([1.5, 0.6]),
+        resize([1, 1.5], "asymmetric", nearest_mode="round_prefer_ceil"),
+        resize([2, 1.75], "align_corners", mode="linear"),
+        resize([0.5, 1.3], "pytorch_half_pixel", mode="linear"),
+        resize([1, 1.4], "half_pixel_symmetric", mode="linear"),
+        resize([1, 2], mode="cubic"),
+        resize([1, 1.5], mode="cubic", cubic_coeff_a=-0.5, exclude_outside=1),
+        resize([1, 0.5], mode="linear", antialias=1),
+        g.node("Resize", x, "", "", g.ints([3, 3]), axes=[2, 3], keep_aspect_ratio_policy="not_smaller"),
+        deep,
+        *(g.node("DepthToSpace", deep, blocksize=2, mode=mode) for mode in ["DCR", "CRD"]),
+    ]
+
+
+@model("operators", opset=9)
+def upsampling(g: Graph) -> list[str]:
+    x = g.input("x", [1, 1, 2, 2])
+    return [g.node("Upsample", x, g.constant([1, 1, 2, 1.5]), mode=mode) for mode in ["nearest", "linear"]]
+
+
+@model("operators")
+def indexing(g: Graph) -> list[str]:
+    x = g.input("x", [2, 3])
+    index = g.node("Sub", g.node("ArgMax", x, axis=1, keepdims=0), g.ints([0, 3]))
+    return [
+        g.node("Gather", g.weights(3, 2), index, name="embedding"),
+        g.node("Gather", x, index, axis=1),
+        g.node("OneHot", index, g.ints(3), g.constant([-1, 2]), axis=0),
+        g.node("GatherElements", x, g.constant([[2, 0], [-1, 1]], np.int64), axis=1),
+        g.node("GatherND", x, g.constant([[1, 2], [0, -3]], np.int64)),
+        g.node("GatherND", x, g.constant([[1], [0]], np.int64), batch_dims=1),
+        g.node("ScatterND", x, g.constant([[1]], np.int64), g.weights(1, 3)),
+        g.node("Trilu", x, g.ints(1)),
+        g.node("Trilu", x, upper=0),
+        g.node("Hardmax", x),
+        g.node("CumSum", x, g.ints(1)),
+        g.node("CumSum", x, g.ints(-1), exclusive=1, reverse=1),
+    ]
+
+
+@model("operators")
+def contractions(g: Graph) -> list[str]:
+    x, y = g.input("x", [2, 3, 2]), g.input("y", [2, 2])
+    image = g.node("Transpose", x, perm=[2, 1, 0])
+    return [
+        g.node("Einsum", x, g.weights(2, 3), equation="...i,io->...o", name="layer"),
+        g.node("Einsum", x, x, equation="bid,bjd->bji"),
+        g.node("Einsum", x, y, y, equation="bid, bd, ce -> ic"),
+        g.node("Einsum", y, y, equation="ja,ab"),
+        g.node("Einsum", x, equation="bid->db"),
+        g.node("LpPool", image, kernel_shape=[2], pads=[1, 0]),
+        g.node("GlobalLpPool", image, p=3),
+        g.node("LRN", g.node("Unsqueeze", image, g.ints([3])), size=3, alpha=0.5),
+    ]
+
+
+@model("operators")
+def trigonometry(g: Graph) -> list[str]:
+    x = g.node("Mul", g.input("x", [6]), g.constant(4))
+    return [g.node(name, x) for name in ["Sin", "Cos", "Tan", "Atan", "Sinh", "Cosh"]]
+
+
+@model("operators")
+def encoders(g: Graph) -> list[str]:
+    x = g.node("Round", g.input("x", [2, 2]))
+    ml: dict[str, Any] = {"domain": "ai.onnx.ml"}
+    filled = g.node("Imputer", g.node("Sqrt", x), imputed_value_floats=[5.0, 6.0], replaced_value_float=np.nan, **ml)
+    return [
+        g.node("FeatureVectorizer", filled, x, inputdimensions=[2, 2], **ml),
+        g.node("Imputer", x, imputed_value_floats=[7.0], **ml),
+        g.node("OneHotEncoder", x, cats_int64s=[1, 0, -1], **ml),
+    ]
+
+
+@model("operators")
+def support_vectors(g: Graph) -> list[str]:
+    x = g.input("x", [3, 2])
+
+    def machine(kernel: str, weights: int, scores: int) -> dict[str, Any]:
+        sizes = {"support_vectors": 8, "coefficients": weights, "rho": scores}
+        lists = {name: g.random.normal(size=size).tolist() for name, size in sizes.items()}
+        return {"domain": "ai.onnx.ml", "kernel_type": kernel, "kernel_params": [0.4, 0.3, 3.0], **lists}
+
+    outputs = [g.node("SVMRegressor", x, n_supports=4, **machine(kernel, 4, 1)) for kernel in ["POLY", "SIGMOID"]]
+    outputs.append(g.node("SVMRegressor", x, n_supports=4, one_class=1, **machine("LINEAR", 4, 1)))
+    for labels, counts in [([5, 2], [1, 3]), ([1, 2, 7], [1, 2, 1])]:
+        attributes = machine("RBF", 4 * (len(labels) - 1), len(labels) * (len(labels) - 1) // 2)
+        label, scores = g.multi("SVMClassifier", 2, x, classlabels_ints=labels, vectors_per_class=counts, **attributes)
+        outputs += [as_float(g, label), scores]
+    return outputs
+
+
+def choice(g: Graph, condition: str, then: list[Any], otherwise: list[Any]) -> dict[str, Any]:
+    """The attributes of an If, whose branches each give the output of their last node."""
+    graphs = (
+        helper.make_graph(nodes, condition, [], [g.declare(nodes[-1].output[0], None)]) for nodes in [then, otherwise]
+    )
+    return dict(zip(["then_branch", "else_branch"], graphs, strict=True))
+
+
+@model("operators")
+def branches(g: Graph) -> list[str]:
+    node, x = helper.make_node, g.input("x", ["batch", 2])
+    narrow = g.node("Equal", g.node("Shape", x, start=1), g.ints([2]))
+    inner = node("If", [narrow], ["u"], **choice(g, "inner", [node("Exp", ["t"], ["v"])], [node("Neg", ["t"], ["v"])]))
+    nested = choice(g, "nested", [node("Tanh", [x], ["t"]), inner], [node("Abs", [x], ["t"])])
+    # The function's x is not the model's.
+    local = choice(g, "local", [node("Abs", ["x"], ["t"])], [node("Sigmoid", ["x"], ["t"])])
+    never = node("Constant", [], ["no"], value=helper.make_tensor("no", TensorProto.BOOL, [], [False]))
+    g.function("Pick", [never, node("If", ["no"], ["y"], **local)])
+    first = g.node("If", narrow, **nested)
+    return [first, g.node("If", g.node("Not", narrow), **nested), g.node("Pick", first, domain="local")]
+
+
+@model("cases")
+def long_selections(g: Graph) -> list[str]:
+    x = g.input("x", [1, 1, 3000])
+    return [
+        g.node("Slice", x, g.ints([1]), g.ints([3000]), g.ints([2]), g.ints([2])),
+        g.node("Resize", x, "", g.constant([1, 1, 2]), mode="linear"),
+        g.node("Pad", x, g.ints([0, 0, 2000, 0, 0, 3]), mode="edge"),
+    ]
+
+
+@model("cases", opset=19)
+def bad_general(g: Graph) -> list[str]:
+    x, long = g.input("x", [1, 2, 2, 2]), g.input("long", [3000])
+    ml: dict[str, Any] = {"domain": "ai.onnx.ml"}
+    twice, row = g.constant([1, 1, 2, 2]), g.node("Flatten", x)
+    return [
+        g.node("ConvTranspose", x, g.weights(3, 1, 1, 1), name="channels"),
+        g.node("ConvTranspose", x, g.weights(2, 1, 1, 1), pads=[1, 1, 1, 1], name="cut"),
+        g.node("Resize", x, name="aimless"),
+        g.node("Resize", x, "", g.constant([1, 1, 0.1, 1]), name="vanishing"),
+        g.node("Resize", x, "", twice, coordinate_transformation_mode="tf_crop_and_resize", name="crop"),
+        g.node("Resize", x, "", twice, mode="area", name="area"),
+        g.node("DepthToSpace", x, blocksize=2, name="shallow"),
+        g.node("Slice", long, g.ints([-1]), g.ints([0]), g.ints([0]), g.ints([-1]), name="backwards"),
+        g.node("GatherND", x, g.ints([0, 2]), name="outside"),
+        g.node("ScatterND", long, g.ints([0]), g.constant(1), reduction="add", name="adding"),
+        g.node("Einsum", x, equation="abcc->abc", name="diagonal"),
+        g.node("Einsum", x, equation="ab->a", name="rank"),
+        g.node("Asin", x, name="arcsine"),
+        g.node("OneHotEncoder", row, cats_int64s=[1], zeros=0, name="strict", **ml),
+        g.node("LabelEncoder", row, keys_floats=[1.0], values_floats=[1.0, 2.0], name="keys", **ml),
+        *g.multi("SVMClassifier", 2, row, prob_a=[1.0], name="calibrated", **ml),
+        g.node("LayerNormalization", x, g.weights(3), name="scale"),
+        g.node("GroupNormalization", x, g.weights(2), g.weights(2), num_groups=3, name="groups"),
+        g.node("LpNormalization", x, p=3, name="cubes"),
+        g.node("Gelu", x, approximate="fast", name="fast"),
+    ]
+
+
+@model("cases")
+def label_encoder(g: Graph) -> list[str]:
+    keys, values = [1.0, np.nan, 3.0, 1.0], [10, 20, 30, 40]
+    return [g.node("LabelEncoder", g.input("x", [4]), keys_floats=keys, values_int64s=values, domain="ai.onnx.ml")]
+
+
+# Small files that ask for a great deal.
+
+
+@model("cases")
+def bombs(g: Graph) -> list[str]:
+    x, one, side = g.input("x", [1, 1, 1]), g.constant([[[1]]]), 1 << 13
+    column, row = (g.node("ConstantOfShape", g.ints(shape)) for shape in ([side, 1], [1, side]))
+    return [
+        g.node("ConstantOfShape", g.ints([side, side])),
+        g.node("Range", g.ints(0), g.ints(1 << 40), g.ints(1)),
+        *(g.node(name, one, g.ints([1, side, side])) for name in ["Expand", "Tile"]),
+        g.node("Pad", x, g.ints([0, 0, 0, 0, 0, side * side]), mode="edge"),
+        g.node("Resize", x, "", g.constant([1, 1, side * side])),
+        g.node("OneHot", x, g.ints(side * side), g.constant([0, 1])),
+        g.node("ConvTranspose", one, one, output_shape=[side * side]),
+        g.node("Add", column, row),
+    ]
+
+
+@model("cases")
+def vast_event(g: Graph) -> list[str]:
+    return [g.node("ReduceSum", g.node("Exp", g.node("Expand", g.input("x", [1]), g.ints([1 << 14, 1 << 14]))))]
+
+
+@model("cases")
+def recursive_branch(g: Graph) -> list[str]:
+    again = [helper.make_node("Again", ["x"], ["t"], domain="local")]
+    always = helper.make_node("Constant", [], ["yes"], value_int=1)
+    g.function("Again", [always, helper.make_node("If", ["yes"], ["y"], **choice(g, "again", again, again))])
+    return [g.node("Again", g.input("x", [1]), domain="local")]
+
+
+@model("cases")
+def doubling_calls(g: Graph) -> list[str]:
+    g.function("F0", [helper.make_node("Neg", ["x"], ["y"])])
+    for level in range(30):
+        calls = [helper.make_node(f"F{level}", [a], [b], domain="local") for a, b in ["xt", "ty"]]
+        g.function(f"F{level + 1}", calls)
+    return [g.node("F30", g.input("x", [1]), domain="local")]

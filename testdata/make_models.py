@@ -414,7 +414,7 @@ def unsupported(g: Graph) -> list[str]:
         g.node("Relu", g.node("Det", hidden, name="after an unknown type"), name="odd", slope=2.0),
         g.node("Mod", hidden, hidden, name="hidden remainder"),
         g.node("Mod", g.node("Shape", hidden), g.ints(2), name="folds"),
-        g.node("If", g.constant(True, bool), then_branch=branch, else_branch=branch, name="choice"),
+        g.node("If", g.node("IsNaN", x), then_branch=branch, else_branch=branch, name="choice"),
         g.node("Squeeze", x, axes=[0], name="old form"),
         g.node("Tile", x, x, name="moving count"),
         g.node("Cast", x, to=TensorProto.INT8, name="truncate"),

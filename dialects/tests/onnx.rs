@@ -59,7 +59,8 @@ fn both_meanings_of_each_operator_agree_with_onnx_runtime() {
 #[test]
 fn every_truncation_is_refused() {
     // Local functions come last in a file, so one cut between them is a whole model that calls an unknown operator.
-    for path in models("operators").into_iter().filter(|path| !path.ends_with("local_functions.onnx")) {
+    let has_functions = |path: &PathBuf| path.ends_with("local_functions.onnx") || path.ends_with("branches.onnx");
+    for path in models("operators").into_iter().filter(|path| !has_functions(path)) {
         let bytes = fs::read(&path).unwrap();
         for length in 0..bytes.len() {
             let error = import(&path, &bytes[..length]).expect_err("a truncated file was accepted");
@@ -71,8 +72,9 @@ fn every_truncation_is_refused() {
 #[test]
 fn a_damaged_file_is_refused_or_gives_a_valid_module() {
     let (registry, mut random, mut accepted) = (registry(), ChaCha8Rng::seed_from_u64(1), 0);
-    // That one makes large constants on purpose, which would be slow 400 times over.
-    let cases = models("cases").into_iter().filter(|path| !path.ends_with("invalid.onnx"));
+    // These are large on purpose, which would be slow 400 times over.
+    let large = ["invalid.onnx", "bombs.onnx", "doubling_calls.onnx", "long_selections.onnx", "bad_general.onnx"];
+    let cases = models("cases").into_iter().filter(|path| !large.iter().any(|name| path.ends_with(name)));
     for path in models("operators").into_iter().chain(models("forests")).chain(models("quantized")).chain(cases) {
         let original = fs::read(&path).unwrap();
         for _ in 0..400 {

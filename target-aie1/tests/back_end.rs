@@ -1,6 +1,7 @@
 //! From a model to a project that runs.
 
 mod back_end {
+    mod branches;
     mod forests;
     mod graphs;
     mod harness;

@@ -45,6 +45,24 @@ impl Nn<'_, '_> {
         self.constant(Tensor::from_floats(&shape, (0..count).map(|index| index as f32).collect())?)
     }
 
+    /// 1 where `x` is each key in turn, along a new last axis.
+    pub fn equals_each(&mut self, x: &Value, keys: &[f32]) -> Result<Value> {
+        let column = self.reshape(x, &[x.shape(), &[1]].concat())?;
+        let keys = self.constant(Tensor::from_floats(&[keys.len()], keys.to_vec())?)?;
+        self.equal(&column, &keys)
+    }
+
+    /// A new axis of this depth, which is 1 at each index and 0 elsewhere. A negative index counts from its end.
+    pub fn one_hot(&mut self, index: &Value, axis: usize, depth: usize) -> Result<Value> {
+        let (before, after) = index.shape().split_at(axis);
+        let negative = self.with_scalar("less", index, 0.0)?;
+        let lift = self.scale(&negative, depth as f32)?;
+        let index = self.binary("add", index, &lift)?;
+        let (index, places) =
+            (self.reshape(&index, &[before, &[1], after].concat())?, self.indices(depth, after.len())?);
+        self.equal(&index, &places)
+    }
+
     /// The index of the first or last element along an axis that is its "max" or "min". The axis keeps a size of 1.
     pub fn arg_extreme(&mut self, kind: &str, x: &Value, axis: usize, last: bool) -> Result<Value> {
         let (size, extreme) = (x.shape()[axis], self.reduce(kind, x, &[axis])?);

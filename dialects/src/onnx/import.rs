@@ -1,10 +1,13 @@
 //! Builds the `onnx` module of a file: binds shapes, infers types, and folds shape arithmetic.
 
+mod branches;
 mod survey;
 
 use rustc_hash::FxHashMap;
+use typed_arena::Arena;
 
 use super::file::plain_domain;
+use super::flatten::Inliner;
 use super::input_shape::Symbols;
 use super::integers::{Integers, as_floats};
 use super::operator::{OPSET, Operator, Role};
@@ -51,9 +54,9 @@ impl Model {
     /// The module at stage `raw`. An error lists every node at fault, not only the first.
     pub fn import(&self, options: ImportOptions) -> Result<Imported> {
         let _span = tracing::info_span!("import", nodes = self.graph.nodes.len()).entered();
-        let nodes = flatten::nodes(self)?;
-        let mut importer = Importer::new(self, options.expansions);
-        importer.define_initializers();
+        let (nodes, branches) = (flatten::nodes(self)?, Arena::new());
+        let mut importer = Importer::new(self, &branches, options.expansions);
+        importer.define_initializers(&self.graph);
         let args = importer.define_inputs(options.input_shapes)?;
         nodes.iter().for_each(|node| importer.visit(node));
         importer.finish(args)
@@ -94,6 +97,11 @@ impl Slot<'_> {
 
 struct Importer<'m, 'o> {
     model: &'m Model,
+    inliner: Inliner<'m>,
+    /// Owns the branches that were taken.
+    branches: &'m Arena<proto::Graph>,
+    /// How many of them the current node is in.
+    nesting: usize,
     expansions: Option<Expansions<'o>>,
     declared: FxHashMap<&'m str, &'m proto::ValueInfo>,
     tensors: TensorReader<'m>,
@@ -114,10 +122,13 @@ struct Importer<'m, 'o> {
 type Outcome<'m> = Result<Option<Vec<Slot<'m>>>>;
 
 impl<'m, 'o> Importer<'m, 'o> {
-    fn new(model: &'m Model, expansions: Option<Expansions<'o>>) -> Self {
+    fn new(model: &'m Model, branches: &'m Arena<proto::Graph>, expansions: Option<Expansions<'o>>) -> Self {
         let graph = &model.graph;
         Self {
             model,
+            inliner: Inliner::of_branches(model),
+            branches,
+            nesting: 0,
             expansions,
             declared: graph.value_infos.iter().chain(&graph.outputs).map(|info| (info.name(), info)).collect(),
             tensors: TensorReader::new(&model.folder),
@@ -132,8 +143,7 @@ impl<'m, 'o> Importer<'m, 'o> {
         }
     }
 
-    fn define_initializers(&mut self) {
-        let graph = &self.model.graph;
+    fn define_initializers(&mut self, graph: &'m proto::Graph) {
         self.slots.extend(graph.initializers.iter().map(|tensor| (tensor.name(), Slot::Initializer(tensor))));
         let sparse = graph.sparse_initializers.iter().filter_map(|sparse| sparse.values.as_ref());
         self.slots.extend(sparse.map(|values| (values.name(), Slot::Unsupported("a sparse initializer"))));
@@ -186,11 +196,11 @@ impl<'m, 'o> Importer<'m, 'o> {
 
     fn import_node(&mut self, node: &'m proto::Node, location: &Location) -> Outcome<'m> {
         let op_type = node.op_type();
+        if op_type == "If" && plain_domain(node.domain()).is_empty() {
+            return self.import_if(node);
+        }
         if attributes::has_subgraph(node) {
-            let message = error!("operator {} is control flow, which is not supported", op_type.escape_debug());
-            return Err(message
-                .help("export the model with fixed branches and unrolled loops")
-                .code(Code::UnsupportedOp));
+            return Err(branches::refusal(node));
         }
         match built_in(node) {
             Some(operator) if !operator.needs_constants() || !self.varies(node) => {
@@ -277,9 +287,10 @@ impl<'m, 'o> Importer<'m, 'o> {
             }
         }
         let constants: Option<Vec<Tensor>> = constants.into_iter().collect();
-        let folded = constants.map(|constants| operator.evaluate(&constants, &attrs)).transpose()?;
-        folded.iter().flatten().try_for_each(|tensor| self.tensors.charge(tensor.count()))?;
         let results = operator.result_types(&types, &attrs).and_then(check_results);
+        let foreseen = results.iter().flatten().map(Type::count).sum();
+        let fold = |constants: Vec<Tensor>| self.tensors.fold(foreseen, || operator.evaluate(&constants, &attrs));
+        let folded = constants.map(fold).transpose()?;
         let all_floats = types.iter().all(|ty| ty.elem() == Elem::F32)
             && folded.iter().flatten().all(|tensor| tensor.elem() == Elem::F32);
         // Arithmetic on weights stays in the graph, for the rules. All else that is constant goes here.

@@ -34,6 +34,7 @@ const MOVERS: &[&str] = &[
     "Gather",
     "GatherElements",
     "GatherND",
+    "ScatterND",
     "Pad",
     "Trilu",
     "DepthToSpace",
@@ -45,11 +46,12 @@ const MOVERS: &[&str] = &[
     "ReduceMin",
     "Relu",
     "Sign",
+    "Imputer",
 ];
 const PREDICATES: &[&str] =
     &["Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "And", "Or", "Xor", "Not", "IsNaN", "IsInf"];
 /// These give whole numbers in floats too, but a narrow type would wrap around.
-const ARITHMETIC: &[&str] = &["Add", "Sub", "Mul", "Neg", "Abs", "ReduceSum"];
+const ARITHMETIC: &[&str] = &["Add", "Sub", "Mul", "Neg", "Abs", "ReduceSum", "CumSum"];
 
 pub fn as_float(value: i64) -> Result<f32> {
     if value.unsigned_abs() > MAX_WHOLE {
@@ -106,6 +108,19 @@ impl<'m> Integers<'m> {
         Diagnostic::new(Severity::Note, message)
     }
 
+    /// Ends a branch: each outer name of `results` takes over from its inner one, and the `locals` are forgotten.
+    pub fn leave_scope(
+        &mut self,
+        results: impl Iterator<Item = (&'m str, &'m str)>,
+        locals: impl Iterator<Item = &'m str>,
+    ) {
+        let kinds = results.filter_map(|(outer, inner)| Some((outer, *self.0.get(inner)?))).collect_vec();
+        for name in locals {
+            self.0.remove(name);
+        }
+        self.0.extend(kinds);
+    }
+
     /// Records the integers that a node makes, and refuses it if floats would give another result. `types` are those
     /// of its operands. Returns whether the constants among them must be held in floats too.
     pub fn follow(&mut self, node: &'m Node, types: &[Type], varies: bool, attrs: &mut Attrs) -> Result<bool> {
@@ -115,7 +130,9 @@ impl<'m> Integers<'m> {
             held.copied().or(types.get(index).map(|ty| Kind::of(ty.elem()))).unwrap_or(Kind::Float)
         };
         let (made, count, converts) = match node.op_type() {
-            "ArgMax" | "ArgMin" | "TreeEnsembleClassifier" | "LinearClassifier" => (Kind::Wide, 1, false),
+            "ArgMax" | "ArgMin" | "TreeEnsembleClassifier" | "LinearClassifier" | "SVMClassifier" => {
+                (Kind::Wide, 1, false)
+            }
             _ if !reads && !varies => return Ok(false),
             "QLinearConcat" => return Ok(true),
             predicate if PREDICATES.contains(&predicate) => (Kind::Boolean, 1, true),
@@ -129,7 +146,10 @@ impl<'m> Integers<'m> {
                 (to, 1, false)
             }
             "CastLike" if cast(kind(0), kind(1), attrs) => (kind(1), 1, true),
+            "OneHot" => (Kind::of(attrs.get::<Tensor>("values")?.elem()), 1, false),
+            "LabelEncoder" if attrs.raw("values_int64s").is_some() => (Kind::Wide, 1, false),
             _ if !reads => return Ok(false),
+            "LabelEncoder" | "OneHotEncoder" | "FeatureVectorizer" | "SVMRegressor" => return Ok(false),
             "Shape" | "Size" | "TreeEnsembleRegressor" | "LinearRegressor" | "Scaler" | "Normalizer" => {
                 return Ok(false);
             }

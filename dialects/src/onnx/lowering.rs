@@ -1,10 +1,7 @@
 //! Shorthand for writing an operator's `nn` form.
 
-use crate::ir::{Attrs, Builder, Code, Tensor, Value};
-use crate::{Result, attrs, error};
-
-/// The most slices that one selection may turn into.
-const MAX_RUNS: usize = 1024;
+use crate::ir::{Attrs, Builder, Tensor, Value};
+use crate::{Result, attrs};
 
 pub struct Nn<'b, 'r>(pub &'b mut Builder<'r>);
 
@@ -76,25 +73,5 @@ impl Nn<'_, '_> {
             [only] => Ok(only.clone()),
             _ => self.op("concat", &parts.iter().collect::<Vec<_>>(), attrs! { axis = axis }),
         }
-    }
-
-    /// The elements at these positions of one axis: a slice for each run of neighbours.
-    pub fn take(&mut self, x: &Value, axis: usize, positions: impl Iterator<Item = usize>) -> Result<Value> {
-        let mut runs: Vec<(usize, usize)> = Vec::new();
-        for position in positions {
-            match runs.last_mut() {
-                Some((start, size)) if *start + *size == position => *size += 1,
-                _ => runs.push((position, 1)),
-            }
-            if runs.len() > MAX_RUNS {
-                let message = error!("a selection of more than {MAX_RUNS} separate runs is not supported");
-                return Err(message.code(Code::UnsupportedOp));
-            }
-        }
-        if runs.is_empty() {
-            return self.slice(x, axis, 0, 0);
-        }
-        let parts: Result<Vec<_>> = runs.into_iter().map(|(start, size)| self.slice(x, axis, start, size)).collect();
-        self.concat(&parts?, axis)
     }
 }

@@ -3,6 +3,7 @@
 //! To support another operator, add one entry under `operators/`.
 
 mod attributes;
+mod census;
 mod data_type;
 mod decisions;
 mod file;
@@ -16,6 +17,7 @@ mod operator;
 mod operators;
 mod outline;
 mod partition;
+mod take;
 mod tensors;
 
 mod proto {
@@ -25,6 +27,7 @@ mod proto {
 pub use file::Model;
 pub use import::{Expansions, ImportOptions, Imported, unsupported};
 pub use input_shape::InputShape;
+pub use operators::{OperatorSummary, supported_operators};
 pub use outline::{NodeOutline, Outline, PortOutline};
 pub use partition::{Part, Partition, Partitioner, Place, PlacedNode, Port, Side};
 

@@ -4,7 +4,7 @@ use crate::ir::{Data, Elem, Tensor, element_count, shape};
 use crate::{Result, ensure, error};
 
 /// The most elements that an evaluator makes, so that a small file cannot ask for gigabytes.
-const MAX_COMPUTED: usize = 1 << 25;
+pub const MAX_COMPUTED: usize = 1 << 25;
 
 /// Integers up to this size are exact in double precision.
 const MAX_EXACT: f64 = (1u64 << 53) as f64;

@@ -54,7 +54,7 @@ pub struct Operator {
     pub name: &'static str,
     /// Empty for the default domain.
     pub domain: &'static str,
-    summary: String,
+    pub summary: String,
     pub inputs: Vec<Input>,
     attributes: Vec<Attribute>,
     /// The tensor attributes whose doubles are kept as their bits.
@@ -82,6 +82,12 @@ impl FromConstant for Tensor {
 impl FromConstant for Vec<i64> {
     fn convert(tensor: &Tensor) -> Result<Attr> {
         Ok(tensor.ints()?.into())
+    }
+}
+
+impl FromConstant for Vec<f32> {
+    fn convert(tensor: &Tensor) -> Result<Attr> {
+        Ok(as_floats(tensor)?.floats()?.to_vec().into())
     }
 }
 

@@ -6,23 +6,28 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::{Component, Path};
 
 use super::data_type::{DOUBLE_BITS, DataType, Encoding};
+use super::numbers::MAX_COMPUTED;
 use super::proto;
 use crate::ir::{Code, Elem, MAX_ELEMENTS, Tensor, element_count};
 use crate::{Error, Result, bail, ensure, error};
 
 const EXTERNAL: i32 = 1;
+/// Folding may make this many elements for each that is read, beyond what it may make from nothing.
+const FOLDING_GROWTH: usize = 16;
 
 pub struct TensorReader<'m> {
     folder: &'m Path,
     /// The float types met so far that were converted to float32.
     pub converted: BTreeSet<&'static str>,
-    /// How many more elements the model's constants may hold.
+    /// How many more elements may be read.
     budget: usize,
+    /// How many were computed from those.
+    folded: usize,
 }
 
 impl<'m> TensorReader<'m> {
     pub fn new(folder: &'m Path) -> Self {
-        Self { folder, converted: BTreeSet::new(), budget: MAX_ELEMENTS }
+        Self { folder, converted: BTreeSet::new(), budget: MAX_ELEMENTS, folded: 0 }
     }
 
     pub fn data_type(&mut self, code: impl Into<i64>) -> Result<&'static DataType> {
@@ -33,12 +38,17 @@ impl<'m> TensorReader<'m> {
         Ok(data_type)
     }
 
-    /// Counts elements against the limit on all constants together.
-    pub fn charge(&mut self, count: usize) -> Result<()> {
-        let left = self.budget.checked_sub(count);
-        self.budget =
-            left.ok_or_else(|| error!("the model's constants exceed the limit of {MAX_ELEMENTS} elements"))?;
-        Ok(())
+    /// Computes constants, unless a small file is asking for many elements. At least `foreseen` will be made.
+    pub fn fold(&mut self, foreseen: usize, compute: impl FnOnce() -> Result<Vec<Tensor>>) -> Result<Vec<Tensor>> {
+        let limit = (MAX_COMPUTED + FOLDING_GROWTH * (MAX_ELEMENTS - self.budget)).min(MAX_ELEMENTS);
+        let check = |total: usize| {
+            ensure!(total <= limit, "the constants that the model computes exceed the limit of {limit} elements");
+            Ok(())
+        };
+        check(self.folded + foreseen)?;
+        let tensors = compute()?;
+        self.folded += tensors.iter().map(Tensor::count).sum::<usize>();
+        check(self.folded).map(|()| tensors)
     }
 
     pub fn read(&mut self, tensor: &proto::Tensor) -> Result<Tensor> {
@@ -58,12 +68,18 @@ impl<'m> TensorReader<'m> {
         let shape: Result<Vec<usize>, _> = tensor.dims.iter().map(|&dim| dim.try_into()).collect();
         let shape = shape.map_err(|_| error!("shape {:?} has a negative size", tensor.dims))?;
         let count = element_count(&shape)?;
-        self.charge(count)?;
+        ensure!(count <= self.budget, "the model's constants exceed the limit of {MAX_ELEMENTS} elements");
+        // Only what is really there counts, since it earns room for folding.
+        self.elements(tensor, data_type, &shape).inspect(|_| self.budget -= count)
+    }
+
+    fn elements(&self, tensor: &proto::Tensor, data_type: &DataType, shape: &[usize]) -> Result<Tensor> {
+        let count = shape.iter().product::<usize>();
         let from_bytes = |bytes: &[u8]| {
             let needed = count * data_type.bytes;
             ensure!(bytes.len() == needed, "shape {shape:?} needs {needed} bytes, found {}", bytes.len());
             let little_endian = |bytes: &[u8]| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
-            from_bits(&shape, data_type, bytes.chunks(data_type.bytes).map(little_endian))
+            from_bits(shape, data_type, bytes.chunks(data_type.bytes).map(little_endian))
         };
         if tensor.data_location() == EXTERNAL {
             return from_bytes(&read_external(self.folder, tensor, (count * data_type.bytes) as u64)?);
@@ -72,11 +88,11 @@ impl<'m> TensorReader<'m> {
             return from_bytes(tensor.raw_data());
         }
         match data_type.name {
-            "float32" => Tensor::from_floats(&shape, tensor.float_data.clone()),
-            "double" => from_bits(&shape, data_type, tensor.double_data.iter().map(|value| value.to_bits())),
-            "int64" => from_bits(&shape, data_type, tensor.int64_data.iter().map(|&value| value as u64)),
-            "uint32" | "uint64" => from_bits(&shape, data_type, tensor.uint64_data.iter().copied()),
-            _ => from_bits(&shape, data_type, tensor.int32_data.iter().map(|&value| value as u64)),
+            "float32" => Tensor::from_floats(shape, tensor.float_data.clone()),
+            "double" => from_bits(shape, data_type, tensor.double_data.iter().map(|value| value.to_bits())),
+            "int64" => from_bits(shape, data_type, tensor.int64_data.iter().map(|&value| value as u64)),
+            "uint32" | "uint64" => from_bits(shape, data_type, tensor.uint64_data.iter().copied()),
+            _ => from_bits(shape, data_type, tensor.int32_data.iter().map(|&value| value as u64)),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Help and reference pages, from the declarations of ops and passes.
 
 use gaia_dialects::ir::{OpDef, Registry};
+use gaia_dialects::onnx::{OperatorSummary, supported_operators};
 use gaia_passes::{Action, PassDef, PassRegistry};
 use itertools::Itertools;
 
@@ -9,12 +10,14 @@ use crate::Toolchain;
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Page {
     Dialects,
+    Operators,
     Passes,
 }
 
 pub fn page(page: Page, toolchain: &Toolchain) -> String {
     let (title, body) = match page {
         Page::Dialects => ("Dialects", dialect_sections(&toolchain.dialects)),
+        Page::Operators => ("Operators", operator_sections()),
         Page::Passes => ("Passes", toolchain.passes.iter().map(pass_section).collect()),
     };
     let name = title.to_lowercase();
@@ -61,6 +64,24 @@ fn pass_section(pass: &PassDef) -> String {
         section += &format!("| `{}` | {default} | {} |\n", option.name, escaped(option.summary));
     }
     section
+}
+
+fn operator_sections() -> String {
+    let row = |operator: OperatorSummary| {
+        let quoted = |names: Vec<&str>| names.iter().map(|name| format!("`{name}`")).join(", ");
+        let constants = operator.constant_inputs.map_or("All".to_owned(), quoted);
+        format!("| {} | {} | {constants} |\n", operator.name, escaped(operator.meaning))
+    };
+    let mut page = "\nThe ONNX operators that GAIA imports. [Dialects](dialects.md) lists their attributes, and \
+                    [ONNX models](../onnx.md) their limits.\n"
+        .to_owned();
+    let sorted = supported_operators().sorted_by_key(|operator| (operator.domain, operator.name));
+    for (domain, operators) in &sorted.chunk_by(|operator| operator.domain) {
+        let domain = if domain.is_empty() { "ai.onnx" } else { domain };
+        page += &format!("\n## `{domain}`\n\n| Operator | Meaning | Inputs that must be constant |\n|---|---|---|\n");
+        page.extend(operators.map(row));
+    }
+    page
 }
 
 fn dialect_sections(registry: &Registry) -> String {

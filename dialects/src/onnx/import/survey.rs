@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
+use typed_arena::Arena;
 
 use super::{ImportOptions, Importer, Slot};
 use crate::ir::{Code, Elem, Type, Value, element_count};
@@ -31,8 +32,12 @@ impl Model {
         let made: FxHashSet<_> = nodes.iter().flat_map(|node| &node.outputs).collect();
         let (inner, outer): (Vec<_>, Vec<_>) =
             options.input_shapes.iter().cloned().partition(|it| it.name.as_ref().is_some_and(|it| made.contains(it)));
-        let mut surveyor =
-            Surveyor { importer: Importer::new(self, options.expansions), given: inner, tensors: FxHashMap::default() };
+        let branches = Arena::new();
+        let mut surveyor = Surveyor {
+            importer: Importer::new(self, &branches, options.expansions),
+            given: inner,
+            tensors: FxHashMap::default(),
+        };
         surveyor.start(&outer)?;
         let refusals = nodes.iter().map(|node| surveyor.visit(node, used)).try_collect()?;
         for InputShape { name, dims } in &surveyor.given {
@@ -53,7 +58,7 @@ struct Surveyor<'m, 'o> {
 impl<'m> Surveyor<'m, '_> {
     fn start(&mut self, shapes: &[InputShape]) -> Result<()> {
         let model = self.importer.model;
-        self.importer.define_initializers();
+        self.importer.define_initializers(&model.graph);
         for tensor in &model.graph.initializers {
             let shape: Option<Vec<usize>> = tensor.dims.iter().map(|&dim| dim.try_into().ok()).collect();
             let count = shape.as_ref().and_then(|shape| element_count(shape).ok());

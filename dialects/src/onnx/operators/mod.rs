@@ -3,7 +3,10 @@
 mod activations;
 mod arithmetic;
 mod constants;
+mod einsum;
+mod encoders;
 mod features;
+mod indexing;
 mod linear;
 mod linear_models;
 mod logic;
@@ -13,8 +16,12 @@ mod powers;
 mod qonnx;
 mod quantized;
 mod reductions;
+mod resize;
 mod selections;
+mod support_vectors;
+mod transposed;
 mod trees;
+mod trigonometry;
 mod views;
 mod windows;
 
@@ -24,25 +31,32 @@ use indexmap::IndexMap;
 
 pub use self::qonnx::DOMAINS as QONNX_DOMAINS;
 pub use self::quantized::SOFTMAX_OPSET;
-use super::operator::Operator;
+use super::operator::{Operator, Role};
 
 static TABLE: LazyLock<IndexMap<&str, Operator>> = LazyLock::new(|| {
     let families = [
         linear::operators(),
+        einsum::operators(),
         windows::operators(),
+        transposed::operators(),
+        resize::operators(),
         padding::operators(),
         arithmetic::operators(),
         powers::operators(),
         logic::operators(),
         activations::operators(),
+        trigonometry::operators(),
         normalization::operators(),
         reductions::operators(),
         views::operators(),
         selections::operators(),
+        indexing::operators(),
         constants::operators(),
         trees::operators(),
         linear_models::operators(),
+        support_vectors::operators(),
         features::operators(),
+        encoders::operators(),
         quantized::operators(),
         qonnx::operators(),
     ];
@@ -56,4 +70,32 @@ pub fn all() -> impl Iterator<Item = &'static Operator> {
 /// No two domains share a name.
 pub fn find(op_type: &str) -> Option<&'static Operator> {
     TABLE.get(op_type)
+}
+
+/// What the manual says of an operator.
+pub struct OperatorSummary {
+    pub name: &'static str,
+    /// Empty for the default domain.
+    pub domain: &'static str,
+    pub meaning: &'static str,
+    /// The inputs that may not depend on those of the model, or `None` if no input may.
+    pub constant_inputs: Option<Vec<&'static str>>,
+}
+
+pub fn supported_operators() -> impl Iterator<Item = OperatorSummary> {
+    // The importer resolves it, since its attributes are graphs.
+    let meaning = "One of two subgraphs.";
+    let branch = OperatorSummary { name: "If", domain: "", meaning, constant_inputs: Some(vec!["cond"]) };
+    let table = all().map(|operator| {
+        let constant = operator.inputs.iter().filter(|input| matches!(input.role, Role::Constant(_)));
+        let reads_elements = operator.inputs.iter().any(|input| !matches!(input.role, Role::TypeOnly));
+        OperatorSummary {
+            name: operator.name,
+            domain: operator.domain,
+            meaning: &operator.summary,
+            constant_inputs: (!operator.needs_constants() || !reads_elements)
+                .then(|| constant.map(|input| input.name).collect()),
+        }
+    });
+    table.chain([branch])
 }

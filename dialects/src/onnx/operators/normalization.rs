@@ -7,10 +7,12 @@ use crate::ir::{Attrs, Elem, Tensor, Value, shape};
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::{self, numbers, tensor, zip};
 use crate::onnx::operator::{OPSET, Operator, Role};
-use crate::{Result, bail, ensure};
+use crate::{Result, attrs, bail, ensure};
 
 /// What MeanVarianceNormalization adds to the deviation.
 const DEVIATION_FLOOR: f32 = 1e-9;
+/// The most channels in the window of LRN, each of which takes an addition.
+const MAX_RESPONSE: usize = 256;
 
 pub fn operators() -> Vec<Operator> {
     let layer =
@@ -34,6 +36,7 @@ pub fn operators() -> Vec<Operator> {
         ),
         lp_normalization(),
         mean_variance(),
+        local_response(),
     ]
 }
 
@@ -194,5 +197,50 @@ fn mean_variance() -> Operator {
             let deviation = nn.unary("sqrt", &variance)?;
             let deviation = nn.with_scalar("add", &deviation, DEVIATION_FLOOR)?;
             nn.binary("div", &distance, &deviation)
+        })
+}
+
+/// LRN's window of channels, and its alpha over that size, beta and bias.
+fn response(shape: &[usize], attrs: &Attrs) -> Result<(usize, [f32; 3])> {
+    let (size, number) = (attrs.get::<usize>("size")?, |name, default| Ok(attrs.optional(name)?.unwrap_or(default)));
+    ensure!(
+        shape.len() > 1 && (1..=MAX_RESPONSE).contains(&size),
+        "expected channels, and a size of 1 to {MAX_RESPONSE}"
+    );
+    let numbers: [Result<f32>; 3] = [number("alpha", 1e-4), number("beta", 0.75), number("bias", 1.0)];
+    let [alpha, beta, bias] = numbers;
+    Ok((size, [alpha? / size as f32, beta?, bias?]))
+}
+
+fn local_response() -> Operator {
+    Operator::new("LRN", "X / (bias + alpha * the mean square of neighbouring channels) to the power beta.", &["X"])
+        .attr::<usize>("size", "How many channels that mean takes.")
+        .attr::<f32>("alpha", "1e-4 by default.")
+        .attr::<f32>("beta", "0.75 by default.")
+        .attr::<f32>("bias", "1 by default.")
+        .eval(|x, attrs| {
+            let ((size, parameters), mut values) = (response(x[0].shape(), attrs)?, numbers(&x[0]));
+            let [alpha, beta, bias] = parameters.map(f64::from);
+            for group in groups(x[0].shape(), &[1])? {
+                let squares = group.iter().map(|&at| values[at].powi(2)).collect_vec();
+                for (channel, at) in group.into_iter().enumerate() {
+                    let near = squares.iter().take(channel + size / 2 + 1).skip(channel.saturating_sub((size - 1) / 2));
+                    values[at] /= (bias + alpha * near.sum::<f64>()).powf(beta);
+                }
+            }
+            tensor(x[0].shape(), Elem::F32, values)
+        })
+        .nn(|nn, x, attrs| {
+            let (shape, (size, [alpha, beta, bias])) = (x[0].shape(), response(x[0].shape(), attrs)?);
+            let border = |by: usize| (0..shape.len()).map(|axis| if axis == 1 { by } else { 0 }).collect_vec();
+            let squares = nn.binary("mul", &x[0], &x[0])?;
+            let borders = attrs! { low = border((size - 1) / 2), high = border(size / 2), value = 0.0f32 };
+            let padded = nn.op("pad", &[&squares], borders)?;
+            let mut total = nn.slice(&padded, 1, 0, shape[1])?;
+            for start in 1..size {
+                total = nn.slice(&padded, 1, start, shape[1]).and_then(|next| nn.binary("add", &total, &next))?;
+            }
+            let base = nn.affine(&total, &[alpha], &[bias])?;
+            nn.fixed_power(&base, (-beta).into()).and_then(|factor| nn.binary("mul", &x[0], &factor))
         })
 }

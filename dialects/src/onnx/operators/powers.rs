@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 
-use crate::ir::{Attrs, Elem, Tensor, Value, shape};
+use crate::ir::{Attrs, Code, Elem, Tensor, Value, shape};
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::{numbers, tensor, zip};
 use crate::onnx::operator::Operator;
-use crate::{Result, bail, ensure};
+use crate::{Result, bail, error};
 
 /// The largest exponent that is multiplied out.
 const MAX_EXPONENT: f64 = 64.0;
@@ -25,7 +25,9 @@ pub fn operators() -> Vec<Operator> {
 }
 
 fn lower(nn: &mut Nn, x: &[Value], attrs: &Attrs) -> Result<Value> {
-    ensure!(x[0].ty().elem() == Elem::F32, "the base must be a float, not {}", x[0].ty());
+    if x[0].ty().elem() != Elem::F32 {
+        return Err(error!("the base must be a float, not {}", x[0].ty()).code(Code::UnsupportedOp));
+    }
     let exponents = match (x.get(1), attrs.optional::<Tensor>("Y")?) {
         (Some(exponent), _) => return any_power(nn, &x[0], exponent),
         (None, Some(exponents)) => exponents,

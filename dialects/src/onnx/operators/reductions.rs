@@ -13,6 +13,7 @@ pub fn operators() -> Vec<Operator> {
     vec![
         normalizer("Softmax", "exp(input) over its sum.", "softmax", f64::exp),
         normalizer("LogSoftmax", "The logarithm of Softmax.", "log_softmax", |log| log),
+        hardmax(),
         reduction("ReduceSum", "The sum", 13, sum).nn(reducing(|nn, x, axes| nn.reduce("add", x, axes))),
         reduction("ReduceMax", "The greatest element", 18, peak).nn(reducing(|nn, x, axes| nn.reduce("max", x, axes))),
         reduction("ReduceMin", "The least element", 18, |v| v.iter().copied().fold(f64::INFINITY, lesser))
@@ -44,6 +45,7 @@ pub fn operators() -> Vec<Operator> {
             },
         )),
         reduction("ReduceProd", "The product", 18, |v| v.iter().product()).nn(reducing(product)),
+        cumulative_sum(),
     ]
 }
 
@@ -158,10 +160,75 @@ fn normalizer(name: &'static str, summary: &str, mnemonic: &'static str, finish:
         )
         .eval(eval)
         .nn(move |nn, x, attrs| {
-            let (shape, axes) = (x[0].shape(), normalized_axes(x[0].shape().len(), attrs)?);
-            let merged = [&shape[..axes.start], &[shape[axes.clone()].iter().product()], &shape[axes.end..]].concat();
-            let rows = nn.reshape(&x[0], &merged)?;
-            let normalized = nn.op(mnemonic, &[&rows], attrs! { axis = axes.start })?;
-            nn.reshape(&normalized, shape)
+            let (rows, axis) = merge_normalized(nn, &x[0], attrs)?;
+            let normalized = nn.op(mnemonic, &[&rows], attrs! { axis = axis })?;
+            nn.reshape(&normalized, x[0].shape())
+        })
+}
+
+/// `x` with the normalised axes as one, and that axis.
+fn merge_normalized(nn: &mut Nn, x: &Value, attrs: &Attrs) -> Result<(Value, usize)> {
+    let (shape, axes) = (x.shape(), normalized_axes(x.shape().len(), attrs)?);
+    let merged = [&shape[..axes.start], &[shape[axes.clone()].iter().product()], &shape[axes.end..]].concat();
+    Ok((nn.reshape(x, &merged)?, axes.start))
+}
+
+fn hardmax() -> Operator {
+    Operator::new("Hardmax", "1 for the first greatest element along an axis, and 0 for the others.", &["input"])
+        .attr::<i64>("axis", "As for Softmax.")
+        .eval(|x, attrs| {
+            let (axes, values) = (Vec::from_iter(normalized_axes(x[0].shape().len(), attrs)?), numbers(&x[0]));
+            let mut flags = vec![0.0; values.len()];
+            for group in groups(x[0].shape(), &axes)? {
+                let best = group.into_iter().reduce(|best, at| if values[at] > values[best] { at } else { best });
+                best.into_iter().for_each(|at| flags[at] = 1.0);
+            }
+            tensor(x[0].shape(), x[0].elem(), flags)
+        })
+        .nn(|nn, x, attrs| {
+            let (rows, axis) = merge_normalized(nn, &x[0], attrs)?;
+            let (best, mut others) = (nn.arg_extreme("max", &rows, axis, false)?, rows.shape().to_vec());
+            let depth = others.remove(axis);
+            let best = nn.reshape(&best, &others)?;
+            nn.one_hot(&best, axis, depth).and_then(|flags| nn.reshape(&flags, x[0].shape()))
+        })
+}
+
+fn cumulative_sum() -> Operator {
+    let read = |shape: &[usize], attrs: &Attrs| -> Result<_> {
+        Ok((numbers::axis(attrs.get("axis")?, shape.len())?, flag(attrs, "exclusive")?, flag(attrs, "reverse")?))
+    };
+    Operator::new("CumSum", "The running sum along one axis.", &["x"])
+        .constant::<i64>("axis", "That axis.")
+        .attr::<i64>("exclusive", "Whether an element is left out of its own sum.")
+        .attr::<i64>("reverse", "Whether the sums run from the end.")
+        .eval(move |x, attrs| {
+            let ((axis, exclusive, reverse), mut values) = (read(x[0].shape(), attrs)?, numbers(&x[0]));
+            for mut group in groups(x[0].shape(), &[axis])? {
+                if reverse {
+                    group.reverse();
+                }
+                group.into_iter().fold(0.0, |before, at| {
+                    let total = before + values[at];
+                    values[at] = if exclusive { before } else { total };
+                    total
+                });
+            }
+            tensor(x[0].shape(), x[0].elem(), values)
+        })
+        .nn(move |nn, x, attrs| {
+            let (shape, (axis, exclusive, reverse)) = (x[0].shape(), read(x[0].shape(), attrs)?);
+            let shifted = |nn: &mut Nn, x: &Value, by: usize| {
+                let (mut border, none) = (vec![0; shape.len()], vec![0usize; shape.len()]);
+                border[axis] = by;
+                let (low, high) = if reverse { (none, border) } else { (border, none) };
+                let padded = nn.op("pad", &[x], attrs! { low = low, high = high, value = 0.0f32 })?;
+                nn.slice(&padded, axis, if reverse { by } else { 0 }, shape[axis])
+            };
+            // Each round doubles the number of terms in a sum.
+            let start = if exclusive { shifted(nn, &x[0], 1)? } else { x[0].clone() };
+            (0..).map(|round| 1 << round).take_while(|&by| by < shape[axis]).try_fold(start, |sums, by| {
+                shifted(nn, &sums, by).and_then(|earlier| nn.binary("add", &sums, &earlier))
+            })
         })
 }

@@ -2,10 +2,12 @@
 
 use itertools::Itertools;
 
-use crate::ir::{Attrs, Tensor, shape};
+use super::indexing::position;
+use crate::ir::{Attrs, Tensor, Value, shape};
+use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::{self, room_for, sizes, wrap_index};
 use crate::onnx::operator::{OPSET, Operator, Role};
-use crate::{Result, ensure, error};
+use crate::{Result, attrs, ensure};
 
 /// The most results that a Split may have.
 const MAX_PARTS: i64 = 1 << 16;
@@ -15,10 +17,7 @@ pub fn operators() -> Vec<Operator> {
         Operator::new("Concat", "Joins tensors along one axis.", &[])
             .input("inputs", Role::Variadic)
             .attr::<i64>("axis", "The axis to join.")
-            .eval(|x, attrs| {
-                let axis = numbers::axis(attrs.get("axis")?, x[0].shape().len())?;
-                room_for(&shape::concat(x.iter().map(Tensor::shape), axis)?).and_then(|_| Tensor::concat(x, axis))
-            })
+            .eval(|x, attrs| join(x, numbers::axis(attrs.get("axis")?, x[0].shape().len())?))
             .nn(|nn, x, attrs| {
                 let axis = numbers::axis(attrs.get("axis")?, x[0].shape().len())?;
                 shape::concat(x.iter().map(|part| part.shape()), axis)?;
@@ -57,19 +56,28 @@ pub fn operators() -> Vec<Operator> {
                     _ => nn.take(&x, cut.axis, cut.positions()),
                 })
             }),
-        Operator::new("Gather", "The entries of one axis at constant indices.", &["data"])
-            .constant::<Tensor>("indices", "Their shape replaces the axis.")
+        Operator::new("Gather", "The entries of one axis at some indices.", &["data"])
+            .operand_or_constant("indices", "The indices, if they are constant. Their shape replaces the axis.")
             .attr::<i64>("axis", "The axis to index; 0 by default.")
-            .eval(|x, attrs| {
-                let (axis, positions, shape) = gathered(x[0].shape(), attrs)?;
-                take(&x[0], axis, &positions)?.reshaped(&shape)
+            .eval(|x, attrs| match x.get(1) {
+                Some(indices) => eval_look_up(&x[0], indices, attrs),
+                None => {
+                    let (axis, positions, shape) = gathered(x[0].shape(), attrs)?;
+                    take(&x[0], axis, &positions)?.reshaped(&shape)
+                }
             })
-            .nn(|nn, x, attrs| {
-                let (axis, positions, shape) = gathered(x[0].shape(), attrs)?;
-                let taken = nn.take(&x[0], axis, positions.into_iter())?;
-                nn.reshape(&taken, &shape)
+            .nn(|nn, x, attrs| match x.get(1) {
+                Some(indices) => lower_look_up(nn, &x[0], indices, attrs),
+                None => {
+                    let (axis, positions, shape) = gathered(x[0].shape(), attrs)?;
+                    nn.take(&x[0], axis, positions.into_iter()).and_then(|taken| nn.reshape(&taken, &shape))
+                }
             }),
     ]
+}
+
+pub fn join(parts: &[Tensor], axis: usize) -> Result<Tensor> {
+    room_for(&shape::concat(parts.iter().map(Tensor::shape), axis)?).and_then(|_| Tensor::concat(parts, axis))
 }
 
 fn take(x: &Tensor, axis: usize, positions: &[usize]) -> Result<Tensor> {
@@ -140,13 +148,35 @@ fn cuts(shape: &[usize], attrs: &Attrs) -> Result<Vec<Cut>> {
     itertools::izip!(starts, ends, axes, steps).map(cut).collect()
 }
 
-/// Gather's axis, the positions on it, and the result's shape.
-fn gathered(shape: &[usize], attrs: &Attrs) -> Result<(usize, Vec<usize>, Vec<usize>)> {
+/// Gather's axis, and the result's shape.
+fn indexed(shape: &[usize], indices: &[usize], attrs: &Attrs) -> Result<(usize, Vec<usize>)> {
     let axis = numbers::axis(attrs.optional("axis")?.unwrap_or(0), shape.len())?;
+    Ok((axis, [&shape[..axis], indices, &shape[axis + 1..]].concat()))
+}
+
+/// For constant indices, also their positions on the axis.
+fn gathered(shape: &[usize], attrs: &Attrs) -> Result<(usize, Vec<usize>, Vec<usize>)> {
     let indices: Tensor = attrs.get("indices")?;
-    let position = |&index: &i64| {
-        wrap_index(index, shape[axis]).ok_or_else(|| error!("index {index} is outside axis {axis} of shape {shape:?}"))
-    };
-    let positions = indices.ints()?.iter().map(position).collect::<Result<_>>()?;
-    Ok((axis, positions, [&shape[..axis], indices.shape(), &shape[axis + 1..]].concat()))
+    let (axis, result) = indexed(shape, indices.shape(), attrs)?;
+    Ok((axis, indices.ints()?.iter().map(|&index| position(index, shape, axis)).try_collect()?, result))
+}
+
+/// A kernel cannot fail, so an index that is out of range gives zeros.
+fn eval_look_up(table: &Tensor, indices: &Tensor, attrs: &Attrs) -> Result<Tensor> {
+    let (axis, shape) = indexed(table.shape(), indices.shape(), attrs)?;
+    let (mut blank, size) = (table.shape().to_vec(), table.shape()[axis]);
+    blank[axis] = 1;
+    let extended = join(&[table.clone(), Tensor::splat(&blank, 0.0)?], axis)?;
+    let place = |&index: &f32| wrap_index(index as i64, size).filter(|_| index.fract() == 0.0).unwrap_or(size);
+    take(&extended, axis, &indices.floats()?.iter().map(place).collect_vec())?.reshaped(&shape)
+}
+
+/// Kernels have no computed addresses, so the entries are picked by a product with rows of one 1 each.
+fn lower_look_up(nn: &mut Nn, table: &Value, indices: &Value, attrs: &Attrs) -> Result<Value> {
+    let (axis, shape) = indexed(table.shape(), indices.shape(), attrs)?;
+    let (outer, size) = (&table.shape()[..axis], table.shape()[axis]);
+    let entries = nn.reshape(table, &[outer, &[size, table.shape()[axis + 1..].iter().product()]].concat())?;
+    let list = nn.reshape(indices, &[indices.ty().count()])?;
+    let rows = nn.one_hot(&list, 1, size)?;
+    nn.op("matmul", &[&rows, &entries], attrs!()).and_then(|picked| nn.reshape(&picked, &shape))
 }

@@ -1,6 +1,7 @@
 //! Operators that keep every element: changes of shape, order or type.
 
 use super::linear::{flag, refuse_training};
+use super::trees::choice;
 use crate::ir::{Attrs, Code, Data, Elem, Tensor, Value, element_count, shape};
 use crate::onnx::data_type::DataType;
 use crate::onnx::integers::{BOOLEAN, HOLDS};
@@ -58,6 +59,8 @@ pub fn operators() -> Vec<Operator> {
                 let repeated = nn.broadcast(&spaced, &repeated)?;
                 nn.reshape(&repeated, &result)
             }),
+        blocks("DepthToSpace", "Spreads channels over square blocks of pixels.", true),
+        blocks("SpaceToDepth", "Gathers square blocks of pixels into channels.", false),
         cast("Cast", "Changes the element type. Every float type means float32.")
             .attr::<i64>("to", "ONNX's number for the type.")
             .eval(|x, attrs| convert(&held(&x[0], attrs)?, target(attrs)?))
@@ -141,6 +144,42 @@ fn tiled(shape: &[usize], attrs: &Attrs) -> Result<[Vec<usize>; 3]> {
         repeated,
         pairs().map(|(times, size)| times * size).collect(),
     ])
+}
+
+/// A move between channels and blocks of pixels: the input with its axes split, their new order, and the result.
+fn regrouped(shape: &[usize], attrs: &Attrs, spreads: bool) -> Result<[Vec<usize>; 3]> {
+    let (&[batch, depth, height, width], side) = (shape, attrs.get::<usize>("blocksize")?) else {
+        bail!("expected an image of 4 axes, found shape {shape:?}")
+    };
+    let area = element_count(&[side, side])?;
+    let divides =
+        if spreads { depth.is_multiple_of(area) } else { [height, width].iter().all(|it| it.is_multiple_of(side)) };
+    ensure!(side > 0 && divides, "blocks of {side} do not divide shape {shape:?}");
+    // From the deep form's axes to [batch, channel, row, row of a block, column, column of a block].
+    let order = choice(attrs, "mode", "DCR", &[("DCR", [0, 3, 4, 1, 5, 2]), ("CRD", [0, 1, 4, 2, 5, 3])])?;
+    let back = shape::inverse(&order);
+    Ok(if spreads {
+        let deep = shape::permute(&[batch, depth / area, height, side, width, side], &back)?;
+        [deep, order.to_vec(), vec![batch, depth / area, height * side, width * side]]
+    } else {
+        let (rows, columns) = (height / side, width / side);
+        [vec![batch, depth, rows, side, columns, side], back, vec![batch, depth * area, rows, columns]]
+    })
+}
+
+fn blocks(name: &'static str, summary: &str, spreads: bool) -> Operator {
+    Operator::new(name, summary, &["input"])
+        .attr::<usize>("blocksize", "The side of a block.")
+        .attr::<String>("mode", "DCR, the default, if a block's pixels lie far apart among the channels, or CRD.")
+        .eval(move |x, attrs| {
+            let [split, order, result] = regrouped(x[0].shape(), attrs, spreads)?;
+            x[0].reshaped(&split)?.transposed(&order)?.reshaped(&result)
+        })
+        .nn(move |nn, x, attrs| {
+            let [split, order, result] = regrouped(x[0].shape(), attrs, spreads)?;
+            let split = nn.reshape(&x[0], &split)?;
+            nn.transpose(&split, &order).and_then(|moved| nn.reshape(&moved, &result))
+        })
 }
 
 fn cast(name: &'static str, summary: &str) -> Operator {

@@ -38,12 +38,29 @@ pub fn operators() -> Vec<Operator> {
             )
             .eval(|x, attrs| eval_pool(&x[0], attrs, flag(attrs, "count_include_pad")?, mean))
             .nn(lower_average),
-        global("GlobalMaxPool", "The greatest element of each channel.", |values, _| peak(values))
+        sliding("LpPool", "The p-norm of each window.", &["X"], 18)
+            .attr_in::<i64>(18..i64::MAX, "ceil_mode", "Whether a last window may overhang the padding.")
+            .attr::<usize>("p", "2 by default.")
+            .eval(|x, attrs| order(attrs).and_then(|p| eval_pool(&x[0], attrs, true, |values, _| norm(values, p))))
+            .nn(|nn, x, attrs| {
+                let (geometry, _) = Geometry::of_pool(x[0].shape(), attrs, true)?;
+                lower_norm(nn, &x[0], order(attrs)?, |nn, powers| lower_pool(nn, powers, "add", &geometry))
+            }),
+        global("GlobalLpPool", "The p-norm of each channel.", |values, attrs| Ok(norm(values, order(attrs)?)))
+            .attr::<usize>("p", "2 by default.")
+            .nn(|nn, x, attrs| {
+                lower_norm(nn, &x[0], order(attrs)?, |nn, powers| {
+                    nn.reduce("add", powers, &spatial_axes(x[0].shape())?)
+                })
+            }),
+        global("GlobalMaxPool", "The greatest element of each channel.", |values, _| Ok(peak(values)))
             .nn(|nn, x, _| nn.reduce("max", &x[0], &spatial_axes(x[0].shape())?)),
-        global("GlobalAveragePool", "The mean of each channel.", mean).nn(|nn, x, _| {
-            let total = nn.reduce("add", &x[0], &spatial_axes(x[0].shape())?)?;
-            nn.scale(&total, 1.0 / x[0].shape()[2..].iter().product::<usize>() as f32)
-        }),
+        global("GlobalAveragePool", "The mean of each channel.", |values, _| Ok(mean(values, values.len()))).nn(
+            |nn, x, _| {
+                let total = nn.reduce("add", &x[0], &spatial_axes(x[0].shape())?)?;
+                nn.scale(&total, 1.0 / x[0].shape()[2..].iter().product::<usize>() as f32)
+            },
+        ),
     ]
 }
 
@@ -62,8 +79,21 @@ fn pooling(name: &'static str, summary: &str, dilated: i64) -> Operator {
     sliding(name, summary, &["X"], dilated).attr_in::<i64>(10..i64::MAX, "ceil_mode", summary_of_ceil)
 }
 
-/// From a window's elements, and the number that its mean divides by.
-type Combine = fn(&[f64], usize) -> f64;
+fn order(attrs: &Attrs) -> Result<f64> {
+    let p = attrs.optional::<usize>("p")?.unwrap_or(2);
+    ensure!(p > 0, "'p' must be positive");
+    Ok(p as f64)
+}
+
+fn norm(values: &[f64], p: f64) -> f64 {
+    values.iter().map(|value| value.abs().powf(p)).sum::<f64>().powf(p.recip())
+}
+
+fn lower_norm(nn: &mut Nn, x: &Value, p: f64, sum: impl Fn(&mut Nn, &Value) -> Result<Value>) -> Result<Value> {
+    let size = if p % 2.0 == 0.0 { x.clone() } else { nn.unary("abs", x)? };
+    let powers = nn.fixed_power(&size, p)?;
+    sum(nn, &powers).and_then(|total| nn.fixed_power(&total, p.recip()))
+}
 
 fn mean(values: &[f64], count: usize) -> f64 {
     values.iter().sum::<f64>() / count as f64
@@ -74,12 +104,36 @@ fn spatial_axes(image: &[usize]) -> Result<Vec<usize>> {
     Ok((2..image.len()).collect())
 }
 
-fn global(name: &'static str, summary: &str, combine: Combine) -> Operator {
-    Operator::new(name, summary, &["X"]).eval(move |x, _| {
+fn global(name: &'static str, summary: &str, combine: fn(&[f64], &Attrs) -> Result<f64>) -> Operator {
+    Operator::new(name, summary, &["X"]).eval(move |x, attrs| {
         let mut shape = x[0].shape().to_vec();
         let count = spatial_axes(&shape)?.into_iter().map(|axis| std::mem::replace(&mut shape[axis], 1)).product();
-        tensor(&shape, x[0].elem(), numbers(&x[0]).chunks(count).map(|plane| combine(plane, count)))
+        let planes: Vec<_> = numbers(&x[0]).chunks(count).map(|plane| combine(plane, attrs)).try_collect()?;
+        tensor(&shape, x[0].elem(), planes)
     })
+}
+
+/// The window as a node's attributes give it, before `auto_pad` has its say.
+pub fn stated_window(image: &[usize], kernel: &[usize], attrs: &Attrs) -> Result<Window> {
+    let axes = spatial_axes(image)?.len();
+    if axes > MAX_SPATIAL_AXES {
+        let message = error!("{axes} spatial axes are not supported, only up to {MAX_SPATIAL_AXES}");
+        return Err(message.code(Code::UnsupportedOp));
+    }
+    let given = |name| attrs.optional::<Vec<usize>>(name).map(|list| list.filter(|list| !list.is_empty()));
+    let pads = given("pads")?.unwrap_or(vec![0; 2 * axes]);
+    ensure!(pads.len() == 2 * axes, "expected {} pads, found {pads:?}", 2 * axes);
+    let window = Window {
+        kernel: kernel.to_vec(),
+        strides: given("strides")?.unwrap_or(vec![1; axes]),
+        dilations: given("dilations")?.unwrap_or(vec![1; axes]),
+        low: pads[..axes].to_vec(),
+        high: pads[axes..].to_vec(),
+    };
+    window.check(image)?;
+    let explicit = matches!(attrs.optional("auto_pad")?, None | Some("NOTSET" | ""));
+    ensure!(explicit || pads.iter().all(|&pad| pad == 0), "'pads' and 'auto_pad' cannot both be given");
+    Ok(window)
 }
 
 /// Where a node's windows lie.
@@ -94,25 +148,8 @@ struct Geometry {
 
 impl Geometry {
     fn of(image: &[usize], kernel: &[usize], attrs: &Attrs) -> Result<Self> {
-        let axes = spatial_axes(image)?.len();
-        if axes > MAX_SPATIAL_AXES {
-            let message = error!("{axes} spatial axes are not supported, only up to {MAX_SPATIAL_AXES}");
-            return Err(message.code(Code::UnsupportedOp));
-        }
-        let given = |name| attrs.optional::<Vec<usize>>(name).map(|list| list.filter(|list| !list.is_empty()));
-        let pads = given("pads")?.unwrap_or(vec![0; 2 * axes]);
-        ensure!(pads.len() == 2 * axes, "expected {} pads, found {pads:?}", 2 * axes);
-        let mut window = Window {
-            kernel: kernel.to_vec(),
-            strides: given("strides")?.unwrap_or(vec![1; axes]),
-            dilations: given("dilations")?.unwrap_or(vec![1; axes]),
-            low: pads[..axes].to_vec(),
-            high: pads[axes..].to_vec(),
-        };
-        window.check(image)?;
+        let mut window = stated_window(image, kernel, attrs)?;
         let (mode, sizes) = (attrs.optional("auto_pad")?.unwrap_or("NOTSET"), image[2..].to_vec());
-        let explicit = matches!(mode, "NOTSET" | "");
-        ensure!(explicit || pads.iter().all(|&pad| pad == 0), "'pads' and 'auto_pad' cannot both be given");
         let mut stated_high = Vec::new();
         for (axis, &size) in sizes.iter().enumerate() {
             let (stride, span) = (window.strides[axis], window.span(axis));
@@ -184,11 +221,17 @@ impl Geometry {
     }
 }
 
-fn conv_geometry(image: &[usize], weights: &[usize], attrs: &Attrs) -> Result<Geometry> {
+/// The taps of the weights along each spatial axis.
+pub fn check_kernel<'w>(image: &[usize], weights: &'w [usize], attrs: &Attrs) -> Result<&'w [usize]> {
     ensure!(weights.len() == image.len(), "weights of shape {weights:?} do not fit an input of shape {image:?}");
     let kernel = weights.get(2..).unwrap_or_default();
     let stated = attrs.optional::<Vec<usize>>("kernel_shape")?.filter(|stated| !stated.is_empty());
     ensure!(stated.is_none_or(|stated| stated == kernel), "'kernel_shape' differs from the weights' {kernel:?}");
+    Ok(kernel)
+}
+
+fn conv_geometry(image: &[usize], weights: &[usize], attrs: &Attrs) -> Result<Geometry> {
+    let kernel = check_kernel(image, weights, attrs)?;
     let (geometry, groups) = (Geometry::of(image, kernel, attrs)?, attrs.optional::<usize>("group")?.unwrap_or(1));
     let fits = groups * weights[1] == image[1] && weights[0] > 0 && weights[0].is_multiple_of(groups);
     ensure!(fits, "weights of shape {weights:?} do not fit {} channels in {groups} groups", image[1]);
@@ -218,18 +261,28 @@ pub fn eval_conv(x: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
     tensor(&shape, Elem::F32, sums)
 }
 
+pub fn bias_or_nothing(nn: &mut Nn, bias: Option<&Value>, outputs: usize) -> Result<Value> {
+    match bias {
+        Some(bias) => Ok(bias.clone()),
+        // The one number whose addition changes no bit.
+        None => nn.constant(Tensor::splat(&[room_for(&[outputs])?], -0.0)?),
+    }
+}
+
 pub fn lower_conv(nn: &mut Nn, x: &[Value], attrs: &Attrs) -> Result<Value> {
     let mut attrs = conv_geometry(x[0].shape(), x[1].shape(), attrs)?.window.attrs();
     attrs.set("activation", "none");
-    let bias = match x.get(2) {
-        Some(bias) => bias.clone(),
-        // The one number whose addition changes no bit.
-        None => nn.constant(Tensor::splat(&x[1].shape()[..1], -0.0)?)?,
-    };
+    let bias = bias_or_nothing(nn, x.get(2), x[1].shape()[0])?;
     nn.op("conv", &[&x[0], &x[1], &bias], attrs)
 }
 
-fn eval_pool(x: &Tensor, attrs: &Attrs, padding_counts: bool, combine: Combine) -> Result<Tensor> {
+/// `combine` takes a window's elements, and the number that its mean divides by.
+fn eval_pool(
+    x: &Tensor,
+    attrs: &Attrs,
+    padding_counts: bool,
+    combine: impl Fn(&[f64], usize) -> f64,
+) -> Result<Tensor> {
     let (geometry, _) = Geometry::of_pool(x.shape(), attrs, padding_counts)?;
     let (shape, values) = (geometry.result(x.shape()[0], x.shape()[1], 1)?, numbers(x));
     let (pixels, mut results) = (geometry.positions.iter().product(), vec![0.0; shape.iter().product()]);
