@@ -13,6 +13,8 @@ use crate::{mlir, progress};
 /// The path that stands for standard input or output.
 pub const STANDARD: &str = "-";
 
+const MAX_FILE_BYTES: u64 = 1 << 30;
+
 /// A file of IR, as text.
 pub struct Source {
     /// What diagnostics call it.
@@ -24,10 +26,9 @@ impl Source {
     /// Reads text, or MLIR bytecode.
     pub fn read(path: &Path) -> Result<Self> {
         let (name, bytes) = if path == STANDARD {
-            let mut bytes = Vec::new();
-            ("<stdin>".to_owned(), io::stdin().read_to_end(&mut bytes).map(|_| bytes))
+            ("<stdin>".to_owned(), read_bounded(io::stdin(), 0))
         } else {
-            (path.display().to_string(), fs::read(path))
+            (path.display().to_string(), read_file(path))
         };
         let source = match bytes {
             Err(cause) => Err(error!("{cause}")),
@@ -47,6 +48,20 @@ impl Source {
     }
 }
 
+fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+    let file = fs::File::open(path)?;
+    read_bounded(&file, file.metadata()?.len())
+}
+
+/// `size` is 0 for a stream, which shows its length only as it is read.
+fn read_bounded(source: impl Read, size: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if size >= MAX_FILE_BYTES || source.take(MAX_FILE_BYTES).read_to_end(&mut bytes)? as u64 == MAX_FILE_BYTES {
+        return Err(io::Error::other("a file of IR cannot be 1 GiB or larger"));
+    }
+    Ok(bytes)
+}
+
 /// Shows diagnostics on standard error, each with the line that it points at, in `source` or in another file.
 pub fn show_diagnostics(diagnostics: &[Diagnostic], source: Option<&Source>) {
     for diagnostic in diagnostics {
@@ -54,7 +69,9 @@ pub fn show_diagnostics(diagnostics: &[Diagnostic], source: Option<&Source>) {
         let rendered = match source {
             Some(source) if source.name == file => diagnostic.render(&source.text),
             // Only a regular file: a pipe has been drained, and a device may never end.
-            _ if Path::new(file).is_file() => diagnostic.render(&fs::read_to_string(file).unwrap_or_default()),
+            _ if Path::new(file).is_file() => {
+                diagnostic.render(&String::from_utf8_lossy(&read_file(Path::new(file)).unwrap_or_default()))
+            }
             _ => diagnostic.to_string(),
         };
         show(format_args!("{rendered}\n"));

@@ -3,6 +3,7 @@
 mod compile;
 mod csv;
 mod layouts;
+mod limits;
 mod nothing_lost;
 mod seeing;
 

@@ -9,6 +9,10 @@ use super::validate::validate;
 use super::{Clause, Expr, OpRef, Rule, error_at};
 use crate::Functions;
 
+/// In one file, counting each direction and each op of a `for`.
+const MAX_RULES: usize = 4096;
+const MAX_NAME_BYTES: usize = 1024;
+
 pub(super) struct Parser<'a> {
     pub cursor: Cursor<'a>,
     pub text: &'a str,
@@ -38,7 +42,11 @@ pub fn parse(file: &str, text: &str, registry: &Registry, functions: &Functions)
             let ops = parser.op_list()?;
             parser.op_sets.insert(name, ops);
         } else {
+            let at = parser.cursor.position();
             rules.extend(parser.declaration(&mut names)?);
+            if rules.len() > MAX_RULES {
+                return Err(error_at(&at, format!("a file may have at most {MAX_RULES} rules")));
+            }
         }
     }
     Ok(rules)
@@ -63,6 +71,9 @@ impl<'a> Parser<'a> {
         let word = self.peek_word();
         if !word.starts_with(|c: char| c.is_alphabetic() || c == '_') || KEYWORDS.contains(&word) {
             return Err(self.cursor.error(format!("expected {what}")));
+        }
+        if word.len() > MAX_NAME_BYTES {
+            return Err(self.cursor.error(format!("a name may have at most {MAX_NAME_BYTES} bytes")));
         }
         self.cursor.offset += word.len();
         Ok(word)

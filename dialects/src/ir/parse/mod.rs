@@ -7,8 +7,11 @@ mod ops;
 pub use cursor::Cursor;
 use rustc_hash::FxHashMap;
 
-use super::{MAX_ELEMENTS, Module, Type, Value};
+use super::{Module, Type, Value};
 use crate::Result;
+
+/// Of all the constants that are written as one number.
+const MAX_SPLAT_ELEMENTS: usize = 1 << 25;
 
 /// Parses a file of IR, without verifying it. `file` is the name that diagnostics give.
 pub fn parse(file: &str, text: &str) -> Result<Module> {
@@ -23,7 +26,8 @@ pub fn parse(file: &str, text: &str) -> Result<Module> {
     }
     let (cursor, scopes) = (Cursor::new(file, text), vec![FxHashMap::default()]);
     let alias_budget = text.len().saturating_mul(16).max(1 << 20);
-    Parser { cursor, aliases, types: FxHashMap::default(), alias_budget, splat_budget: MAX_ELEMENTS, scopes }.file()
+    Parser { cursor, aliases, types: FxHashMap::default(), alias_budget, splat_budget: MAX_SPLAT_ELEMENTS, scopes }
+        .file()
 }
 
 struct Parser<'a> {
