@@ -17,6 +17,8 @@ const TOP: f64 = 12.0;
 const BOTTOM: f64 = 290.0;
 /// The share of the error's axis that is set aside for points without an error.
 const EXACT: f64 = 0.16;
+/// Their labels are long.
+const MOST_ERROR_TICKS: usize = 4;
 
 fn colour_of(precision: &str) -> String {
     colour(super::PRECISIONS.iter().position(|name| *name == precision))
@@ -31,7 +33,9 @@ pub fn html(exploration: &Exploration) -> String {
     let error_share = |error: Option<f64>| {
         error.filter(|&error| error > 0.0).map_or(EXACT / 3.0, |error| EXACT + (1.0 - EXACT) * errors.share(error))
     };
-    let error_ticks = errors.round_values().into_iter().map(|value| (error_share(Some(value)), percent(value)));
+    let values = errors.round_values();
+    let step = values.len().div_ceil(MOST_ERROR_TICKS).max(1);
+    let error_ticks = values.into_iter().step_by(step).map(|value| (error_share(Some(value)), percent(value)));
     let error_ticks = error_ticks.chain([(error_share(None), "none".to_owned())]).collect_vec();
 
     let swatches = exploration.precisions().into_iter().map(|name| (colour_of(name) + " round", name)).collect_vec();
