@@ -1,0 +1,248 @@
+//! Reads a PLIO's file as Vitis's simulators write it: text with `T 1600 ns` lines, or CSV with a `TIME_NS` column.
+//!
+//! The content decides the format, not the file's name. Memory does not grow with the file.
+
+use std::io::{BufRead, Read};
+
+use gaia_dialects::ir::Code;
+use gaia_dialects::{Error, Result, bail, ensure, error};
+use itertools::Itertools;
+
+/// A beat has at most 16 samples, so no true line comes near this.
+const MAX_LINE_BYTES: usize = 1 << 16;
+const NANOSECONDS: [(&str, f64); 5] = [("ps", 1e-3), ("ns", 1.0), ("us", 1e3), ("ms", 1e6), ("s", 1e9)];
+
+/// What crossed a PLIO at once.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Beat {
+    /// Never empty.
+    pub values: Vec<f64>,
+    /// From the start of the simulation. It is finite, and never before that of an earlier beat.
+    pub time_ns: Option<f64>,
+    /// How often it crossed, as in `DATA:3`. At least once.
+    pub repeats: usize,
+}
+
+/// All the beats of a file. `sample_bytes` is the size of a sample, which gives `TKEEP` its meaning.
+pub fn parse(bytes: &[u8], sample_bytes: usize) -> Result<Vec<Beat>> {
+    Beats::new(bytes, sample_bytes).collect()
+}
+
+/// The beats of a file, one at a time. They end at the first error, which names the line.
+pub struct Beats<R> {
+    source: Option<R>,
+    sample_bytes: usize,
+    line: usize,
+    /// After a CSV header.
+    columns: Option<Columns>,
+    /// In the text format, for the next beat.
+    stamp: Option<f64>,
+    latest: f64,
+}
+
+struct Columns {
+    count: usize,
+    data: Vec<usize>,
+    keep: Option<usize>,
+    time: Option<usize>,
+}
+
+impl<R: BufRead> Beats<R> {
+    pub fn new(source: R, sample_bytes: usize) -> Self {
+        let sample_bytes = sample_bytes.max(1);
+        Self { source: Some(source), sample_bytes, line: 0, columns: None, stamp: None, latest: 0.0 }
+    }
+
+    fn next_beat(&mut self) -> Result<Option<Beat>> {
+        let mut bytes = Vec::new();
+        while let Some(source) = &mut self.source {
+            bytes.clear();
+            self.line += 1;
+            let read = source.take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut bytes);
+            if read.map_err(|cause| error!("cannot read it: {cause}"))? == 0 {
+                break;
+            }
+            ensure!(bytes.len() < MAX_LINE_BYTES, "it is longer than {MAX_LINE_BYTES} bytes");
+            let line = str::from_utf8(&bytes).map_err(|_| error!("it is not text"))?;
+            let line = line.trim_start_matches('\u{feff}').trim();
+            let beat = match &self.columns {
+                _ if line.is_empty() => None,
+                _ if cells(line).next() == Some("CMD") => {
+                    self.columns = Some(Columns::of(line)?);
+                    None
+                }
+                Some(columns) => columns.beat(line, self.sample_bytes)?,
+                None => self.text_beat(line)?,
+            };
+            if let Some(beat) = beat.filter(|beat| beat.repeats > 0 && !beat.values.is_empty()) {
+                let time = beat.time_ns.unwrap_or(self.latest);
+                // Two units can round one time differently.
+                ensure!(time >= self.latest * (1.0 - 1e-12), "time runs back from {} to {time} ns", self.latest);
+                self.latest = self.latest.max(time);
+                return Ok(Some(Beat { time_ns: beat.time_ns.map(|_| self.latest), ..beat }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn text_beat(&mut self, line: &str) -> Result<Option<Beat>> {
+        match line.split_whitespace().collect_vec()[..] {
+            ["TLAST"] => {}
+            ["T", number, unit] => self.stamp = Some(time(number, unit)?),
+            ["T", ..] => bail!("expected a time stamp such as 'T 1600 ns'"),
+            ref values => {
+                let values = values.iter().copied().map(value).try_collect()?;
+                return Ok(Some(Beat { values, time_ns: self.stamp.take(), repeats: 1 }));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl<R: BufRead> Iterator for Beats<R> {
+    type Item = Result<Beat>;
+
+    fn next(&mut self) -> Option<Result<Beat>> {
+        let located = |error: Error, line| error.context(format!("line {line}")).code(Code::CompileException);
+        let next = self.next_beat().map_err(|error| located(error, self.line)).transpose();
+        if !matches!(next, Some(Ok(_))) {
+            self.source = None;
+        }
+        next
+    }
+}
+
+impl Columns {
+    fn of(header: &str) -> Result<Self> {
+        let names = cells(header.trim_end_matches(',')).collect_vec();
+        let find = |wanted| names.iter().position(|name| *name == wanted);
+        let data = names.iter().positions(|name| *name == "D").collect_vec();
+        ensure!(!data.is_empty(), "the header has no column D");
+        Ok(Self { count: names.len(), data, keep: find("TKEEP"), time: find("TIME_NS") })
+    }
+
+    fn beat(&self, line: &str, sample_bytes: usize) -> Result<Option<Beat>> {
+        let cells = cells(line).collect_vec();
+        let (command, repeats) = cells[0].split_once(':').unwrap_or((cells[0], "1"));
+        match command.trim() {
+            "DATA" => {}
+            "STALL" | "COMMENT" => return Ok(None),
+            other => bail!("expected DATA, STALL or COMMENT, found {}", quoted(other)),
+        }
+        let fits = cells.get(self.count..).is_some_and(|rest| rest.iter().all(|cell| cell.is_empty()));
+        ensure!(fits, "it has {} cells, and the header {}", cells.len(), self.count);
+        let repeats = repeats.trim().parse().map_err(|_| error!("{} is not a count", quoted(repeats)))?;
+        let kept = self.keep.map_or(Ok(usize::MAX), |column| kept_bytes(cells[column]))?.div_ceil(sample_bytes);
+        let data = self.data.iter().map(|&column| cells[column]).take(kept).collect_vec();
+        let filled = data.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
+        Ok(Some(Beat {
+            values: data[..filled].iter().copied().map(value).try_collect()?,
+            time_ns: self.time.map(|column| time(cells[column], "ns")).transpose()?,
+            repeats,
+        }))
+    }
+}
+
+fn cells(line: &str) -> impl Iterator<Item = &str> {
+    line.split(',').map(|cell| cell.trim().trim_matches('"'))
+}
+
+/// `TKEEP` is a mask of a beat's first bytes, or -1 for all.
+fn kept_bytes(cell: &str) -> Result<usize> {
+    let mask = match cell.strip_prefix("0x").or(cell.strip_prefix("0X")) {
+        _ if cell.is_empty() || cell == "-1" => return Ok(usize::MAX),
+        Some(digits) => u64::from_str_radix(digits, 16),
+        None => cell.parse(),
+    };
+    let mask = mask.map_err(|_| error!("TKEEP cannot be {}", quoted(cell)))?;
+    Ok((u64::BITS - mask.leading_zeros()) as usize)
+}
+
+fn value(text: &str) -> Result<f64> {
+    text.parse().map_err(|_| error!("{} is not a number", quoted(text)))
+}
+
+fn time(number: &str, unit: &str) -> Result<f64> {
+    let Some((_, scale)) = NANOSECONDS.iter().find(|(name, _)| *name == unit) else {
+        bail!("{} is not a unit of time: expected ps, ns, us, ms or s", quoted(unit))
+    };
+    let time = value(number)? * scale;
+    ensure!(time.is_finite() && time >= 0.0, "{} is not a time", quoted(number));
+    Ok(time)
+}
+
+fn quoted(text: &str) -> String {
+    format!("'{}'", text.chars().take(40).flat_map(char::escape_debug).collect::<String>())
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::seq::IndexedRandom;
+    use rand::{Rng, SeedableRng};
+
+    use super::*;
+
+    fn read(text: &str, sample_bytes: usize) -> Vec<(Vec<f64>, Option<f64>, usize)> {
+        let beats = parse(text.as_bytes(), sample_bytes).unwrap();
+        beats.into_iter().map(|beat| (beat.values, beat.time_ns, beat.repeats)).collect()
+    }
+
+    #[test]
+    fn text_has_stamps_in_any_unit() {
+        let text = "T 1500000 ps\r\n2.5e-01 -1.0e+00 \r\n\r\nT 1600 ns\nTLAST\n0 3 \nT 2 us\n4\nT 1 ms\n5\nT 1 s\n6\n7";
+        let times = [Some(1500.0), Some(1600.0), Some(2e3), Some(1e6), Some(1e9), None];
+        let values = [vec![0.25, -1.0], vec![0.0, 3.0], vec![4.0], vec![5.0], vec![6.0], vec![7.0]];
+        assert_eq!(read(text, 4), values.into_iter().zip(times).map(|(values, time)| (values, time, 1)).collect_vec());
+    }
+
+    #[test]
+    fn csv_has_repeats_and_short_beats() {
+        let text = "\u{feff}CMD, D, D, TLAST, TKEEP, TIME_NS\nDATA:1, 7, -2, 0, -1, 1596.8\nSTALL:3\nCOMMENT, a\n\
+                    DATA:3, 1, 2, 0, , 1600,\nDATA, 5, 9, 1, 0x3, 1.7e3\nDATA, 6, , 1, 15, 1800\n";
+        let expected = [
+            (vec![7.0, -2.0], Some(1596.8), 1),
+            (vec![1.0, 2.0], Some(1600.0), 3),
+            (vec![5.0], Some(1700.0), 1),
+            (vec![6.0], Some(1800.0), 1),
+        ];
+        assert_eq!(read(text, 2), expected);
+        assert_eq!(read("CMD,D,TLAST,TKEEP\nDATA,1,0,-1", 4), [(vec![1.0], None, 1)]);
+    }
+
+    #[test]
+    fn a_fault_names_its_line() {
+        for (text, message) in [
+            ("T 5 ns\n1\nT 4999 ps\n2", "line 4: time runs back"),
+            ("T 5 days", "line 1: 'days' is not a unit"),
+            ("T nan ns", "line 1: 'nan' is not a time"),
+            ("T -1 ns", "line 1: '-1' is not a time"),
+            ("1\nT 16", "line 2: expected a time stamp"),
+            ("T 1 ns\n1.5e", "line 2: '1.5e' is not a number"),
+            ("CMD,TIME_NS", "line 1: the header has no column D"),
+            ("CMD,D,TIME_NS\nDATA,1", "line 2: it has 2 cells, and the header 3"),
+            ("CMD,D,TIME_NS\nDATA,1,5,7", "line 2: it has 4 cells"),
+            ("CMD,D,D\nDATA,,1", "line 2: '' is not a number"),
+            ("CMD,D\nDATA:-1,1", "line 2: '-1' is not a count"),
+            ("CMD,D\nDAT,1", "line 2: expected DATA"),
+            (&"1 ".repeat(MAX_LINE_BYTES), "line 1: it is longer"),
+        ] {
+            let found = parse(text.as_bytes(), 4).unwrap_err().message();
+            assert!(found.starts_with(message), "{found}");
+        }
+    }
+
+    #[test]
+    fn any_text_gives_sound_beats_or_an_error() {
+        let pieces =
+            ["\nT 1 ns\n", "\nT 9e9 us\n", "CMD,D,TKEEP,TIME_NS\n", "\nDATA", ":", ",", ",", "\n", " ", "1", "0", "é"];
+        let (mut random, mut seen) = (rand_chacha::ChaCha8Rng::seed_from_u64(0), 0);
+        for _ in 0..5000 {
+            let text: String = (0..random.random_range(0..10)).map(|_| *pieces.choose(&mut random).unwrap()).collect();
+            let beats = parse(text.as_bytes(), random.random_range(0..5)).unwrap_or_default();
+            assert!(beats.iter().all(|beat| beat.repeats > 0 && !beat.values.is_empty()), "{text:?}");
+            assert!(beats.iter().filter_map(|beat| beat.time_ns).is_sorted(), "{text:?}");
+            seen += beats.len();
+        }
+        assert!(seen > 100);
+    }
+}

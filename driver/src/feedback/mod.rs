@@ -1,0 +1,3 @@
+//! Measurements from Vitis's aiesimulator.
+
+pub mod beats;
