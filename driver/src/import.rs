@@ -7,7 +7,7 @@ use gaia_dialects::ir::Registry;
 use gaia_dialects::onnx::{ImportOptions, Imported, InputShape, Model};
 use gaia_rewrites::RuleSet;
 
-#[derive(clap::Args, Debug)]
+#[derive(clap::Args, Clone, Debug)]
 pub struct ImportFlags {
     /// An input's static shape, such as 1,18,18,2. With several inputs, repeat it as NAME=1,16
     #[arg(long, value_name = "[NAME=]DIMS")]

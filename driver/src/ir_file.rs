@@ -112,6 +112,8 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if let Some(metadata) = existing {
         draft.as_file().set_permissions(metadata.permissions())?;
     }
+    // Else a power cut could leave the new name with no content.
+    draft.as_file().sync_data()?;
     draft.persist(target)?;
     Ok(())
 }

@@ -63,6 +63,8 @@ impl fmt::Display for Tile {
 #[derive(Debug, PartialEq)]
 pub struct Device {
     pub name: &'static str,
+    /// What `target` also takes, besides the part. The first is in the manner of gaia-ml's names.
+    pub aliases: &'static [&'static str],
     /// The full name that Vitis takes.
     pub part: &'static str,
     pub columns: usize,
@@ -75,6 +77,7 @@ pub struct Device {
 pub static DEVICES: [Device; 2] = [
     Device {
         name: "xcvp2802",
+        aliases: &["vp2802-2m", "vp2802", "aie-v1"],
         part: "xcvp2802-vsva5601-2MHP-e-S",
         columns: 59,
         rows: 8,
@@ -83,6 +86,7 @@ pub static DEVICES: [Device; 2] = [
     },
     Device {
         name: "xcvc1902",
+        aliases: &["vc1902-2m", "vc1902"],
         part: "xcvc1902-vsva2197-2MP-e-S",
         columns: 50,
         rows: 8,
@@ -93,7 +97,10 @@ pub static DEVICES: [Device; 2] = [
 
 impl Device {
     pub fn named(name: &str) -> Result<&'static Self> {
-        DEVICES.iter().find(|device| device.name == name).ok_or_else(|| {
+        let is_named = |device: &&Self| {
+            [device.name, device.part].iter().chain(device.aliases).any(|known| known.eq_ignore_ascii_case(name))
+        };
+        DEVICES.iter().find(is_named).ok_or_else(|| {
             let known = DEVICES.iter().map(|device| device.name).join(" or ");
             error!("unknown target '{}'", name.escape_debug()).help(format!("use {known}"))
         })

@@ -1,20 +1,27 @@
 #!/usr/bin/env python3
-"""Report first output, intervals and throughput from aiesimulator's output files."""
+"""Report first output, intervals, bubbles, throughput and stalls from aiesimulator's output."""
 
 from __future__ import annotations
 
 import argparse
 import csv
+import json
 import math
+import os
 import re
 import statistics
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
 
 NANOSECONDS = {"ps": 1e-3, "ns": 1.0, "us": 1e3, "ms": 1e6, "s": 1e9}
-OUTPUT_PLIO = re.compile(r'output_plio::create\(\s*"([^"]+)"\s*,[^,]+,\s*"([^"]+)"')
-SAMPLE_BYTES = 4
+SAMPLE_BYTES = {"float32": 4, "int32": 4, "int16": 2, "int8": 1, "uint8": 1}
+STALL_LINE = re.compile(r"stall|deadlock|\bhang\b(?!-detect-time)|core disabled", re.IGNORECASE)
+BUBBLE = 1.5  # A gap this many times the usual one is a bubble.
+MOST_LINES = 20
+MOST_REPEATS = 1 << 24
 
 
 class ReportError(Exception):
@@ -23,39 +30,44 @@ class ReportError(Exception):
 
 @dataclass(frozen=True)
 class Port:
-    name: str
+    path: Path
     wire: int  # Samples an event, padding included.
+    sample_bytes: int
 
 
 def read_lines(path: Path) -> list[str]:
     try:
-        return path.read_text(encoding="utf-8", errors="replace").splitlines()
+        return path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
     except OSError as error:
         raise ReportError(f"cannot read {path}: {error.strerror}") from error
 
 
-def output_ports(project: Path) -> list[Port]:
-    path = project / "hostsim/ports.txt"
-    ports = []
-    for row, line in enumerate(read_lines(path), 1):
-        if line.split()[:1] != ["output"]:
-            continue
-        match = re.fullmatch(r"output (\S+) float32 offset \d+ count \d+ wire ([1-9]\d*)", " ".join(line.split()))
-        if not match:
-            raise ReportError(f"{path}, row {row}: expected 'output NAME float32 offset N count N wire N'")
-        ports.append(Port(match[1], int(match[2])))
-    if not ports:
-        raise ReportError(f"{path} lists no output")
-    return ports
+class Project:
+    """What the manifest says of the outputs."""
 
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.outputs = folder, folder / "aiesimulator_output"
+        try:
+            manifest = json.loads("\n".join(read_lines(folder / "manifest.json")))
+            self.events = int(manifest["input_data"]["event_count"])
+            self.round = int(manifest["aie_program"]["events_per_iteration"])
+            self.modelled: dict[str, Any] = manifest["program_latency"]
+            data = manifest["output_data"]
+            self.ports = [
+                self.port(path, golden, partition.get("dtype", data["dtype"]))
+                for path, golden, partition in zip(data["paths"], data["golden_files"], data["partitions"])
+            ]
+        except (ValueError, LookupError, TypeError, ZeroDivisionError) as error:
+            raise ReportError(f"{folder / 'manifest.json'} is damaged: {error!r}") from error
 
-def output_file(project: Path, port: Port) -> Path:
-    """The simulator writes each PLIO to the path that the graph names, under its own folder."""
-    for source in sorted(project.glob("graph/*pp")):
-        for name, file in OUTPUT_PLIO.findall("\n".join(read_lines(source))):
-            if name == port.name:
-                return project / "aiesimulator_output" / str(file)
-    raise ReportError(f"no source in {project / 'graph'} creates the output PLIO {port.name}")
+    def port(self, name: str, golden: str, dtype: str) -> Port:
+        path = self.outputs / name
+        if not path.exists() and path.with_suffix(".txt").exists():
+            path = path.with_suffix(".txt")
+        wire = sum(len(line.split()) for line in read_lines(self.folder / golden)) // self.events
+        if not wire:
+            raise ReportError(f"{self.folder / golden} holds no whole event")
+        return Port(path, wire, SAMPLE_BYTES[dtype])
 
 
 def parse_time(number: str, unit: str) -> float:
@@ -86,8 +98,8 @@ class TextFormat:
 class CsvFormat:
     """A row `DATA:1, 42, 0, -1, 1596.8` is a beat, under a header that names the columns."""
 
-    def __init__(self, header: str) -> None:
-        self.columns = self.cells(header)
+    def __init__(self, header: str, sample_bytes: int) -> None:
+        self.columns, self.sample_bytes = self.cells(header), sample_bytes
         if "TIME_NS" not in self.columns:
             raise ValueError("no TIME_NS column; was --output-time-stamp=no given?")
 
@@ -97,69 +109,131 @@ class CsvFormat:
 
     def stamps(self, line: str) -> list[float]:
         cells = self.cells(line)
-        command, _, repeats = cells[0].partition(":")
+        command, _, count = cells[0].partition(":")
         if command != "DATA":
             return []
         if len(cells) < len(self.columns):
             raise ValueError(f"found {len(cells)} cells, expected {len(self.columns)}")
+        repeats = int(count or 1)
+        if not 0 <= repeats <= MOST_REPEATS:
+            raise ValueError(f"a beat cannot be repeated {repeats} times")
         named = dict(zip(self.columns, cells))
         samples = sum(column == "D" and cell != "" for column, cell in zip(self.columns, cells))
         keep = named.get("TKEEP") or "-1"
         if keep != "-1":
-            samples = min(samples, math.ceil(int(keep, 0).bit_length() / SAMPLE_BYTES))
-        return [parse_time(named["TIME_NS"], "ns")] * samples * int(repeats or 1)
+            samples = min(samples, math.ceil(int(keep, 0).bit_length() / self.sample_bytes))
+        return [parse_time(named["TIME_NS"], "ns")] * samples * repeats
 
 
-def sample_times(path: Path) -> list[float]:
+def sample_times(port: Port) -> list[float]:
     """The time of every sample in nanoseconds. The content decides the format, not the name."""
     reader: TextFormat | CsvFormat = TextFormat()
     times: list[float] = []
-    for row, line in enumerate(read_lines(path), 1):
+    for row, line in enumerate(read_lines(port.path), 1):
         try:
             if line.lstrip().startswith("CMD"):
-                reader = CsvFormat(line)
+                reader = CsvFormat(line, port.sample_bytes)
             elif line.strip():
                 times += reader.stamps(line)
         except (ValueError, csv.Error) as error:
-            raise ReportError(f"{path}, row {row}: {error}") from error
+            raise ReportError(f"{port.path}, row {row}: {error}") from error
     return times
 
 
-def event_times(project: Path) -> list[float]:
-    """When each event's last sample left the last of the output ports."""
-    by_port = []
-    for port in output_ports(project):
-        path = output_file(project, port)
-        times = sample_times(path)
-        if not times or len(times) % port.wire:
-            raise ReportError(f"{path} holds {len(times)} samples, not whole events of {port.wire}; did the run stall?")
-        by_port.append(times[port.wire - 1 :: port.wire])
-    if len(set(map(len, by_port))) > 1:
-        raise ReportError(f"the output ports gave different numbers of events: {[len(times) for times in by_port]}")
-    return [max(times) for times in zip(*by_port)]
+def event_times(project: Project) -> list[float]:
+    """When each whole event's last sample left the last of the output ports, in microseconds."""
+    by_port = [sample_times(port)[port.wire - 1 :: port.wire] for port in project.ports]
+    return [max(times) / 1e3 for times in zip(*by_port)]
 
 
-def report(times: list[float]) -> list[str]:
-    lines = [f"events: {len(times)}", f"first output: {times[0] / 1e3:.4f} us after the simulation's start"]
-    if times[-1] <= times[0]:
-        return [*lines, "interval: needs two events at different times"]
-    gaps = [(times[event] - times[event - 1]) / 1e3 for event in range(1, len(times))]
-    mean = statistics.fmean(gaps)
+def shortened(lines: list[str]) -> list[str]:
+    more = [f"and {len(lines) - MOST_LINES} more"] if len(lines) > MOST_LINES else []
+    return [f"  {line}" for line in lines[:MOST_LINES] + more]
+
+
+def bubbles(gaps: list[float], period: int) -> list[str]:
+    """Replicas answer in bursts, so a gap is held against those at the same place in other rounds too."""
+    usual = [statistics.median_low(gaps[place::period]) for place in range(period)]
+    floor = statistics.fmean(usual)
+    found = [
+        f"after event {event + 1}: {gap:.4f} us"
+        for event, gap in enumerate(gaps)
+        if gap > BUBBLE * max(usual[event % period], floor)
+    ]
+    return [f"bubbles: {len(found) or 'none'} (gaps over {BUBBLE} times the usual)", *shortened(found)]
+
+
+def timing(project: Project, times: list[float]) -> list[str]:
+    lines = [f"events: {len(times)}"]
+    if not times:
+        return lines
+    modelled = project.modelled
+    lines.append(
+        f"first output: {times[0]:.4f} us after the simulation's start "
+        f"(modelled from the first input: {modelled['first_output_us']:.4f})"
+    )
+    span = (len(times) - 1) // project.round * project.round
+    if not span or times[-1] <= times[-1 - span]:
+        return [*lines, f"interval: needs {project.round + 1} events at different times"]
+    gaps = [after - before for before, after in zip(times, times[1:])]
+    mean = (times[-1] - times[-1 - span]) / span
+    megabytes = sum(port.wire * port.sample_bytes for port in project.ports) / mean
     return [
         *lines,
-        f"interval: mean {mean:.4f} us, median {statistics.median(gaps):.4f}, min {min(gaps):.4f}, max {max(gaps):.4f}",
-        f"throughput: {1e6 / mean:.0f} events/s",
+        f"interval: mean {mean:.4f} us, median {statistics.median(gaps):.4f}, min {min(gaps):.4f}, "
+        f"max {max(gaps):.4f} (modelled: {modelled['steady_state_ii_us']:.4f})",
+        *bubbles(gaps, project.round),
+        f"throughput: {1e6 / mean:.0f} events/s, {megabytes:.1f} MB/s out",
     ]
+
+
+def kernel_stalls(project: Project) -> list[str]:
+    """From `--profile`: a kernel's cycles a call, less its instructions, are about its stalls."""
+    modelled = {kernel["kernel"]: kernel["stalled_cycles"] for kernel in project.modelled["kernels"]}
+    rows = []
+    for path in sorted(project.outputs.glob("profile_funct_*.xml")):
+        try:
+            for function in ElementTree.parse(path).iter("function"):
+                name = (function.findtext("function_name") or "").strip()
+                if name in modelled:
+                    cycles = float(function.findtext("function_and_descendants_time/average_cycle_count") or "")
+                    issued = "function_and_descendants_instruction_count/average_instruction_count"
+                    stalled = cycles - float(function.findtext(issued) or "")
+                    text = f"{name}: {stalled:.0f} of {cycles:.0f} cycles a call (modelled: {modelled[name]:.0f})"
+                    rows.append((stalled, text))
+        except (OSError, ValueError, ElementTree.ParseError):
+            rows.append((math.inf, f"{path.name} cannot be read"))
+    if not rows:
+        return ["stalls by kernel: not measured; run make aiesim_profile"]
+    return ["stalls by kernel:", *shortened([text for _, text in sorted(rows, reverse=True)])]
+
+
+def logged_stalls(project: Project) -> list[str]:
+    log = project.folder / os.environ.get("AIESIM_LOG", "AIESimulator.log")
+    if not log.is_file():
+        return [f"stalls in the log: there is no {log.name}"]
+    found = [line.strip() for line in read_lines(log) if STALL_LINE.search(line)]
+    return [f"stalls in the log: {len(found) or 'none'}", *shortened(found)]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--project", type=Path, default=Path(), help="the project's folder (default: this one)")
     try:
-        print("\n".join(report(event_times(parser.parse_args().project))))
+        project = Project(parser.parse_args().project)
+        stalls = [*kernel_stalls(project), *logged_stalls(project)]
+        try:
+            times = event_times(project)
+            print("\n".join(timing(project, times)))
+        finally:
+            # They matter most when the run gave no output.
+            print("\n".join(stalls))
+        if len(times) < project.events:
+            raise ReportError(f"only {len(times)} of {project.events} events came out; did the run stall?")
     except ReportError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
+    print("values: not checked here; run gaia_ml verify on the project")
     return 0
 
 

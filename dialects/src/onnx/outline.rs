@@ -19,6 +19,8 @@ pub struct Outline<'m> {
     pub initializers: Vec<(&'m str, u64)>,
     /// The tensors that are declared with a size that is not fixed.
     pub dynamic_tensors: Vec<&'m str>,
+    /// The tensors that the file gives a type, whatever their shape.
+    pub declared_tensors: Vec<&'m str>,
     /// The files of external data, relative to the model's folder.
     pub external_files: Vec<&'m str>,
 }
@@ -48,6 +50,7 @@ impl Model {
             tensor.dims.iter().fold(1u64, |count, &dim| count.saturating_mul(dim.try_into().unwrap_or(0)))
         };
         let declared = inputs.iter().copied().chain(&graph.value_infos).chain(&graph.outputs);
+        let declared_tensors = declared.clone().map(proto::ValueInfo::name).collect();
         let dynamic =
             declared.filter(|info| info.dims().is_none_or(|dims| dims.iter().any(|dim| dim.fixed().is_none())));
         let in_nodes = graph.nodes.iter().flat_map(|node| &node.attributes).flat_map(|attribute| &attribute.tensor);
@@ -59,6 +62,7 @@ impl Model {
             nodes: graph.nodes.iter().map(node).collect(),
             initializers: graph.initializers.iter().map(|tensor| (tensor.name(), count(tensor))).collect(),
             dynamic_tensors: dynamic.map(proto::ValueInfo::name).unique().collect(),
+            declared_tensors,
             external_files: stored.filter_map(tensors::external_location).unique().collect(),
         }
     }

@@ -1,3 +1,14 @@
-//! Measurements from Vitis's aiesimulator.
+//! Measurements from Vitis's aiesimulator: reading them, checking them, and keeping them by plan.
 
 pub mod beats;
+mod database;
+mod fingerprint;
+mod generated;
+mod simulation;
+mod values;
+
+pub use self::database::{Aggregate, DEFAULT_DATABASE, Database, Observation, Recorded};
+pub use self::fingerprint::Identity;
+pub use self::generated::GeneratedProject;
+pub use self::simulation::{Simulation, Timing, mark_earlier_simulation};
+pub use self::values::{Comparison, ToleranceFlags};

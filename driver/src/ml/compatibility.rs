@@ -20,13 +20,33 @@ const fn refused(name: &'static str, neutral: &'static [&'static str], reason: &
     Flag { name, neutral, reason }
 }
 
-/// The one flag here that takes no value.
-const NO_SHAPE_INFERENCE: &str = "no-shape-inference";
+const OWN_KERNELS: &str = "it steers a kernel of gaia-ml's own; here --schedule-implementation and --layer-config do";
+const OWN_SEARCH: &str = "it steers gaia-ml's own search; here there are --search-effort and --keep-measured-plan";
+
+/// The flags here that take no value.
+const SWITCHES: [&str; 4] =
+    ["cnn-compact-edges", "operand-prefetch", "tensor-microkernel-finite-contract", "emit-unadmitted-candidate"];
 
 const FLAGS: &[Flag] = &[
-    refused("preferred-ii-us", &[], "--target-latency-us sets an interval to aim for"),
-    refused("calibration-db", &[], "GAIA reads no measurements; its latencies are modelled"),
-    refused(NO_SHAPE_INFERENCE, &[], "GAIA needs every shape, and infers them itself"),
+    refused("cnn-row-kernel", &["baseline"], OWN_KERNELS),
+    refused("cnn-row-surrogate", &[], OWN_KERNELS),
+    refused("float-cnn-schedule", &["auto", "baseline"], OWN_KERNELS),
+    refused("cnn-compact-edges", &[], OWN_KERNELS),
+    refused("operand-prefetch", &[], OWN_KERNELS),
+    refused("tensor-microkernel", &["baseline", "auto"], OWN_KERNELS),
+    refused("tensor-microkernel-surrogate", &[], OWN_KERNELS),
+    refused("tensor-microkernel-accumulators", &["1"], OWN_KERNELS),
+    refused("tensor-microkernel-unroll", &["1"], OWN_KERNELS),
+    refused("tensor-microkernel-max-elements", &["256"], OWN_KERNELS),
+    refused("tensor-microkernel-finite-contract", &[], OWN_KERNELS),
+    refused("reduction-unroll", &[], OWN_KERNELS),
+    refused("stencil-unroll", &["auto"], OWN_KERNELS),
+    refused("integer-accumulators", &["1"], OWN_KERNELS),
+    refused("conv-stream-layout", &["channel-planes"], OWN_KERNELS),
+    refused("emit-unadmitted-candidate", &[], OWN_SEARCH),
+    refused("refinement-db", &[], OWN_SEARCH),
+    refused("cost-model-db", &[], OWN_SEARCH),
+    refused("exhaustive-search-limit", &["64"], OWN_SEARCH),
 ];
 
 fn in_force(pipeline: &PassDef) -> impl Iterator<Item = &'static Flag> {
@@ -36,7 +56,7 @@ fn in_force(pipeline: &PassDef) -> impl Iterator<Item = &'static Flag> {
 pub fn flags(pipeline: &PassDef) -> impl Iterator<Item = Arg> {
     in_force(pipeline).map(|flag| {
         let arg = Arg::new(flag.name).long(flag.name).action(ArgAction::Append).hide(true);
-        if flag.name == NO_SHAPE_INFERENCE { arg.num_args(0).default_missing_value("") } else { arg }
+        if SWITCHES.contains(&flag.name) { arg.num_args(0).default_missing_value("") } else { arg }
     })
 }
 

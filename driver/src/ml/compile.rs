@@ -17,8 +17,8 @@ use super::session::Session;
 use super::{print, verify};
 use crate::progress::Progress;
 use crate::project::{
-    Destination, Draft, EventFlags, Events, Files, LOG, REPORT, hardware_summary, layer_summary, merge, sha256,
-    signature,
+    Destination, Draft, EventFlags, Events, Files, LOG, MANIFEST, REPORT, hardware_summary, layer_summary, merge,
+    record_options, sha256, signature,
 };
 use crate::report::Report;
 use crate::{Toolchain, ir_file};
@@ -34,11 +34,16 @@ pub fn compile(flags: &CompileFlags, options: Options, toolchain: &Toolchain) ->
     let job = Job { model: &flags.model.open()?, flags: &flags.model, events: &flags.events, toolchain };
     let destination = Destination { directory: &flags.output, force: flags.force, inputs: job.inputs(&options) };
     destination.check().during("output")?;
+    let calibration = flags.calibration.open(&options).during("options")?;
     let now = |doing: &str| progress.now(doing);
-    let mut project = match flags.host_fallback {
-        true => job.with_host_fallback(options, &now)?,
-        false => job.project(&job.lower(options, &now)?)?,
+    let build = |options| match flags.host_fallback {
+        true => job.with_host_fallback(options, &now),
+        false => job.project(&job.lower(options, &now)?),
     };
+    let mut project = build(options.clone())?;
+    if let Some(calibration) = calibration {
+        project = calibration.apply(&build, &options, project);
+    }
     progress.now("Writing the project");
     let renamed = destination.install(&project.files).during("output")?;
     drop(progress);
@@ -99,12 +104,27 @@ pub struct Lowered {
 /// A project that is not written yet.
 pub struct Project {
     pub files: Files,
-    manifest: Value,
+    pub manifest: Value,
     report: Report,
     log: String,
     notes: Vec<Diagnostic>,
     events: Events,
     accuracy: Option<Accuracy>,
+}
+
+impl Project {
+    /// Adds notes, and writes the files again that show the manifest.
+    pub fn amend(&mut self, notes: Vec<Diagnostic>) {
+        self.log.extend(notes.iter().map(|note| format!("{note}\n")));
+        self.report.lead_with(&notes);
+        self.notes.extend(notes);
+        let texts = [
+            (LOG, self.log.clone()),
+            (REPORT, self.report.html(&self.manifest)),
+            (MANIFEST, format!("{:#}\n", self.manifest)),
+        ];
+        self.files.extend(texts.map(|(name, text)| (name.to_owned(), text)));
+    }
 }
 
 impl Job<'_> {
@@ -151,10 +171,9 @@ impl Job<'_> {
         let mut events = self.events.evaluate(&lowered.math, dialects).during("data")?;
         events.find_golden_file(self.events, &lowered.math).during("data")?;
         let mut draft = Draft::new(&lowered.module, dialects, &events).during("emit")?;
-        let given: serde_json::Map<_, _> =
-            lowered.options.iter().map(|(name, value)| (name.replace('-', "_"), value.into())).collect();
+        record_options(&mut draft.manifest, &lowered.options);
         let provenance = json!({ "model_sha256": sha256(model.bytes()) });
-        let known = json!({ "model_name": model.name(), "provenance": provenance, "schedule": { "options": given } });
+        let known = json!({ "model_name": model.name(), "provenance": provenance });
         merge(&mut draft.manifest, known);
         let accuracy = Accuracy::of(&lowered.math).during("emit")?;
         draft.manifest["signature"] = signature(&lowered.math).during("emit")?;

@@ -8,15 +8,15 @@ use gaia_dialects::onnx::Model;
 use gaia_dialects::{Error, Result};
 use gaia_passes::{OptionDef, Options, PassDef, PassRegistry};
 
-use super::compatibility;
 use super::failure::{During, Failure};
 use super::session::{PIPELINE, stage_names};
+use super::{compatibility, measured};
 use crate::import::ImportFlags;
 use crate::project::EventFlags;
 
 /// Compiles ONNX models for the AMD AI Engine.
 #[derive(Parser)]
-#[command(name = "gaia_ml", version)]
+#[command(name = "gaia_ml", version, infer_long_args = true, args_override_self = true)]
 struct Flags {
     #[command(subcommand)]
     command: Command,
@@ -37,6 +37,14 @@ pub enum Command {
     Inspect(InspectFlags),
     /// Compare the latency and error of a model at several tile budgets and precisions
     Explore(super::explore::ExploreFlags),
+    /// Check the values of a project's Vitis simulation, and record its times
+    Profile(measured::profile::ProfileFlags),
+    /// Hold a project's Vitis simulation against its golden values and hard limits
+    Verify(measured::verify::VerifyFlags),
+    /// Build and simulate models with Vitis, and compare values and times with GAIA's
+    Measure(measured::measure::MeasureFlags),
+    /// List the optimizers or the targets
+    Show(super::show::ShowFlags),
     /// Print the script with which a shell completes the commands and flags of GAIA's programs
     Completions(super::completions::CompletionFlags),
     /// Print the version number
@@ -50,6 +58,9 @@ pub struct ModelFlags {
     pub path: PathBuf,
     #[command(flatten)]
     pub import: ImportFlags,
+    /// Have inspect list the tensors that the file gives no shape as dynamic. Compilation needs no stored shapes
+    #[arg(long)]
+    pub no_shape_inference: bool,
 }
 
 impl ModelFlags {
@@ -76,6 +87,8 @@ pub struct CompileFlags {
     /// Build and run the C++ on this machine, and compare it with the interpreter
     #[arg(long)]
     pub verify: bool,
+    #[command(flatten)]
+    pub calibration: measured::calibration::CalibrationFlags,
     /// Print the result, or the error, as JSON
     #[arg(long)]
     pub json: bool,
@@ -159,7 +172,7 @@ impl Invocation {
 pub fn command(passes: &PassRegistry) -> Result<clap::Command> {
     let pipeline = passes.get(PIPELINE)?;
     Ok(Flags::command().mut_subcommands(|command| match command.get_name() {
-        "version" | "completions" => command,
+        "version" | "completions" | "profile" | "verify" | "show" => command,
         _ => with_shared_flags(command, pipeline),
     }))
 }

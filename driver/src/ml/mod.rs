@@ -8,7 +8,9 @@ mod failure;
 mod fallback;
 mod flags;
 mod inspect;
+mod measured;
 mod session;
+mod show;
 mod verify;
 
 use std::path::Path;
@@ -44,6 +46,10 @@ fn execute(toolchain: &Toolchain, json: bool) -> Result<ExitCode, Failure> {
         Command::Run(flags) => run(&flags, options, toolchain),
         Command::Inspect(flags) => inspect::inspect(&flags, options, toolchain),
         Command::Explore(flags) => explore::explore(&flags, options, toolchain),
+        Command::Profile(flags) => print(&measured::profile::profile(&flags).during("profile")?),
+        Command::Verify(flags) => return conclude(measured::verify::verify(&flags).during("verify")?),
+        Command::Measure(flags) => return conclude(measured::measure::measure(&flags, &options, toolchain)?),
+        Command::Show(flags) => print(&show::show(&flags, &toolchain.passes).during("options")?),
         Command::Completions(flags) => print(&completions::script(&flags, &toolchain.passes).during("options")?),
         Command::Version => print(concat!(env!("CARGO_PKG_VERSION"), "\n")),
     }
@@ -68,6 +74,10 @@ fn run(flags: &RunFlags, options: Options, toolchain: &Toolchain) -> Result<(), 
     let inputs = flags.events.read(columns).during("data")?;
     show_diagnostics(&[session.context.diagnostics, inputs.notes].concat(), None);
     project::interpret(&inputs.rows, &model).try_for_each(|outputs| print(&rows::format(&outputs.during("data")?)))
+}
+
+fn conclude((text, outcome): (String, measured::verify::Outcome)) -> Result<ExitCode, Failure> {
+    print(&text).map(|()| outcome.status())
 }
 
 fn print(text: &str) -> Result<(), Failure> {

@@ -9,12 +9,12 @@ use gaia_dialects::{Result, error};
 use gaia_passes::quantize::Accuracy;
 use serde::Serialize;
 
-use crate::project::{Difference, Events, golden};
+use crate::project::{Difference, Events, Tolerance, golden};
 use crate::rows::{Columns, Reader, Spool};
 
 const RESULTS: &str = "hostsim_output/output.csv";
 /// A value may be off by this much of its own size, plus this much of the outputs' root mean square.
-const TOLERANCE: f64 = 1e-4;
+const TOLERANCE: f64 = Tolerance::INTERPRETER;
 
 #[derive(Serialize)]
 pub struct Verdict {

@@ -4,6 +4,8 @@ use gaia_dialects::Result;
 use gaia_dialects::rows::Spool;
 use serde::Serialize;
 
+use super::Tolerance;
+
 #[derive(Serialize)]
 pub struct Difference {
     pub max_absolute_error: f64,
@@ -35,16 +37,13 @@ impl Difference {
             }
         }
         let absolute_tolerance = tolerance * (squares / count.max(1) as f64).sqrt() + allowance;
+        let allowed = Tolerance { absolute: absolute_tolerance, relative: tolerance };
         let (mut max_absolute_error, mut first) = (0f64, None);
         for (event, (results, expected)) in (1..).zip(results.rows().zip(expected.rows())) {
             for (column, (got, want)) in (1..).zip(results?.into_iter().zip(expected?)) {
-                if got == want || (got.is_nan() && want.is_nan()) {
-                    continue;
-                }
-                let comparable = got.is_finite() && want.is_finite();
-                let error = if comparable { (f64::from(got) - f64::from(want)).abs() } else { f64::INFINITY };
+                let (error, passes) = allowed.judge(got, want);
                 max_absolute_error = max_absolute_error.max(error);
-                if !(comparable && error <= absolute_tolerance + tolerance * f64::from(want).abs()) {
+                if !passes {
                     first.get_or_insert(Mismatch { event, column, got, want });
                 }
             }

@@ -18,7 +18,7 @@ use super::golden::GoldenFile;
 const RANDOM_EVENTS: usize = 8;
 const RANDOM_SEED: u64 = 0;
 
-#[derive(clap::Args, Debug)]
+#[derive(clap::Args, Debug, Default)]
 pub struct EventFlags {
     /// A CSV or .npy file of input events, one a row. Without it, a project's test vectors are 8 seeded random events
     #[arg(long, visible_alias = "input-data", value_name = "CSV")]

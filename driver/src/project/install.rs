@@ -62,6 +62,7 @@ impl Destination<'_> {
         let generated = self.generated_earlier();
         let set_aside = self.has_unlisted_readme(&generated).then_some(SET_ASIDE);
         self.refuse_clashes(files, |name| generated.contains(name) || set_aside.is_some_and(|[from, _]| from == name))?;
+        crate::feedback::mark_earlier_simulation(self.directory)?;
         let staging = self.directory.join(STAGING);
         let staged = self.stage(files, &generated, &staging);
         let outcome = signals::held_back(|| {

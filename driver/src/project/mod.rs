@@ -5,11 +5,14 @@ mod events;
 mod files;
 pub mod golden;
 mod install;
+mod options;
 mod summary;
+mod tolerance;
 
-use gaia_dialects::Result;
 use gaia_dialects::builtin::{INPUT_NAMES, OUTPUT_NAMES};
-use gaia_dialects::ir::{self, Module, Registry};
+use gaia_dialects::ir::{self, Code, Module, Registry};
+use gaia_dialects::{Result, error};
+use gaia_passes::Options;
 use gaia_target_aie1::TestVectors;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -18,8 +21,11 @@ pub use self::difference::Difference;
 pub use self::events::{EventFlags, Events, Inputs, interpret};
 pub use self::files::Files;
 pub use self::install::Destination;
+pub use self::options::record_options;
 pub(crate) use self::summary::table;
 pub use self::summary::{hardware_summary, layer_summary};
+pub use self::tolerance::Tolerance;
+use crate::feedback::Identity;
 use crate::report::Report;
 
 pub const MANIFEST: &str = "manifest.json";
@@ -49,16 +55,30 @@ impl Draft {
             .iter()
             .filter(|(path, _)| path.starts_with("weights/"))
             .for_each(|(_, text)| weights.update(text));
+        let (mut values, integers) = (Sha256::new(), integer_columns(&project.manifest));
+        for (event, row) in (1..).zip(events.inputs.rows()) {
+            let row = row?;
+            if let Some(column) = integers.iter().find(|&&column| row.get(column).is_some_and(|value| value.is_nan())) {
+                let refusal =
+                    error!("value {} of event {event} is NaN, which an integer port cannot carry", column + 1);
+                return Err(refusal
+                    .help("fill in the missing values, or compile in float32")
+                    .code(Code::CompileException));
+            }
+            values.update(Vec::from_iter(row.into_iter().flat_map(f32::to_le_bytes)));
+        }
         let mut manifest = json!({
             "compiler": { "name": "gaia", "version": env!("CARGO_PKG_VERSION") },
             "provenance": {
                 "model_sha256": null,
                 "weights_sha256": hex::encode(weights.finalize()),
                 "input_data_sha256": events.sha256,
+                "events_sha256": hex::encode(values.finalize()),
             },
         });
         merge(&mut manifest, project.manifest);
         manifest["input_data"]["golden_output"] = events.adopted().map_or("interpreter", |file| &file.name).into();
+        record_options(&mut manifest, &Options::default());
         let mut files = Files::from(project.files);
         if total > first.inputs.len() {
             files.stream_vectors(module, registry, [events.inputs.clone(), golden.clone()]);
@@ -68,6 +88,8 @@ impl Draft {
 
     /// Every file, and the manifest as it is written.
     pub fn finish(mut self, log: &str) -> (Files, Value) {
+        self.manifest["provenance"]["fingerprint"] =
+            Identity::new(&self.manifest, self.files.iter()).fingerprint().into();
         self.files.insert(REPORT.to_owned(), self.report.html(&self.manifest));
         self.files.extend([(LOG.to_owned(), log.to_owned()), (MANIFEST.to_owned(), String::new())]);
         merge(&mut self.manifest, json!({ GENERATED_FILES: self.files.keys().collect::<Vec<_>>() }));
@@ -85,6 +107,16 @@ pub fn signature(module: &Module) -> Result<Value> {
     };
     let (inputs, outputs) = function.regions.first().map(|body| (&body.args[..], body.yielded())).unwrap_or_default();
     Ok(json!({ "inputs": ports(INPUT_NAMES, inputs)?, "outputs": ports(OUTPUT_NAMES, outputs)? }))
+}
+
+/// The places in a row of inputs that cross a port as integers.
+fn integer_columns(manifest: &Value) -> Vec<usize> {
+    let ports = manifest["input_data"]["partitions"].as_array().into_iter().flatten();
+    let columns = |port: &Value| {
+        let [start, count] = ["row_offset", "logical_width"].map(|key| port[key].as_u64().unwrap_or(0) as usize);
+        start..start + count
+    };
+    ports.filter(|port| port["dtype"] != "float32").flat_map(columns).collect()
 }
 
 pub fn sha256(bytes: &[u8]) -> String {

@@ -49,6 +49,11 @@ impl Report {
         self.notes = notes.iter().cloned().sorted_by_key(|note| note.severity != Severity::Warning).collect();
     }
 
+    /// Puts these before the other notes.
+    pub fn lead_with(&mut self, notes: &[Diagnostic]) {
+        self.notes.splice(..0, notes.iter().cloned());
+    }
+
     /// The summary for a terminal.
     pub fn brief(&self, manifest: &Value) -> String {
         let notes = self.notes.iter().take(MOST_NOTES).map(ToString::to_string).chain(self.more_notes());

@@ -56,7 +56,6 @@ pub fn describe(module: &Module, graph: &Graph, manifest: &mut Json) -> Result<t
     let (input, output) = (wire_us(&graph.inputs), wire_us(&graph.outputs));
     let multiplies = graph.kernels.iter().map(|kernel| multiplies(kernel.body)).sum::<f64>() / graph.events as f64;
     let macs = macs.unwrap_or(multiplies * LANES as f64);
-    let requested = target_us.or(required_interval).map(Json::from).or(required_first.map(|_| Json::Null));
     manifest["latency_estimates"] = json!({
         "theoretical_minimum_compute": {
             "label": "floor",
@@ -65,13 +64,31 @@ pub fn describe(module: &Module, graph: &Graph, manifest: &mut Json) -> Result<t
         },
         "io_latency": { "label": "floor", "input_us": input, "output_us": output, "steady_state_ii_us": input.max(output) },
         "estimated_compiler_latency": latency,
-        "user_requested_latency": requested.map(|interval| json!({ "steady_state_ii_us": interval, "first_output_us": required_first })),
+        "user_requested_latency": { "steady_state_ii_us": target_us.or(required_interval), "first_output_us": required_first },
         "calibration_consistency": searched_interval.map(|searched| json!({
             "schedule_steady_state_ii_us": searched,
             "emitted_program_steady_state_ii_us": interval,
             "delta_us": interval - searched,
             "ratio": interval / searched,
         })),
+    });
+    let limits =
+        [("steady_state_ii_us", interval, required_interval), ("first_output_us", first_output, required_first)];
+    let violations = limits.into_iter().filter_map(|(metric, observed, limit)| {
+        let limit = limit.filter(|limit| observed > limit * (1.0 + 1e-8))?;
+        Some(json!({ "metric": metric, "observed_us": observed, "required_max_us": limit }))
+    });
+    let violations = Vec::from_iter(violations);
+    manifest["contract_evaluation"] = json!({
+        "feasible": violations.is_empty(),
+        "observed": {
+            "latency_basis": "modelled",
+            "first_output_us": first_output,
+            "steady_state_ii_us": interval,
+            "tile_count": graph.kernels.len(),
+            "kernel_count": graph.kernels.len(),
+        },
+        "violations": violations,
     });
     manifest["program_latency"] = latency;
     Ok(timing)

@@ -114,7 +114,13 @@ fn connections(graph: &Graph) -> Json {
     let tiles = graph.kernels.iter().enumerate().filter_map(|(index, kernel)| {
         kernel.tile.map(|tile| (names::kernel(index, kernel), json!({ "col": tile.column, "row": tile.row })))
     });
-    json!({ "entrypoint": ENTRY_POINT, "connections": connections, "placement": Map::from_iter(tiles) })
+    json!({
+        "entrypoint": "gaia::aie::modelGraph",
+        "header": "graph/model_graph.hpp",
+        "source": ENTRY_POINT,
+        "connections": connections,
+        "placement": Map::from_iter(tiles),
+    })
 }
 
 fn dtype(plio: &Plio) -> &'static str {
@@ -175,9 +181,11 @@ fn input_data(graph: &Graph) -> Json {
 }
 
 fn output_data(graph: &Graph) -> Json {
+    let paths = files("output", &graph.outputs, ".csv");
     json!({
         "dtype": common(&graph.outputs, dtype),
-        "files": files("output", &graph.outputs, ".csv"),
+        "files": Vec::from_iter(paths.iter().filter_map(|path| path.rsplit('/').next())),
+        "paths": paths,
         "golden_files": files("golden_output", &graph.outputs, ".csv"),
         "fractional_bits": common(&graph.outputs, fractional_bits).flatten(),
         "dequantization_scale": common(&graph.outputs, scale),

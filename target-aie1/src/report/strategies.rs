@@ -9,13 +9,19 @@ use crate::strategy::Strategy;
 pub fn with_contracts(mut search: Map<String, Json>) -> Json {
     let candidates = search.get("candidates").and_then(Json::as_array).cloned().unwrap_or_default();
     let contract = |candidate: &Json| {
+        let (name, legal) = (&candidate["implementation"], &candidate["legal"]);
+        let reasons = Vec::from_iter((legal != true).then_some(&candidate["reason"]));
         json!({
-            "query": candidate["operation_id"],
-            "strategy": candidate["implementation"],
-            "match": true,
-            "legality": candidate["legal"],
-            "estimate": candidate["estimate"],
-            "lowering": "convert-sched-to-kernel",
+            "query": {
+                "operation_id": candidate["operation_id"],
+                "operation_kind": candidate["op_kind"],
+                "implementation": name,
+            },
+            "strategy": { "name": name },
+            "match": { "matched": true, "reasons": [] },
+            "legality": { "legal": legal, "codegen_ready": candidate["codegen_ready"], "reasons": reasons },
+            "estimate": candidate["latency"],
+            "lowering": { "backend": "convert-sched-to-kernel", "implementation": name },
         })
     };
     let enumeration = |layer: &[Json]| {

@@ -50,9 +50,12 @@ pub struct Goal {
     weights: [f64; 2],
     tile_price: f64,
     pub max_tiles: usize,
+    exact_tiles: Option<usize>,
     pub burst_events: usize,
     /// In cycles.
     pub target_interval: Option<f64>,
+    /// Whether a target below the time on the wire is only missed, and no error.
+    is_preference: bool,
     pub required_interval: Option<f64>,
     pub required_first_output: Option<f64>,
 }
@@ -71,7 +74,11 @@ impl Goal {
         )
         .option("burst-events", "", "The events of a burst: 10 by default.")
         .option("max-tiles", "", "The tile budget, relays included. Without it, each extra tile must buy 2%.")
+        .option("max-kernels", "", "A tile budget too, since each kernel has a tile. The smaller budget holds.")
+        .option("exact-tiles", "", "The tiles that the plan must have. If none is found, that is an error.")
+        .option("preferred-ii-us", "", "As target-latency-us, but no error even below the time on the wire.")
         .option("target-latency-us", "", "An interval to reach with the fewest tiles. A miss is a warning.")
+        .option("aggressive-latency-search", "false", "Searches three times as long, and a tile must buy only 0.1%.")
         .option("required-ii-us", "", "A hard limit on the interval.")
         .option("required-first-output-us", "", "A hard limit on the first output.")
     }
@@ -84,11 +91,17 @@ impl Goal {
         };
         let (objective, metric) =
             (options.get::<String>("schedule-objective")?, options.optional::<String>("latency-metric")?);
-        let (budget, burst_events) = (
-            options.optional::<usize>("max-tiles")?,
-            options.optional::<u32>("burst-events")?.map_or(BURST_EVENTS, |events| events as usize),
-        );
-        ensure!(budget != Some(0) && burst_events > 0, "options 'max-tiles' and 'burst-events' must be at least 1");
+        let count = |name: &str| {
+            let count = options.optional::<usize>(name)?;
+            ensure!(count != Some(0), "option '{name}' must be at least 1");
+            Ok(count)
+        };
+        let exact_tiles = count("exact-tiles")?;
+        let budget = [count("max-tiles")?, count("max-kernels")?, exact_tiles].into_iter().flatten().min();
+        let max_tiles = budget.unwrap_or(usize::MAX).min(platform.device.tile_count());
+        ensure!(exact_tiles <= Some(max_tiles), "option 'exact-tiles' is more than the {max_tiles} that may be used");
+        let burst_events = options.optional::<u32>("burst-events")?.map_or(BURST_EVENTS, |events| events as usize);
+        ensure!(burst_events > 0, "option 'burst-events' must be at least 1");
         let known = ["auto", "latency", "throughput", "compact"].contains(&&*objective);
         ensure!(known, "option 'schedule-objective' is auto, latency, throughput or compact, not '{objective}'");
         let weights = match (&*objective, metric.as_deref()) {
@@ -103,18 +116,24 @@ impl Goal {
                 bail!("option 'latency-metric' is first-output, interval, balanced or burst, not '{other}'")
             }
         };
-        let target_interval = cycles("target-latency-us")?;
+        let (target, preferred) = (cycles("target-latency-us")?, cycles("preferred-ii-us")?);
+        let agree = target.zip(preferred).is_none_or(|(target, preferred)| target == preferred);
+        ensure!(agree, "options 'target-latency-us' and 'preferred-ii-us' both set the interval to aim for; give one");
+        let target_interval = target.or(preferred);
         let tile_price = match budget {
             _ if objective == "compact" || target_interval.is_some() => PROHIBITIVE_TILE_PRICE,
             Some(_) => BUDGETED_TILE_PRICE,
+            None if options.get("aggressive-latency-search")? => BUDGETED_TILE_PRICE,
             None => TILE_PRICE,
         };
         Ok(Self {
             weights,
             tile_price,
-            max_tiles: budget.unwrap_or(usize::MAX).min(platform.device.tile_count()),
+            max_tiles,
+            exact_tiles,
             burst_events,
             target_interval,
+            is_preference: target.is_none(),
             required_interval: cycles("required-ii-us")?,
             required_first_output: cycles("required-first-output-us")?,
         })
@@ -122,6 +141,16 @@ impl Goal {
 
     pub fn has_limits(&self) -> bool {
         self.target_interval.or(self.required_interval).or(self.required_first_output).is_some()
+            || self.exact_tiles.is_some()
+    }
+
+    /// How plans are ranked, for those who rank measurements alike.
+    pub fn ranking(&self) -> serde_json::Value {
+        serde_json::json!({
+            "first_output_weight": self.weights[0],
+            "interval_weight": self.weights[1],
+            "fewest_tiles": self.tile_price == PROHIBITIVE_TILE_PRICE,
+        })
     }
 
     pub fn fifo_aim(&self) -> Aim {
@@ -135,7 +164,7 @@ impl Goal {
         let interval = [self.target_interval, self.required_interval].into_iter().flatten().reduce(f64::min);
         let in_proportion =
             interval.map_or(plan.tiles, |limit| (plan.tiles as f64 * plan.interval / limit * 1.1).ceil() as usize);
-        (wanted && plan.tiles > 1).then(|| in_proportion.clamp(1, plan.tiles - 1))
+        (wanted && self.exact_tiles.is_none() && plan.tiles > 1).then(|| in_proportion.clamp(1, plan.tiles - 1))
     }
 
     /// The same goal with no limits and nearly free tiles.
@@ -160,9 +189,10 @@ impl Goal {
         };
         let hard =
             miss(figures.interval, self.required_interval) + miss(figures.first_output, self.required_first_output);
+        let stray_tiles = self.exact_tiles.map_or(0, |exact| exact.abs_diff(figures.tiles));
         let time = self.weights[0] * figures.first_output + self.weights[1] * figures.interval;
         Score(
-            hard * 1e3 + miss(figures.interval, self.target_interval),
+            (hard + stray_tiles as f64) * 1e3 + miss(figures.interval, self.target_interval),
             time.ln() + figures.tiles as f64 * self.tile_price.ln(),
         )
     }
@@ -170,7 +200,7 @@ impl Goal {
     /// Refuses an interval that the ports cannot reach, given the cycles that the busiest needs for an event.
     pub fn check_transfer_bound(&self, bound: f64, platform: &Platform) -> Result<()> {
         let us = |cycles| platform.device.microseconds(cycles);
-        match [self.target_interval, self.required_interval]
+        match [self.target_interval.filter(|_| !self.is_preference), self.required_interval]
             .into_iter()
             .flatten()
             .find(|&limit| limit * (1.0 + 1e-9) < bound)
@@ -188,6 +218,10 @@ impl Goal {
 
     /// Refuses the best plan if it misses a hard limit, and gives a warning's text if it misses the target.
     pub fn judge(&self, best: &Figures, platform: &Platform) -> Result<Option<String>> {
+        if let Some(exact) = self.exact_tiles.filter(|&exact| exact != best.tiles) {
+            let error = error!("no plan was found with exactly {exact} tiles: the nearest has {}", best.tiles);
+            return Err(error.code(Code::ResourceFit).help("max-tiles sets a budget instead"));
+        }
         let missed = |what: &str, value: f64, limit: Option<f64>| {
             let [value, limit] = [value, limit.filter(|&limit| value > limit * (1.0 + 1e-8))?]
                 .map(|cycles| platform.device.microseconds(cycles));

@@ -59,7 +59,7 @@ impl<'f> Problem<'f> {
             .option(
                 "io-vectorization",
                 "auto",
-                "padded: events fill whole vectors. logical: no padding. auto: the least that the port needs.",
+                "padded: events fill whole vectors. logical: no padding. auto or compact: the least that the port needs.",
             )
             .option("vector-lanes", "8", "The lanes that a vector uses, moved to the nearest of 1, 2, 4 and 8 below.")
     }
@@ -90,7 +90,7 @@ impl<'f> Problem<'f> {
         }
         let least = platform.beat_words().max(if pins.graph.windows == Some(true) { HALF } else { 1 });
         let beat = match &*options.get::<String>("io-vectorization")? {
-            "auto" => 1,
+            "auto" | "compact" => 1,
             "padded" => LANES,
             "logical" => {
                 let whole = port_sizes.iter().zip(&network.formats).all(|(&size, &format)| {
@@ -106,10 +106,11 @@ impl<'f> Problem<'f> {
                 }
                 1
             }
-            other => bail!("option 'io-vectorization' is auto, padded or logical, not '{other}'"),
+            other => bail!("option 'io-vectorization' is auto, compact, padded or logical, not '{other}'"),
         };
-        let effort = options.get("search-effort")?;
+        let effort: f64 = options.get("search-effort")?;
         ensure!((0.0..=1000.0).contains(&effort), "option 'search-effort' is from 0 to 1000");
+        let effort = effort * if options.get("aggressive-latency-search")? { 3.0 } else { 1.0 };
         let costs = network.layers.iter().map(LayerCost::of).collect();
         let max_ports = budget.unwrap_or(port_sizes.len());
         let mut problem = Self {

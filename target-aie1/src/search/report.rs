@@ -1,5 +1,7 @@
 //! What the search found: each layer's shape and strategy, and the alternatives with why they lost.
 
+mod alternatives;
+
 use std::cmp::Ordering;
 
 use gaia_dialects::Result;
@@ -36,6 +38,15 @@ pub fn report(problem: &Problem, goal: &Goal, outcome: &Outcome, options: &Optio
     let mut reporter = Reporter { problem, goal, outcome, spent: 0 };
     let schedules = outcome.design.schedules(&problem.network.layers, &problem.shapes)?;
     let us = |cycles: Option<f64>| cycles.map(|cycles| problem.platform.device.microseconds(cycles));
+    let candidates = (0..schedules.len()).map(|layer| reporter.candidates(layer)).collect_vec();
+    let mut operations = Vec::new();
+    for (layer, (schedule, candidates)) in schedules.iter().zip(&candidates).enumerate() {
+        let mut operation = reporter.operation(layer, schedule);
+        if problem.shapes[layer].kind.is_convolution() {
+            operation["cross_validation"] = reporter.cross_validation(layer, candidates);
+        }
+        operations.push(operation);
+    }
     Ok(json!({
         "options": Map::from_iter(options.iter().map(|(name, value)| (name.replace('-', "_"), value.into()))),
         "requested": {
@@ -43,13 +54,14 @@ pub fn report(problem: &Problem, goal: &Goal, outcome: &Outcome, options: &Optio
             "required_ii_us": us(goal.required_interval),
             "required_first_output_us": us(goal.required_first_output),
             "burst_events": goal.burst_events,
+            "ranking": goal.ranking(),
         },
         "macs": problem.shapes.iter().map(multiply_adds).sum::<usize>(),
         "layer_config": LayerConfig::of(&outcome.design, &problem.names),
-        "candidates": (0..schedules.len()).flat_map(|layer| reporter.candidates(layer)).collect_vec(),
+        "candidates": candidates.concat(),
         "analysis": {
             "graph_planning": reporter.planning(),
-            "operations": schedules.iter().enumerate().map(|(layer, schedule)| reporter.operation(layer, schedule)).collect_vec(),
+            "operations": operations,
             "latency": reporter.figures(&outcome.figures, "modelled"),
         },
     }))
@@ -79,6 +91,13 @@ impl Reporter<'_> {
         })
     }
 
+    /// All that is known of a plan that was not tried: it has the winner's ports.
+    fn bound(&self) -> Json {
+        let cycles = self.problem.wire_cycles(&self.outcome.design.graph);
+        let interval = self.problem.platform.device.microseconds(cycles);
+        json!({ "first_output_us": null, "steady_state_ii_us": interval, "tiles": null, "evidence": "bound" })
+    }
+
     fn candidates(&mut self, layer: usize) -> Vec<Json> {
         let (shape, chosen) = (&self.problem.shapes[layer], &self.outcome.design.layers[layer]);
         let strategies = Strategy::all().filter(|strategy| strategy.serves(shape.kind));
@@ -92,6 +111,11 @@ impl Reporter<'_> {
                 Trial::Illegal(reason) => (Json::Null, reason.clone()),
                 Trial::Untried(reason) => (Json::Null, reason.to_string()),
             };
+            let latency = match trial {
+                _ if selected => self.figures(&self.outcome.figures, "modelled"),
+                Trial::Estimated(_) => estimate.clone(),
+                _ => self.bound(),
+            };
             json!({
                 "operation_id": self.problem.names[layer],
                 "op_kind": shape.kind,
@@ -101,6 +125,8 @@ impl Reporter<'_> {
                 "codegen_ready": legal,
                 "parallelism": parallelism(chosen, shape),
                 "estimate": estimate,
+                "evidence": latency["evidence"],
+                "latency": latency,
                 "reason": if selected { "chosen" } else { &reason },
             })
         };
@@ -181,6 +207,12 @@ impl Reporter<'_> {
                 "parallel": layer.nest.parallel,
                 "reduction": layer.nest.reduction,
                 "macs": multiply_adds(shape),
+                "extents": Map::from_iter(
+                    ["tile_batch", "tile_column", "tile_output", "tile_input"]
+                        .into_iter()
+                        .zip(Split::ALL)
+                        .map(|(key, split)| (key.into(), shape.extent(split).into()))
+                ),
                 "lanes_hold": choice.strategy.contract.lanes,
                 "lane_utilization": lane_use / crate::device::LANES as f64,
             },
@@ -194,7 +226,8 @@ impl Reporter<'_> {
         format!("{}; replicas: {}", layers.format(", "), design.graph.replicas)
     }
 
-    fn planning(&self) -> Json {
+    fn planning(&mut self) -> Json {
+        let regions = self.region_opportunities();
         let Outcome { design, figures, finalists, estimated } = self.outcome;
         let entry = |finalist: &Finalist| {
             let (latency, reason) = match &finalist.modelled {
@@ -202,15 +235,29 @@ impl Reporter<'_> {
                 Ok(own) => (self.figures(own, "modelled"), self.comparison(own, figures)),
                 Err(error) => (Json::Null, error.message()),
             };
-            json!({ "plan": self.outline(&finalist.design), "latency": latency, "reason": reason })
+            let rests_on =
+                if latency.is_null() { &self.figures(&finalist.estimate.figures, "estimate") } else { &latency };
+            json!({
+                "plan": self.outline(&finalist.design),
+                "selected": finalist.design == *design,
+                "first_output_us": rests_on["first_output_us"],
+                "steady_state_ii_us": rests_on["steady_state_ii_us"],
+                "tile_count": rests_on["tiles"],
+                "evidence": rests_on["evidence"],
+                "latency": latency,
+                "reason": reason,
+            })
         };
         // The incumbent is the plan that the estimate liked best. The timing model may prefer a challenger.
         let challenged = finalists.first().is_some_and(|first| first.design != *design);
+        let rivals = finalists.iter().skip(1).filter_map(|rival| Some((rival, rival.modelled.as_ref().ok()?)));
+        let challenger = rivals.min_by(|a, b| self.goal.score(a.1).order(&self.goal.score(b.1)));
         json!({
             "evaluated_plans": estimated,
             "incumbent": finalists.first().map(entry),
-            "challenger": finalists.iter().find(|finalist| challenged && finalist.design == *design).map(entry),
+            "challenger": challenger.map(|(rival, _)| entry(rival)),
             "applied_challenger": challenged,
+            "region_opportunities": regions,
             "finalists": finalists.iter().map(entry).collect_vec(),
         })
     }

@@ -69,6 +69,11 @@ fn vitis_targets_pass_their_flags_and_status() {
         let logged = fs::read_to_string(project.join(log)).unwrap();
         assert!(logged.contains(flags), "{goal}: {logged}");
     }
+    let mock = concat!("AIECOMPILER=", env!("CARGO_MANIFEST_DIR"), "/../testdata/mock-vitis/v++");
+    for (goal, built, target) in [("x86", "x86", "x86sim\n"), ("aie_fifo", "aie", "hw\n")] {
+        assert!(make(project, &[goal, mock]).succeeded, "{goal}");
+        assert_eq!(fs::read_to_string(project.join(format!("Work/model/{built}/target"))).unwrap(), target);
+    }
     assert!(!make(project, &["aie", "AIECOMPILER=false"]).succeeded);
     make(project, &["aie", "AIECOMPILER=./absent"]).refuses("./absent was not found");
 }

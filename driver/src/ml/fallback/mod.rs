@@ -42,7 +42,12 @@ impl Placement {
             // Some nodes import, and are refused only by a later pass.
             let trial = Session::start(&model, &import, Options::default(), toolchain);
             let Err(failure) = trial.and_then(|mut session| session.advance_to("loop")) else {
-                return Ok(Self { partition, model, flags: ModelFlags { path: flags.path.clone(), import }, config });
+                return Ok(Self {
+                    partition,
+                    model,
+                    flags: ModelFlags { path: flags.path.clone(), import, ..*flags },
+                    config,
+                });
             };
             if failure.error.0.iter().filter(|fault| partitioner.refuse(fault)).count() == 0 {
                 return Err(failure);

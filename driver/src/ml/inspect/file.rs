@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use super::graph::attribute;
 
-pub fn report(model: &Model) -> Value {
+/// Without `inferred` shapes, a tensor that the file gives none counts as dynamic.
+pub fn report(model: &Model, inferred: bool) -> Value {
     let outline = model.outline();
     let names = |ports: &[PortOutline]| ports.iter().map(|port| port.name.to_owned()).collect_vec();
     let produced = outline.nodes.iter().flat_map(|node| node.outputs).map(String::as_str);
@@ -16,6 +17,9 @@ pub fn report(model: &Model) -> Value {
     let (varying, merges) = flow(&outline);
     let readers = outline.nodes.iter().flat_map(|node| node.inputs.iter().unique()).map(String::as_str);
     let branches = readers.filter(|name| varying.contains(name)).duplicates().collect_vec();
+    let typed: BTreeSet<_> = outline.declared_tensors.iter().collect();
+    let untyped = produced.clone().filter(|name| !inferred && !name.is_empty() && !typed.contains(name));
+    let dynamic = outline.dynamic_tensors.iter().copied().chain(untyped).collect_vec();
     json!({
         "model_name": model.name(),
         "inputs": names(&outline.inputs),
@@ -27,7 +31,7 @@ pub fn report(model: &Model) -> Value {
         "parameter_count": parameter_count(&outline),
         "operation_counts": operator_counts(&outline),
         "operations": outline.nodes.iter().map(operation).collect_vec(),
-        "dynamic_tensors": outline.dynamic_tensors,
+        "dynamic_tensors": dynamic,
         "branch_tensors": branches,
         "merge_operations": merges,
     })

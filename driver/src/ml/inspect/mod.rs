@@ -6,6 +6,7 @@ mod graph;
 use gaia_dialects::ir::{Code, Diagnostic, Module, PrintOptions, Severity};
 use gaia_passes::Options;
 use gaia_passes::front_end::check_supported;
+use gaia_passes::quantize::Accuracy;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -18,14 +19,18 @@ use super::session::{RAW, Session, stage_names};
 use crate::Toolchain;
 use crate::import::ImportFlags;
 use crate::ir_file::show_diagnostics;
-use crate::project::{hardware_summary, layer_summary, merge};
+use crate::project::{hardware_summary, layer_summary, merge, record_options};
 
 /// Larger constants are left out of the IR that is shown.
 const MAX_SHOWN_ELEMENTS: usize = 8;
 
 pub fn inspect(flags: &InspectFlags, options: Options, toolchain: &Toolchain) -> Result<(), Failure> {
     let model = flags.model.open()?;
-    let mut view = View { report: file::report(&model), text: file::summary(&model), notes: Vec::new() };
+    let mut view = View {
+        report: file::report(&model, !flags.model.no_shape_inference),
+        text: file::summary(&model),
+        notes: Vec::new(),
+    };
     merge(&mut view.report, json!({ "inspect_stage": flags.stage }));
     let placement =
         flags.host_fallback.then(|| Placement::find(&model, &flags.model, &options, toolchain)).transpose()?;
@@ -35,8 +40,11 @@ pub fn inspect(flags: &InspectFlags, options: Options, toolchain: &Toolchain) ->
         view.notes.extend(placement.warning());
     }
     let (model, import) = placement.as_ref().map_or((&model, &flags.model.import), |it| (&it.model, &it.flags.import));
-    match Session::start(model, import, options, toolchain) {
-        Ok(session) => view.follow(session, &flags.stage)?,
+    match Session::start(model, import, options.clone(), toolchain) {
+        Ok(session) => match view.follow(session, &flags.stage) {
+            Err(failure) if is_answer(&failure, &flags.stage, &options) => view.does_not_fit(&failure),
+            followed => followed?,
+        },
         // What the file holds is most wanted when it does not compile.
         Err(failure) if flags.stage == RAW && is_about_the_graph(&failure, &flags.model.import) => {
             view.warn(failure.error.0)
@@ -44,6 +52,7 @@ pub fn inspect(flags: &InspectFlags, options: Options, toolchain: &Toolchain) ->
         Err(failure) => return Err(failure),
     }
     if flags.json {
+        record_options(&mut view.report, &options);
         let notes = view.notes.iter().map(|note| diagnostic_json(note, &flags.stage)).collect_vec();
         merge(&mut view.report, json!({ "diagnostics": notes }));
         return print(&format!("{:#}\n", view.report));
@@ -57,6 +66,14 @@ fn is_about_the_graph(failure: &Failure, import: &ImportFlags) -> bool {
     let has_no_flags = import.input_shape.is_empty() && import.rules.is_empty();
     let is_readable = |fault: &Diagnostic| fault.code != Code::CompileException;
     failure.is_unsupported() || (failure.stage == "import" && has_no_flags && failure.error.0.iter().all(is_readable))
+}
+
+/// That a model does not fit the device answers a question about its constraints. A missed budget stays an error.
+fn is_answer(failure: &Failure, stage: &str, options: &Options) -> bool {
+    let budgets = ["max-tiles", "max-kernels", "exact-tiles", "max-plios"];
+    ["constraints", "all"].contains(&stage)
+        && failure.error.0.iter().all(|fault| matches!(fault.code, Code::MemoryFit | Code::ResourceFit))
+        && options.iter().all(|(name, _)| !budgets.contains(&name))
 }
 
 struct View {
@@ -83,6 +100,10 @@ impl View {
             }
             if stage == "math" {
                 self.text += &layer_summary(module);
+                if let Some(accuracy) = Accuracy::of(module).during(stage)? {
+                    self.text += &accuracy.to_string();
+                    self.report["accuracy"] = json!(accuracy);
+                }
             }
             if stage == target {
                 break;
@@ -97,6 +118,12 @@ impl View {
         // At stage math the pipeline has refused these. Before it, a rule may still expand them.
         self.warn(check_supported(&session.module).err().map(|error| error.0).unwrap_or_default());
         Ok(())
+    }
+
+    fn does_not_fit(&mut self, failure: &Failure) {
+        let faults = failure.error.0.iter().map(|fault| diagnostic_json(fault, &failure.stage)).collect_vec();
+        self.report["constraints"] = json!({ "fits": false, "diagnostics": faults, "kernels": [] });
+        self.text += &format!("Does not fit: {}\n", failure.error);
     }
 
     fn warn(&mut self, refusals: Vec<Diagnostic>) {

@@ -1,0 +1,244 @@
+//! `compile --calibration-db`: shows a plan's measurement beside its model, and on request keeps a measured plan.
+
+use std::path::{Path, PathBuf};
+
+use gaia_dialects::ir::{Diagnostic, Severity};
+use gaia_dialects::{Result, ensure, error};
+use gaia_passes::Options;
+use itertools::Itertools;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::microseconds;
+use crate::feedback::{Aggregate, Database, Identity};
+use crate::ir_file;
+use crate::ml::compile::Project;
+use crate::ml::failure::Failure;
+use crate::project::merge;
+
+/// The share of a measured plan's cost that a rival must save to replace it.
+const REPLACEMENT_GAIN: f64 = 0.2;
+/// Each measured plan that is tried costs a compilation.
+const MOST_TRIED: usize = 8;
+/// A stored plan would override these options, so it must have been made with the same.
+const FORCING: [&str; 7] =
+    ["schedule_implementation", "weight_layout", "multi_tile", "tile_batch", "tile_input", "tile_output", "interface"];
+
+/// Compiles the model with these options.
+type Build<'a> = dyn Fn(Options) -> Result<Project, Failure> + 'a;
+
+#[derive(clap::Args)]
+pub struct CalibrationFlags {
+    /// A feedback database. A measurement of this very project is shown beside the modelled latency
+    #[arg(long, value_name = "FILE")]
+    calibration_db: Option<PathBuf>,
+    /// Keep a plan that the database has measured for this model and data, unless the search finds one 20% better
+    #[arg(long, requires = "calibration_db")]
+    keep_measured_plan: bool,
+}
+
+pub struct Calibration<'f> {
+    path: &'f Path,
+    database: Database,
+    keep: bool,
+}
+
+/// The figures by which two plans are compared.
+#[derive(Clone, Copy, Serialize)]
+struct Standing {
+    first_output_us: f64,
+    steady_state_ii_us: f64,
+    tiles: f64,
+    evidence: &'static str,
+}
+
+impl CalibrationFlags {
+    pub fn open(&self, options: &Options) -> Result<Option<Calibration<'_>>> {
+        let Some(path) = &self.calibration_db else { return Ok(None) };
+        let is_pinned = options.all("layer-config").next().is_some();
+        ensure!(!(self.keep_measured_plan && is_pinned), "--keep-measured-plan and --layer-config both set the plan");
+        Ok(Some(Calibration { path, database: Database::open(path)?, keep: self.keep_measured_plan }))
+    }
+}
+
+impl Calibration<'_> {
+    /// The project to write, given the one that the search found.
+    pub fn apply(&self, build: &Build, options: &Options, searched: Project) -> Project {
+        let (mut project, decision) =
+            if self.keep { self.choose(build, options, searched) } else { (searched, Value::Null) };
+        let fingerprint = identity(&project).fingerprint();
+        let (measured, database) = (self.database.aggregate(&fingerprint), self.path.to_string_lossy());
+        let mut feedback = json!({ "matched": measured.is_some(), "database": database });
+        let note = match &measured {
+            Some(aggregate) => {
+                merge(&mut feedback, json!({ "fingerprint": fingerprint, "label": "measured" }));
+                merge(&mut feedback, json!(aggregate));
+                mark_measured(&mut project.manifest["schedule"], aggregate);
+                let text = format!(
+                    "measured by aiesimulator: first output {} from the simulation's start, interval {} \
+                     (samples={}, confidence={})",
+                    microseconds(aggregate.median_first_output_us),
+                    microseconds(aggregate.median_steady_state_ii_us),
+                    aggregate.sample_count,
+                    aggregate.confidence,
+                );
+                Diagnostic::new(Severity::Note, text)
+            }
+            None if !self.path.exists() => Diagnostic::new(Severity::Warning, format!("{database} does not exist")),
+            None => Diagnostic::new(Severity::Note, format!("{database} has no measurement of exactly this project")),
+        };
+        if measured.is_none() {
+            feedback["reason"] = note.message.as_str().into();
+        }
+        let mut notes = vec![note];
+        if let Some(reason) = decision["reason"].as_str() {
+            notes.push(Diagnostic::new(Severity::Note, reason));
+            feedback["measured_plan"] = decision;
+        }
+        project.manifest["latency_estimates"]["empirical_feedback"] = feedback;
+        project.amend(notes);
+        project
+    }
+
+    /// The searched project or a measured one, and why.
+    fn choose(&self, build: &Build, options: &Options, searched: Project) -> (Project, Value) {
+        let (own, request) = (identity(&searched), searched.manifest["schedule"].clone());
+        let fingerprint = own.fingerprint();
+        let steady = |fingerprint: &str| {
+            let aggregate = self.database.aggregate(fingerprint).filter(|aggregate| aggregate.whole_rounds)?;
+            aggregate.median_first_output_us.zip(aggregate.median_steady_state_ii_us)
+        };
+        let own_times = steady(&fingerprint);
+        let rival = Standing::new(&searched, own_times, true);
+        let others = self.database.plans_like(&own).filter(|(other, _)| *other != fingerprint);
+        let others = others.filter_map(|(other, descriptor)| Some((other, descriptor, steady(other)?)));
+        let rank = |(_, descriptor, (first_output_us, steady_state_ii_us)): &(&str, &Value, (f64, f64))| {
+            let tiles = descriptor["tiles"].as_f64().unwrap_or(f64::INFINITY);
+            Standing { first_output_us: *first_output_us, steady_state_ii_us: *steady_state_ii_us, tiles, ..rival }
+                .cost(&request)
+        };
+        let ranked = others.sorted_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal));
+        let mut refusals = Vec::new();
+        for (other, descriptor, times) in ranked.take(MOST_TRIED) {
+            let attempt = rebuild(build, options, &searched, other, descriptor).and_then(|project| {
+                let standing = Standing::new(&project, Some(times), own_times.is_some());
+                standing.check_limits(&request, &rival).map(|()| (project, standing))
+            });
+            let (project, standing) = match attempt {
+                Ok(found) => found,
+                Err(error) => {
+                    refusals.push(error.message());
+                    continue;
+                }
+            };
+            let gain = rival.gain_over(&standing, &request);
+            // Between two measurements there is no doubt to allow for.
+            let kept = gain < if own_times.is_some() { 0.0 } else { REPLACEMENT_GAIN - 1e-9 };
+            let verdict = if kept { "kept" } else { "not kept" };
+            let (percent, side) = (gain.abs() * 100.0, if gain < 0.0 { "worse" } else { "better" });
+            let reason =
+                format!("a measured plan is {verdict}: the search's is {percent:.0}% {side}, as {}", rival.evidence);
+            let decision = json!({
+                "kept": kept, "fingerprint": other, "measured": standing, "rival": rival, "rival_gain": gain, "reason": reason,
+            });
+            return (if kept { project } else { searched }, decision);
+        }
+        let reason = match refusals.first() {
+            _ if own_times.is_some() => "the search found the measured plan again".to_owned(),
+            Some(refusal) => format!("no measured plan can be kept: {refusal}"),
+            None => "no plan has a steady measurement for this model and data".to_owned(),
+        };
+        (searched, json!({ "kept": own_times.is_some(), "reason": reason }))
+    }
+}
+
+fn identity(project: &Project) -> Identity {
+    Identity::new(&project.manifest, project.files.iter())
+}
+
+/// The project of a stored plan under today's options, if it is the very one that was measured.
+fn rebuild(
+    build: &Build,
+    options: &Options,
+    searched: &Project,
+    fingerprint: &str,
+    descriptor: &Value,
+) -> Result<Project> {
+    let (given, stored) = (&searched.manifest["schedule"]["options"], &descriptor["options"]);
+    let is_forced = |name: &str| !given[name].is_null() && given[name] != "auto" && given[name] != "none";
+    let forced = FORCING.into_iter().filter(|name| is_forced(name));
+    if let Some(name) =
+        forced.chain(given["max_plios"].is_null().then_some("max_plios")).find(|name| given[name] != stored[name])
+    {
+        return Err(error!("it was made with another --{}", name.replace('_', "-")));
+    }
+    let folder = tempfile::tempdir().map_err(|cause| error!("cannot make a temporary directory: {}", cause.kind()))?;
+    let (config, mut pinned) = (folder.path().join("layer_config.json"), options.clone());
+    ir_file::write(&config, descriptor["layer_config"].to_string().as_bytes())?;
+    pinned.push("layer-config", config.display());
+    let mut project = build(pinned).map_err(|failure| failure.error)?;
+    ensure!(project.manifest["accuracy"] == searched.manifest["accuracy"], "it computes in other precisions");
+    ensure!(
+        identity(&project).fingerprint() == fingerprint,
+        "with these flags and this release it gives other sources"
+    );
+    project.manifest["schedule"]["options"] = given.clone();
+    Ok(project)
+}
+
+impl Standing {
+    /// `times` are a measured first output and interval. The first has the simulator's start-up in it, so unless
+    /// both plans are measured it only caps the modelled one.
+    fn new(project: &Project, times: Option<(f64, f64)>, both_measured: bool) -> Self {
+        let number = |pointer| project.manifest.pointer(pointer).and_then(Value::as_f64).unwrap_or(f64::INFINITY);
+        let modelled = (number("/program_latency/first_output_us"), number("/program_latency/steady_state_ii_us"));
+        let (first_output, steady_state_ii_us) = times.unwrap_or(modelled);
+        Self {
+            first_output_us: if both_measured { first_output } else { first_output.min(modelled.0) },
+            steady_state_ii_us,
+            tiles: number("/aie_program/kernel_count"),
+            evidence: if times.is_some() { "measured" } else { "modelled" },
+        }
+    }
+
+    /// The tiles, if the fewest are wanted, and then the time by the metric.
+    fn cost(&self, request: &Value) -> (f64, f64) {
+        let ranking = &request["requested"]["ranking"];
+        let [first, interval] =
+            ["first_output_weight", "interval_weight"].map(|key| ranking[key].as_f64().unwrap_or(1.0));
+        let tiles = if ranking["fewest_tiles"] == true { self.tiles } else { 0.0 };
+        (tiles, first * self.first_output_us + interval * self.steady_state_ii_us)
+    }
+
+    /// The share of the other's cost that this one saves.
+    fn gain_over(&self, other: &Self, request: &Value) -> f64 {
+        let ((tiles, time), (other_tiles, other_time)) = (self.cost(request), other.cost(request));
+        1.0 - if tiles == other_tiles { time / other_time } else { tiles / other_tiles }
+    }
+
+    fn check_limits(&self, request: &Value, rival: &Self) -> Result<()> {
+        let meets =
+            |time: f64, key| request["requested"][key].as_f64().is_none_or(|limit| time <= limit * (1.0 + 1e-8));
+        ensure!(meets(self.steady_state_ii_us, "required_ii_us"), "its measured interval is over the required one");
+        let loses = !meets(self.steady_state_ii_us, "target_ii_us") && meets(rival.steady_state_ii_us, "target_ii_us");
+        ensure!(!loses, "its measured interval misses the target");
+        Ok(())
+    }
+}
+
+/// Gives each entry that stands for the chosen plan its measurement. The modelled figures stay.
+fn mark_measured(report: &mut Value, aggregate: &Aggregate) {
+    match report {
+        Value::Array(items) => items.iter_mut().for_each(|item| mark_measured(item, aggregate)),
+        Value::Object(entry) if entry.get("selected") == Some(&Value::Bool(true)) && entry.contains_key("evidence") => {
+            let measured = json!({
+                "first_output_us": aggregate.median_first_output_us,
+                "steady_state_ii_us": aggregate.median_steady_state_ii_us,
+                "confidence": aggregate.confidence,
+            });
+            entry.extend([("evidence".into(), "measured".into()), ("measured".into(), measured)]);
+        }
+        Value::Object(entries) => entries.values_mut().for_each(|entry| mark_measured(entry, aggregate)),
+        _ => {}
+    }
+}
