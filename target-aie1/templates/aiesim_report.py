@@ -172,9 +172,13 @@ def timing(project: Project, times: list[float]) -> list[str]:
         f"first output: {times[0]:.4f} us after the simulation's start "
         f"(modelled from the first input: {modelled['first_output_us']:.4f})"
     )
-    span = (len(times) - 1) // project.round * project.round
+    # Replicas answer in bursts, so only whole rounds give a steady interval.
+    period = project.round if len(times) > project.round else 1
+    span = (len(times) - 1) // period * period
     if not span or times[-1] <= times[-1 - span]:
-        return [*lines, f"interval: needs {project.round + 1} events at different times"]
+        return [*lines, "interval: needs two events at different times"]
+    if period < project.round:
+        lines.append(f"warning: a steady interval needs {project.round + 1} events, and may be longer than this")
     gaps = [after - before for before, after in zip(times, times[1:])]
     mean = (times[-1] - times[-1 - span]) / span
     megabytes = sum(port.wire * port.sample_bytes for port in project.ports) / mean
@@ -182,7 +186,7 @@ def timing(project: Project, times: list[float]) -> list[str]:
         *lines,
         f"interval: mean {mean:.4f} us, median {statistics.median(gaps):.4f}, min {min(gaps):.4f}, "
         f"max {max(gaps):.4f} (modelled: {modelled['steady_state_ii_us']:.4f})",
-        *bubbles(gaps, project.round),
+        *bubbles(gaps, period),
         f"throughput: {1e6 / mean:.0f} events/s, {megabytes:.1f} MB/s out",
     ]
 
