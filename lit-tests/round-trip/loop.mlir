@@ -79,24 +79,24 @@ module {
   }
   func.func @integers(%arg0: tensor<4xf32>, %arg1: tensor<4xf32>) -> (tensor<4xf32>, tensor<4xf32>) {
     %0 = "loop.quantize"(%arg0) {scale = 0.02 : f32, type = "ui8", zero_point = 100} : (tensor<4xf32>) -> tensor<4xui8>
-    %1, %2 = "loop.generic"(%0, %arg1) ({
+    %1:2 = "loop.generic"(%0, %arg1) ({
     ^bb0(%arg2: i32, %arg3: f32):
-      %3 = "loop.to_integer"(%arg3) {bits = 6} : (f32) -> i32
-      %4 = "loop.integer"() {value = 90} : () -> i32
-      %5 = "loop.sub"(%arg2, %4) : (i32, i32) -> i32
-      %6 = "loop.mul_shift"(%5, %3) {shift = 1} : (i32, i32) -> i32
-      %7 = "loop.less"(%6, %3) : (i32, i32) -> i32
-      %8 = "loop.neg"(%6) : (i32) -> i32
-      %9 = "loop.abs"(%3) : (i32) -> i32
-      %10 = "loop.relu"(%5) : (i32) -> i32
-      %11 = "loop.max"(%7, %8) : (i32, i32) -> i32
-      %12 = "loop.min"(%9, %10) : (i32, i32) -> i32
-      %13 = "loop.add"(%11, %12) : (i32, i32) -> i32
-      %14 = "loop.to_float"(%13) {bits = 16} : (i32) -> f32
-      "loop.yield"(%6, %14) : (i32, f32) -> ()
+      %2 = "loop.to_integer"(%arg3) {bits = 6} : (f32) -> i32
+      %3 = "loop.integer"() {value = 90} : () -> i32
+      %4 = "loop.sub"(%arg2, %3) : (i32, i32) -> i32
+      %5 = "loop.mul_shift"(%4, %2) {shift = 1} : (i32, i32) -> i32
+      %6 = "loop.less"(%5, %2) : (i32, i32) -> i32
+      %7 = "loop.neg"(%5) : (i32) -> i32
+      %8 = "loop.abs"(%2) : (i32) -> i32
+      %9 = "loop.relu"(%4) : (i32) -> i32
+      %10 = "loop.max"(%6, %7) : (i32, i32) -> i32
+      %11 = "loop.min"(%8, %9) : (i32, i32) -> i32
+      %12 = "loop.add"(%10, %11) : (i32, i32) -> i32
+      %13 = "loop.to_float"(%12) {bits = 16} : (i32) -> f32
+      "loop.yield"(%5, %13) : (i32, f32) -> ()
     }) {maps = [affine_map<(d0) -> (d0)>, affine_map<(d0) -> (d0)>], parallel = [4], reduction = []} : (tensor<4xui8>, tensor<4xf32>) -> (tensor<4xi8>, tensor<4xf32>)
-    %15 = "loop.dequantize"(%1) {scale = 0.5 : f32, zero_point = -3} : (tensor<4xi8>) -> tensor<4xf32>
-    return %15, %2 : tensor<4xf32>, tensor<4xf32>
+    %14 = "loop.dequantize"(%1#0) {scale = 0.5 : f32, zero_point = -3} : (tensor<4xi8>) -> tensor<4xf32>
+    return %14, %1#1 : tensor<4xf32>, tensor<4xf32>
   }
   func.func @integer_sum(%arg0: tensor<4xf32>) -> tensor<3xf32> {
     %0 = "loop.quantize"(%arg0) {scale = 0.02 : f32, type = "i8", zero_point = 0} : (tensor<4xf32>) -> tensor<4xi8>
@@ -111,5 +111,20 @@ module {
     }) {maps = [affine_map<(d0, d1) -> (d0 + d1)>, affine_map<(d0, d1) -> (d1)>, affine_map<(d0, d1) -> ()>], parallel = [3], reduction = [3], shift = 2} : (tensor<5xi8>, tensor<3xi8>, tensor<i32>) -> tensor<3xui8>
     %7 = "loop.dequantize"(%4) {scale = 1.0 : f32, zero_point = 0} : (tensor<3xui8>) -> tensor<3xf32>
     return %7 : tensor<3xf32>
+  }
+  func.func @general(%arg0: tensor<4xf32>, %arg1: tensor<4xf32>) -> (tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>) {
+    %0:8 = "loop.generic"(%arg0, %arg1) ({
+    ^bb0(%arg2: f32, %arg3: f32):
+      %1 = "loop.sqrt"(%arg2) : (f32) -> f32
+      %2 = "loop.rsqrt"(%arg2) : (f32) -> f32
+      %3 = "loop.erf"(%arg2) : (f32) -> f32
+      %4 = "loop.softplus"(%arg2) : (f32) -> f32
+      %5 = "loop.round"(%arg2) : (f32) -> f32
+      %6 = "loop.less_equal"(%arg2, %arg3) : (f32, f32) -> f32
+      %7 = "loop.when"(%arg2, %arg3) : (f32, f32) -> f32
+      %8 = "loop.unless"(%arg2, %arg3) : (f32, f32) -> f32
+      "loop.yield"(%1, %2, %3, %4, %5, %6, %7, %8) : (f32, f32, f32, f32, f32, f32, f32, f32) -> ()
+    }) {maps = [affine_map<(d0) -> (d0)>, affine_map<(d0) -> (d0)>], parallel = [4], reduction = []} : (tensor<4xf32>, tensor<4xf32>) -> (tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>)
+    return %0#0, %0#1, %0#2, %0#3, %0#4, %0#5, %0#6, %0#7 : tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>
   }
 }
