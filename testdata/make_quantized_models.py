@@ -70,9 +70,9 @@ if __name__ == "__main__":
         x = quant(g, g.input("x", [1, 4]), 0.125, 6)
         weights = quant(g, g.weights(4, 3), [[0.25, 0.125, 0.5]], 4, narrow=1)
         x = quant(g, g.node("Relu", g.node("MatMul", x, weights, name="fc1")), 0.25, 3, signed=0)
-        signs = g.node("BipolarQuant", g.weights(3, 2), g.constant(0.5), domain="qonnx.custom_op.general")
+        signs = g.node("BipolarQuant", g.weights(3, 12), g.constant(0.5), domain="qonnx.custom_op.general")
         x = g.node("MatMul", x, signs, name="fc2")
-        return [g.node("MatMul", quant(g, x, 0.5, 4, rounding_mode="FLOOR"), g.weights(2, 2), name="untrained")]
+        return [g.node("MatMul", quant(g, x, 0.5, 4, rounding_mode="FLOOR"), g.weights(12, 2), name="untrained")]
 
     @model("cases", opset=21)
     def bad_quantizers(g: Graph) -> list[str]:

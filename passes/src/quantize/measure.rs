@@ -140,7 +140,7 @@ pub(super) fn accuracy(
             classes(got, is_probability) != classes(want, is_probability)
         }));
     }
-    let layers = layers(&converted.records, &sites, events.len());
+    let layers = layers(&converted.records, &sites, graph, events.len());
     context.diagnostics.extend(warnings(&layers, graph));
     let (relative_rms_error, max_absolute_error) = (errors.relative_rms(), errors.greatest);
     Ok(Accuracy {
@@ -152,10 +152,14 @@ pub(super) fn accuracy(
 }
 
 /// The ops of one node make one layer, which has the error of the last.
-fn layers(records: &[Record], sites: &[Site], events: usize) -> Vec<LayerAccuracy> {
+fn layers(records: &[Record], sites: &[Site], graph: &Graph, events: usize) -> Vec<LayerAccuracy> {
     let mut layers = indexmap::IndexMap::<String, LayerAccuracy>::new();
+    let quantizers = graph.body().ops.iter().filter(|op| op.name == nn::QUANTIZER);
+    let quantizers = quantizers.flat_map(|op| &op.location.names).collect_vec();
     for (index, (record, site)) in records.iter().zip(sites).enumerate() {
-        let name = record.location.names.first().map_or(format!("op {index}"), ToString::to_string);
+        // A layer may have absorbed the scale of the quantiser before it, and so its name.
+        let name = record.location.names.iter().find_or_first(|name| !quantizers.contains(name));
+        let name = name.map_or(format!("op {index}"), ToString::to_string);
         let mut layer = LayerAccuracy {
             name: name.clone(),
             precision: record.precision,
