@@ -227,6 +227,18 @@ class HostFallback(unittest.TestCase):
         self.assert_places(before="hot", array="score best", after="name")
         self.assert_parts_agree(whole, word=np.array(["b"], object))
 
+    def test_text_cannot_come_from_the_array(self):
+        whole = model(
+            """labels (float[1, 2] x) => (int64[1] y) {
+                label, scores = ai.onnx.ml.LinearClassifier<
+                    coefficients = [1.0, 2.0, 3.0, 4.0], intercepts = [0.0, 1.0], classlabels_strings = ["a", "b"]
+                >(x)
+                y = ai.onnx.ml.LabelEncoder<keys_strings = ["a", "b"], values_int64s = [7, 9]>(label)
+            }"""
+        )
+        with self.assertRaisesRegex(gaia_ml.CompilerFailure, "the host reads its output 'label'"):
+            self.compile(whole)
+
     def test_random_graphs(self):
         kinds = {"MatMul": 1, "Asinh": 1, "Hardmax": 1, "Tanh": 1, "Neg": 1, "Add": 2, "Mul": 2}
         for seed in range(20 * SCALE):

@@ -27,8 +27,11 @@ pub fn cut(flow: &Flow, forced: &[Option<Side>]) -> Result<Vec<(Place, String)>>
     if !widest.contains(&true) {
         let refusals =
             flow.computing().filter_map(|at| Some(Error::new(flow.nodes[at].refusal.clone()?).at(&flow.location(at))));
-        let all = error!("no node is left for the array").0.into_iter().chain(refusals.flat_map(|error| error.0));
-        return Err(Error(all.collect()).code(Code::UnsupportedOp));
+        let (refusals, verdict) = (refusals.flat_map(|error| error.0).collect_vec(), "no node is left for the array");
+        return Err(match refusals.is_empty() {
+            true => Error::new(verdict).code(Code::ScheduleIllegal),
+            false => Error(refusals).help(format!("{verdict}, once these are on the host")).code(Code::UnsupportedOp),
+        });
     }
     let is_kept = |at: usize| flow.nodes[at].is_layer || forced[at] == Some(Side::Array);
     // With no layer to serve, any choice is as unprofitable as another.

@@ -24,11 +24,19 @@ pub fn part<'m>(flow: &Flow<'m>, places: &[Place], place: Place) -> Result<Optio
     let reads = |at: usize| flow.nodes[at].inputs.iter().copied();
     let origin = |name: &str| flow.producers.get(name).map(|&at| places[at]).filter(|_| varying.contains(name));
     let final_outputs = graph.outputs.iter().map(proto::ValueInfo::name);
-    let handed_on = flow.computing().filter(|&at| places[at] != place).flat_map(reads);
+    let handed_on = flow.computing().filter(|&at| places[at] != place).flat_map(reads).collect_vec();
+    // The array gives a label's index for its text, and plain scores for ZipMap's dictionaries.
+    let is_number = |name: &str| flow.tensor(name).data_type.is_some_and(|code| DataType::from_code(code).is_ok());
+    let is_lost = |name: &&&str| place == Place::Array && origin(name) == Some(place) && !is_number(name);
+    if let Some(name) = handed_on.iter().find(is_lost) {
+        let message = error!("the host reads its output '{}', which is not known to hold numbers", name.escape_debug());
+        let help = "declare that tensor's type, or put this node on the host with --layer-config";
+        return Err(message.help(help).code(Code::ScheduleIllegal).at(&flow.location(flow.producers[name])));
+    }
     // The host's last part also gives the outputs that are constant.
     let is_own = |name: &&str| origin(name) == Some(place) || (place == Place::After && !varying.contains(name));
     let outputs: IndexSet<_> =
-        final_outputs.filter(is_own).chain(handed_on.filter(|name| origin(name) == Some(place))).collect();
+        final_outputs.filter(is_own).chain(handed_on.into_iter().filter(|name| origin(name) == Some(place))).collect();
     if outputs.is_empty() {
         return Ok(None);
     }
