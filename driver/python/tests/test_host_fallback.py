@@ -95,7 +95,7 @@ class HostFallback(unittest.TestCase):
         x = floats(9, 6)
         self.compile(whole, data=x, verify=True)
         self.assert_places(before="bent", array="hidden active flat square", after="y")
-        self.assertIn("Asinh is not supported", self.reasons["bent"])
+        self.assertIn("Asinh is supported on constants only", self.reasons["bent"])
         sent = np.loadtxt(self.project.path / "testVectors/input.txt").reshape(9, -1)[:, :6]
         np.testing.assert_allclose(sent, np.arcsinh(x), rtol=1e-5)
         expected = evaluate(whole, {"x": x})
@@ -148,7 +148,7 @@ class HostFallback(unittest.TestCase):
         self.assert_parts_agree(whole, x=floats(1, 8))
         for placement, reason in [
             ({"small": "array", "y": "array"}, "lies between"),
-            ({"middle": "array"}, "Asinh is not supported"),
+            ({"middle": "array"}, "Asinh is supported on constants only"),
             (dict.fromkeys(["small", "y", "large", "z"], "host"), "no node is left"),
         ]:
             with self.assertRaisesRegex(gaia_ml.CompilerFailure, reason):

@@ -6,12 +6,14 @@ use prost::Message;
 use prost::bytes::Bytes;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::types::{Known, is_among, is_standard};
+use super::types::{Known, STRING, is_among, is_standard};
 use crate::ir::Location;
 use crate::onnx::{ImportOptions, Model, flatten, proto};
 use crate::{Result, ensure, error};
 
 const MAX_SUBGRAPH_DEPTH: usize = 32;
+/// Beyond this, a tile takes eight times longer to look a value up than a port takes to bring it.
+const MAX_LOOKUP_ROWS: usize = 256;
 /// These use each value that they are sent many times.
 const LAYERS: &str = "Gemm MatMul MatMulInteger QLinearMatMul Conv ConvInteger QLinearConv ConvTranspose Einsum LSTM GRU \
     RNN Attention TreeEnsemble TreeEnsembleRegressor TreeEnsembleClassifier LinearRegressor LinearClassifier";
@@ -134,6 +136,20 @@ impl<'m> Flow<'m> {
         } else {
             (false, input.max(output))
         }
+    }
+
+    /// Why the host does better with a node that the array can run.
+    pub fn drawback(&self, at: usize) -> Option<String> {
+        let (node, proto) = (&self.nodes[at], &self.model.graph.nodes[at]);
+        let has_text = |names: &[&str]| names.iter().any(|name| self.tensor(name).data_type == Some(STRING));
+        if !node.is_layer && has_text(&node.outputs) && !has_text(&node.inputs) {
+            return Some("it gives text, of which the array would give only an index".to_owned());
+        }
+        let ("Gather", [table, indices]) = (proto.op_type(), &proto.inputs[..]) else { return None };
+        let [table, indices, result] = [table, indices, proto.outputs.first()?].map(|name| self.tensor(name));
+        let rows = table.count().saturating_mul(indices.count()) / result.count().max(1);
+        (rows > MAX_LOOKUP_ROWS && self.varying().contains(proto.inputs[1].as_str()))
+            .then(|| format!("unprofitable: the array would multiply by all {rows} rows to look one up"))
     }
 
     pub fn tensor(&self, name: &str) -> &Known {

@@ -73,14 +73,19 @@ pub struct Partitioner<'m> {
 impl<'m> Partitioner<'m> {
     /// `forced` has the user's choices, by the node's label.
     pub fn new(model: &'m Model, options: ImportOptions, forced: &BTreeMap<String, Side>) -> Result<Self> {
-        let flow = Flow::new(model, options)?;
+        let mut flow = Flow::new(model, options)?;
         let labels = (0..flow.nodes.len()).map(|at| flow.label(at)).collect_vec();
         let known: rustc_hash::FxHashSet<_> = labels.iter().collect();
         if let Some(name) = forced.keys().find(|name| !known.contains(name)) {
             let message = error!("--layer-config places '{}', but there is no such node", name.escape_debug());
             return Err(message.help("`gaia_ml inspect --stage raw` lists them").code(Code::ScheduleIllegal));
         }
-        Ok(Self { forced: labels.iter().map(|label| forced.get(label).copied()).collect(), flow })
+        let forced = labels.iter().map(|label| forced.get(label).copied()).collect_vec();
+        for at in flow.computing().filter(|&at| forced[at].is_none() && flow.nodes[at].refusal.is_none()).collect_vec()
+        {
+            flow.nodes[at].refusal = flow.drawback(at);
+        }
+        Ok(Self { flow, forced })
     }
 
     /// Keeps off the array the nodes that a later pass has blamed. Tells whether that changes anything.
