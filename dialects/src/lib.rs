@@ -2,6 +2,7 @@
 
 pub mod builtin;
 pub mod elementwise;
+pub mod feedback;
 pub mod fixed_point;
 pub mod forest;
 pub mod ir;

@@ -39,7 +39,7 @@ fn recorded(model: &Path, kind: &str) -> Vec<Vec<f32>> {
 #[test]
 fn both_meanings_of_each_operator_agree_with_onnx_runtime() {
     let registry = registry();
-    for path in [models("."), models("operators"), models("forests"), models("quantized")].concat() {
+    for path in [".", "operators", "forests", "quantized", "sequences"].map(models).concat() {
         let raw = import(&path, &fs::read(&path).unwrap()).unwrap();
         let reread = parse("printed", &raw.to_string()).unwrap();
         verify(&reread, &registry).unwrap();

@@ -1,5 +1,6 @@
 //! GAIA's pass manager, and every pass that knows no target.
 
+mod attention;
 pub mod cleanup;
 pub mod forest;
 mod forest_inputs;
@@ -29,6 +30,7 @@ pub fn registry() -> PassRegistry {
     registry.extend(saturate::passes());
     registry.add(forest_inputs::pass());
     registry.extend(cleanup::passes());
+    registry.add(attention::pass());
     registry.extend(quantize::passes());
     registry.add(layout::pass());
     registry.add(nn_to_loop::pass());

@@ -31,7 +31,7 @@ macro_rules! built_in {
 /// The rules of the pass `simplify`.
 pub const SIMPLIFY: &[RuleFile] = built_in!("algebra.rules", "views.rules");
 /// The rules that the pass `canonicalize` adds to those.
-pub const CANONICALIZE: &[RuleFile] = built_in!("dense.rules", "conv.rules", "motion.rules");
+pub const CANONICALIZE: &[RuleFile] = built_in!("dense.rules", "conv.rules", "motion.rules", "attention.rules");
 
 #[derive(Clone, Debug, Default)]
 pub struct RuleSet {

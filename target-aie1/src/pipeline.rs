@@ -10,6 +10,7 @@ const PASSES: &[&str] = &[
     "cse",
     "dce",
     "check-supported",
+    "nn-expand-attention",
     "nn-quantize",
     "nn-assign-layouts",
     "convert-nn-to-loop",

@@ -15,4 +15,5 @@ mod back_end {
     mod requests;
     mod same_numbers;
     mod schedules;
+    mod sequences;
 }

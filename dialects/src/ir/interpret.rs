@@ -1,10 +1,12 @@
 //! Runs a function of any dialect. Ops are prepared once, then run on numbered slots.
 
+use std::ops::Range;
+
 use itertools::Itertools;
 
-use super::{Evaluator, Location, Module, Op, Registry, Semantics, Tensor, Type, Value, ValueMap, types_of};
+use super::{Evaluator, Location, Module, Op, Region, Registry, Semantics, Tensor, Type, Value, ValueMap, types_of};
 use crate::builtin::events_per_call;
-use crate::{Result, bail, ensure, error};
+use crate::{Result, bail, ensure, error, feedback};
 
 struct Step {
     evaluate: Evaluator,
@@ -13,9 +15,33 @@ struct Step {
     location: Location,
 }
 
+/// Steps that run again until the values that they feed back no longer change.
+struct Cycle {
+    steps: Range<usize>,
+    /// The step of each `feedback`, with its slot and that of its `close`.
+    values: Vec<(usize, [usize; 2])>,
+}
+
+/// Cycles that overlap settle together.
+fn find_cycles(body: &Region, slots: &ValueMap<usize>) -> Result<Vec<Cycle>> {
+    let mut cycles = Vec::<Cycle>::new();
+    for (start, end) in feedback::cycles(body)?.into_iter().sorted() {
+        let value = (start, [start, end].map(|at| slots[&body.ops[at].results[0]]));
+        match cycles.last_mut().filter(|cycle| cycle.steps.contains(&start)) {
+            Some(cycle) => {
+                cycle.steps.end = cycle.steps.end.max(end + 1);
+                cycle.values.push(value);
+            }
+            None => cycles.push(Cycle { steps: start..end + 1, values: vec![value] }),
+        }
+    }
+    Ok(cycles)
+}
+
 pub struct Interpreter {
     inputs: Vec<Type>,
     steps: Vec<Step>,
+    cycles: Vec<Cycle>,
     outputs: Vec<usize>,
     events_per_call: usize,
 }
@@ -41,6 +67,7 @@ impl Interpreter {
         Ok(Self {
             inputs: types_of(&body.args),
             steps: body.body().iter().map(step).collect::<Result<_>>()?,
+            cycles: find_cycles(body, &slots)?,
             outputs: slots_of(body.yielded())?,
             events_per_call: events_per_call(function)?,
         })
@@ -53,6 +80,7 @@ impl Interpreter {
         Ok(Self {
             inputs: types_of(&body.args),
             steps: vec![Step { evaluate, operands: (0..inputs).collect(), results, location }],
+            cycles: Vec::new(),
             outputs: (inputs..inputs + results).collect(),
             events_per_call: events_per_call(function)?,
         })
@@ -62,14 +90,43 @@ impl Interpreter {
     pub fn call(&self, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
         let expected = || self.inputs.iter().join(", ");
         ensure!(inputs.iter().map(Tensor::ty).eq(self.inputs.iter().cloned()), "expected inputs ({})", expected());
-        let mut slots = inputs.to_vec();
-        let pick = |slots: &[Tensor], picked: &[usize]| picked.iter().map(|&slot| slots[slot].clone()).collect_vec();
-        for step in &self.steps {
-            let results = (step.evaluate)(&pick(&slots, &step.operands)).map_err(|error| error.at(&step.location))?;
+        let (mut slots, mut done) = (inputs.to_vec(), 0);
+        for cycle in &self.cycles {
+            self.run(done..cycle.steps.start, &mut slots, &[])?;
+            self.settle(cycle, &mut slots).map_err(|error| error.at(&self.steps[cycle.steps.start].location))?;
+            done = cycle.steps.end;
+        }
+        self.run(done..self.steps.len(), &mut slots, &[])?;
+        Ok(pick(&slots, &self.outputs))
+    }
+
+    /// `fed` has the results of some of the steps.
+    fn run(&self, steps: Range<usize>, slots: &mut Vec<Tensor>, fed: &[(usize, Tensor)]) -> Result<()> {
+        for (step, index) in self.steps[steps.clone()].iter().zip(steps) {
+            let results = match fed.iter().find(|fed| fed.0 == index) {
+                Some((_, value)) => vec![value.clone()],
+                None => (step.evaluate)(&pick(slots, &step.operands)).map_err(|error| error.at(&step.location))?,
+            };
             ensure!(results.len() == step.results, "an op gave {} results, not {}", results.len(), step.results);
             slots.extend(results);
         }
-        Ok(pick(&slots, &self.outputs))
+        Ok(())
+    }
+
+    /// Each pass makes at least one more step of a recurrence right.
+    fn settle(&self, cycle: &Cycle, slots: &mut Vec<Tensor>) -> Result<()> {
+        let before = slots.len();
+        self.run(cycle.steps.clone(), slots, &[])?;
+        for _ in 0..=cycle.values.iter().map(|(_, [read, _])| slots[*read].shape().first().unwrap_or(&1)).sum::<usize>()
+        {
+            if cycle.values.iter().all(|&(_, [read, made])| slots[read] == slots[made]) {
+                return Ok(());
+            }
+            let fed = cycle.values.iter().map(|&(step, [_, made])| (step, slots[made].clone())).collect_vec();
+            slots.truncate(before);
+            self.run(cycle.steps.clone(), slots, &fed)?;
+        }
+        bail!("a value that is fed back depends on itself")
     }
 
     /// The values in one event: every input, flattened, in order.
@@ -105,6 +162,10 @@ impl Interpreter {
         }
         Ok(results)
     }
+}
+
+fn pick(slots: &[Tensor], picked: &[usize]) -> Vec<Tensor> {
+    picked.iter().map(|&slot| slots[slot].clone()).collect()
 }
 
 fn prepare(op: &Op, registry: &Registry) -> Result<Evaluator> {

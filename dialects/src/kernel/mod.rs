@@ -20,6 +20,8 @@ use crate::{Result, ensure};
 
 pub const INPUT: &str = "kernel.input";
 pub const OUTPUT: &str = "kernel.output";
+pub const FEEDBACK: &str = "kernel.feedback";
+pub const CLOSE: &str = "kernel.close";
 pub const PROGRAM: &str = "kernel.program";
 pub const FOR: &str = "kernel.for";
 pub const YIELD: &str = "kernel.yield";
@@ -43,6 +45,7 @@ pub const LESS_PICKED: &str = "kernel.less_picked";
 pub fn dialect() -> Dialect {
     let mut ops = Vec::from(graph::ops());
     ops.extend([for_loop(FOR, YIELD), OpDef::terminator(YIELD, "Ends a program, or a trip with the carried values.")]);
+    ops.extend(crate::feedback::stream_ops("kernel", Channel::Stream.ty()));
     ops.extend(memory::ops());
     ops.extend(vector::ops().chain(sums::ops()).chain(words::ops()));
     Dialect { name: "kernel", summary: "A graph of kernels joined by channels, each an explicit vector program.", ops }

@@ -44,7 +44,7 @@ pub fn activation(attrs: &Attrs) -> Result<Option<&'static Function>> {
     }
 }
 
-fn product_cost(a: &Type, result: &Type) -> u64 {
+pub(super) fn product_cost(a: &Type, result: &Type) -> u64 {
     let [depth, outputs] = [a, result].map(|ty| *ty.shape().last().unwrap_or(&1) as u64);
     let rows = result.count() as u64 / outputs.max(1);
     rows * outputs.next_multiple_of(LANES) * depth + LAYER_OVERHEAD
@@ -59,7 +59,7 @@ pub(crate) fn product_shape(a: &[usize], b: &[usize]) -> Result<Vec<usize>> {
 }
 
 /// Sums are kept in double precision: this is the reference for every later stage.
-fn product(a: &Tensor, b: &Tensor) -> Result<Tensor> {
+pub(super) fn product(a: &Tensor, b: &Tensor) -> Result<Tensor> {
     let result = product_shape(a.shape(), b.shape())?;
     let batch = &result[..result.len() - 2];
     let (rows, columns, depth) = (result[batch.len()], result[batch.len() + 1], a.shape()[a.shape().len() - 1]);

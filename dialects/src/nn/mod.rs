@@ -1,20 +1,24 @@
 //! The `nn` dialect: a small set of tensor operations with static shapes and no opset quirks.
 
 mod arithmetic;
+mod attention;
 mod convolution;
 mod layout;
 mod linear;
+mod recurrence;
 mod views;
 mod window;
 
 pub(crate) use arithmetic::reduced_shape;
 pub use arithmetic::{apply, reducer};
+pub use attention::ATTENTION;
 pub use convolution::window;
 pub(crate) use convolution::{conv_shape, pool_shape};
 pub use layout::{border_read, store};
 pub(crate) use layout::{channels_last, layout_blind};
 pub use linear::activation;
 pub(crate) use linear::{dense_shape, product_shape};
+pub use recurrence::{Activation, Cell, RECURRENCE, REVERSE, Recurrence};
 pub use window::{MAX_SPATIAL_AXES, Window};
 
 use crate::ir::{Dialect, Elem, OpDef, Region, Tensor, Type};
@@ -46,6 +50,7 @@ pub fn dialect() -> Dialect {
     ops.extend(convolution::ops());
     ops.extend(arithmetic::ops().map(layout::layout_blind));
     ops.push(crate::qnn::quantizer(QUANTIZER));
+    ops.extend(recurrence::ops().into_iter().chain([attention::op()]));
     ops.extend(views::ops());
     ops.extend(layout::ops());
     Dialect { name: "nn", summary: "Tensor operations with static shapes. Equality saturation works here.", ops }

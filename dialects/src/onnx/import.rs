@@ -10,7 +10,7 @@ use super::file::plain_domain;
 use super::flatten::Inliner;
 use super::input_shape::Symbols;
 use super::integers::{Integers, as_floats};
-use super::operator::{OPSET, Operator, Role};
+use super::operator::{GIVEN, OPSET, Operator, Role};
 use super::operators::{QONNX_DOMAINS, SOFTMAX_OPSET};
 use super::tensors::TensorReader;
 use super::{CONSTANT, InputShape, Model, attributes, flatten, operators, proto};
@@ -249,7 +249,8 @@ impl<'m, 'o> Importer<'m, 'o> {
                 bail!("expected at most {index} inputs, found {}", node.inputs.len());
             };
             if name.is_empty() {
-                ensure!(matches!(input.role, Role::Constant(_)), "input '{}' is missing", input.name);
+                let optional = matches!(input.role, Role::Constant(_) | Role::Skippable { .. });
+                ensure!(optional, "input '{}' is missing", input.name);
                 continue;
             }
             let slot = self.resolve(name)?;
@@ -268,9 +269,15 @@ impl<'m, 'o> Importer<'m, 'o> {
                 attrs.set(input.name, Tensor::from_floats(&[listed.len()], listed)?);
                 continue;
             }
-            if let (Role::Either, Some(constant)) = (input.role, slot.constant()) {
+            if let (Role::Either | Role::Skippable { or_constant: true }, Some(constant)) =
+                (input.role, slot.constant())
+            {
                 attrs.set(input.name, constant.clone());
                 continue;
+            }
+            if let Role::Skippable { .. } = input.role {
+                let earlier: Vec<String> = attrs.optional(GIVEN)?.unwrap_or_default();
+                attrs.set(GIVEN, [earlier, vec![input.name.into()]].concat());
             }
             let type_only = matches!(input.role, Role::TypeOnly) && slot.constant().is_none();
             constants.push(if type_only { Some(placeholder(&ty)?) } else { slot.constant().cloned() });

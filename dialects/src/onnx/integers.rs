@@ -14,7 +14,8 @@ pub const MAX_WHOLE: u64 = 1 << 24;
 /// ONNX's number for float32.
 const FLOAT: i64 = 1;
 
-/// The attribute of a cast whose float result must be made a [`BOOLEAN`] or an integer.
+/// The attribute of a cast whose float result must be made a [`BOOLEAN`] or an integer, and of an attention whose
+/// mask is one.
 pub const HOLDS: &str = "holds";
 pub const BOOLEAN: &str = "boolean";
 
@@ -154,6 +155,10 @@ impl<'m> Integers<'m> {
                 return Ok(false);
             }
             name if matches!(name, "DequantizeLinear" | "QGemm") || name.starts_with("QLinear") => return Ok(false),
+            "Attention" if (0..3).all(|index| kind(index) == Kind::Float) && kind(3) == Kind::Boolean => {
+                attrs.set(HOLDS, BOOLEAN);
+                return Ok(false);
+            }
             "Pow" if kind(0) == Kind::Float => return Ok(false),
             "ArrayFeatureExtractor" => {
                 (attrs.optional::<Tensor>("X")?.map_or(kind(0), |table| Kind::of(table.elem())), 1, false)

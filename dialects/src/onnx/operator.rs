@@ -13,6 +13,9 @@ use crate::{Result, bail, ensure, error, nn};
 /// The attribute that holds the opset version which the node was written for.
 pub const OPSET: &str = "opset";
 
+/// The attribute that names the [skippable](Role::Skippable) operands which a node has.
+pub const GIVEN: &str = "given";
+
 /// The domain of trees and other classical models.
 const ML_DOMAIN: &str = "ai.onnx.ml";
 
@@ -35,6 +38,17 @@ pub enum Role {
     Either,
     /// A constant number that follows each variadic operand. The attribute of the same name lists them.
     Listed,
+    /// An operand that may be left out wherever it stands. With `or_constant`, it is like `Either` otherwise.
+    Skippable {
+        or_constant: bool,
+    },
+}
+
+/// Among a node's skippable operands, the one of this name.
+pub fn given<'a, T>(skippable: &'a [T], attrs: &Attrs, name: &str) -> Result<Option<&'a T>> {
+    let names: Vec<&str> = attrs.optional(GIVEN)?.unwrap_or_default();
+    ensure!(names.len() == skippable.len(), "'{GIVEN}' must name each of the {} optional operands", skippable.len());
+    Ok(names.iter().position(|found| *found == name).map(|at| &skippable[at]))
 }
 
 pub struct Input {
@@ -181,6 +195,22 @@ impl Operator {
         }
     }
 
+    /// The next input, which may be left out even if later ones are not.
+    pub fn skippable(self, name: &'static str) -> Self {
+        self.skippable_as(name, false)
+    }
+
+    /// The same, but an attribute if it is constant.
+    pub fn skippable_or_constant(self, name: &'static str, summary: &'static str) -> Self {
+        self.skippable_as(name, true).attr_in::<Tensor>(0..0, name, summary)
+    }
+
+    fn skippable_as(mut self, name: &'static str, or_constant: bool) -> Self {
+        self.attributes.retain(|known| known.name != GIVEN);
+        let summary = "The names of the optional operands that it has.";
+        self.input(name, Role::Skippable { or_constant }).attr_in::<Vec<String>>(0..0, GIVEN, summary)
+    }
+
     /// An attribute that is a tensor of floats, or of doubles that must not be rounded yet.
     pub fn unrounded(mut self, name: &'static str, summary: &'static str) -> Self {
         self.unrounded.push(name);
@@ -272,6 +302,7 @@ impl Operator {
             match input.role {
                 Role::Operand | Role::TypeOnly => def.operands.push(input.name),
                 Role::Optional | Role::Either | Role::Variadic => def.variadic = Some(input.name),
+                Role::Skippable { .. } => def.variadic = Some(GIVEN),
                 Role::Constant(_) | Role::Listed => {}
             }
         }
@@ -285,7 +316,7 @@ impl Operator {
     fn check_operand_count(&self, found: usize) -> Result<()> {
         let (least, most) = self.inputs.iter().fold((0, 0usize), |(least, most), input| match input.role {
             Role::Operand | Role::TypeOnly => (least + 1, most + 1),
-            Role::Optional | Role::Either => (least, most + 1),
+            Role::Optional | Role::Either | Role::Skippable { .. } => (least, most + 1),
             Role::Variadic => (least + 1, usize::MAX),
             Role::Constant(_) | Role::Listed => (least, most),
         });

@@ -26,6 +26,14 @@ pub struct GraphSchedule {
     pub output_slices: Vec<usize>,
     /// Loops are unrolled while a kernel stays within this many vector operations.
     pub unroll: usize,
+    /// Whether a cell takes the memory of one that is finished with.
+    pub recycle: bool,
+    /// Whether blocks of work that a constant mask hides are left out.
+    pub skip_masked: bool,
+    /// Unless 0, each input port is read in this many parts, and the shorter ports go first in each turn.
+    pub turns: usize,
+    /// The kernels that only gather results, for each output port. With any, other kernels relay as little as they can.
+    pub gatherers: usize,
 }
 
 impl Default for GraphSchedule {
@@ -40,6 +48,10 @@ impl Default for GraphSchedule {
             input_slices,
             output_slices,
             unroll: 0,
+            recycle: false,
+            skip_masked: false,
+            turns: 0,
+            gatherers: 0,
         }
     }
 }
@@ -57,6 +69,10 @@ impl GraphSchedule {
                 "input_slices" => graph.input_slices = attrs.get(name)?,
                 "output_slices" => graph.output_slices = attrs.get(name)?,
                 "unroll" => graph.unroll = attrs.get(name)?,
+                "recycle" => graph.recycle = attrs.get(name)?,
+                "skip_masked" => graph.skip_masked = attrs.get(name)?,
+                "turns" => graph.turns = attrs.get(name)?,
+                "gatherers" => graph.gatherers = attrs.get(name)?,
                 _ => bail!("'{ATTRIBUTE}' has no entry '{name}'"),
             }
         }
@@ -64,11 +80,12 @@ impl GraphSchedule {
         ensure!((1..=64).contains(&graph.beat), "a beat is from 1 to 64 words");
         ensure!(graph.input_slices.iter().chain(&graph.output_slices).all(|&size| size > 0), "a slice is never empty");
         ensure!(graph.unroll <= 1 << 16, "at most {} operations can be unrolled", 1 << 16);
+        ensure!(graph.turns.max(graph.gatherers) <= MAX_KERNELS, "there are at most {MAX_KERNELS} turns and gatherers");
         Ok(graph)
     }
 
     pub fn write(&self, function: &mut Op) {
-        let attrs = attrs! {
+        let mut attrs = attrs! {
             replicas = self.replicas,
             windows = self.windows,
             links = self.links,
@@ -78,6 +95,16 @@ impl GraphSchedule {
             output_slices = self.output_slices.clone(),
             unroll = self.unroll,
         };
+        for (name, _) in
+            [("recycle", self.recycle), ("skip_masked", self.skip_masked)].into_iter().filter(|flag| flag.1)
+        {
+            attrs.set(name, true);
+        }
+        for (name, count) in
+            [("turns", self.turns), ("gatherers", self.gatherers)].into_iter().filter(|entry| entry.1 > 0)
+        {
+            attrs.set(name, count);
+        }
         function.attrs.set(ATTRIBUTE, attrs);
     }
 

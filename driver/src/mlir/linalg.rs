@@ -93,6 +93,9 @@ impl Writer {
             (loops::PAD, [x], [y]) => self.pad(x, &attrs.get::<Vec<_>>("low")?, attrs.get("value")?, y),
             (loops::CONCAT, parts, [y]) => self.concat(parts, attrs.get("axis")?, y),
             (loops::FOREST, [x], [y]) => self.forest(x, &Forest::from_attrs(attrs)?, y)?,
+            (loops::FEEDBACK | loops::CLOSE, ..) => {
+                bail!("a recurrence has no export to linalg: its nests read each other's results step by step")
+            }
             _ => self.scalar_function(op, &operands).ok_or_else(|| {
                 let help = "only the dialect 'loop' has one: lower with --convert-nn-to-loop, and no further";
                 error!("'{}' has no export to linalg", op.name).help(help)

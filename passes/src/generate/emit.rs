@@ -6,7 +6,7 @@ use gaia_dialects::{Result, attrs};
 use itertools::Itertools;
 
 use super::program::{Memory, Program};
-use super::reroll::{Shape, Shapes, choose_unrolled, reroll};
+use super::reroll::{Shape, Shapes, choose_unrolled, reroll, reroll_either_way};
 use super::step::{Operation, Template, Vector, Word};
 use crate::forest::{Routine, key_code};
 
@@ -31,7 +31,8 @@ struct Emitter<'a> {
 }
 
 pub fn emit(mut program: Program, unroll: usize, registry: &Registry) -> Result<Region> {
-    let instances = reroll(program.steps, &mut program.shapes);
+    let roll = if program.plan.graph.recycle { reroll_either_way } else { reroll };
+    let instances = roll(program.steps, &mut program.shapes);
     let (ports, mut builder) = (program.ports.into_iter().map(Value::new).collect_vec(), Builder::new(registry));
     let mut forests = ValueMap::default();
     let declare = |memory: Memory| match memory {

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::program::{Memory, Program, Role};
 use super::step::{Operation, Vector};
-use crate::plan::{CellId, Data, slot_words};
+use crate::plan::{ABSENT, CellId, Data, slot_words};
 
 /// Loads start at a multiple of this many words.
 const ALIGNMENT: usize = MAX_LANES / 2;
@@ -34,13 +34,24 @@ impl Program<'_> {
             _ if is_packed(operand.elem) => return self.read_packed(index, operand, positions),
             data => {
                 let homes = positions.iter().filter_map(|&at| data.element(at)).map(|at| plan.work.homes[at as usize]);
-                homes.map(|(cell, lane)| self.source(cell + self.first_cell, lane)).try_collect()?
+                homes
+                    .filter(|home| home.0 != ABSENT)
+                    .map(|(cell, lane)| self.source(cell + self.first_cell, lane))
+                    .try_collect()?
             }
         };
         let mut lanes = self.gather(index, &sources);
-        if let Data::Padded(elements, value) = &operand.data {
-            let bits = if operand.elem == Elem::F32 { value.to_bits() } else { *value as i32 as u32 };
-            for lane in positions.iter().positions(|&at| elements[at].is_none()) {
+        if lanes.len() < positions.len() {
+            let settled = |&at: &usize| match (operand.data.element(at), &operand.data) {
+                (None, Data::Padded(_, value)) => Some(*value),
+                (element, _) => {
+                    plan.network.masks.value(element.filter(|&at| plan.work.homes[at as usize].0 == ABSENT)?)
+                }
+            };
+            for (lane, value) in
+                positions.iter().map(settled).enumerate().filter_map(|(lane, value)| Some((lane, value?)))
+            {
+                let bits = if operand.elem == Elem::F32 { value.to_bits() } else { value as i32 as u32 };
                 lanes.insert(lane, (self.step.constant(bits, operand.elem, 1), 0));
             }
         }

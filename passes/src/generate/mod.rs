@@ -14,7 +14,9 @@ mod reroll;
 mod step;
 mod update;
 
-pub use reroll::TINY_LOOP;
+pub use reroll::{TINY_LOOP, furthest_run};
+
+use std::collections::BTreeMap;
 
 use gaia_dialects::builtin::{EVENTS, RETURN};
 use gaia_dialects::ir::{Attrs, Builder, Elem, Location, Op, Registry, Type, Value};
@@ -59,16 +61,32 @@ pub fn generate(function: &Op, plan: &Plan, registry: &Registry) -> Result<Op> {
         let op = Op::new(kernel::INPUT, vec![args[input.tensor].clone()], with_events(input.port.attrs()), Vec::new());
         builder.push(Op { results: vec![channel.clone()], ..op });
     }
+    // What the kernels before its writer read in place of a route, and the words that cross it.
+    let mut fed_back = BTreeMap::<usize, (Value, usize)>::new();
+    let first_program = builder.ops.len();
     for index in plan.programs.iter().positions(|items| !items.is_empty()) {
         let reads = plan.routes.iter().positions(|route| route.readers.contains(&index)).collect_vec();
         let writes = plan.routes.iter().positions(|route| route.writer == Node::Kernel(index)).collect_vec();
         let program = program::Program::write(plan, index, &[&reads[..], &writes].concat())?;
+        for (route, &words) in writes.iter().zip(&program.moved[reads.len()..]) {
+            fed_back.entry(*route).and_modify(|entry| entry.1 = words);
+        }
         let region = emit::emit(program, plan.graph.unroll, registry)?;
-        let [operands, results] = [reads, writes].map(|routes| routes.iter().map(|&at| channels[at].clone()).collect());
+        let read = |&at: &usize| match plan.routes[at].writer > Node::Kernel(index) {
+            true => fed_back.entry(at).or_insert_with(|| (Value::new(channels[at].ty().clone()), 0)).0.clone(),
+            false => channels[at].clone(),
+        };
+        let (operands, results) =
+            (reads.iter().map(read).collect(), writes.iter().map(|&at| channels[at].clone()).collect());
         let (attrs, location) = label(plan, index);
         builder.push(
             Op { results, ..Op::new(kernel::PROGRAM, operands, attrs, Vec::new()) }.with_region(region).at(&location),
         );
+    }
+    for (id, (route, (stream, words))) in fed_back.into_iter().enumerate() {
+        let op = Op::new(kernel::FEEDBACK, Vec::new(), attrs! { id = id, words = words }, Vec::new());
+        builder.ops.insert(first_program + id, Op { results: vec![stream], ..op });
+        builder.value(kernel::CLOSE, &channels[route..=route], attrs! { id = id })?;
     }
     let mut results = Vec::new();
     for (tensor, value) in body.yielded().iter().enumerate() {

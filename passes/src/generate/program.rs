@@ -97,7 +97,7 @@ pub struct Program<'p> {
     pub spills: FxHashMap<usize, (FxHashMap<usize, usize>, usize)>,
     routes: Vec<usize>,
     /// The words that have crossed each port.
-    moved: Vec<usize>,
+    pub moved: Vec<usize>,
     /// The cells that the step being written has in registers.
     fresh: Vec<(CellId, Vector)>,
 }
@@ -137,8 +137,12 @@ impl<'p> Program<'p> {
             {
                 program.slide(piece, index - 1);
             }
+            program.scratch.reach(index);
             program.add(item)?;
             if let Item::Task { piece, task } = *item {
+                if plan.network.layers[plan.work.pieces[piece].layer].feeds_back {
+                    program.end_step();
+                }
                 round_ended = plan.work.pieces[piece].tasks[task].ends_round.then_some(piece);
             }
         }

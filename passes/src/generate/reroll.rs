@@ -55,6 +55,52 @@ pub fn reroll(mut instances: Vec<Instance>, shapes: &mut Shapes) -> Vec<Instance
     instances
 }
 
+/// Rolls by rows as well, and keeps the shorter code. Where rows of several lengths follow each other, short periods
+/// first would join the end of one row to the start of the next, and leave each length written out several times.
+pub fn reroll_either_way(instances: Vec<Instance>, shapes: &mut Shapes) -> Vec<Instance> {
+    let mut by_rows = roll_longest(&instances, shapes);
+    let mut before = instances.len();
+    while by_rows.len() < before {
+        (before, by_rows) = (by_rows.len(), roll_longest(&by_rows, shapes));
+    }
+    let ways = [reroll(instances, shapes), by_rows];
+    let sizes = sizes_from(step_sizes(shapes), shapes, &steps_only(shapes));
+    ways.into_iter().min_by_key(|way| total(way, &sizes)).unwrap_or_default()
+}
+
+/// At each place, takes the period whose run reaches furthest, and rolls each trip by itself first.
+fn roll_longest(mut instances: &[Instance], shapes: &mut Shapes) -> Vec<Instance> {
+    let mut rolled = Vec::new();
+    while !instances.is_empty() {
+        let (period, count) = furthest_run(instances.len(), |period| run(instances, period).map_or(1, |run| run.0));
+        let reach = period * count;
+        let trips = instances[..reach].chunks(period).flat_map(|trip| reroll(trip.to_vec(), shapes)).collect_vec();
+        let period = trips.len().div_ceil(count);
+        rolled.extend(roll(trips, period, shapes));
+        instances = &instances[reach..];
+    }
+    rolled
+}
+
+/// The period and the trips of the run that covers most of a sequence's beginning, given the trips of each period.
+pub fn furthest_run(length: usize, trips: impl Fn(usize) -> usize) -> (usize, usize) {
+    (1..=MAX_PERIOD.min(length / 2)).fold((1, 1), |(period, count), other| {
+        let is_known = other.is_multiple_of(period) && 2 * other <= period * count;
+        let found = if is_known { 1 } else { trips(other) };
+        if found > 1 && other * found > period * count { (other, found) } else { (period, count) }
+    })
+}
+
+/// The trips and the strides of the loop with this period that some instances begin with.
+fn run(instances: &[Instance], period: usize) -> Option<(usize, Vec<i64>)> {
+    let mut trips = instances.chunks_exact(period).tuple_windows();
+    let alike = |a: &[Instance], b: &[Instance]| a.iter().zip(b).all(|(a, b)| a.shape == b.shape);
+    let (first, second) = trips.next().filter(|(first, second)| alike(first, second))?;
+    let strides = bases(second).zip(bases(first)).map(|(later, earlier)| later - earlier).collect_vec();
+    let even = |a: &[Instance], b: &[Instance]| bases(b).zip(bases(a)).map(|(b, a)| b - a).eq(strides.iter().copied());
+    Some((2 + trips.take_while(|(a, b)| alike(a, b) && even(a, b)).count(), strides))
+}
+
 fn bases(instances: &[Instance]) -> impl Iterator<Item = i64> {
     instances.iter().flat_map(|instance| &instance.bases).copied()
 }
@@ -62,17 +108,12 @@ fn bases(instances: &[Instance]) -> impl Iterator<Item = i64> {
 fn roll(mut instances: Vec<Instance>, period: usize, shapes: &mut Shapes) -> Vec<Instance> {
     let (mut rolled, mut at) = (Vec::with_capacity(instances.len()), 0);
     while at < instances.len() {
-        let mut trips = instances[at..].chunks_exact(period).tuple_windows();
-        let alike = |a: &[Instance], b: &[Instance]| a.iter().zip(b).all(|(a, b)| a.shape == b.shape);
-        let Some((first, second)) = trips.next().filter(|(first, second)| alike(first, second)) else {
+        let Some((count, strides)) = run(&instances[at..], period) else {
             rolled.push(std::mem::take(&mut instances[at]));
             at += 1;
             continue;
         };
-        let strides = bases(second).zip(bases(first)).map(|(later, earlier)| later - earlier).collect_vec();
-        let even =
-            |a: &[Instance], b: &[Instance]| bases(b).zip(bases(a)).map(|(b, a)| b - a).eq(strides.iter().copied());
-        let count = 2 + trips.take_while(|(a, b)| alike(a, b) && even(a, b)).count();
+        let first = &instances[at..at + period];
         let body = first.iter().map(|instance| instance.shape).collect();
         rolled.push(Instance {
             shape: shapes.insert_full(Shape::Loop { count, body, strides }).0,
@@ -83,29 +124,39 @@ fn roll(mut instances: Vec<Instance>, period: usize, shapes: &mut Shapes) -> Vec
     rolled
 }
 
+fn steps_only(shapes: &Shapes) -> Vec<bool> {
+    shapes.iter().map(|shape| matches!(shape, Shape::Step(_))).collect()
+}
+
+fn step_sizes(shapes: &Shapes) -> Vec<usize> {
+    shapes.iter().map(|shape| if let Shape::Step(template) = shape { template.size() } else { 0 }).collect()
+}
+
+/// The size of each shape, given those of the steps and which shapes are written out flat.
+fn sizes_from(mut sizes: Vec<usize>, shapes: &Shapes, flat: &[bool]) -> Vec<usize> {
+    for (index, shape) in shapes.iter().enumerate() {
+        if let Shape::Loop { count, body, .. } = shape {
+            // The fill and drain of an innermost loop repeat its body.
+            let copies = if flat[index] { *count } else { 1 + usize::from(body.iter().all(|&inner| flat[inner])) };
+            let body = body.iter().fold(0usize, |sum, &inner| sum.saturating_add(sizes[inner]));
+            sizes[index] = body.saturating_mul(copies).saturating_add(if flat[index] { 0 } else { LOOP_SIZE });
+        }
+    }
+    sizes
+}
+
+fn total(instances: &[Instance], sizes: &[usize]) -> usize {
+    instances.iter().map(|instance| sizes[instance.shape]).sum()
+}
+
 /// For each shape, whether it is written out flat: the smallest loops are, while the code stays within `budget`
 /// or does not grow.
 pub fn choose_unrolled(instances: &[Instance], shapes: &Shapes, budget: usize) -> Vec<bool> {
-    let own =
-        shapes.iter().map(|shape| if let Shape::Step(template) = shape { template.size() } else { 0 }).collect_vec();
-    let sizes = |flat: &[bool]| {
-        let mut sizes = own.clone();
-        for (index, shape) in shapes.iter().enumerate() {
-            if let Shape::Loop { count, body, .. } = shape {
-                // The fill and drain of an innermost loop repeat its body.
-                let copies = if flat[index] { *count } else { 1 + usize::from(body.iter().all(|&inner| flat[inner])) };
-                let body = body.iter().fold(0usize, |sum, &inner| sum.saturating_add(sizes[inner]));
-                sizes[index] = body.saturating_mul(copies).saturating_add(if flat[index] { 0 } else { LOOP_SIZE });
-            }
-        }
-        sizes
-    };
+    let own = step_sizes(shapes);
+    let sizes = |flat: &[bool]| sizes_from(own.clone(), shapes, flat);
     let flat_sizes = sizes(&vec![true; shapes.len()]);
-    let mut flat = shapes.iter().map(|shape| matches!(shape, Shape::Step(_))).collect_vec();
-    let total = |flat: &[bool]| {
-        let sizes = sizes(flat);
-        instances.iter().map(|instance| sizes[instance.shape]).sum::<usize>()
-    };
+    let mut flat = steps_only(shapes);
+    let total = |flat: &[bool]| total(instances, &sizes(flat));
     let mut size = total(&flat);
     for index in (0..shapes.len())
         .filter(|&index| flat_sizes[index] <= budget.max(TINY_LOOP))

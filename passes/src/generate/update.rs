@@ -93,8 +93,7 @@ impl Program<'_> {
         let (layer, schedule, task) =
             (&plan.network.layers[piece.layer], &plan.schedules[piece.layer], &piece.tasks[task]);
         let across = schedule.lane_axis().filter(|&axis| !layer.nest.is_parallel(axis));
-        // The first block is the widest.
-        let across = across.map(|axis| piece.tasks[0].ranges[axis].len().min(schedule.width()));
+        let across = across.map(|axis| piece.ranges[axis].len().min(schedule.width()));
         let accumulators = accumulators(layer, schedule, &task.ranges);
         let block = Block { number, piece, layer, schedule, ranges: &task.ranges, accumulators, across };
         match &task.stage {

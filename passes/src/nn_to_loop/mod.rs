@@ -2,6 +2,7 @@
 
 mod integer;
 mod packed;
+mod recurrence;
 mod window;
 
 use gaia_dialects::elementwise::Function;
@@ -15,11 +16,13 @@ use gaia_dialects::{Result, attrs, bail, ensure, error, nn, qnn};
 use itertools::Itertools;
 
 use crate::PassDef;
+use crate::attention::expand_attention;
 use crate::cleanup::eliminate_dead;
 
 pub fn pass() -> PassDef {
     PassDef::new("convert-nn-to-loop", "Lowers tensor operations to loop nests and views.", |module, _, context| {
         for body in module.functions_mut().flat_map(|function| &mut function.regions) {
+            expand_attention(body, context.registry)?;
             let mut constants = ValueMap::default();
             // Once an operand is replaced, its type no longer tells its layout.
             let mut types = body.ops.iter().map(|op| types_of(&op.operands)).collect_vec().into_iter();
@@ -70,6 +73,9 @@ fn lower(
             value.ty()
         );
     }
+    if op.name == nn::RECURRENCE {
+        return recurrence::lower(builder, op).map(Some);
+    }
     let (x, shape) = (&op.operands[0], op.result()?.shape());
     let value = match op.mnemonic() {
         "dense" => dense(builder, op)?,
@@ -88,6 +94,7 @@ fn lower(
         "forest" => builder.value(loops::FOREST, &op.operands, op.attrs.clone())?,
         "broadcast" => view(builder, x, shape, broadcast_map(x.shape(), shape.len(), shape.len()))?,
         "transpose" => transpose(builder, x, &op.attrs.get::<Vec<_>>("perm")?)?,
+        "reverse" => recurrence::reverse(builder, x)?,
         "slice" => {
             let mut map = AffineMap::projection(shape.len(), 0..shape.len());
             map.results[op.attrs.get::<usize>("axis")?].constant = op.attrs.get("start")?;

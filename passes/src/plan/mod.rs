@@ -5,6 +5,7 @@
 //! Code generation and a target's search both start from a [`Plan`].
 
 mod cover;
+mod mask;
 mod network;
 mod order;
 mod route;
@@ -13,12 +14,13 @@ mod sum;
 mod work;
 
 pub use cover::{Dot, Matrix, NO_WEIGHT, gather, samples_per_cell};
+pub use mask::Masks;
 pub use network::{Data, Element, Layer, Network, Operand};
 pub use order::Item;
 pub use route::{Node, Route};
 pub use scratch::{Place, Scratch, slot_words};
 pub use sum::{Factor, Sum};
-pub use work::{Cell, CellId, Piece, Stage, Task, Wire, Work, accumulators, vectors_of, vectors_per_cell};
+pub use work::{ABSENT, Cell, CellId, Piece, Stage, Task, Wire, Work, accumulators, vectors_of, vectors_per_cell};
 
 use std::ops::Range;
 
@@ -48,7 +50,7 @@ impl<'n> Plan<'n> {
         let build = || {
             let work = Work::new(network, schedules, graph)?;
             let routing = route::route(&work, graph)?;
-            let programs = order::order(&work, &routing, graph)?;
+            let programs = order::order(network, &work, &routing, graph)?;
             Ok(Self { network, schedules, graph, work, routes: routing.routes, programs })
         };
         build().map_err(|error: gaia_dialects::Error| error.code(Code::ScheduleIllegal))
@@ -96,6 +98,15 @@ impl<'n> Plan<'n> {
     pub fn pieces_in(&self, kernel: usize) -> impl Iterator<Item = &Piece> {
         let own = (kernel < self.graph.replicas * self.work.kernels).then_some(kernel % self.work.kernels);
         self.work.pieces.iter().filter(move |piece| Some(piece.kernel) == own)
+    }
+
+    /// The cells that a kernel has once it has done an item.
+    pub fn defined(&self, kernel: usize, item: &Item) -> std::ops::Range<CellId> {
+        match *item {
+            Item::Get { cell, keep: true, .. } => cell..cell + 1,
+            Item::Task { piece, task } => self.work.pieces[piece].tasks[task].defined(self.first_cell(kernel)),
+            _ => 0..0,
+        }
     }
 
     pub fn kernel_count(&self) -> usize {

@@ -10,10 +10,11 @@ use gaia_dialects::ir::{AffineExpr, Elem, Op, Region, Registry, Tensor, Value, V
 use gaia_dialects::loops::{self, Nest, combiner, padded_positions, scalar_type, view_positions};
 use gaia_dialects::sched::forest::{Method, ROWS, TREES};
 use gaia_dialects::sched::{self, Ranges, Schedule};
-use gaia_dialects::{Result, bail, ensure, error};
+use gaia_dialects::{Result, bail, ensure, error, feedback};
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
-use super::Sum;
+use super::{Masks, Sum};
 use crate::forest::{Demand, Ensemble, Share};
 
 /// Numbers the elements of all the inputs and of all the nests' results.
@@ -68,6 +69,13 @@ impl Operand {
     pub fn varies_along(&self, axis: usize) -> bool {
         self.position.coefficients[axis] != 0
     }
+
+    /// What a box of points reads, without the repeats along axes that it ignores.
+    pub fn positions(&self, ranges: &Ranges) -> impl Iterator<Item = usize> + use<> {
+        let used =
+            ranges.iter().enumerate().map(|(axis, range)| if self.varies_along(axis) { range.clone() } else { 0..1 });
+        self.position.over(&used.collect_vec())
+    }
 }
 
 /// A `sched.nest` or a `sched.forest`.
@@ -83,6 +91,12 @@ pub struct Layer<'f> {
     pub elem: Elem,
     /// The first element of its result.
     pub first: Element,
+    /// Whether it is part of a recurrence, so that each step of its first axis awaits the one before.
+    pub recurrent: bool,
+    /// Whether its result is a state of a recurrence, or an initial one.
+    pub feeds_back: bool,
+    /// The layer whose buffer its cells go to: its own, unless it is an initial state.
+    pub buffer: usize,
 }
 
 impl Layer<'_> {
@@ -139,15 +153,42 @@ pub struct Network<'f> {
     /// For each input, then each output, how the host converts it if the wire carries integers.
     pub formats: Vec<Option<Format>>,
     pub elements: usize,
+    pub masks: Masks,
 }
 
 impl<'f> Network<'f> {
     pub fn new(function: &'f Op, registry: &Registry) -> Result<Self> {
         let [body] = &function.regions[..] else { bail!("expected a function") };
+        let (cycles, mut values) = (feedback::cycles(body)?, ValueMap::default());
+        let mut network = Self::resolve(function, registry, &mut values)?;
+        if !cycles.is_empty() {
+            // Only now is it known which elements are fed back.
+            for (start, end) in cycles {
+                values.insert(body.ops[start].result()?.clone(), values[body.ops[end].result()?].clone());
+            }
+            network = Self::resolve(function, registry, &mut values)?;
+        }
+        network.masks = Masks::find(&network);
+        Ok(network)
+    }
+
+    pub fn is_recurrent(&self) -> bool {
+        self.layers.iter().any(|layer| layer.feeds_back)
+    }
+
+    fn resolve(function: &'f Op, registry: &Registry, values: &mut ValueMap<Data>) -> Result<Self> {
+        let body = &function.regions[0];
         ensure!(events_per_call(function)? == 1, "a function that takes several events a call cannot be scheduled");
-        let mut network =
-            Self { inputs: Vec::new(), layers: Vec::new(), outputs: Vec::new(), formats: formats(body)?, elements: 0 };
-        let mut values = ValueMap::default();
+        let mut network = Self {
+            inputs: Vec::new(),
+            layers: Vec::new(),
+            outputs: Vec::new(),
+            formats: formats(body)?,
+            elements: 0,
+            masks: Masks::default(),
+        };
+        // The cycles that are open, and the values that depend on them.
+        let (mut open, mut cyclic) = (0, FxHashSet::default());
         for arg in &body.args {
             let first = network.number(arg).map_err(|error| error.at(&function.location))?;
             network.inputs.push((first, arg.shape()));
@@ -155,7 +196,21 @@ impl<'f> Network<'f> {
         }
         for op in body.body() {
             let operands = op.operands.iter().map(|operand| values[operand].clone()).collect_vec();
-            let data = network.add(op, operands, registry).map_err(|error| error.at(&op.location))?;
+            let recurrent = op.name == loops::FEEDBACK || op.operands.iter().any(|operand| cyclic.contains(operand));
+            cyclic.extend(op.results.iter().filter(|_| recurrent));
+            open = open + usize::from(op.name == loops::FEEDBACK) - usize::from(op.name == loops::CLOSE);
+            if open == 0 {
+                cyclic.clear();
+            }
+            let data = match &*op.name {
+                loops::FEEDBACK => Ok(values.get(op.result()?).cloned().unwrap_or(Data::Run(0))),
+                loops::CLOSE => network.close(op, &operands),
+                _ => network.add(op, operands, registry),
+            };
+            let data = data.map_err(|error| error.at(&op.location))?;
+            if let Some(layer) = network.layers.last_mut().filter(|_| sched::is_scheduled(op)) {
+                layer.recurrent = recurrent;
+            }
             values.insert(op.result()?.clone(), data);
         }
         let output = |value: &Value| values[value].pick(0..value.ty().count());
@@ -176,6 +231,18 @@ impl<'f> Network<'f> {
         self.elements = first.saturating_add(ty.count());
         ensure!(self.elements <= MAX_ELEMENTS, "an event's tensors hold more than {MAX_ELEMENTS} elements in all");
         Ok(first as Element)
+    }
+
+    /// The state before each step.
+    fn close(&mut self, op: &Op, operands: &[Data]) -> Result<Data> {
+        let maker = |value: &Value| self.layers.iter().position(|layer| layer.op.results.contains(value));
+        let (Some(initial), Some(states)) = (maker(&op.operands[0]), maker(&op.operands[1])) else {
+            bail!("the states of a recurrence must be results of nests");
+        };
+        (self.layers[initial].feeds_back, self.layers[states].feeds_back) = (true, true);
+        self.layers[initial].buffer = states;
+        let (step, all) = (op.operands[0].ty().count(), op.operands[1].ty().count());
+        Ok(Data::Picked([operands[0].pick(0..step)?, operands[1].pick(0..all - step)?].concat().into()))
     }
 
     fn add(&mut self, op: &'f Op, operands: Vec<Data>, registry: &Registry) -> Result<Data> {
@@ -202,6 +269,9 @@ impl<'f> Network<'f> {
                 sum,
                 elem,
                 first,
+                recurrent: false,
+                feeds_back: false,
+                buffer: self.layers.len(),
             });
             return Ok(Data::Run(first));
         }

@@ -2,6 +2,7 @@
 //!
 //! All kernels see their transfers in one common order, so the graph cannot deadlock even with no buffering. That holds
 //! because the next transfer is always one from the highest kernel that has any waiting, and its readers are higher.
+//! Only the state of a recurrence goes to lower ones, which take it before what they have waiting.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
@@ -15,7 +16,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::route::{Routing, first_kernel};
-use super::{CellId, Node, Stage, Work, samples_per_cell};
+use super::{CellId, Network, Node, Stage, Work, samples_per_cell};
 
 /// One thing that a kernel does.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -61,11 +62,14 @@ struct Kernel {
     pieces: Vec<Progress>,
     /// The piece whose tasks may not be interrupted.
     held_by: Option<usize>,
+    /// The cells of a state, which leave when its step is complete, so that the step's code is the same if none does.
+    unsent: Vec<CellId>,
     /// The routes that it writes, and for one to a port, the runs of lanes sent so far.
     writes: Vec<(usize, usize)>,
 }
 
 struct Orderer<'a> {
+    network: &'a Network<'a>,
     work: &'a Work,
     routing: &'a Routing,
     replicas: usize,
@@ -78,7 +82,12 @@ struct Orderer<'a> {
     held: FxHashMap<CellId, usize>,
 }
 
-pub(super) fn order(work: &Work, routing: &Routing, graph: &GraphSchedule) -> Result<Vec<Vec<Item>>> {
+pub(super) fn order(
+    network: &Network,
+    work: &Work,
+    routing: &Routing,
+    graph: &GraphSchedule,
+) -> Result<Vec<Vec<Item>>> {
     let (replicas, mut holdable) = (graph.replicas, FixedBitSet::with_capacity(work.cells.len()));
     if graph.hold_results {
         holdable.extend(work.outputs.iter().flat_map(|output| &output.contents).map(|run| run.0 as usize));
@@ -97,16 +106,25 @@ pub(super) fn order(work: &Work, routing: &Routing, graph: &GraphSchedule) -> Re
             kernels[writer].writes.push((index, 0));
         }
     }
-    let mut orderer =
-        Orderer { work, routing, replicas, kernels, in_flight: BTreeMap::new(), holdable, held: FxHashMap::default() };
+    let mut orderer = Orderer {
+        network,
+        work,
+        routing,
+        replicas,
+        kernels,
+        in_flight: BTreeMap::new(),
+        holdable,
+        held: FxHashMap::default(),
+    };
     (0..orderer.kernels.len()).for_each(|kernel| orderer.run_ready(kernel));
     orderer.settle();
-    // The ports send side by side.
-    let sent = work
-        .inputs
-        .iter()
-        .enumerate()
-        .map(|(route, input)| input.contents.clone().enumerate().map(move |(at, cell)| (at, route, cell)));
+    // The ports send side by side, or else in turns. A shorter one likely holds what the rows of a longer one share.
+    let sent = work.inputs.iter().enumerate().map(|(route, input)| {
+        let (length, later) = (input.contents.len(), work.inputs.len() - route);
+        let when =
+            move |at: usize| if graph.turns == 0 { [at, 0, 0] } else { [at * graph.turns / length, length, later] };
+        input.contents.clone().enumerate().map(move |(at, cell)| (when(at), route, cell))
+    });
     for (replica, (_, route, cell)) in (0..replicas).cartesian_product(sent.kmerge().collect_vec()) {
         orderer.deliver(route, cell + (replica * work.cells.len()) as CellId);
         orderer.settle();
@@ -152,12 +170,22 @@ impl Orderer<'_> {
         for &reader in &self.routing.routes[route].readers {
             let keep = self.routing.wanted[reader].contains(cell as usize)
                 && !self.kernels[reader].has.contains(cell as usize);
-            self.kernels[reader].items.push(Item::Get { route, cell, keep });
+            let at = self.first_undelivered(reader);
+            self.kernels[reader].items.insert(at, Item::Get { route, cell, keep });
             if keep {
                 self.send(reader, cell);
                 self.run_ready(reader);
             }
         }
+    }
+
+    /// Where in a kernel's items the next transfer goes: before any of its own that are still in flight.
+    fn first_undelivered(&self, kernel: usize) -> usize {
+        let items = &self.kernels[kernel].items;
+        let Some(waiting) = self.in_flight.get(&kernel) else { return items.len() };
+        let is_sent =
+            |item: &Item| matches!(item, Item::Put { route, .. } if self.routing.routes[*route].output.is_none());
+        items.iter().positions(is_sent).nth_back(waiting.len() - 1).unwrap_or(items.len())
     }
 
     /// Sends what a kernel can, now that it has a cell.
@@ -219,9 +247,14 @@ impl Orderer<'_> {
                 for cell in defines.clone() {
                     if self.holdable.contains(cell as usize) {
                         self.held.insert(cell + first_cell, index);
+                    } else if self.network.layers[work.pieces[piece].layer].feeds_back {
+                        self.kernels[index].unsent.push(cell + first_cell);
                     } else {
                         self.send(index, cell + first_cell);
                     }
+                }
+                if !task.holds {
+                    std::mem::take(&mut self.kernels[index].unsent).into_iter().for_each(|cell| self.send(index, cell));
                 }
             }
         }

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use fixedbitset::FixedBitSet;
 use gaia_dialects::kernel::Channel;
 use gaia_dialects::sched::GraphSchedule;
-use gaia_dialects::{Result, error};
+use gaia_dialects::{Result, bail, ensure, error};
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::{CellId, MAX_STREAMS, Work};
 
@@ -46,7 +47,10 @@ struct Demand {
 }
 
 struct Router<'a> {
+    work: &'a Work,
     graph: &'a GraphSchedule,
+    /// The first kernel that runs no nest.
+    spare: usize,
     cell_count: usize,
     routes: Vec<Route>,
     demands: Vec<BTreeMap<Node, Demand>>,
@@ -61,10 +65,13 @@ pub(super) fn first_kernel(work: &Work, replicas: usize, replica: usize) -> usiz
 }
 
 pub(super) fn route(work: &Work, graph: &GraphSchedule) -> Result<Routing> {
-    let (kernels, cell_count) = (work.kernels * graph.replicas + work.outputs.len(), work.cells.len() * graph.replicas);
+    let (spare, cell_count) = (work.kernels * graph.replicas, work.cells.len() * graph.replicas);
+    let kernels = spare + work.outputs.len() * graph.gatherers.max(1);
     let demands = (0..kernels).map(|_| BTreeMap::new()).collect();
     let mut router = Router {
+        work,
         graph,
+        spare,
         cell_count,
         routes: Vec::new(),
         demands,
@@ -136,8 +143,22 @@ impl Router<'_> {
         }
     }
 
-    /// Passes the cells of an output from each of their sources to the next, and sends them from the last.
     fn add_output(&mut self, index: usize, cells: Vec<(Node, CellId)>) {
+        let writer = match self.graph.gatherers {
+            0 => self.pass_along(&cells),
+            count => {
+                let last = self.spare + (index + 1) * count - 1;
+                cells.iter().for_each(|&(source, cell)| self.demand(last, source, &[cell], false));
+                last
+            }
+        };
+        self.ports[writer] += 1;
+        let route = self.add_route(self.port_channel(), Node::Kernel(writer));
+        self.routes[route].output = Some(index);
+    }
+
+    /// Passes the cells of an output from each of their sources to the next, and gives the kernel that is to send them.
+    fn pass_along(&mut self, cells: &[(Node, CellId)]) -> usize {
         let (mut gathered, mut holder) = (Vec::new(), None);
         for (&source, group) in &cells.iter().chunk_by(|(source, _)| source) {
             match (source, holder) {
@@ -156,15 +177,27 @@ impl Router<'_> {
             }
         }
         let holder = holder.unwrap_or(0);
-        let writer = (holder..self.ports.len()).find(|&kernel| self.ports[kernel] < MAX_STREAMS).unwrap_or(holder);
+        // A state that goes back needs a stream of its own.
+        let feeds_back =
+            |kernel: usize| self.demands[..kernel].iter().any(|from| from.contains_key(&Node::Kernel(kernel)));
+        let has_room = |&kernel: &usize| self.ports[kernel] + usize::from(feeds_back(kernel)) < MAX_STREAMS;
+        let writer = (holder..self.ports.len()).find(has_room).unwrap_or(holder);
         self.demand(writer, Node::Kernel(holder), &gathered, true);
-        self.ports[writer] += 1;
-        let route = self.add_route(self.port_channel(), Node::Kernel(writer));
-        self.routes[route].output = Some(index);
+        writer
     }
 
     fn connect(&mut self, reader: usize, demands: BTreeMap<Node, Demand>) -> Result<()> {
         let (mut free, mut sources, mut linked) = (MAX_STREAMS, Vec::new(), Vec::new());
+        let (back, demands): (Vec<_>, Vec<_>) =
+            demands.into_iter().partition(|(source, _)| *source > Node::Kernel(reader));
+        for (source, demand) in back {
+            let (Node::Kernel(kernel), 1..) = (source, free) else {
+                bail!("kernel {reader} would read the states of more than {MAX_STREAMS} later kernels");
+            };
+            ensure!(self.ports[kernel] < MAX_STREAMS, "kernel {kernel} has no stream left for a state");
+            self.stream(kernel, reader, &self.every_step(kernel, &demand.cells));
+            free -= 1;
+        }
         for (source, demand) in demands {
             match source {
                 Node::Input(input) if free > 0 => {
@@ -176,12 +209,18 @@ impl Router<'_> {
             }
         }
         // Neighbours gather their cells in the last of them. Each reader of the same sources decides alike.
-        if sources.len() > free.max(1) {
-            sources = self.merge(sources, |a, b, _| a + 1 == b);
+        let helped = self.graph.gatherers > 0
+            && reader >= self.spare
+            && !(reader - self.spare).is_multiple_of(self.graph.gatherers);
+        if sources.len() > free.max(1) && !helped {
+            sources = match self.graph.gatherers {
+                0 => self.merge(sources, |a, b, _| a + 1 == b),
+                _ => self.share_out(sources, free.max(1)),
+            };
         }
         let by_link =
             |sources: &[(usize, Demand)]| usize::from(sources.last().is_some_and(|last| last.0 + 1 == reader));
-        let room = (free + by_link(&sources)).max(1);
+        let room = if helped { usize::MAX } else { (free + by_link(&sources)).max(1) };
         sources = self.merge(sources, |_, _, left| left > room);
         let crowded = sources.len() > free;
         for (kernel, demand) in sources {
@@ -191,9 +230,8 @@ impl Router<'_> {
                 linked.push((Node::Kernel(kernel), demand));
                 continue;
             }
-            let route = self.streams[kernel].unwrap_or_else(|| self.add_route(Channel::Stream, Node::Kernel(kernel)));
-            (self.streams[kernel], free) = (Some(route), free - 1);
-            self.carry(route, reader, &demand.cells);
+            self.stream(kernel, reader, &demand.cells);
+            free -= 1;
         }
         if linked.is_empty() {
             return Ok(());
@@ -207,6 +245,38 @@ impl Router<'_> {
             self.demand(previous, source, &demand.cells, true);
         }
         Ok(())
+    }
+
+    /// All of a kernel's cells of the states that some cells belong to. The last step is sent back too, so that it
+    /// needs no code of its own.
+    fn every_step(&self, kernel: usize, some: &[CellId]) -> Vec<CellId> {
+        let (cells, origin) = (&self.work.cells, Node::Kernel(kernel % self.work.kernels));
+        let first = some.first().map_or(0, |cell| cell - cell % cells.len() as CellId);
+        let tensors = some.iter().map(|cell| cells[(cell - first) as usize].tensor).dedup().unique().collect_vec();
+        let own = cells.iter().positions(|cell| cell.origin == origin && tensors.contains(&cell.tensor));
+        own.map(|cell| first + cell as CellId).collect()
+    }
+
+    fn stream(&mut self, writer: usize, reader: usize, cells: &[CellId]) {
+        let route = self.streams[writer].unwrap_or_else(|| self.add_route(Channel::Stream, Node::Kernel(writer)));
+        self.streams[writer] = Some(route);
+        self.carry(route, reader, cells);
+    }
+
+    /// Takes from the last source whatever it gathers anyway, and cuts the others into equal chains.
+    fn share_out(&mut self, mut sources: Vec<(usize, Demand)>, streams: usize) -> Vec<(usize, Demand)> {
+        let Some((last, mut own)) = sources.pop() else { return sources };
+        sources.retain(|(kernel, demand)| {
+            let gathered =
+                self.demands[last].get(&Node::Kernel(*kernel)).map(|had| had.cells.iter().collect::<FxHashSet<_>>());
+            let covered = gathered.is_some_and(|gathered| demand.cells.iter().all(|cell| gathered.contains(cell)));
+            own.cells.extend(demand.cells.iter().filter(|_| covered));
+            !covered
+        });
+        sources.push((last, own));
+        let length = sources.len().div_ceil(streams);
+        let chains = sources.into_iter().chunks(length);
+        chains.into_iter().flat_map(|chain| self.merge(chain.collect(), |a, b, _| a + 1 == b)).collect()
     }
 
     /// Has each source pass its cells to the next one when `joins` says so, given both and how many sources are left.

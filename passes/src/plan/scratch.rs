@@ -1,4 +1,4 @@
-//! Where one kernel keeps its cells: a buffer for each tensor, filled in order of arrival.
+//! Where one kernel keeps its cells: a buffer for each tensor, filled in order of arrival unless it is recycled.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -24,6 +24,8 @@ struct Buffer {
     cells: VecDeque<CellId>,
     end: usize,
     peak: usize,
+    /// If it is recycled, the size and first word of each slot that is free again.
+    free: BTreeSet<(usize, usize)>,
 }
 
 pub struct Scratch<'p> {
@@ -36,6 +38,39 @@ pub struct Scratch<'p> {
     sliding: FxHashMap<usize, Vec<usize>>,
     /// The tensors whose cells wait here for their turn on a port. They slide with any piece.
     waiting: BTreeSet<usize>,
+    /// The cells whose slots will be recycled, each after its last item. The next to go is last.
+    leaving: Vec<(usize, CellId)>,
+}
+
+/// The cells of the tensors that are worth recycling. One that is mostly kept anyway lies more evenly if it is not.
+fn leaving(plan: &Plan, kernel: usize, last_reads: &FxHashMap<CellId, usize>) -> Vec<(usize, CellId)> {
+    // For each tensor, the items at which it gains and loses a cell.
+    let mut changes = BTreeMap::<usize, Vec<(usize, bool, CellId)>>::new();
+    for (index, item) in plan.programs[kernel].iter().enumerate() {
+        for (cell, &last) in plan.defined(kernel, item).filter_map(|cell| Some((cell, last_reads.get(&cell)?))) {
+            changes.entry(plan.cell(cell).tensor).or_default().extend([(index, false, cell), (last, true, cell)]);
+        }
+    }
+    let mut leaving = Vec::new();
+    for mut changes in changes.into_values() {
+        changes.sort_unstable();
+        let (mut held, mut most) = (0, 0);
+        // A batch ends when no cell is held any more.
+        let batches = changes.split_inclusive(|change| {
+            held = if change.1 { held - 1 } else { held + 1 };
+            most = most.max(held);
+            held == 0
+        });
+        let batches = batches.collect_vec();
+        let largest = batches.iter().map(|batch| batch.len() / 2).max().unwrap_or(0);
+        // Batches that go as a whole all lie alike, which is worth a few more slots.
+        let in_batches = 2 * largest < 3 * most;
+        for batch in batches.into_iter().filter(|_| 3 * most <= changes.len()) {
+            let end = batch.last().map(|change| change.0).filter(|_| in_batches);
+            leaving.extend(batch.iter().filter(|change| change.1).map(|change| (end.unwrap_or(change.0), change.2)));
+        }
+    }
+    leaving.into_iter().sorted_unstable().rev().collect()
 }
 
 impl<'p> Scratch<'p> {
@@ -65,6 +100,10 @@ impl<'p> Scratch<'p> {
                     let task = &piece.tasks[task];
                     last_reads.extend(task.needs.iter().map(|cell| (cell + first_cell, index)));
                     in_registers = task.defined(first_cell);
+                    // Every step stores its state, so that the last needs no code of its own.
+                    if plan.network.layers[piece.layer].feeds_back {
+                        last_reads.extend(std::mem::take(&mut in_registers).map(|cell| (cell, usize::MAX)));
+                    }
                     if first && plan.schedules[piece.layer].sliding_loop().is_some() {
                         let read = piece.tasks.iter().flat_map(|task| &task.needs).map(|&cell| plan.cell(cell).tensor);
                         sliding.insert(number, read.dedup().sorted().dedup().collect());
@@ -72,7 +111,17 @@ impl<'p> Scratch<'p> {
                 }
             }
         }
-        Self { plan, last_reads, words: FxHashMap::default(), buffers: BTreeMap::new(), sliding, waiting }
+        let leaving =
+            if plan.graph.recycle && sliding.is_empty() { leaving(plan, kernel, &last_reads) } else { Vec::new() };
+        Self { plan, last_reads, words: FxHashMap::default(), buffers: BTreeMap::new(), sliding, waiting, leaving }
+    }
+
+    /// Frees the slots that are not read from this item on.
+    pub fn reach(&mut self, item: usize) {
+        while let Some((_, cell)) = self.leaving.pop_if(|(last, _)| *last < item) {
+            let (word, cell) = (self.words.get(&cell), self.plan.cell(cell));
+            self.buffers.entry(cell.tensor).or_default().free.extend(word.map(|&word| (slot_words(cell.lanes), word)));
+        }
     }
 
     /// Finds a place for a new cell, if it will be read from memory.
@@ -80,8 +129,10 @@ impl<'p> Scratch<'p> {
         self.last_reads.get(&cell)?;
         let (tensor, lanes) = (self.plan.cell(cell).tensor, self.plan.cell(cell).lanes);
         let buffer = self.buffers.entry(tensor).or_default();
-        let word = buffer.end;
-        buffer.end += slot_words(lanes);
+        let size = slot_words(lanes);
+        let recycled = buffer.free.extract_if((size, 0)..(size + 1, 0), |_| true).next();
+        let word = recycled.map_or(buffer.end, |slot| slot.1);
+        buffer.end = buffer.end.max(word + size);
         buffer.peak = buffer.peak.max(buffer.end);
         buffer.cells.push_back(cell);
         self.words.insert(cell, word);

@@ -12,7 +12,8 @@ use gaia_dialects::{Result, ensure, error};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{Element, Layer, Network, Node, Operand, Sum, samples_per_cell};
+use super::mask::visible;
+use super::{Element, Layer, Masks, Network, Node, Operand, Sum, samples_per_cell};
 use crate::forest::{Block, Demand};
 
 const MAX_TASKS: usize = 1 << 22;
@@ -20,6 +21,9 @@ const MAX_TASKS: usize = 1 << 22;
 const MAX_PAIRS: usize = 1 << 31;
 
 pub type CellId = u32;
+
+/// The home of an element that is never computed, because a mask settles its value.
+pub const ABSENT: CellId = CellId::MAX;
 
 /// Some lanes of a cell.
 pub type Run = (CellId, Range<u8>);
@@ -147,20 +151,28 @@ fn ports(
 
 impl Work {
     pub(super) fn new(network: &Network, schedules: &[Schedule], graph: &GraphSchedule) -> Result<Self> {
-        let mut work = Self { homes: vec![(0, 0); network.elements], kernels: 1, ..Self::default() };
+        let mut work = Self { homes: vec![(ABSENT, 0); network.elements], kernels: 1, ..Self::default() };
         let (input_formats, output_formats) = network.formats.split_at(network.inputs.len());
         work.elems.extend(input_formats.iter().map(|format| format.map_or(Elem::F32, |format| format.elem)));
         work.elems.extend(network.layers.iter().flat_map(|layer| [layer.elem, layer.running_type()]));
         for (tensor, &(first, shape)) in network.inputs.iter().enumerate() {
             for port in ports(shape.iter().product(), graph.input_slices.get(tensor), graph.beat, input_formats[tensor])
             {
-                work.add_input(tensor, first, shape, port);
+                work.add_input(tensor, first, shape, port, network.is_recurrent());
             }
         }
+        let masks = if graph.skip_masked { &network.masks } else { &Masks::default() };
         for (index, (layer, schedule)) in network.layers.iter().zip(schedules).enumerate() {
-            let tensor = network.inputs.len() + 2 * index;
-            work.add_layer(index, tensor, layer, schedule).map_err(|error| error.at(&layer.op.location))?;
+            let tensor = network.inputs.len() + 2 * layer.buffer;
+            work.add_layer(index, tensor, layer, schedule, masks).map_err(|error| error.at(&layer.op.location))?;
         }
+        let mut pieces = std::mem::take(&mut work.pieces);
+        for piece in &mut pieces {
+            let layer = &network.layers[piece.layer];
+            work.add_needs(piece, layer);
+            work.gate(piece, layer, &schedules[piece.layer]).map_err(|error| error.at(&layer.op.location))?;
+        }
+        work.pieces = pieces;
         for (tensor, elements) in network.outputs.iter().enumerate() {
             for port in ports(elements.len(), graph.output_slices.get(tensor), graph.beat, output_formats[tensor]) {
                 let homes = elements[port.offset..][..port.count].iter().map(|&element| work.homes[element as usize]);
@@ -175,7 +187,8 @@ impl Work {
                 work.outputs.push(Wire { tensor, port, contents: runs.collect() });
             }
         }
-        let size = work.kernels.max(work.inputs.len()).max(work.outputs.len()) * graph.replicas;
+        let size = work.kernels.max(work.inputs.len()).max(work.outputs.len()) * graph.replicas
+            + work.outputs.len() * graph.gatherers;
         ensure!(size <= MAX_KERNELS, "a graph has at most {MAX_KERNELS} kernels and ports");
         ensure!(work.tasks * graph.replicas <= MAX_TASKS, "the replicas have more than {MAX_TASKS} blocks of work");
         let pairs = size * work.cells.len() * graph.replicas;
@@ -208,9 +221,11 @@ impl Work {
     }
 
     /// Cells hold whole pixels and end where rows do, so that all look alike in memory and one loop serves them.
-    fn add_input(&mut self, tensor: usize, first: Element, shape: &[usize], port: Port) {
+    /// With `by_steps` they hold one innermost row at most, so that all the steps of a recurrence look alike too.
+    fn add_input(&mut self, tensor: usize, first: Element, shape: &[usize], port: Port, by_steps: bool) {
         let (origin, cells) = (Node::Input(self.inputs.len()), self.cells.len() as CellId);
         let row = shape.iter().rev().fold(1, |row, size| if row < MAX_LANES { row * size } else { row });
+        let row = shape.last().copied().filter(|_| by_steps).unwrap_or(row);
         let pixel = shape.iter().rfind(|&&size| size > 1).map_or(1, |&size| size.min(MAX_LANES));
         let (mut at, end) = (port.offset, port.offset + port.count);
         while at < end {
@@ -228,7 +243,14 @@ impl Work {
         self.inputs.push(Wire { tensor, port, contents: cells..self.cells.len() as CellId });
     }
 
-    fn add_layer(&mut self, index: usize, tensor: usize, layer: &Layer, schedule: &Schedule) -> Result<()> {
+    fn add_layer(
+        &mut self,
+        index: usize,
+        tensor: usize,
+        layer: &Layer,
+        schedule: &Schedule,
+        masks: &Masks,
+    ) -> Result<()> {
         let parallel = layer.nest.parallel.len();
         let folds = schedule.lane_axis().is_none_or(|axis| axis < parallel) || layer.sum.is_none_or(Sum::folds);
         ensure!(folds, "a sum this large cannot have its steps in lanes");
@@ -245,10 +267,9 @@ impl Work {
             let demand = layer.demand(schedule, &ranges)?;
             let mut piece = Piece { demand, layer: index, kernel, ranges, starts, ends, tasks: Vec::new() };
             sums.insert(results, self.cells.len() as CellId);
-            self.add_tasks(&mut piece, tensor + usize::from(!ends), layer, schedule, partials)?;
-            self.gate(&mut piece, schedule)?;
+            self.add_tasks(&mut piece, tensor + usize::from(!ends), layer, schedule, masks, partials)?;
             self.kernels = self.kernels.max(kernel + 1);
-            self.pieces.push(piece);
+            self.pieces.extend((!piece.tasks.is_empty()).then_some(piece));
         }
         Ok(())
     }
@@ -259,6 +280,7 @@ impl Work {
         tensor: usize,
         layer: &Layer,
         schedule: &Schedule,
+        masks: &Masks,
         mut next_partial: Option<CellId>,
     ) -> Result<()> {
         let parallel = layer.nest.parallel.len();
@@ -266,32 +288,26 @@ impl Work {
         let depth = loops.iter().position(|level| level.mode != Mode::Sequential).map_or(0, |at| at + 1);
         let mut opens = true;
         for round in tiles(&loops[..depth], piece.ranges.clone()) {
-            let mut blocks = tiles(&loops[depth..], round).peekable();
-            while let Some(ranges) = blocks.next() {
+            let mut blocks = visible(tiles(&loops[depth..], round), piece, layer, masks).peekable();
+            while let Some((ranges, [first, last])) = blocks.next() {
                 self.tasks += 1;
                 ensure!(self.tasks <= MAX_TASKS, "the schedule has more than {MAX_TASKS} blocks of work");
-                let reduction = || ranges.iter().zip(&piece.ranges).skip(parallel);
-                let first = reduction().all(|(block, whole)| block.start == whole.start);
-                let last = reduction().all(|(block, whole)| block.end == whole.end);
-                let stays = !last && blocks.peek().is_some_and(|next| next[..parallel] == ranges[..parallel]);
-                let start = layer.start().filter(|_| first && piece.starts);
-                let inputs = layer.inputs().iter().filter(|_| piece.demand.is_none());
-                let needs = self.cells_read(inputs.chain(start), &ranges);
+                let stays = !last && blocks.peek().is_some_and(|next| next.0[..parallel] == ranges[..parallel]);
                 piece.tasks.extend(piece.demand.iter().flat_map(|demand| self.key_tasks(layer, demand, &ranges)));
                 let stage = Stage::Update { first, opens, spills: !last && !stays };
                 let in_round = depth > 0 && blocks.peek().is_some();
-                let task = |stage, needs, holds: bool| {
+                let task = |stage, holds: bool| {
                     let ends_round = depth > 0 && !in_round && !holds;
                     Task {
                         ranges: ranges.clone(),
                         stage,
-                        needs,
+                        needs: Vec::new(),
                         gate: Vec::new(),
                         holds: holds || in_round,
                         ends_round,
                     }
                 };
-                piece.tasks.push(task(stage, needs, last || stays));
+                piece.tasks.push(task(stage, last || stays));
                 opens = !stays;
                 if !last {
                     continue;
@@ -301,9 +317,7 @@ impl Work {
                 let defines = defined..self.cells.len() as CellId;
                 let partials = next_partial.map_or(0..0, |next| next..next + unfinished as CellId);
                 next_partial = next_partial.map(|_| partials.end);
-                let mut needs = self.cells_read(layer.extras().iter().filter(|_| piece.ends), &ranges);
-                needs.extend(partials.clone());
-                piece.tasks.push(task(Stage::Finish { partials, defines }, needs, false));
+                piece.tasks.push(task(Stage::Finish { partials, defines }, false));
             }
         }
         Ok(())
@@ -341,6 +355,24 @@ impl Work {
         count * parts
     }
 
+    /// This waits until every nest has its cells, since a recurrence reads those of later nests.
+    fn add_needs(&self, piece: &mut Piece, layer: &Layer) {
+        for task in &mut piece.tasks {
+            match &task.stage {
+                Stage::Keys(_) => {}
+                Stage::Update { first, .. } => {
+                    let start = layer.start().filter(|_| *first && piece.starts);
+                    let inputs = layer.inputs().iter().filter(|_| piece.demand.is_none());
+                    task.needs = self.cells_read(inputs.chain(start), &task.ranges);
+                }
+                Stage::Finish { partials, .. } => {
+                    task.needs = self.cells_read(layer.extras().iter().filter(|_| piece.ends), &task.ranges);
+                    task.needs.extend(partials.clone());
+                }
+            }
+        }
+    }
+
     /// Each runs as soon as its features are there.
     fn key_tasks(&self, layer: &Layer, demand: &Demand, ranges: &Ranges) -> Vec<Task> {
         let (x, row) = (&layer.inputs()[0], layer.row_start(ranges));
@@ -363,20 +395,18 @@ impl Work {
     fn cells_read<'a>(&self, operands: impl Iterator<Item = &'a Operand>, ranges: &Ranges) -> Vec<CellId> {
         let mut cells = Vec::new();
         for operand in operands.filter(|operand| !operand.is_constant()) {
-            let used =
-                |(axis, range): (usize, &Range<usize>)| if operand.varies_along(axis) { range.clone() } else { 0..1 };
-            let positions = operand.position.over(&ranges.iter().enumerate().map(used).collect_vec());
-            let elements = positions.filter_map(|position| operand.data.element(position));
+            let elements = operand.positions(ranges).filter_map(|position| operand.data.element(position));
             cells.extend(elements.map(|element| self.homes[element as usize].0).dedup());
         }
         cells.sort_unstable();
         cells.dedup();
+        cells.pop_if(|cell| *cell == ABSENT);
         cells
     }
 
     /// Tasks that hold the kernel may wait for other kernels, but not for this one: nothing else can run here then.
     /// A round waits for all its operands first.
-    fn gate(&self, piece: &mut Piece, schedule: &Schedule) -> Result<()> {
+    fn gate(&self, piece: &mut Piece, layer: &Layer, schedule: &Schedule) -> Result<()> {
         let rounds = schedule.loops.iter().any(|level| level.mode.is_round());
         for unit in piece.tasks.split_inclusive_mut(|task| !task.holds) {
             let mut gate = Vec::new();
@@ -384,7 +414,7 @@ impl Work {
                 let partials = if let Stage::Finish { partials, .. } = &task.stage { partials.clone() } else { 0..0 };
                 for &cell in task.needs.iter().filter(|cell| !partials.contains(cell)) {
                     match self.cells[cell as usize].origin {
-                        Node::Kernel(source) if source > piece.kernel => {
+                        Node::Kernel(source) if source > piece.kernel && !layer.recurrent => {
                             let error = error!("kernel {} reads a result of kernel {source}", piece.kernel);
                             return Err(error.help("number the kernels so that data flows to higher numbers"));
                         }

@@ -57,6 +57,9 @@ pub fn convert_function(function: &mut Op, registry: &Registry) -> Result<()> {
                 computed.extend(results.iter().cloned());
                 return Ok(Some(results));
             }
+            if op.name == loops::FEEDBACK {
+                return Ok(None);
+            }
             let all_in = |set: &FxHashSet<Value>| op.operands.iter().all(|operand| set.contains(operand));
             if !sched::is_scheduled(op) && all_in(&constant) {
                 constant.extend(op.results.iter().cloned());

@@ -28,11 +28,16 @@ pub fn fuse_epilogues(function: &mut Op, registry: &Registry) -> Result<usize> {
     let mut fused = 0;
     for body in &mut function.regions {
         let (uses, mut nests) = (body.use_counts(), ValueMap::<usize>::default());
+        // A state is made in one go from finished sums, so that it can take the memory of the one before.
+        let states =
+            body.ops.iter().filter(|op| op.name == loops::CLOSE).flat_map(|op| op.operands.clone()).collect_vec();
         let mut ops: Vec<Option<Op>> = Vec::new();
         for mut op in std::mem::take(&mut body.ops) {
             if sched::is_scheduled(&op) {
                 // Again after each fusion, which may have joined the last readers of a value, as in Selu.
-                while let Some((at, both)) = fuse_any(&op, &ops, &nests, &uses, registry)? {
+                while !states.contains(op.result()?)
+                    && let Some((at, both)) = fuse_any(&op, &ops, &nests, &uses, registry)?
+                {
                     (op, ops[at], fused) = (both, None, fused + 1);
                 }
                 nests.insert(op.result()?.clone(), ops.len());

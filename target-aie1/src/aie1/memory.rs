@@ -8,8 +8,8 @@ use gaia_dialects::kernel::{self, Address, buffer_op, word_type};
 use gaia_dialects::{Result, bail, ensure, error};
 
 use super::{
-    BUFFER, Channel, LOAD, LOAD_UNALIGNED_V, LOAD_V, READ, READ_V, STORE, STORE_V, TABLE, WRITE, WRITE_V, expect,
-    words_in,
+    BUFFER, Channel, FENCE, LOAD, LOAD_UNALIGNED_V, LOAD_V, READ, READ_V, STORE, STORE_V, TABLE, WRITE, WRITE_V,
+    expect, words_in,
 };
 use crate::device::{HALF, LANES};
 
@@ -134,7 +134,11 @@ fn transfers() -> [OpDef; 4] {
 }
 
 pub(super) fn ops() -> impl Iterator<Item = OpDef> {
-    arrays().into_iter().chain(loads_and_stores()).chain(transfers())
+    let fence = OpDef::new(FENCE, "`chess_separator_scheduler`: no instruction is moved across it.")
+        .effects()
+        .infer(|_, _| Ok(Vec::new()))
+        .step(|_, _| Ok(()));
+    arrays().into_iter().chain(loads_and_stores()).chain(transfers()).chain([fence])
 }
 
 /// Compiles an address to a function from the machine's state to the checked words that the op moves.

@@ -22,6 +22,8 @@ use crate::device::LANES;
 
 pub const INPUT: &str = "aie1.input";
 pub const OUTPUT: &str = "aie1.output";
+pub const FEEDBACK: &str = "aie1.feedback";
+pub const CLOSE: &str = "aie1.close";
 pub const KERNEL: &str = "aie1.kernel";
 pub const FOR: &str = "aie1.for";
 pub const YIELD: &str = "aie1.yield";
@@ -37,6 +39,7 @@ pub const READ: &str = "aie1.read";
 pub const READ_V: &str = "aie1.read_v";
 pub const WRITE: &str = "aie1.write";
 pub const WRITE_V: &str = "aie1.write_v";
+pub const FENCE: &str = "aie1.fence";
 
 pub const FPMUL: &str = "aie1.fpmul";
 pub const FPMAC: &str = "aie1.fpmac";
@@ -94,6 +97,7 @@ pub const MASK: Type = Type::Vector(LANES, Elem::I1);
 pub fn dialect() -> Dialect {
     let mut ops = Vec::from(graph::ops());
     ops.extend([for_loop(FOR, YIELD), OpDef::terminator(YIELD, "Ends a kernel, or a trip with the carried values.")]);
+    ops.extend(gaia_dialects::feedback::stream_ops("aie1", Channel::Stream.ty()));
     ops.extend(memory::ops());
     ops.extend(vector::ops().chain(sums::ops()).chain(words::ops()));
     Dialect { name: "aie1", summary: "An AI Engine v1 graph whose kernels are loops over machine operations.", ops }

@@ -5,9 +5,9 @@ use std::ops::RangeInclusive;
 use gaia_dialects::builtin::events_per_call;
 use gaia_dialects::ir::{Module, Op, Region, Type, Value, ValueMap};
 use gaia_dialects::kernel::Port;
-use gaia_dialects::{Result, bail, ensure, error};
+use gaia_dialects::{Result, bail, ensure, error, feedback};
 
-use super::{BUFFER, Channel, FIFO_DEPTHS, HOPS, INPUT, KERNEL, OUTPUT, TABLE};
+use super::{BUFFER, CLOSE, Channel, FEEDBACK, FIFO_DEPTHS, HOPS, INPUT, KERNEL, OUTPUT, TABLE};
 use crate::Platform;
 use crate::device::{BANK_BYTES, DMA_CHANNELS, Tile, WORD_BYTES};
 
@@ -174,6 +174,17 @@ impl<'m> Graph<'m> {
             nets: Vec::new(),
         };
         let mut net_of = ValueMap::default();
+        // A stream that is fed back has readers before it has its writer.
+        for (feedback, close) in
+            feedback::cycles(body)?.into_iter().map(|(start, end)| (&body.ops[start], &body.ops[end]))
+        {
+            let written = body.ops.iter().any(|op| op.name == KERNEL && op.results.contains(&close.operands[0]));
+            if !written || net_of.contains_key(&close.operands[0]) {
+                return Err(error!("only a kernel's stream can be fed back, and only once").at(&close.location));
+            }
+            let net = graph.add_net(&close.operands[0], End::Input(0), &mut net_of)?;
+            net_of.insert(feedback.result()?.clone(), net);
+        }
         for (position, op) in body.body().iter().enumerate() {
             graph.add(op, position, body, &mut net_of).map_err(|error| error.at(&op.location))?;
         }
@@ -212,6 +223,7 @@ impl<'m> Graph<'m> {
                 }
                 self.kernels.push(Kernel::new(op, nets)?);
             }
+            FEEDBACK | CLOSE => {}
             other => {
                 let error = error!("expected a model in the aie1 dialect, found '{other}'");
                 return Err(error.help("run --gaia-aie1-pipeline first"));
@@ -227,6 +239,10 @@ impl<'m> Graph<'m> {
     }
 
     fn add_net(&mut self, value: &Value, writer: End, net_of: &mut ValueMap<usize>) -> Result<usize> {
+        if let Some(&fed_back) = net_of.get(value) {
+            self.nets[fed_back].writer = writer;
+            return Ok(fed_back);
+        }
         net_of.insert(value.clone(), self.nets.len());
         self.nets.push(Net { channel: Channel::of(value.ty())?, writer, readers: Vec::new() });
         Ok(self.nets.len() - 1)

@@ -73,6 +73,7 @@ impl<'m> Printer<'m> {
     fn statement(&mut self, op: &Op) -> Result<()> {
         let statement = match (&*op.name, op.results.first()) {
             (aie1::TABLE | aie1::BUFFER, _) => return Ok(()),
+            (aie1::FENCE, _) => "chess_separator_scheduler();".into(),
             (aie1::FOR, _) => return self.counted_loop(op),
             (aie1::UNDEFINED, Some(result)) => format!("{} {};", type_name(result.ty()), self.fresh("v", result)),
             (aie1::INSERT, Some(result)) => {

@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use gaia_passes::generate::TINY_LOOP;
+use gaia_passes::generate::{TINY_LOOP, furthest_run};
 use gaia_passes::plan::{Cell, Item, Node, Plan, Stage, slot_words};
 use rustc_hash::{FxHashMap, FxHasher};
 
@@ -59,11 +59,14 @@ pub fn rolled_size(plan: &Plan, kernel: usize, size: impl Fn(&Item) -> f32) -> (
                 let (layer, task) =
                     (&plan.network.layers[plan.work.pieces[piece].layer], &plan.work.pieces[piece].tasks[task]);
                 let address = |cell: u32| addresses.get(&(cell + first_cell)).copied().unwrap_or(0i32);
-                let base = task.needs.first().map_or(0, |&cell| address(cell));
-                let mut key = task
-                    .needs
-                    .iter()
-                    .fold(hash((piece, base % HALF as i32)), |key, &cell| hash((key, address(cell) - base)));
+                // Each tensor moves at its own pace.
+                let mut key = hash(piece);
+                for cells in task.needs.chunk_by(|&a, &b| plan.cell(a).tensor == plan.cell(b).tensor) {
+                    let base = address(cells[0]);
+                    key = cells
+                        .iter()
+                        .fold(hash((key, base % HALF as i32)), |key, &cell| hash((key, address(cell) - base)));
+                }
                 key = task.ranges.iter().fold(key, |key, range| hash((key, range.len())));
                 match &task.stage {
                     Stage::Update { first, opens, spills } => {
@@ -92,16 +95,42 @@ pub fn rolled_size(plan: &Plan, kernel: usize, size: impl Fn(&Item) -> f32) -> (
         }
         codes.push(Code::new(key, size(item)));
     }
-    let roll_all = |mut codes: Vec<Code>, unrolled: f32| {
-        let mut period = 1;
-        while period <= MAX_PERIOD.min(codes.len() / 2) {
-            period = if roll(&mut codes, period, unrolled) { 1 } else { period + 1 };
-        }
-        codes.iter().fold((0.0, 0.0), |all, code| (all.0 + code.size, all.1 + code.overhead))
+    let roll_all = |codes: Vec<Code>, unrolled: f32| {
+        let total =
+            |codes: Vec<Code>| codes.iter().fold((0.0, 0.0), |all, code| (all.0 + code.size, all.1 + code.overhead));
+        let by_rows = plan.graph.recycle.then(|| total(roll_rows(codes.clone(), unrolled)));
+        let plain = total(roll_shortest(codes, unrolled));
+        by_rows.filter(|by_rows: &(f32, f32)| by_rows.0 < plain.0).unwrap_or(plain)
     };
     let (shortest, budget) = (roll_all(codes.clone(), TINY_LOOP as f32), plan.graph.unroll as f32);
     // What is left of the budget unrolls the small loops.
     if shortest.0 < budget / 2.0 && shortest.1 > 0.0 { (shortest.0, roll_all(codes, budget / 5.0).1) } else { shortest }
+}
+
+fn roll_shortest(mut codes: Vec<Code>, unrolled: f32) -> Vec<Code> {
+    let mut period = 1;
+    while period <= MAX_PERIOD.min(codes.len() / 2) {
+        period = if roll(&mut codes, period, unrolled) { 1 } else { period + 1 };
+    }
+    codes
+}
+
+/// At each place, takes the period whose run reaches furthest.
+fn roll_rows(codes: Vec<Code>, unrolled: f32) -> Vec<Code> {
+    let (mut left, mut rolled) = (&codes[..], Vec::new());
+    while !left.is_empty() {
+        let (period, count) = furthest_run(left.len(), |period| trips(left, period));
+        let mut run = roll_shortest(left[..period].to_vec(), unrolled).repeat(count);
+        let trip = run.len() / count;
+        roll(&mut run, trip, unrolled);
+        rolled.extend(run);
+        left = &left[period * count..];
+    }
+    if rolled.len() < codes.len() { roll_rows(rolled, unrolled) } else { rolled }
+}
+
+fn trips(codes: &[Code], period: usize) -> usize {
+    1 + codes.iter().zip(codes.iter().skip(period)).take_while(|(a, b)| a.key == b.key).count() / period
 }
 
 /// Replaces each run that has this period by one loop, or by one block if it has at most `unrolled` operations. Gives
@@ -109,9 +138,7 @@ pub fn rolled_size(plan: &Plan, kernel: usize, size: impl Fn(&Item) -> f32) -> (
 fn roll(codes: &mut Vec<Code>, period: usize, unrolled: f32) -> bool {
     let (mut at, mut kept, length) = (0, 0, codes.len());
     while at < length {
-        let repeats =
-            codes[at..].iter().zip(codes.iter().skip(at + period)).take_while(|(a, b)| a.key == b.key).count();
-        let (count, body) = (1 + repeats / period, &codes[at..length.min(at + period)]);
+        let (count, body) = (trips(&codes[at..], period), &codes[at..length.min(at + period)]);
         (codes[kept], at) = match count {
             1 => (codes[at], at + 1),
             _ => {

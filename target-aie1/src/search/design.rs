@@ -6,7 +6,7 @@ use gaia_dialects::{Result, error};
 use gaia_passes::plan::Layer;
 use serde::{Deserialize, Serialize};
 
-use crate::strategy::{Blocking, Shape, Sizes, Split, Strategy};
+use crate::strategy::{Blocking, Kind, Shape, Sizes, Split, Strategy};
 
 /// Which kernels a layer's pieces go to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -59,7 +59,16 @@ impl Choice {
                 schedule.split(axis, self.sizes[split as usize])?;
             }
         }
-        blocking.apply(&mut schedule, &piece)?;
+        if shape.steps > 1 {
+            Blocking { rounds: None, ..blocking.clone() }.apply(&mut schedule, &piece)?;
+            schedule.interchange(&[0])?;
+            // A state is made in one go, once all its sums are there, and so can overwrite the one before.
+            if shape.kind == Kind::Elementwise || blocking.rounds.is_some() {
+                schedule.run_in_rounds(0, false)?;
+            }
+        } else {
+            blocking.apply(&mut schedule, &piece)?;
+        }
         schedule.drop_idle_loops(&layer.nest);
         schedule.strategy = Some(self.strategy.name.into());
         Ok(schedule)

@@ -83,7 +83,7 @@ fn piece_words(plan: &Plan, piece: &Piece, packed: Option<PackedCost>) -> usize 
 
 /// The words that a kernel needs, given those of each kernel's pieces, and the vectors that its line buffers move.
 fn memory(plan: &Plan, piece_words: &[usize], kernel: usize, capacity: usize) -> (usize, usize) {
-    let (items, first_cell) = (&plan.programs[kernel], plan.first_cell(kernel));
+    let items = &plan.programs[kernel];
     let mut words = if plan.pieces_in(kernel).next().is_some() { piece_words[kernel % plan.work.kernels] } else { 0 };
     if plan.graph.windows {
         let ports =
@@ -93,11 +93,7 @@ fn memory(plan: &Plan, piece_words: &[usize], kernel: usize, capacity: usize) ->
             .filter(|(_, route)| route.writer == Node::Kernel(kernel) || route.readers.contains(&kernel));
         words += own.map(|(port, _)| 2 * port.wire * plan.graph.replicas + ARRAY_SLACK).sum::<usize>();
     }
-    let defined = |item: &Item| match *item {
-        Item::Get { cell, keep: true, .. } => cell..cell + 1,
-        Item::Task { piece, task } => plan.work.pieces[piece].tasks[task].defined(first_cell),
-        _ => 0..0,
-    };
+    let defined = |item: &Item| plan.defined(kernel, item);
     let slides = plan.pieces_in(kernel).any(|piece| plan.schedules[piece.layer].sliding_loop().is_some());
     let at_most = words + items.iter().map(|item| defined(item).len() * LANES).sum::<usize>();
     if at_most <= capacity / 2 && !slides {
@@ -105,6 +101,7 @@ fn memory(plan: &Plan, piece_words: &[usize], kernel: usize, capacity: usize) ->
     }
     let (mut scratch, mut moved) = (Scratch::new(plan, kernel), 0);
     for (index, item) in items.iter().enumerate() {
+        scratch.reach(index);
         for cell in defined(item) {
             scratch.keep(cell);
         }

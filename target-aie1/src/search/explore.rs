@@ -28,6 +28,9 @@ const MISFIT: f64 = 1e12;
 const RESCUES: usize = 4;
 const RESCUE_PLANS: usize = 300;
 const MOST_RESCUE_EFFORT: usize = 20_000_000;
+/// The effort from which a plan counts as costly, and the fewest of those that a walk is worth starting for.
+const COSTLY_PLAN: usize = 100_000;
+const SHORTEST_WALK: usize = 20;
 /// What it costs to draw a design that is known or plainly illegal.
 const DRAW_EFFORT: usize = 60;
 
@@ -129,8 +132,8 @@ impl<'a> Explorer<'a> {
                 problem.mutate(&mut design, &mut self.random);
             }
             problem.settle(&mut design);
-            let tiles = self.goal.max_tiles.max(current.1.tiles(&problem.shapes));
-            if design.tiles(&problem.shapes) > tiles || problem.ports(&design.graph) > problem.max_ports {
+            let tiles = self.goal.max_tiles.max(problem.tiles(&current.1));
+            if problem.tiles(&design) > tiles || problem.ports(&design.graph) > problem.max_ports {
                 self.spent += DRAW_EFFORT;
                 continue;
             }
@@ -150,7 +153,17 @@ impl<'a> Explorer<'a> {
     /// The designs that seem to fit, best first. Of those that seem equally good, only the first found is kept.
     pub fn run(&mut self, effort: usize) -> Result<Vec<(Design, Estimate)>> {
         let (styles, mut walks) = (self.problem.styles(), Vec::new());
-        let graphs = self.problem.port_plans();
+        if let Some(mut seed) = self.problem.fastest_pipeline(self.goal.max_tiles) {
+            self.repair(&mut seed);
+            tracing::trace!(?seed, estimate = ?self.seen[&seed], "pipeline");
+            walks.extend(self.evaluate(&seed).map(|score| (score, seed)));
+        }
+        // Where each plan takes much of the effort, a pipeline that fits is a better start than any that is found later.
+        let is_costly = self.spent > COSTLY_PLAN * self.seen.len() && !self.goal.wants_fewest_tiles();
+        let (graphs, effort) = match is_costly && walks.iter().any(|walk| walk.0.0 < MISFIT) {
+            true => (Vec::new(), if effort / 4 < SHORTEST_WALK * self.spent { 0 } else { effort / 4 }),
+            false => (self.problem.port_plans(), effort),
+        };
         for (&style, graph) in styles.iter().cartesian_product(&graphs) {
             walks.extend(self.seeds(style, graph, effort / 2 / styles.len() / graphs.len())?);
         }

@@ -160,7 +160,7 @@ impl Goal {
 
     /// If the fewest tiles are wanted within limits that a plan keeps to, a smaller budget that may still do.
     pub fn tighter_budget(&self, plan: &Figures) -> Option<usize> {
-        let wanted = self.tile_price == PROHIBITIVE_TILE_PRICE && self.has_limits() && self.score(plan).0 == 0.0;
+        let wanted = self.wants_fewest_tiles() && self.has_limits() && self.score(plan).0 == 0.0;
         let interval = [self.target_interval, self.required_interval].into_iter().flatten().reduce(f64::min);
         let in_proportion =
             interval.map_or(plan.tiles, |limit| (plan.tiles as f64 * plan.interval / limit * 1.1).ceil() as usize);
@@ -180,6 +180,10 @@ impl Goal {
             required_first_output,
             ..*self
         }
+    }
+
+    pub fn wants_fewest_tiles(&self) -> bool {
+        self.tile_price == PROHIBITIVE_TILE_PRICE
     }
 
     pub fn score(&self, figures: &Figures) -> Score {

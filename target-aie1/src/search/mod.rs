@@ -3,6 +3,7 @@
 //! Thousands of designs are ranked on a quick estimate. The best few are lowered, placed and run through the timing
 //! model, which picks the winner.
 
+mod balance;
 mod code;
 mod design;
 mod estimate;

@@ -31,6 +31,7 @@ impl Problem<'_> {
                 let replicas = design.graph.replicas;
                 design.graph.replicas = if random.random_bool(0.5) { replicas + 1 } else { (replicas - 1).max(1) };
             }
+            18 if self.network.masks.hide_work() && random.random_bool(0.5) => design.graph.skip_masked ^= true,
             18 if random.random_bool(0.3) => design.graph.hold_results ^= true,
             18 => design.graph.links ^= true,
             _ if self.max_ports > self.port_sizes.len() => self.reslice(design, random),

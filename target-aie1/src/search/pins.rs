@@ -53,6 +53,10 @@ pub struct GraphPins {
     pub windows: Option<bool>,
     pub hold_results: Option<bool>,
     pub unroll: Option<usize>,
+    pub recycle: Option<bool>,
+    pub skip_masked: Option<bool>,
+    pub turns: Option<usize>,
+    pub gatherers: Option<usize>,
     pub input_slices: Option<Vec<usize>>,
     pub output_slices: Option<Vec<usize>>,
 }
@@ -232,6 +236,8 @@ impl Pins {
         ensure!(sizes.copied().all(|size| (1..1 << 31).contains(&size)), "replicas and slices must be at least 1");
         ensure!(graph.unroll.is_none_or(|unroll| unroll <= 4096), "unroll is at most 4096");
         ensure!(graph.collectors.is_none_or(|count| count < MAX_KERNELS), "collectors is below {MAX_KERNELS}");
+        let fits = graph.turns.max(graph.gatherers).is_none_or(|count| count <= MAX_KERNELS);
+        ensure!(fits, "turns and gatherers are at most {MAX_KERNELS}");
         self.graph = config.graph;
         for (name, entry) in config.layers {
             if entry.precision.is_some()
@@ -277,6 +283,10 @@ impl Pins {
         graph.windows = pins.windows.unwrap_or(graph.windows);
         graph.hold_results = pins.hold_results.unwrap_or(graph.hold_results);
         graph.unroll = pins.unroll.unwrap_or(graph.unroll);
+        graph.recycle = pins.recycle.unwrap_or(graph.recycle);
+        graph.skip_masked = pins.skip_masked.unwrap_or(graph.skip_masked);
+        graph.turns = pins.turns.unwrap_or(graph.turns);
+        graph.gatherers = pins.gatherers.unwrap_or(graph.gatherers);
         for (slices, pinned) in
             [(&mut graph.input_slices, &pins.input_slices), (&mut graph.output_slices, &pins.output_slices)]
         {
@@ -321,6 +331,10 @@ impl LayerConfig {
             windows: Some(design.graph.windows),
             hold_results: Some(design.graph.hold_results),
             unroll: Some(design.graph.unroll),
+            recycle: Some(design.graph.recycle),
+            skip_masked: Some(design.graph.skip_masked),
+            turns: Some(design.graph.turns),
+            gatherers: Some(design.graph.gatherers),
             input_slices: Some(design.graph.input_slices.clone()),
             output_slices: Some(design.graph.output_slices.clone()),
         };

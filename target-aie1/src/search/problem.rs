@@ -10,7 +10,7 @@ use gaia_passes::{Options, PassDef};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::design::Design;
+use super::design::{Design, Fusion};
 use super::estimate::{Estimate, estimate};
 use super::pins::Pins;
 use super::sketch::LayerCost;
@@ -43,7 +43,7 @@ pub struct Problem<'f> {
     pub max_ports: usize,
     /// A multiple of the usual effort of the search.
     pub effort: f64,
-    costs: Vec<LayerCost>,
+    pub costs: Vec<LayerCost>,
     beat: usize,
 }
 
@@ -140,6 +140,13 @@ impl<'f> Problem<'f> {
 
     /// Makes a design keep to the pins, and sets what follows from its choices.
     pub fn settle(&self, design: &mut Design) {
+        // An initial state lies where the later ones will, so that their readers have one source.
+        for (initial, layer) in self.network.layers.iter().enumerate().take(design.layers.len()) {
+            if layer.buffer == initial + 1 {
+                design.layers[initial].sizes = design.layers[layer.buffer].sizes;
+                design.layers[layer.buffer].fusion = Fusion::Piecewise;
+            }
+        }
         self.pins.enforce(design, &self.shapes);
         let least = if design.graph.windows { HALF } else { 1 };
         design.graph.beat = self.beat.max(least).max(self.platform.beat_words());
@@ -148,6 +155,13 @@ impl<'f> Problem<'f> {
     pub fn ports(&self, graph: &GraphSchedule) -> usize {
         let slices = graph.input_slices.iter().chain(&graph.output_slices);
         self.port_sizes.iter().zip(slices).map(|(size, &slice)| size.div_ceil(slice)).sum()
+    }
+
+    /// Not counting relays that the ports may need.
+    pub fn tiles(&self, design: &Design) -> usize {
+        let outputs = self.port_sizes[self.network.inputs.len()..].iter().zip(&design.graph.output_slices);
+        let ports: usize = outputs.map(|(size, &slice)| size.div_ceil(slice)).sum();
+        design.tiles(&self.shapes).saturating_add(ports * design.graph.gatherers)
     }
 
     /// The cycles that the busiest port needs for an event.
@@ -171,7 +185,13 @@ impl<'f> Problem<'f> {
         }
         let mut input_slices = (0..counts.len()).map(|at| slice(&counts, at)).collect_vec();
         let output_slices = input_slices.split_off(self.network.inputs.len());
-        GraphSchedule { input_slices, output_slices, unroll: UNROLL, ..GraphSchedule::default() }
+        GraphSchedule {
+            input_slices,
+            output_slices,
+            unroll: UNROLL,
+            recycle: self.network.is_recurrent(),
+            ..GraphSchedule::default()
+        }
     }
 
     /// The ways to use the ports that the search starts from: one for each tensor, half the budget, and all of it.

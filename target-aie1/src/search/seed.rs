@@ -88,10 +88,11 @@ pub fn piece_sizes(shape: &Shape, split: Split) -> Vec<usize> {
     sizes.chain(narrow).dedup().collect()
 }
 
-/// The words of a nest's variable operands that its first piece keeps at once.
-fn operand_words(layer: &Layer, schedule: &Schedule) -> usize {
+/// The words of a nest's variable operands that its first piece keeps at once, if it takes `rows` one by one.
+fn operand_words(layer: &Layer, schedule: &Schedule, rows: impl Iterator<Item = usize>) -> usize {
     let outer = schedule.sliding_loop().map_or(schedule.level(Mode::Split), |at| &schedule.loops[..=at]);
-    let kept = tiles(outer, layer.nest.ranges()).next().unwrap_or_default();
+    let mut kept = tiles(outer, layer.nest.ranges()).next().unwrap_or_default();
+    rows.for_each(|axis| kept[axis] = 0..1);
     let variables = layer.operands().iter().zip(&layer.nest.maps).filter(|(operand, _)| !operand.is_constant());
     let span = |index: &gaia_dialects::ir::AffineExpr| {
         let (low, high) = index.extremes(&kept);
@@ -104,7 +105,7 @@ fn operand_words(layer: &Layer, schedule: &Schedule) -> usize {
 
 impl Problem<'_> {
     /// The words that one piece of a layer needs.
-    fn piece_words(&self, index: usize, choice: &Choice, style: Style) -> Result<usize> {
+    pub fn piece_words(&self, index: usize, choice: &Choice, style: Style, recycles: bool) -> Result<usize> {
         let (layer, shape) = (&self.network.layers[index], &self.shapes[index]);
         let (piece, schedule) = (shape.piece(choice.sizes), choice.schedule(layer, shape)?);
         let holds = style == Style::Banded && index + 1 == self.shapes.len();
@@ -118,7 +119,12 @@ impl Problem<'_> {
                     .map_or(0, |demand| demand.cost.words + demand.awaited.len().max(demand.blocks.len()) * LANES),
             );
         }
-        Ok(trees + table_words(layer, &schedule, &piece.extents, None) + operand_words(layer, &schedule) + results)
+        let rows = (0..shape.parallel)
+            .filter(|&axis| recycles && !shape.kind.has_window() && Some(axis) != shape.axis(Split::Output));
+        Ok(trees
+            + table_words(layer, &schedule, &piece.extents, None)
+            + operand_words(layer, &schedule, rows)
+            + results)
     }
 
     /// The choice with the fewest pieces that fit `room`, none of which has more than `points` of the layer's work.
@@ -166,7 +172,10 @@ impl Problem<'_> {
             if let Some((strategy, variant)) = style.preference(&pins.strategies, &piece) {
                 (choice.strategy, choice.variant) = (strategy, pins.variant.unwrap_or(variant));
             }
-            let Ok(words) = self.piece_words(index, &choice, style).map_err(|error| fault.get_or_insert(error)) else {
+            let Ok(words) = self
+                .piece_words(index, &choice, style, self.network.is_recurrent())
+                .map_err(|error| fault.get_or_insert(error))
+            else {
                 continue;
             };
             let miss = (words.saturating_sub(room), excess);
@@ -201,6 +210,7 @@ impl Problem<'_> {
             (false, _) if self.shapes.iter().any(|shape| shape.kind == Kind::Forest) => {
                 &[Style::Resident, Style::Compact]
             }
+            (false, _) if self.network.is_recurrent() => &[Style::Resident, Style::Compact],
             (false, true) => &[Style::Resident],
             (false, false) => &[Style::Resident, Style::Streaming],
             (true, true) => &[Style::Resident, Style::Compact],
@@ -212,15 +222,23 @@ impl Problem<'_> {
     /// smaller pieces.
     pub fn repair(&self, design: &mut Design, kernel: usize, attempt: usize) -> Option<()> {
         let inside = design.kernels(&self.shapes)?.iter().positions(|kernels| kernels.contains(&kernel)).collect_vec();
-        let movable = inside.iter().skip(1).rfind(|&&layer| self.pins.layers[layer].fusion.is_none());
+        let movable = inside.iter().skip(1).rfind(|&&layer| {
+            // A state moves with its initial value.
+            self.pins.layers[layer].fusion.is_none() && self.network.layers[layer - 1].buffer != layer
+        });
         if let Some(&layer) = movable {
             design.layers[layer].fusion = Fusion::None;
         } else {
-            let (choice, shape) = (&mut design.layers[*inside.first()?], &self.shapes[*inside.first()?]);
+            let layer = self.network.layers[*inside.first()?].buffer;
+            let (choice, shape) = (&mut design.layers[layer], &self.shapes[layer]);
             let piece = shape.piece(choice.sizes);
             let (own, variants) = (choice.blocking(&piece).ok()?, choice.strategy.variants(&piece).ok()?);
-            let shorter =
-                |other: &Blocking| other.steps < own.steps && (other.lanes, other.rounds) == (own.lanes, own.rounds);
+            let shorter = |other: &Blocking| {
+                // The body of a state is long, and takes no steps.
+                let is_single =
+                    shape.steps > 1 && own.steps == 1 && own.accumulators.is_some() && other.accumulators.is_none();
+                (other.steps < own.steps || is_single) && (other.lanes, other.rounds) == (own.lanes, own.rounds)
+            };
             match variants.iter().position(shorter) {
                 Some(variant) => choice.variant = variant,
                 None => {

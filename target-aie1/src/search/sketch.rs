@@ -39,6 +39,7 @@ struct Cost {
 impl Cost {
     fn of(region: &Region) -> Self {
         let (mut cost, mut after_product) = (Self::default(), false);
+        let is_number = |value| region.body().iter().any(|op| op.operands.is_empty() && op.results.contains(value));
         for op in region.body() {
             let (operations, latency, reciprocals) = match op.mnemonic() {
                 "scalar" | "integer" => continue,
@@ -49,6 +50,7 @@ impl Cost {
                 "add" | "sub" if after_product => (0.0, 0.0, 0.0),
                 _ if op.results.iter().any(|result| result.ty().elem() == Elem::I32) => (1.0, INTEGER_LATENCY, 0.0),
                 "recip" => (0.0, 6.0, 1.0),
+                "div" if is_number(&op.operands[1]) => (1.0, LATENCY, 0.0),
                 "div" => (1.0, 13.0, 1.0),
                 "less" => (2.0, 2.0 * LATENCY, 0.0),
                 "exp" => (13.0, 70.0, 0.0),
@@ -87,6 +89,14 @@ impl LayerCost {
         finish.latency += if layer.sum.is_some() { 3.0 } else { 0.0 };
         finish.latency += if is_packed(layer.elem) && finish.operations > 0.0 { LATENCY } else { 0.0 };
         Self([body, finish])
+    }
+
+    /// About the cycles of a row on its own: some vectors of results that take some steps, and then fold their lanes.
+    pub fn row(self, vectors: usize, steps: usize, folds: bool) -> f64 {
+        let ([body, finish], vectors, lanes) =
+            (self.0, vectors as f32, if folds { 1.0 } else { crate::device::LANES as f32 });
+        let fold = if folds { 4.0 * LATENCY } else { 0.0 };
+        (body.on(vectors * steps as f32, lanes).1 + fold + finish.on(vectors, lanes).1).into()
     }
 }
 
@@ -200,6 +210,8 @@ impl<'a> Sketcher<'a> {
         let mut sketch = Sketch { code, ..Sketch::default() };
         let mut clocks = Clocks { vector_unit: ENTRY, ..Clocks::default() };
         let mut windows = Vec::new();
+        // A gatherer is one pipelined loop, whose reads hide behind its writes.
+        let gathers = plan.graph.gatherers > 0 && plan.pieces_in(kernel).next().is_none();
         for item in items {
             let (route, words, ready) = match *item {
                 Item::Task { piece, task } => {
@@ -219,8 +231,10 @@ impl<'a> Sketcher<'a> {
             let time = clocks.ports.max(ready);
             let channel = plan.routes[route].channel;
             clocks.ports = time + if channel == Channel::Stream { words as f32 } else { 1.0 };
-            if let Item::Get { cell, .. } = *item {
-                self.ready[cell as usize] = clocks.ports + 1.0;
+            match *item {
+                Item::Get { cell, .. } if gathers => (clocks.ports, self.ready[cell as usize]) = (time, time),
+                Item::Get { cell, .. } => self.ready[cell as usize] = clocks.ports + 1.0,
+                _ => {}
             }
             if channel == Channel::Window && !windows.contains(&route) {
                 windows.push(route);

@@ -3,6 +3,7 @@
 mod arithmetic;
 mod arrays;
 mod body;
+mod fences;
 mod lanes;
 mod memory;
 mod sums;
@@ -38,7 +39,7 @@ fn convert_graph(graph: &mut Region) -> Result<()> {
     if packs {
         define_spare_lanes(graph);
     }
-    Ok(())
+    fences::insert(graph)
 }
 
 /// Starts each register from zeros. A spare lane that is packed shares its word with samples that count.
@@ -61,6 +62,8 @@ fn convert_node(op: &mut Op, channels: &mut ValueMap<Value>) -> Result<()> {
         kernel::INPUT => aie1::INPUT.into(),
         kernel::OUTPUT => aie1::OUTPUT.into(),
         kernel::PROGRAM => aie1::KERNEL.into(),
+        kernel::FEEDBACK => aie1::FEEDBACK.into(),
+        kernel::CLOSE => aie1::CLOSE.into(),
         _ if op.dialect() == "aie1" => return Ok(()),
         other => bail!("expected a graph in the kernel dialect, found '{other}'"),
     };

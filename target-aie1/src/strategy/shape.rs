@@ -86,6 +86,8 @@ pub struct Shape {
     /// The parallel axes, then the reduction's.
     pub extents: Vec<usize>,
     pub parallel: usize,
+    /// The steps of a recurrence, which run in turn whatever the strategy. `extents` are those of one step.
+    pub steps: usize,
     /// The axis that each kind of split cuts.
     axes: [Option<usize>; Split::ALL.len()],
     /// Whether the steps of the reduction may be regrouped.
@@ -112,7 +114,9 @@ const LEVEL_POINTS: usize = 32;
 
 impl Shape {
     pub fn of(layer: &Layer, width: usize) -> Self {
-        let (extents, parallel) = (layer.nest.extents(), layer.nest.parallel.len());
+        let (mut extents, parallel) = (layer.nest.extents(), layer.nest.parallel.len());
+        let steps =
+            extents[..parallel].first_mut().filter(|_| layer.recurrent).map_or(1, |time| std::mem::replace(time, 1));
         // The input, and the axis along which only the weights vary.
         let weighted = match layer.inputs() {
             [a, b] if a.is_constant() != b.is_constant() => {
@@ -156,7 +160,7 @@ impl Shape {
         let (folds, floats) = (regroupable && layer.sum.is_none_or(Sum::folds), layer.running_type() == Elem::F32);
         let samples = layer.sum.and_then(|sum| sum.packed).map(|(data, _)| layer.operands()[data].elem);
         let depth = samples.map_or(1, |elem| samples_per_cell(elem) / LANES);
-        Self { kind, extents, parallel, axes, regroupable, folds, floats, depth, has_few_outputs, width, forest }
+        Self { kind, extents, parallel, steps, axes, regroupable, folds, floats, depth, has_few_outputs, width, forest }
     }
 
     pub fn axis(&self, split: Split) -> Option<usize> {
@@ -215,7 +219,7 @@ impl Shape {
     pub fn points(&self) -> usize {
         match &self.forest {
             Some(facts) => (self.extents[ROWS] * self.extents[TREES]).saturating_mul(LEVEL_POINTS * facts.depth.max(1)),
-            None => self.extents.iter().product(),
+            None => self.steps * self.extents.iter().product::<usize>(),
         }
     }
 

@@ -11,7 +11,8 @@ use rand_chacha::ChaCha8Rng;
 use super::harness::{draws, emulate, interpret, project};
 use super::networks::{agreement, any_network, assert_close, convolutional_network, dense_network, events, run_passes};
 
-const BACK_END: &str = "convert-sched-to-kernel,kernel-expand-math,kernel-simplify,convert-kernel-to-aie1,aie1-place";
+pub const BACK_END: &str =
+    "convert-sched-to-kernel,kernel-expand-math,kernel-simplify,convert-kernel-to-aie1,aie1-place";
 
 /// Compiles a model under random options, some of them from `own`. Gives whether it was accepted.
 pub fn check_random_request(

@@ -64,12 +64,16 @@ fn schedule_at_random(module: &mut Module, random: &mut ChaCha8Rng) {
         input_slices: slices(random),
         output_slices: slices(random),
         unroll: *[0, 30, 600].choose(random).unwrap(),
+        recycle: random.random(),
+        skip_masked: random.random_bool(0.8),
+        turns: *[0, 0, 1, 3].choose(random).unwrap(),
+        gatherers: *[0, 0, 0, 1, 2].choose(random).unwrap(),
     };
     graph.write(function);
 }
 
 /// Runs the kernels with no buffering at all: a transfer happens only when its writer and every reader stand at it.
-fn completes_unbuffered(plan: &Plan) -> bool {
+pub fn completes_unbuffered(plan: &Plan) -> bool {
     let route_of = |item: &Item| match *item {
         Item::Get { route, .. } | Item::Put { route, .. } => plan.routes[route].output.is_none().then_some(route),
         Item::Task { .. } | Item::Repack { .. } | Item::Pad { .. } => None,

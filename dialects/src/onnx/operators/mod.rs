@@ -2,6 +2,7 @@
 
 mod activations;
 mod arithmetic;
+mod attention;
 mod constants;
 mod einsum;
 mod encoders;
@@ -15,6 +16,7 @@ mod padding;
 mod powers;
 mod qonnx;
 mod quantized;
+mod recurrences;
 mod reductions;
 mod resize;
 mod selections;
@@ -48,6 +50,8 @@ static TABLE: LazyLock<IndexMap<&str, Operator>> = LazyLock::new(|| {
         trigonometry::operators(),
         normalization::operators(),
         reductions::operators(),
+        recurrences::operators(),
+        attention::operators(),
         views::operators(),
         selections::operators(),
         indexing::operators(),

@@ -26,4 +26,5 @@ using acc72 = hostsim::AccumulatorTag<72>;
 using acc80 = hostsim::AccumulatorTag<80>;
 
 #define chess_prepare_for_pipelining
+#define chess_separator_scheduler() ((void)0)
 #define chess_loop_range(minimum, maximum)

@@ -130,6 +130,7 @@ impl<'k> Translator<'k> {
         let result = match &*op.name {
             aie1::TABLE | aie1::BUFFER => return Ok(()),
             aie1::FOR => return self.counted(op),
+            aie1::FENCE => return self.fence(op),
             stand_in::UNROLLED => return self.unrolled(op),
             stand_in::ALIASED => {
                 let (array, _) = self.array(&op.operands[0])?;
@@ -189,6 +190,14 @@ impl<'k> Translator<'k> {
             },
         };
         self.values.extend(op.results.first().map(|value| (value.clone(), result)));
+        Ok(())
+    }
+
+    /// It is charged as a loop of one trip, across which nothing moves either.
+    fn fence(&mut self, op: &Op) -> Result<()> {
+        self.simple(op, Kind::Move, &[])?;
+        let body = Vec::from_iter(self.program.items.pop());
+        self.program.items.push(Item::Loop(Loop { count: 1, carried: Vec::new(), body }));
         Ok(())
     }
 

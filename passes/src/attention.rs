@@ -1,0 +1,68 @@
+//! Takes attention apart into stages that can each have their own precision, strategy and tiles.
+
+use gaia_dialects::ir::{Builder, Location, Op, Region, Registry, Tensor, Value, ValueMap, convert_region};
+use gaia_dialects::{Result, attrs, bail, nn};
+
+use crate::PassDef;
+
+/// Copying the keys into columns pays once this many queries read them.
+const REUSE: usize = 4;
+/// Exporters write numbers below this for minus infinity. Beside a term above `VISIBLE`, they weigh nothing either.
+const HIDDEN: f32 = -1e9;
+const VISIBLE: f32 = -1e4;
+
+pub fn pass() -> PassDef {
+    let summary = "Spells each nn.attention out as the layers NAME/keys, NAME/scores, NAME/softmax and NAME/values.";
+    PassDef::new("nn-expand-attention", summary, |module, _, context| {
+        let mut bodies = module.functions_mut().flat_map(|function| &mut function.regions);
+        bodies.try_for_each(|body| expand_attention(body, context.registry))
+    })
+}
+
+pub fn expand_attention(body: &mut Region, registry: &Registry) -> Result<()> {
+    let constants = body.ops.iter().filter_map(|op| Some((op.result().ok()?.clone(), op.constant()?))).collect();
+    convert_region(body, registry, |op, builder| {
+        (op.name == nn::ATTENTION).then(|| expand(op, &constants, builder).map(|y| vec![y])).transpose()
+    })
+}
+
+fn expand(op: &Op, constants: &ValueMap<Tensor>, builder: &mut Builder) -> Result<Value> {
+    let [queries, keys, values, mask] = &op.operands[..] else { bail!("expected 4 operands") };
+    let name = op.location.names.first().map_or("attention", |name| name);
+    let begin = |builder: &mut Builder, stage: &str| {
+        builder.location = Location::named(&format!("{name}/{stage}")).fused(&op.location);
+    };
+    let depth = queries.shape()[queries.shape().len() - 1];
+    let key_sets = keys.ty().count() / depth / keys.shape()[keys.shape().len() - 1];
+    let scaled = usize::from(queries.ty().count() / depth >= REUSE * key_sets);
+    // The scaling is also the copy that lays the keys out for the lanes, so it is there even if the scale is 1.
+    begin(builder, ["queries", "keys"][scaled]);
+    let mut factors = [queries.clone(), keys.clone()];
+    let scale = builder.value(nn::CONSTANT, &[], attrs! { value = Tensor::splat(&[], op.attrs.get("scale")?)? })?;
+    factors[scaled] = builder.value("nn.mul", &[factors[scaled].clone(), scale], attrs!())?;
+    begin(builder, "scores");
+    let mut scores = builder.value("nn.matmul", &factors, attrs!())?;
+    begin(builder, "softmax");
+    let mask = match constants.get(mask) {
+        Some(terms) if terms.floats()?.iter().all(|&term| term == 0.0) => None,
+        Some(terms) => Some(builder.value(nn::CONSTANT, &[], attrs! { value = with_infinities(terms)? })?),
+        None => Some(mask.clone()),
+    };
+    if let Some(mask) = mask {
+        scores = builder.value("nn.add", &[scores, mask], attrs!())?;
+    }
+    let axis = scores.shape().len() - 1;
+    let weights = builder.value("nn.softmax", &[scores], attrs! { axis = axis })?;
+    begin(builder, "values");
+    builder.value("nn.matmul", &[weights, values.clone()], attrs!())
+}
+
+/// The mask with minus infinity wherever that is what it means, so that the planner can skip those scores.
+fn with_infinities(mask: &Tensor) -> Result<Tensor> {
+    let mut terms = mask.floats()?.to_vec();
+    let rows = terms.chunks_mut(mask.shape().last().copied().unwrap_or(1));
+    for row in rows.filter(|row| row.iter().any(|&term| term > VISIBLE)) {
+        row.iter_mut().filter(|term| **term <= HIDDEN).for_each(|term| *term = f32::NEG_INFINITY);
+    }
+    Tensor::from_floats(mask.shape(), terms)
+}
