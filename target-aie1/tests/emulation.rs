@@ -7,4 +7,5 @@ mod emulation {
     mod integers;
     mod kernels;
     mod makefile;
+    mod products;
 }

@@ -1,4 +1,6 @@
 // Records the graph's constructor. Checks wait for init(), when kernels have their names.
+#include <initializer_list>
+
 #include "graph.hpp"
 
 namespace hostsim {
@@ -68,6 +70,12 @@ Link* add_link(Port* from, Port* to, Transport stated) {
   return link;
 }
 
+void size_window(Link* link, int bytes) {
+  for (Port* port : {link->from, link->to}) {
+    if (is_buffer(port)) port->buffer.samples = bytes / bytes_of(port->type.element);
+  }
+}
+
 void add_header(Node* kernel, const char* path) { created(kernel)->headers.push(path); }
 
 void attach_table(Table* table, Node* kernel) {
@@ -85,6 +93,7 @@ Port* port_of(Node* node, bool is_input, int index) {
 
 KernelSettings& settings_of(Node* kernel) { return created(kernel)->settings; }
 BufferSettings& settings_of(Port* port) { return port->buffer; }
+int& rate_of(Port* port) { return port->rate; }
 Place& shim_of(Node* plio) {
   if (!plio) fail("a PLIO is constrained before it is created");
   return plio->plio.shim;

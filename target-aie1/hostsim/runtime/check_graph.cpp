@@ -122,8 +122,9 @@ static void check_cascade(const Link* link, const char* name) {
 static void check_link(const Link* link) {
   const char* name = format("%s -> %s", link->from->label, link->to->label);
   const Transport from = link->from->type.transport, to = link->to->type.transport;
+  const char* const kinds[] = {"", "stream", "cascade", "window"};
   if (link->stated != Transport::unstated && link->stated != from && link->stated != to) {
-    fail("%s is declared connect<%s>, but its ports are of another kind", name, link->stated == Transport::stream ? "stream" : "cascade");
+    fail("%s is declared connect<%s>, but its ports are of another kind", name, kinds[int(link->stated)]);
   }
   if (from == Transport::cascade || to == Transport::cascade) check_cascade(link, name);
   if (link->fifo_depth < 0 || link->fifo_depth > dma_fifo_most_words) {
@@ -131,6 +132,9 @@ static void check_link(const Link* link) {
   }
   if (is_buffer(link->from) && is_buffer(link->to) && buffer_bytes(link->from) != buffer_bytes(link->to)) {
     fail("%s joins buffers of %ld and %ld bytes; multirate graphs are not emulated", name, buffer_bytes(link->from), buffer_bytes(link->to));
+  }
+  if (link->from->rate && link->to->rate && link->from->rate != link->to->rate) {
+    fail("%s joins %d samples an iteration to %d; multirate graphs are not emulated", name, link->from->rate, link->to->rate);
   }
 }
 

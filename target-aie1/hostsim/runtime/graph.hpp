@@ -33,6 +33,8 @@ struct Port {
   const char* label;
   List<Link*> links;
   BufferSettings buffer;
+  int rate;             // samples_per_iteration, or 0.
+  size_t samples_moved; // On a stream, in this iteration.
   uint32_t* halves[2]; // Ping and pong.
 };
 

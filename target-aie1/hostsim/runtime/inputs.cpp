@@ -33,7 +33,14 @@ size_t read_rows(const char* path) {
 static void push_beat(Plio& plio, const LineReader& line, size_t first, size_t samples) {
   const Element type = plio.slice.type;
   if (samples % plio.slice.samples_per_word()) line.refuse("a short beat must fill whole 32-bit words");
-  for (size_t i = first; i < first + samples; ++i) plio.samples.push(type == Element::float32 ? to_bits(line.number(i)) : line.integer(i, type));
+  for (size_t word = first; word < first + samples; word += plio.slice.samples_per_word()) {
+    const bool is_lone = plio.slice.is_lone(plio.samples.size);
+    for (size_t i = word; i < word + plio.slice.samples_per_word(); ++i) {
+      const uint32_t sample = type == Element::float32 ? to_bits(line.number(i)) : line.integer(i, type);
+      if (i == word || !is_lone) plio.samples.push(sample);
+      else if (sample) line.refuse("this word holds one sample, so the kernel would lose the others");
+    }
+  }
 }
 
 static void read_text_beats(Plio& plio, size_t beat) {

@@ -4,6 +4,13 @@
 
 namespace hostsim {
 
+static void check_rate(Port* port) {
+  if (port->rate && port->type.transport == Transport::stream && port->samples_moved != size_t(port->rate)) {
+    fail("%s moved %zu samples, but its samples_per_iteration is %d", port->label, port->samples_moved, port->rate);
+  }
+  port->samples_moved = 0;
+}
+
 static void run_kernel(Node* kernel) {
   for (; kernel->iteration < graph.iterations; ++kernel->iteration) {
     for (Port* port : kernel->ports) {
@@ -12,6 +19,7 @@ static void run_kernel(Node* kernel) {
     kernel->entry.call(kernel->entry.function, kernel->ports.items);
     for (Port* port : kernel->ports) {
       if (is_buffer(port)) release_buffer(port);
+      check_rate(port);
     }
   }
 }
@@ -20,18 +28,19 @@ static void run_input_plio(Node* node) {
   Plio& plio = node->plio;
   const unsigned bits = bits_of(plio.slice.type);
   plio.samples.rewind();
-  for (size_t left = plio.samples.size / plio.slice.samples_per_word(); left; --left) {
+  for (size_t sample = 0; sample < plio.samples.size;) {
+    const bool is_lone = plio.slice.is_lone(sample);
     uint32_t word = 0;
-    for (unsigned low = 0; low < 32; low += bits) word |= (plio.samples.pop() & ~0u >> (32 - bits)) << low;
-    put(node->ports[0], {as_data(word), false, false});
+    for (unsigned low = 0; low < (is_lone ? bits : 32); low += bits, ++sample) word |= (plio.samples.pop() & ~0u >> (32 - bits)) << low;
+    put(node->ports[0], {as_data(word), false, is_lone});
   }
 }
 
 // Keeps the samples that a row declares, and drops the padding.
-static void keep_samples(Node* node, uint32_t word, size_t first) {
+static void keep_samples(Node* node, uint32_t word, size_t first, size_t held) {
   const Slice& slice = node->plio.slice;
   const size_t event = first / slice.wire;
-  for (size_t i = 0, sample = first % slice.wire; i < slice.samples_per_word() && sample < slice.count && event < graph.rows; ++i, ++sample) {
+  for (size_t i = 0, sample = first % slice.wire; i < held && sample < slice.count && event < graph.rows; ++i, ++sample) {
     if (slice.type == Element::float32 ? is_poison(word) : is_integer_poison(word)) {
       fail("an undefined lane reached sample %zu of event %zu on %s", sample, event, node->label);
     }
@@ -43,9 +52,11 @@ static void run_output_plio(Node* node) {
   Port* port = node->ports[0];
   const size_t beat = node->plio.bits / 32;
   size_t in_beat = 0;
-  for (size_t sample = 0, end = samples_in_run(node); sample < end; sample += node->plio.slice.samples_per_word()) {
+  for (size_t sample = 0, end = samples_in_run(node), held; sample < end; sample += held) {
     const Word word = take(port);
-    keep_samples(node, packed_bits(port, word), sample);
+    const bool is_lone = word.is_lone_sample && node->plio.slice.is_lone(sample);
+    held = is_lone ? 1 : node->plio.slice.samples_per_word();
+    keep_samples(node, is_lone ? word.bits : packed_bits(port, word), sample, held);
     in_beat = word.tlast ? 0 : (in_beat + 1) % beat;
   }
   if (in_beat) fail("the last %d-bit beat of %s has %zu of its %zu words and no TLAST", node->plio.bits, node->label, in_beat, beat);

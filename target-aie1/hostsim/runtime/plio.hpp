@@ -12,7 +12,9 @@ struct Slice {
   Element type;
   float scale;
   int32 zero_point;
+  size_t packed; // An event's later samples take a word each. On an output they may, as the kernel chooses.
 
+  bool is_lone(size_t sample) const { return sample % wire >= packed && samples_per_word() > 1; }
   unsigned samples_per_word() const { return 4 / bytes_of(type); }
   uint32_t encoded(float value) const;
   float decoded(uint32_t bits) const;

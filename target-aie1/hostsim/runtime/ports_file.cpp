@@ -1,4 +1,5 @@
 // Reads hostsim/ports.txt, which maps the columns of a row to PLIOs.
+#include <stdlib.h>
 #include <string.h>
 
 #include "ports_file.hpp"
@@ -6,7 +7,7 @@
 
 namespace hostsim {
 
-constexpr char ports_path[] = "hostsim/ports.txt";
+static const char* const ports_path = getenv("HOSTSIM_PORTS") ? getenv("HOSTSIM_PORTS") : "hostsim/ports.txt";
 
 static Element sample_type(const LineReader& line) {
   for (Element type = Element::float32; is_sample(type); type = Element(int(type) + 1)) {
@@ -16,19 +17,22 @@ static Element sample_type(const LineReader& line) {
 }
 
 static Slice read_slice(const LineReader& line) {
-  Slice slice{line.count(4), line.count(6), line.count(8), sample_type(line), 1, 0};
+  Slice slice{line.count(4), line.count(6), line.count(8), sample_type(line), 1, 0, line.count(8)};
   if (!slice.wire || slice.count > slice.wire) line.refuse("wire must be at least 1, and at least count");
   if (slice.type == Element::float32) {
     if (line.fields.size != 9) line.refuse("a float32 port has nothing after 'wire N'");
     return slice;
   }
-  if (line.fields.size != 13 || !line.field_is(9, "scale") || !line.field_is(11, "zero_point")) {
+  const bool has_lone_samples = line.fields.size == 15 && line.field_is(13, "packed");
+  if (line.fields.size != (has_lone_samples ? 15 : 13) || !line.field_is(9, "scale") || !line.field_is(11, "zero_point")) {
     line.refuse("an integer port ends in 'scale F zero_point N'");
   }
   slice.scale = line.number(10);
   slice.zero_point = line.integer(12, slice.type);
   if (!(slice.scale > 0) || __builtin_isinf(slice.scale)) line.refuse("the scale must be above 0 and finite");
-  if (slice.wire % slice.samples_per_word()) line.refuse("wire must fill whole 32-bit words");
+  if (has_lone_samples) slice.packed = line.count(14);
+  if (slice.packed > slice.wire) line.refuse("packed must be at most wire");
+  if (slice.packed % slice.samples_per_word()) line.refuse(format("%s must fill whole 32-bit words", has_lone_samples ? "packed" : "wire"));
   return slice;
 }
 

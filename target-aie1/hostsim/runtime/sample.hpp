@@ -1,7 +1,7 @@
 // Integer lanes: their sizes and ranges, and how they are packed into words.
 #pragma once
 
-#include "../include/hostsim/element.hpp"
+#include "../include/hostsim/core.hpp"
 #include "word.hpp"
 
 namespace hostsim {
@@ -34,6 +34,9 @@ inline int32 sample_at(Element type, const void* lanes, unsigned index) {
 inline Wide lane_at(Element type, const void* lanes, unsigned index) {
   return is_integer_poison(static_cast<const uint32_t*>(lanes)[index * bytes_of(type) / 4]) ? undefined_lane : sample_at(type, lanes, index);
 }
+
+// Unwrapped: the result may lie outside the operands' type.
+Wide integer_lane(Op op, Wide a, Wide b);
 
 // Keeps the low bits of each value. One undefined value makes its whole word undefined.
 void pack_lanes(void* out, Element type, const Wide* values, unsigned count);

@@ -1,6 +1,9 @@
 // Runs the nodes one at a time, in the order of their creation, each until it must wait.
 #include <sys/mman.h>
 #include <ucontext.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/common_interface_defs.h>
+#endif
 
 #include "channels.hpp"
 #include "steps.hpp"
@@ -12,11 +15,36 @@ constexpr size_t coroutine_stack_bytes = 8 << 20, stack_guard_bytes = 64 << 10;
 
 static ucontext_t scheduler_context, *running_context;
 
-void yield() { swapcontext(running_context, &scheduler_context); }
+#ifdef __SANITIZE_ADDRESS__
+// AddressSanitizer is told of each change of stack. It does not support swapcontext.
+static void arrive(void* saved) {
+  const void* left;
+  size_t bytes;
+  __sanitizer_finish_switch_fiber(saved, &left, &bytes);
+  if (!scheduler_context.uc_stack.ss_size) scheduler_context.uc_stack = {const_cast<void*>(left), 0, bytes};
+}
+
+static void change_context(ucontext_t* from, const ucontext_t* to) {
+  void* saved;
+  volatile bool has_left = false;
+  __sanitizer_start_switch_fiber(&saved, to->uc_stack.ss_sp, to->uc_stack.ss_size);
+  getcontext(from);
+  if (has_left) return arrive(saved);
+  has_left = true;
+  setcontext(to);
+}
+#else
+static void arrive(void*) {}
+static void change_context(ucontext_t* from, const ucontext_t* to) { swapcontext(from, to); }
+#endif
+
+void yield() { change_context(running_context, &scheduler_context); }
 
 static void coroutine() {
+  arrive(nullptr);
   run_node(running);
   running->finished = true;
+  yield();
 }
 
 static void prepare(ucontext_t& context) {
@@ -24,7 +52,6 @@ static void prepare(ucontext_t& context) {
   if (stack == MAP_FAILED || mprotect(stack, stack_guard_bytes, PROT_NONE) || getcontext(&context)) fail("out of memory for a kernel's stack");
   context.uc_stack.ss_sp = stack;
   context.uc_stack.ss_size = coroutine_stack_bytes;
-  context.uc_link = &scheduler_context;
   makecontext(&context, coroutine, 0);
 }
 
@@ -71,7 +98,7 @@ void run_nodes() {
       if (node->finished || awaited_link(node)) continue;
       running = node;
       running_context = &contexts[i];
-      swapcontext(&scheduler_context, running_context);
+      change_context(&scheduler_context, running_context);
       running = nullptr;
       progressed = true;
     }

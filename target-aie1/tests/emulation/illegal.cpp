@@ -24,6 +24,10 @@ void illegal(aie::accum<acc48, 8> acc, aie::vector<int8, 32> z, aie::vector<int3
   acc.to_vector<float>();              // error: accfloat converts to float, and only accfloat
   mac8(acc, z, 0, 0, 0, 0, z, 0, 0, 0, 0); // error: no matching function for call to 'mac8(
   mul8(z.grow<64>(), 0, 0, 0, 0, z, at_run_time, 0, 0, 0); // error: 'at_run_time' is not a constant expression
+  mul8(z.grow<64>(), 0, 0, 0, 0, z, 16, 0, 0, 0); // error: only_four_bits_of_zstart_count
   lmac8(acc, x, 0, 0, x.extract<8>(0), 0, 0); // error: no matching function for call to 'lmac8(
+  aie::mmul<8, 8, 8, int8> square;     // error: AIE1 has no mmul of this shape for these types
+  aie::mul(z.extract<16>(0), x);       // error: AIE1 multiplies neither an integer by a float nor 8 bits by 32
+  aie::mul<acc48>(x, x);               // error: int32 times int32 needs acc80
   aie::max(z, 0);                      // error: no matching function for call to 'max(
 }

@@ -34,6 +34,9 @@ fn the_constants_of_mmul_shapes_give_matrix_products() {
 fn selections_follow_the_manual() {
     int32("manual_square", ONE_TO_EIGHT).gives("1508,914,300,102,300,102,300,102");
     int32("manual_square XSTART=18", ONE_TO_EIGHT).gives("126,2700,2118,1920,2118,1920,2118,1920");
+    int32("byte_lanes_of_z", ONE_TO_EIGHT).gives("0,2,0,2,2,4,2,4");
+    int32("byte_lanes_of_z HALF=1", ONE_TO_EIGHT).gives("4,6,4,6,6,8,6,8");
+    int32(&format!("byte_lanes_of_z SQUARE={}", 0x1023), ONE_TO_EIGHT).gives("3,0,3,0,5,2,5,2");
     int32("reversed", ONE_TO_EIGHT).gives("8,7,6,5,4,3,2,1");
     for (spec, cause) in [
         ("manual_square XSTART=1", "xstart 1 and xstep 0 must be multiples of 2 for int16"),

@@ -27,7 +27,11 @@ fn operations_give_the_documented_lanes() {
 #[test]
 fn a_word_is_never_made_of_undefined_bits() {
     case("picked_undefined").refuses("lt16 compares an undefined value in lane 10");
-    case("no_leading_one").refuses("clb counts the leading bits of 0");
+}
+
+#[test]
+fn clb_counts_ones_only_of_a_signed_number() {
+    case_on("leading_bits", "0,1,-1,-4,0,1,-1,-4").gives("32,31,32,30,32,31,0,0");
 }
 
 #[test]

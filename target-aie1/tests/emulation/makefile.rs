@@ -52,6 +52,20 @@ fn hostsim_builds_once_and_leaves_no_stale_result() {
 }
 
 #[test]
+fn the_sanitizers_find_a_scalar_access_outside_a_table() {
+    let folder = project();
+    let project = folder.path();
+    let sanitized = || make(project, &["hostsim", "HOSTSIM_SANITIZE=1"]);
+    let clean = sanitized();
+    assert_eq!(clean.gives(TEST_VECTOR_ROWS).printed.lines().count(), 1, "{}", clean.printed);
+
+    let source = fs::read_to_string(project.join("kernels/rectify.cpp")).unwrap();
+    let stray = "{\n  static float table[4];\n  volatile float* volatile start = table;\n  start[4] = 1;\n";
+    write(project, "kernels/rectify.cpp", &source.replacen("{\n  ", &format!("{stray}  "), 1));
+    sanitized().refuses("AddressSanitizer: global-buffer-overflow");
+}
+
+#[test]
 fn vitis_targets_pass_their_flags_and_status() {
     let folder = project();
     let project = folder.path();

@@ -35,10 +35,10 @@ template <class T> struct output_buffer : hostsim::BufferArgument<T> {};
 
 template <class T> T readincr(input_stream<T>* stream) {
   T value;
-  hostsim::read_sample(stream->hostsim_port, &value);
+  hostsim::read_sample(stream->hostsim_port, &value, hostsim::element<T>);
   return value;
 }
 
 template <class T> void writeincr(output_stream<T>* stream, typename output_stream<T>::value_type value, bool tlast = false) {
-  hostsim::write_sample(stream->hostsim_port, &value, tlast);
+  hostsim::write_sample(stream->hostsim_port, &value, hostsim::element<T>, tlast);
 }

@@ -68,6 +68,8 @@ double& runtime(const kernel& k) { return hostsim::settings_of(k.in.node).ratio;
 template <bool is_input>
 hostsim::DimensionsSetter dimensions(hostsim::PortHandle<is_input> port) { return {hostsim::settings_of(port.port).samples}; }
 
+template <bool is_input> int& samples_per_iteration(hostsim::PortHandle<is_input> port) { return hostsim::rate_of(port.port); }
+
 inline hostsim::Place tile(int column, int row) { return {hostsim::Place::tile, column, row, 0}; }
 inline hostsim::ShimColumn shim(int column) { return {column}; }
 inline hostsim::MemoryPlace bank(int column, int row, int id) { return {{hostsim::Place::bank, column, row, id}}; }

@@ -27,6 +27,10 @@ enum plio_type { plio_32_bits = 32, plio_64_bits = 64, plio_128_bits = 128 };
 
 struct stream { static constexpr auto transport = hostsim::Transport::stream; };
 struct cascade { static constexpr auto transport = hostsim::Transport::cascade; };
+template <int size> struct window {
+  static constexpr auto transport = hostsim::Transport::buffer;
+  static constexpr int bytes = size;
+};
 struct inferred { static constexpr auto transport = hostsim::Transport::unstated; };
 
 struct kernel {
@@ -65,7 +69,9 @@ struct parameter {
 
 template <class Kind = inferred> struct connect : hostsim::Connection {
   connect(hostsim::PortHandle<false> from, hostsim::PortHandle<true> to)
-      : Connection{hostsim::add_link(from.port, to.port, Kind::transport)} {}
+      : Connection{hostsim::add_link(from.port, to.port, Kind::transport)} {
+    if constexpr (Kind::transport == hostsim::Transport::buffer) hostsim::size_window(link, Kind::bytes);
+  }
 
   connect(const parameter& from, const kernel& to) {
     static_assert(__is_same(Kind, inferred), "a parameter is connected with connect<>");
@@ -78,6 +84,8 @@ public:
   return_code init() { return hostsim::init_graph(), ok; }
   return_code run(int iterations = -1) { return hostsim::run_graph(iterations), ok; }
   return_code end() { return hostsim::end_graph(), ok; }
+  // Cycles are not emulated, so the run must have finished here too.
+  return_code end(unsigned /* cycles */) { return end(); }
 };
 
 } // namespace adf

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../hostsim/builder.hpp"
-#include "arguments.hpp"
+#include "window.hpp"
 
 namespace hostsim {
 
@@ -15,12 +15,14 @@ template <class Object, Transport transport, bool is_input> struct Bound {
 };
 
 template <class A> struct Argument {
-  static_assert(sizeof(Argument<A>*) == 0, "a kernel takes pointers to streams and cascades, and references to buffers");
+  static_assert(sizeof(Argument<A>*) == 0, "a kernel takes pointers to streams, cascades and windows, and references to buffers");
 };
 template <class T> struct Argument<input_stream<T>*> { using bound = Bound<input_stream<T>, Transport::stream, true>; };
 template <class T> struct Argument<output_stream<T>*> { using bound = Bound<output_stream<T>, Transport::stream, false>; };
 template <class T> struct Argument<input_cascade<T>*> { using bound = Bound<input_cascade<T>, Transport::cascade, true>; };
 template <class T> struct Argument<output_cascade<T>*> { using bound = Bound<output_cascade<T>, Transport::cascade, false>; };
+template <class T> struct Argument<input_window<T>*> { using bound = Bound<input_window<T>, Transport::buffer, true>; };
+template <class T> struct Argument<output_window<T>*> { using bound = Bound<output_window<T>, Transport::buffer, false>; };
 template <class T> struct Argument<adf::input_buffer<T>&> { using bound = Bound<adf::input_buffer<T>, Transport::buffer, true>; };
 template <class T> struct Argument<adf::output_buffer<T>&> { using bound = Bound<adf::output_buffer<T>, Transport::buffer, false>; };
 

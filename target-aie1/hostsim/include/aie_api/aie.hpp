@@ -2,10 +2,12 @@
 #pragma once
 
 #include "accum.hpp"
+#include "across.hpp"
 #include "elementwise.hpp"
 #include "integer_intrinsics.hpp"
 #include "intrinsics.hpp"
 #include "mask.hpp"
 #include "memory.hpp"
 #include "modes.hpp"
+#include "multiply.hpp"
 #include "vector.hpp"

@@ -1,7 +1,7 @@
-// Vector access to streams and cascades.
+// Vector access to streams, windows and cascades.
 #pragma once
 
-#include "../adf/arguments.hpp"
+#include "../adf/window.hpp"
 #include "aie.hpp"
 
 template <unsigned N, class T> aie::vector<T, N> readincr_v(input_stream<T>* stream) {
@@ -12,6 +12,17 @@ template <unsigned N, class T> aie::vector<T, N> readincr_v(input_stream<T>* str
 
 template <class T, unsigned N> void writeincr(output_stream<T>* stream, const aie::vector<T, N>& lanes, bool tlast = false) {
   hostsim::write_words(stream->hostsim_port, &lanes, sizeof lanes / 4, tlast);
+}
+
+// Deprecated. As in AMD's header, it drops `tlast`.
+template <unsigned N, class T> void writeincr_v(output_stream<T>* stream, const aie::vector<T, N>& lanes, bool /* tlast */ = false) {
+  writeincr(stream, lanes);
+}
+
+template <unsigned N, class T> aie::vector<T, N> window_readincr_v(input_window<T>* window) { return aie::load_v<N>(window->hostsim_advance(N)); }
+
+template <class T, unsigned N> void window_writeincr(output_window<T>* window, const aie::vector<T, N>& lanes) {
+  aie::store_v(window->hostsim_advance(N), lanes);
 }
 
 // The narrowest integer accumulators are a whole transfer already.

@@ -12,6 +12,11 @@ template <class T, unsigned N> aie::vector<T, N> arithmetic(Op op, Operand a, Op
   return out;
 }
 
+template <class T, unsigned N> aie::vector<T, N> bitwise(Op op, Operand a, Operand b) {
+  static_assert(!__is_same(T, float), "bit operations take integer lanes");
+  return arithmetic<T, N>(op, a, b);
+}
+
 template <class T, unsigned N> aie::mask<N> comparison(Op op, Operand a, Operand b) {
   return {compare(op, element<T>, a, b, N)};
 }
@@ -50,8 +55,15 @@ HOSTSIM_BINARY(max, arithmetic)
 HOSTSIM_BINARY(lt, comparison)
 HOSTSIM_BINARY(ge, comparison)
 HOSTSIM_BINARY(eq, comparison)
+HOSTSIM_BINARY(bit_and, bitwise)
+HOSTSIM_BINARY(bit_or, bitwise)
+HOSTSIM_BINARY(bit_xor, bitwise)
 
 #undef HOSTSIM_BINARY
+
+template <class A, class B> auto gt(const A& a, const B& b) { return lt(b, a); }
+template <class A, class B> auto le(const A& a, const B& b) { return ge(b, a); }
+template <class A, class B> auto neq(const A& a, const B& b) { return ~eq(a, b); }
 
 template <class T, unsigned N> vector<T, N> neg(const vector<T, N>& a) {
   static_assert(!__is_same(T, uint8), "neg takes signed lanes");

@@ -7,10 +7,15 @@
 
 namespace hostsim {
 
+// Not a constant expression, so its name becomes the compiler's message.
+void only_four_bits_of_zstart_count();
+
 // The instruction encodes zstart, so a run-time value must not compile.
 struct CompileTimeZstart {
   unsigned value;
-  consteval CompileTimeZstart(unsigned zstart) : value(zstart) {}
+  consteval CompileTimeZstart(unsigned zstart) : value(zstart) {
+    if (zstart > 15) only_four_bits_of_zstart_count();
+  }
 };
 
 } // namespace hostsim
@@ -22,8 +27,9 @@ using v16int32 = hostsim::Register<int32, 16>;
 // Bit i is set if lane i of x is less than lane i of y. The offsets of lanes 8 to 15 are in a second word.
 unsigned lt16(const v16int32& x, int xstart, unsigned xoffsets, unsigned xoffsets_high, const v16int32& y, int ystart, unsigned yoffsets, unsigned yoffsets_high);
 
-// The leading zeros. What the scalar unit counts for 0 is not documented, so that is refused.
-unsigned clb(unsigned bits);
+// The leading zeros, or the leading ones of a negative number.
+inline unsigned clb(unsigned bits) { return bits ? __builtin_clz(bits) : 32; }
+inline unsigned clb(int bits) { return clb(unsigned(bits < 0 ? ~bits : bits)); }
 
 v8float fpmul(const v16float& x, int xstart, unsigned xoffsets, const v8float& z, hostsim::CompileTimeZstart zstart, unsigned zoffsets);
 v8float fpmac(const v8float& acc, const v16float& x, int xstart, unsigned xoffsets, const v8float& z, hostsim::CompileTimeZstart zstart, unsigned zoffsets);

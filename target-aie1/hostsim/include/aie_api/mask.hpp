@@ -13,6 +13,16 @@ public:
 
   static mask from_uint32(uint32 bits) { return {{bits, 0}}; }
 
+  bool test(unsigned lane) const { return hostsim::defined_bits(hostsim_bits, hostsim::checked_index(lane, N, "mask"), 1); }
+  uint32 to_uint32(unsigned word = 0) const {
+    return hostsim::defined_bits(hostsim_bits, 32 * hostsim::checked_index(word, (N + 31) / 32, "mask"), N < 32 ? N : 32);
+  }
+  unsigned count() const {
+    unsigned ones = 0;
+    for (unsigned word = 0; 32 * word < N; ++word) ones += __builtin_popcount(to_uint32(word));
+    return ones;
+  }
+
   mask operator~() const { return {{~hostsim_bits.set, hostsim_bits.undefined}}; }
   mask operator|(const mask& other) const { return ~(~*this & ~other); }
   mask operator&(const mask& other) const {

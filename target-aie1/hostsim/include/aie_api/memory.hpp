@@ -22,4 +22,9 @@ template <class T, unsigned N> T* store_v(T* address, const vector<T, N>& lanes)
   return address;
 }
 
+template <class T, unsigned N> T* store_unaligned_v(T* address, const vector<T, N>& lanes, unsigned aligned_elements = 1) {
+  hostsim::store_unaligned(address, &lanes, sizeof lanes, aligned_elements * sizeof(T));
+  return address;
+}
+
 } // namespace aie

@@ -7,6 +7,8 @@ namespace aie {
 
 using rounding_mode = hostsim::Rounding;
 using saturation_mode = hostsim::Saturation;
+using hostsim::get_rounding;
+using hostsim::get_saturation;
 using hostsim::set_rounding;
 using hostsim::set_saturation;
 

@@ -41,6 +41,19 @@ public:
     __builtin_memcpy(out.hostsim_lanes, this->hostsim_lanes, sizeof out);
     return out;
   }
+
+  template <class U = int16> requires(sizeof(T) == 1 && sizeof(U) == 2)
+  vector<U, N> unpack() const { return repacked<U>(); }
+
+  template <class U = int8> requires(sizeof(T) == 2 && sizeof(U) == 1)
+  vector<U, N> pack() const { return repacked<U>(); }
+
+private:
+  template <class U> vector<U, N> repacked() const {
+    vector<U, N> out;
+    hostsim::repack(&out, hostsim::element<U>, this, hostsim::element<T>, N);
+    return out;
+  }
 };
 
 template <class T, unsigned N, class... Rest>

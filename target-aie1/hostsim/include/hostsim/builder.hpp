@@ -53,12 +53,14 @@ Node* add_kernel(Entry entry, const PortType* arguments, unsigned count);
 Node* add_plio(bool is_input, const char* name, int bits, const char* file, double megahertz);
 Table* add_table(const void* data, unsigned long bytes);
 Link* add_link(Port* from, Port* to, Transport stated);
+void size_window(Link* link, int bytes);
 void add_header(Node* kernel, const char* path);
 void attach_table(Table* table, Node* kernel);
 Port* port_of(Node* node, bool is_input, int index);
 
 KernelSettings& settings_of(Node* kernel);
 BufferSettings& settings_of(Port* port);
+int& rate_of(Port* port);
 Placement& placement_of(Table* table);
 Place& shim_of(Node* plio);
 int& fifo_depth_of(Link* link);

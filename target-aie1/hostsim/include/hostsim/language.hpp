@@ -16,6 +16,7 @@ namespace hostsim {
 template <unsigned least_bits> struct AccumulatorTag;
 }
 
+struct accauto;
 struct accfloat;
 using acc32 = hostsim::AccumulatorTag<32>;
 using acc40 = hostsim::AccumulatorTag<40>;
@@ -26,5 +27,10 @@ using acc72 = hostsim::AccumulatorTag<72>;
 using acc80 = hostsim::AccumulatorTag<80>;
 
 #define chess_prepare_for_pipelining
-#define chess_separator_scheduler() ((void)0)
 #define chess_loop_range(minimum, maximum)
+#define chess_loop_count(count)
+#define chess_unroll_loop(count)
+#define chess_flatten_loop
+#define chess_storage(place)
+inline void chess_separator_scheduler() {}
+inline void chess_separator_scheduler_local() {}

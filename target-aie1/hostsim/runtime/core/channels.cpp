@@ -39,33 +39,49 @@ uint32_t packed_bits(const Port* port, Word word) {
   return word.bits;
 }
 
+static void count_words(Port* port, unsigned count) {
+  if (port->type.transport != Transport::stream) return;
+  (port->type.is_input ? running->counters.stream_words_in : running->counters.stream_words_out) += count;
+  port->samples_moved += count * 4 / bytes_of(port->type.element);
+}
+
 void read_words(Port* port, void* out, unsigned count) {
   for (unsigned i = 0; i < count; ++i) static_cast<uint32_t*>(out)[i] = packed_bits(port, take(port));
-  if (port->type.transport == Transport::stream) running->counters.stream_words_in += count;
+  count_words(port, count);
 }
 
 void write_words(Port* port, const void* words, unsigned count, bool tlast) {
   for (unsigned i = 0; i < count; ++i) put(port, {static_cast<const uint32_t*>(words)[i], tlast && i + 1 == count, false});
-  if (port->type.transport == Transport::stream) running->counters.stream_words_out += count;
+  count_words(port, count);
 }
 
-void read_sample(Port* port, void* out) {
-  const unsigned bytes = bytes_of(port->type.element);
+// A kernel may cast a narrow stream to int32, and move whole words.
+void read_sample(Port* port, void* out, Element element) {
+  const unsigned bytes = bytes_of(element);
   if (bytes == 4) return read_words(port, out, 1);
   const Word word = take(port);
   if (!word.is_lone_sample) {
-    fail("a scalar readincr on the %s stream %s takes a word of %u samples and loses all but one", name_of(port->type.element), port->label, 4 / bytes);
+    fail("a scalar readincr on the %s stream %s takes a word of %u samples and loses all but one", name_of(element), port->label, 4 / bytes);
   }
   __builtin_memcpy(out, &word.bits, bytes);
+  ++port->samples_moved;
   ++running->counters.stream_words_in;
 }
 
-void write_sample(Port* port, const void* sample, bool tlast) {
-  put(port, {uint32_t(sample_at(port->type.element, sample, 0)), tlast, bytes_of(port->type.element) < 4});
+void write_sample(Port* port, const void* sample, Element element, bool tlast) {
+  if (bytes_of(element) == 4) return write_words(port, sample, 1, tlast);
+  put(port, {uint32_t(sample_at(element, sample, 0)), tlast, true});
+  ++port->samples_moved;
   ++running->counters.stream_words_out;
 }
 
 void* buffer_data(Port* port) { return port->halves[port->node->iteration % 2]; }
+
+void* advance_window(Port* port, unsigned& position, unsigned samples) {
+  char* address = static_cast<char*>(buffer_data(port)) + position * bytes_of(port->type.element);
+  position = (position + samples) % port->buffer.samples;
+  return address;
+}
 
 void acquire_buffer(Port* port) {
   const size_t words = buffer_words(port);

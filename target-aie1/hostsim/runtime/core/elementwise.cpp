@@ -49,7 +49,7 @@ void broadcast(Element element, void* out, const void* scalar, unsigned count) {
   ++running->counters.vector_ops;
 }
 
-static Wide integer_lane(Op op, Wide a, Wide b) {
+Wide integer_lane(Op op, Wide a, Wide b) {
   if (a == undefined_lane || b == undefined_lane) return undefined_lane;
   switch (op) {
     case Op::add: return a + b;
@@ -57,6 +57,9 @@ static Wide integer_lane(Op op, Wide a, Wide b) {
     case Op::min: return a < b ? a : b;
     case Op::max: return a < b ? b : a;
     case Op::neg: return -a;
+    case Op::bit_and: return a & b;
+    case Op::bit_or: return a | b;
+    case Op::bit_xor: return a ^ b;
     default: return a < 0 ? -a : a;
   }
 }
@@ -70,7 +73,8 @@ void lanewise(Op op, Element element, void* out, Operand a, Operand b, unsigned 
     for (unsigned i = 0; i < count; ++i) values[i] = integer_lane(op, integer_of(element, a, i), integer_of(element, b, i));
     pack_lanes(out, element, values, count);
   }
-  running->counters.vector_ops += intrinsics_for(element, count, op == Op::neg || op == Op::abs ? 2 : 3);
+  // Bit operations are scalar loops.
+  if (op < Op::bit_and) running->counters.vector_ops += intrinsics_for(element, count, op == Op::neg || op == Op::abs ? 2 : 3);
 }
 
 static bool is_undefined(Element element, Operand operand, unsigned lane) {
@@ -91,6 +95,13 @@ MaskBits compare(Op op, Element element, Operand a, Operand b, unsigned count) {
   }
   running->counters.vector_ops += (op == Op::eq ? 2 : 1) * intrinsics_for(element, count, 2);
   return mask;
+}
+
+// A bare word cannot carry undefined bits on.
+unsigned defined_bits(MaskBits mask, unsigned first, unsigned count) {
+  const unsigned wanted = ~0u >> (32 - count);
+  if (mask.undefined >> first & wanted) fail("a mask is read where it compared an undefined lane");
+  return mask.set >> first & wanted;
 }
 
 // Floats move as their bits.

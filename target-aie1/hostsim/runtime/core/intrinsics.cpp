@@ -31,11 +31,6 @@ unsigned lt16(const v16int32& x, int xstart, unsigned xoffsets, unsigned xoffset
   return bits;
 }
 
-unsigned clb(unsigned bits) {
-  if (!bits) hostsim::fail("clb counts the leading bits of 0");
-  return __builtin_clz(bits);
-}
-
 v8float fpshuffle(const v16float& x, int xstart, unsigned xoffsets) {
   v8float out;
   for (unsigned i = 0; i < 8; ++i) out.hostsim_lanes[i] = hostsim::to_float(picked(x, xstart, xoffsets, i));

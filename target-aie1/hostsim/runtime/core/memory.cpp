@@ -18,10 +18,14 @@ void load(void* out, const void* address, unsigned bytes) {
   running->counters.loads += accesses(bytes);
 }
 
+static unsigned promised_alignment(const char* call, unsigned alignment) {
+  if (!alignment || alignment & (alignment - 1)) fail("%s needs an alignment that is a power of two", call);
+  return alignment < 16 ? alignment : 16;
+}
+
 // The hardware loads a wider, aligned span and shuffles the lanes down.
 void load_unaligned(void* out, const void* address, unsigned bytes, unsigned alignment) {
-  if (!alignment || alignment & (alignment - 1)) fail("load_unaligned_v needs an alignment that is a power of two");
-  checked_copy("load_unaligned_v", address, alignment < 16 ? alignment : 16, out, address, bytes);
+  checked_copy("load_unaligned_v", address, promised_alignment("load_unaligned_v", alignment), out, address, bytes);
   running->counters.loads += accesses(bytes + (bytes == 16 ? 16 : 32));
   running->counters.vector_ops += (bytes + 63) / 64;
 }
@@ -29,6 +33,11 @@ void load_unaligned(void* out, const void* address, unsigned bytes, unsigned ali
 void store(void* address, const void* lanes, unsigned bytes) {
   checked_copy("store_v", address, 16, address, lanes, bytes);
   running->counters.stores += accesses(bytes);
+}
+
+// The API stores the lanes one by one.
+void store_unaligned(void* address, const void* lanes, unsigned bytes, unsigned alignment) {
+  checked_copy("store_unaligned_v", address, promised_alignment("store_unaligned_v", alignment), address, lanes, bytes);
 }
 
 } // namespace hostsim

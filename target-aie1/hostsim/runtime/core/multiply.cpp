@@ -1,6 +1,7 @@
 // The integer multiplier, and the schemes by which it selects its operands. Each intrinsic is one vector operation.
 #include "../../include/aie_api/integer_intrinsics.hpp"
 #include "../graph.hpp"
+#include "float_lane.hpp"
 
 namespace hostsim {
 
@@ -11,8 +12,8 @@ static unsigned offset_of(const Selection& operand, unsigned row, unsigned colum
   const uint64_t offsets = uint64_t(operand.offsets_high) << 32 | operand.offsets;
   if (operand.scheme == Scheme::general) return nibble(offsets, row) + unsigned(operand.step) * column;
   // A pair of offsets picks two units, whose four halves are a square of two rows and two columns.
-  // With 8 bits on both sides, a row of the square is two lanes.
-  const unsigned square_row = operand.scheme == Scheme::x8 || operand.scheme == Scheme::z8 ? row / 2 : row;
+  // With 8 bits on both sides a square serves four lanes: its rows are lanes 0, 1 and 2, 3 of x, but 0, 2 and 1, 3 of z.
+  const unsigned square_row = operand.scheme == Scheme::x8 ? row / 2 : operand.scheme == Scheme::z8 ? row / 4 * 2 + row % 2 : row;
   const unsigned first = nibble(offsets, square_row & ~1), second = nibble(offsets, square_row | 1);
   const unsigned half = nibble(operand.square, 2 * (square_row % 2) + column % 2);
   const bool is_relative = operand.scheme == Scheme::x8 || operand.scheme == Scheme::x16;
@@ -37,6 +38,21 @@ Wide add_product(Wide sum, Wide a, Wide b) {
   if (!a || !b) return sum;
   return sum == undefined_lane || a == undefined_lane || b == undefined_lane ? undefined_lane : sum + a * b;
 }
+
+void accumulate(void* sum, Element accumulator, Op op, Lane a, Lane b) {
+  if (accumulator == Element::accfloat) {
+    const auto bits = [](Lane lane) { return static_cast<const uint32_t*>(lane.lanes)[lane.index]; };
+    uint32_t& total = *static_cast<uint32_t*>(sum);
+    total = float_lane(op, total, float_product(bits(a), bits(b)));
+  } else {
+    const Wide x = lane_at(a.element, a.lanes, a.index);
+    Wide& total = *static_cast<Wide*>(sum);
+    total = add_product(total, op == Op::sub ? integer_lane(Op::neg, x, x) : x, lane_at(b.element, b.lanes, b.index));
+    check_overflow(&total, accumulator, 1);
+  }
+}
+
+void count_vector_ops(unsigned count) { running->counters.vector_ops += count; }
 
 void multiply(Wide* acc, Element accumulator, unsigned lanes, unsigned columns, const Selection& x, const Selection& z) {
   check_selection(x, 'x');

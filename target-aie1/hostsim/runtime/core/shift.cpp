@@ -7,6 +7,8 @@ constexpr int most_shift = 62;
 
 void set_rounding(Rounding mode) { running->rounding = mode; }
 void set_saturation(Saturation mode) { running->saturation = mode; }
+Rounding get_rounding() { return running->rounding; }
+Saturation get_saturation() { return running->saturation; }
 
 static bool rounds_up(Wide below, Wide twice_remainder, Wide divisor) {
   const Rounding mode = running->rounding;

@@ -29,7 +29,7 @@ struct Case {
 #define LANES(name)                           \
   static Floats name##_lanes(Floats x);       \
   CASE(name) { alone(mapped<name##_lanes>); } \
-  static Floats name##_lanes(Floats x)
+  static Floats name##_lanes([[maybe_unused]] Floats x)
 
 // A number from the environment.
 int knob(const char* name, int otherwise = 0);

@@ -57,7 +57,7 @@ INTEGERS(byte_products, int32, 8) {
   x[5] = wrong<2, 16, 8>(Acc16(::mac16(begun, b.extract<64>(1), 0, 0x11101110, 16, 0x3120, u, 8, 0x88880000, 2, 0x3210)), u, b);
   V<int8, 16> walked;
   for (unsigned k = 0; k < 16; ++k) walked[k] = a[(26 + k / 2 * 6 + k % 2) % 32];
-  x[6] = wrong<1, 16, 8>(Acc8(::mul8(b, 0, 0x11101110, 16, 0x3120, a, 26, 0, 6, 0x3210)), walked, b);
+  x[6] = wrong<1, 16, 8>(Acc8(::mul8(b, 0, 0x11101110, 16, 0x3120, a, 10, 0x8888, 6, 0x3210)), walked, b);
   const auto wide = random_lanes<int16, 32>();
   const Acc16 left = ::mul16(wide, 0, 0x04040000, 0x0c0c0808, 2, 0x1010, a, 0, 0x31203120, 0x31203120, 8, 0x3120);
   x[7] = wrong<4, 8, 4>(Acc16(::mac16(left, wide, 4, 0x04040000, 0x0c0c0808, 2, 0x1010, a, 0, 0xb9a8b9a8, 0xb9a8b9a8, 8, 0x3120)), wide, a);
@@ -193,3 +193,13 @@ CASE(scalar_read) { alone(scalars_in); }
 CASE(scalar_write) { alone(scalars_out); }
 CASE(scalar_to_vector) { chain(scalars_out, &copied<int16>); }
 CASE(scalar_to_scalar) { chain(scalars_out, scalars_in); }
+
+// Which sample of z each lane takes in its first column.
+INTEGERS(byte_lanes_of_z, int32, 8) {
+  V<int8, 64> first_column = aie::zeros<int8, 64>();
+  V<int8, 32> z;
+  first_column[0] = first_column[1] = 1;
+  for (int i = 0; i < 32; ++i) z[i] = int8(i * x[0]);
+  const Acc16 sums = ::mul16(first_column, 0, 0, 4, 0x1010, z, 0, 0x43322110, 2, knob("SQUARE", 0x3210));
+  return sums.extract<8>(knob("HALF")).to_vector<int32>();
+}

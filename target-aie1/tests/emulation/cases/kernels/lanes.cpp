@@ -39,7 +39,10 @@ LANES(picked_undefined) {
   const auto half = whole(x).grow<16>();
   return aie::broadcast<float, 8>(float(lt16(half, 0, in_order, in_order, half, 0, in_order, 0x00000800)));
 }
-LANES(no_leading_one) { return aie::broadcast<float, 8>(float(clb(int32(x[0]) - 1))); }
+LANES(leading_bits) {
+  for (int i = 0; i < 8; ++i) x[i] = float(i < 4 ? clb(int32(x[i])) : clb(uint32(int32(x[i]))));
+  return x;
+}
 LANES(bad_lane) { return aie::broadcast<float, 8>(x.get(8)); }
 LANES(bad_piece) { return x.insert(2, x.extract<4>(0)); }
 LANES(bad_shift) { return real(aie::downshift(whole(x), 63)); }
