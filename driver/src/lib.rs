@@ -1,5 +1,6 @@
 //! The programs `gaia_ml`, `gaia-opt` and `gaia-translate`, as a library.
 
+mod emulation;
 pub mod feedback;
 mod import;
 pub mod ir_file;

@@ -12,7 +12,7 @@ mod select;
 pub mod strategy;
 pub mod timing;
 
-pub use emit::{Project, TestVectors, emit, emit_first};
+pub use emit::{Project, TestVectors, emit, emit_first, emulation_files};
 use gaia_dialects::ir::Registry;
 use gaia_passes::PassRegistry;
 pub use pipeline::STAGES;

@@ -33,6 +33,8 @@ pub enum Command {
     #[command(mut_arg("data_file", |arg| arg.required(true).help("A CSV or .npy file of input events, one a row")))]
     #[command(mut_arg("simulation_events", |arg| arg.help("Use the first N events only")))]
     Run(RunFlags),
+    /// Run a project's C++ on this machine, and compare it with the golden outputs
+    Simulate(super::simulate::SimulateFlags),
     /// Show a model at a stage of its compilation
     Inspect(InspectFlags),
     /// Compare the latency and error of a model at several tile budgets and precisions
@@ -172,7 +174,7 @@ impl Invocation {
 pub fn command(passes: &PassRegistry) -> Result<clap::Command> {
     let pipeline = passes.get(PIPELINE)?;
     Ok(Flags::command().mut_subcommands(|command| match command.get_name() {
-        "version" | "completions" | "profile" | "verify" | "show" => command,
+        "version" | "completions" | "profile" | "verify" | "show" | "simulate" => command,
         _ => with_shared_flags(command, pipeline),
     }))
 }

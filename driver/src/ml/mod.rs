@@ -11,6 +11,7 @@ mod inspect;
 mod measured;
 mod session;
 mod show;
+mod simulate;
 mod verify;
 
 use std::path::Path;
@@ -43,6 +44,7 @@ fn execute(toolchain: &Toolchain, json: bool) -> Result<ExitCode, Failure> {
     logging::init(verbose);
     match command {
         Command::Compile(flags) => return compile::compile(&flags, options, toolchain),
+        Command::Simulate(flags) => return simulate::simulate(&flags),
         Command::Run(flags) => run(&flags, options, toolchain),
         Command::Inspect(flags) => inspect::inspect(&flags, options, toolchain),
         Command::Explore(flags) => explore::explore(&flags, options, toolchain),

@@ -2,17 +2,15 @@
 
 use std::fmt;
 use std::path::Path;
-use std::process::{Command, Stdio};
 
-use gaia_dialects::ir::Code;
-use gaia_dialects::{Result, error};
+use gaia_dialects::Result;
 use gaia_passes::quantize::Accuracy;
 use serde::Serialize;
 
+use crate::emulation::Emulation;
 use crate::project::{Difference, Events, Tolerance, golden};
-use crate::rows::{Columns, Reader, Spool};
+use crate::rows::Spool;
 
-const RESULTS: &str = "hostsim_output/output.csv";
 /// A value may be off by this much of its own size, plus this much of the outputs' root mean square.
 const TOLERANCE: f64 = Tolerance::INTERPRETER;
 
@@ -34,24 +32,7 @@ pub struct Verdict {
 /// An error means that the check could not be tried.
 pub fn verify(project: &Path, events: &Events, accuracy: Option<&Accuracy>) -> Result<Verdict> {
     let _span = tracing::info_span!("verify").entered();
-    let compiler = std::env::var("HOSTSIM_CXX").unwrap_or_else(|_| "g++".to_owned());
-    let run = |command: &mut Command| {
-        command.stdin(Stdio::null()).output().map_err(|cause| {
-            error!("cannot run {}: {cause}", command.get_program().display())
-                .help("--verify needs make and g++; the project itself is complete")
-                .code(Code::CompileException)
-        })
-    };
-    // The Makefile would take INPUT from the environment too, and run other events than the golden ones.
-    let made =
-        run(Command::new("make").arg("hostsim").current_dir(project).env_remove("INPUT").env_remove("MAKEFLAGS"))?;
-    let results = if made.status.success() {
-        let reader = Reader::open(&project.join(RESULTS), &Columns::any(events.interpreted.width()));
-        reader.and_then(Spool::collect).map_err(|error| error.message())
-    } else {
-        run(Command::new(compiler.split_whitespace().next().unwrap_or_default()).arg("--version"))?;
-        Err(format!("make hostsim failed:\n{}", String::from_utf8_lossy(&made.stderr).trim_end()))
-    };
+    let results = Emulation::open(project)?.run(None, false)?;
     let mut verdict = match &results {
         Ok(results) => compare(results, &events.interpreted, accuracy)?,
         Err(message) => Verdict::failed(&events.interpreted, message.clone()),
@@ -65,12 +46,16 @@ pub fn verify(project: &Path, events: &Events, accuracy: Option<&Accuracy>) -> R
 }
 
 /// Integers must agree to the bit. Where floats are rounded to integers on the tiles, some may land a step apart.
+pub fn tolerances(accuracy: Option<&Accuracy>) -> (f64, f64) {
+    let tolerance = if accuracy.is_some_and(|accuracy| accuracy.all_integer) { 0.0 } else { TOLERANCE };
+    (tolerance, accuracy.map_or(0.0, |accuracy| accuracy.rounding_tolerance))
+}
+
 fn compare(results: &Spool, golden: &Spool, accuracy: Option<&Accuracy>) -> Result<Verdict> {
     if results.len() != golden.len() {
         return Ok(Verdict::failed(golden, format!("the C++ gave {} events", results.len())));
     }
-    let tolerance = if accuracy.is_some_and(|accuracy| accuracy.all_integer) { 0.0 } else { TOLERANCE };
-    let allowance = accuracy.map_or(0.0, |accuracy| accuracy.rounding_tolerance);
+    let (tolerance, allowance) = tolerances(accuracy);
     let errors = Difference::with_allowance(results, golden, tolerance, allowance)?;
     let message = errors.first_mismatch("the interpreter");
     Ok(Verdict { passed: message.is_none(), events: golden.len(), errors: Some(errors), golden_file: None, message })

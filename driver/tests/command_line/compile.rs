@@ -38,7 +38,7 @@ fn verify_passes_on_true_code_and_fails_on_any_other() {
 
     let unbuilt = shell.exits(1, &format!("HOSTSIM_CXX=false {compile}")).stdout;
     assert!(unbuilt.contains("Verification FAILED") && unbuilt.contains("make hostsim failed"), "{unbuilt}");
-    assert!(shell.exits(2, &format!("PATH=$BIN {compile}")).stderr.contains("--verify needs make and g++"));
+    assert!(shell.exits(2, &format!("PATH=$BIN {compile}")).stderr.contains("needs make and g++"));
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod limits;
 mod nothing_lost;
 mod peer_faults;
 mod seeing;
+mod simulate;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -19,7 +20,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 /// These tests are not about the search, which is slow in a debug build.
-const SHORT_SEARCH: &str = r#"gaia_ml() { case $1 in profile | verify) command gaia_ml "$@" ;; *) command gaia_ml "$@" --search-effort 0.02 ;; esac; }"#;
+const SHORT_SEARCH: &str = r#"gaia_ml() { case $1 in profile | simulate | verify) command gaia_ml "$@" ;; *) command gaia_ml "$@" --search-effort 0.02 ;; esac; }"#;
 
 /// A scratch directory in which shell commands find the programs, and the models under `$DATA`.
 struct Shell(TempDir);

@@ -71,7 +71,7 @@ pub fn emit_first(module: &Module, registry: &Registry, vectors: &TestVectors, t
     render_templates(&data, &mut files)?;
     files.insert("tools/aiesim_report.py".into(), include_str!("../../templates/aiesim_report.py").into());
     files.insert("hostsim/ports.txt".into(), graph::ports_file(&graph, events));
-    copy_emulation(&HOSTSIM, &mut files);
+    files.extend(emulation_files().into_iter().map(|(path, text)| (format!("hostsim/{path}"), text)));
     if let Some(config) = manifest.pointer("/schedule/layer_config") {
         files.insert("layer_config.json".into(), format!("{config:#}\n"));
     }
@@ -93,10 +93,17 @@ fn render_templates(data: &Json, files: &mut Files) -> Result<()> {
     Ok(())
 }
 
+/// The sources of the host emulation, by their paths in its folder.
+pub fn emulation_files() -> Files {
+    let mut files = Files::new();
+    copy_emulation(&HOSTSIM, &mut files);
+    files
+}
+
 fn copy_emulation(folder: &Dir, files: &mut Files) {
     for file in folder.files() {
         let path = file.path().to_string_lossy().replace('\\', "/");
-        files.insert(format!("hostsim/{path}"), String::from_utf8_lossy(file.contents()).into_owned());
+        files.insert(path, String::from_utf8_lossy(file.contents()).into_owned());
     }
     folder.dirs().for_each(|nested| copy_emulation(nested, files));
 }

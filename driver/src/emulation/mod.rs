@@ -1,0 +1,139 @@
+//! Runs a project, GAIA's or gaia-ml's, on the host emulation.
+
+mod foreign;
+mod ports;
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use gaia_dialects::ir::Code;
+use gaia_dialects::rows::{self, Columns, Reader, Spool};
+use gaia_dialects::{Error, Result, ensure, error};
+use gaia_passes::quantize::Accuracy;
+
+use self::foreign::Foreign;
+use self::ports::Ports;
+use crate::project::MANIFEST;
+
+pub const RESULTS: &str = "hostsim_output/output.csv";
+const COUNTERS: &str = "hostsim_output/counters.json";
+const OWN_PORTS: &str = "hostsim/ports.txt";
+
+/// The output rows, or what the compiler or the emulation said against the project.
+pub type Outcome = std::result::Result<Spool, String>;
+
+pub struct Emulation {
+    directory: PathBuf,
+    ports: Ports,
+    /// Of a project that gaia-ml generated.
+    foreign: Option<Foreign>,
+}
+
+impl Emulation {
+    pub fn open(directory: &Path) -> Result<Self> {
+        let (own_ports, manifest) = (directory.join(OWN_PORTS), directory.join(MANIFEST));
+        let (ports, foreign) = if own_ports.exists() {
+            (Ports::parse(&read(&own_ports)?).map_err(|error| about(&own_ports, &error))?, None)
+        } else if manifest.exists() {
+            let described = Foreign::describe(&read(&manifest)?, directory);
+            let (ports, foreign) = described.map_err(|error| about(&manifest, &error))?;
+            (ports, Some(foreign))
+        } else {
+            let refusal = error!("{} is not a project: it has no {MANIFEST}", directory.display());
+            return Err(refusal.help("give the directory that `gaia_ml compile` wrote").code(Code::CompileException));
+        };
+        Ok(Self { directory: directory.to_owned(), ports, foreign })
+    }
+
+    pub fn is_foreign(&self) -> bool {
+        self.foreign.is_some()
+    }
+
+    pub fn has_exact_golden(&self) -> bool {
+        self.foreign.as_ref().is_some_and(|foreign| foreign.has_exact_golden)
+    }
+
+    /// What the manifest of a quantised GAIA project says of its rounding.
+    pub fn accuracy(&self) -> Option<Accuracy> {
+        let mut manifest: serde_json::Value = serde_json::from_str(&read(&self.directory.join(MANIFEST)).ok()?).ok()?;
+        serde_json::from_value(manifest.get_mut("accuracy")?.take()).ok()
+    }
+
+    pub fn input_width(&self) -> usize {
+        self.ports.input_width
+    }
+
+    pub fn output_width(&self) -> usize {
+        self.ports.output_width()
+    }
+
+    /// The rows that the test vectors should give, if the project has them.
+    pub fn golden(&self) -> Result<Option<Spool>> {
+        self.ports.golden(&self.directory)
+    }
+
+    /// Runs these events, or else the test vectors. An error means that the run could not be tried.
+    pub fn run(&self, events: Option<&Spool>, sanitize: bool) -> Result<Outcome> {
+        let _span = tracing::info_span!("emulate").entered();
+        let input = events.map(rows_file).transpose()?;
+        let input_path = input.as_ref().map_or(Path::new(""), |file| file.path());
+        let mut make = Command::new("make");
+        make.current_dir(&self.directory).env_remove("MAKEFLAGS");
+        if sanitize {
+            make.env("HOSTSIM_SANITIZE", "1");
+        }
+        match &self.foreign {
+            None => make.arg("hostsim").env("INPUT", input_path),
+            Some(foreign) => {
+                ensure!(events.is_none() || !foreign.rearranges_input, "{}", foreign::REARRANGED);
+                // Those of an earlier run must not outlive a failure.
+                for name in
+                    [RESULTS, COUNTERS].map(|name| self.directory.join(name)).iter().filter(|path| path.exists())
+                {
+                    fs::remove_file(name).map_err(|cause| unwritable(name, cause))?;
+                }
+                make.args(foreign::install(&self.directory, &self.ports)?).env("HOSTSIM_INPUT", input_path)
+            }
+        };
+        let made = output_of(&mut make)?;
+        if !made.status.success() {
+            let compiler = std::env::var("HOSTSIM_CXX").unwrap_or_else(|_| "g++".to_owned());
+            output_of(Command::new(compiler.split_whitespace().next().unwrap_or_default()).arg("--version"))?;
+            return Ok(Err(format!("make hostsim failed:\n{}", String::from_utf8_lossy(&made.stderr).trim_end())));
+        }
+        let reader = Reader::open(&self.directory.join(RESULTS), &Columns::any(self.output_width()));
+        Ok(reader.and_then(Spool::collect).map_err(|error| error.message()))
+    }
+}
+
+fn output_of(command: &mut Command) -> Result<Output> {
+    command.stdin(Stdio::null()).output().map_err(|cause| {
+        error!("cannot run {}: {cause}", command.get_program().display())
+            .help("the host emulation needs make and g++; the project itself is complete")
+            .code(Code::CompileException)
+    })
+}
+
+/// The events as the plain CSV that the emulation reads.
+fn rows_file(events: &Spool) -> Result<tempfile::NamedTempFile> {
+    let folder = std::env::temp_dir();
+    let mut file = tempfile::NamedTempFile::new().map_err(|cause| unwritable(&folder, cause))?;
+    for chunk in events.chunks(rows::chunk_rows(events.width())) {
+        file.write_all(rows::format(&chunk?).as_bytes()).map_err(|cause| unwritable(&folder, cause))?;
+    }
+    Ok(file)
+}
+
+fn read(path: &Path) -> Result<String> {
+    fs::read_to_string(path).map_err(|cause| rows::unreadable(&path.display().to_string(), cause))
+}
+
+fn about(path: &Path, error: &Error) -> Error {
+    error!("{}: {}", path.display(), error.message()).code(Code::CompileException)
+}
+
+fn unwritable(path: &Path, cause: std::io::Error) -> Error {
+    error!("cannot write {}: {cause}", path.display()).code(Code::CompileException)
+}

@@ -1,0 +1,2 @@
+AIE_PART ?= xcvp2802-vsva5601-2MHP-e-S
+AIE_STACK_SIZE ?= 2048
