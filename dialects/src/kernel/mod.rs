@@ -10,7 +10,7 @@ pub use graph::{
     Channel, Port, check_body, check_ports, check_slice, check_transfer, gather_output, slice_input, word_type,
 };
 pub use memory::{Address, buffer_op};
-pub use sums::{MAX_WEIGHTS, PACKED_WORDS, Taps, dot_op, narrow_op, pack_op, sum_type, widen_op};
+pub use sums::{MAX_WEIGHTS, PACKED_WORDS, SHORT_FACTORS, Taps, dot_op, narrow_op, pack_op, sum_type, widen_op};
 pub use vector::lane_value;
 pub use words::{LOOKUP_ALIGNMENT, WORD, WORD_BYTES, WordFunction, check_lookup, lookup_op, word_ops};
 

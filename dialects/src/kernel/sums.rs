@@ -13,6 +13,9 @@ pub const PACKED_WORDS: usize = MAX_LANES / 2;
 /// The most weights of one [`DOT`].
 pub const MAX_WEIGHTS: usize = 16 * MAX_LANES;
 
+/// What a sum of i48 can multiply by, lane by lane.
+pub const SHORT_FACTORS: std::ops::RangeInclusive<i64> = 0..=i16::MAX as i64;
+
 /// The samples that each lane of a [`DOT`] multiplies, one for each column of its weights.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Taps {
@@ -192,14 +195,17 @@ fn dot(taps: Taps, sum: Integers, factors: &[Integers]) -> Integers {
 }
 
 pub(super) fn ops() -> [OpDef; 5] {
-    let mac = OpDef::new(MAC, "sum + a * b, for each lane. With a sum of i48, b is a constant that fits 16 bits.")
-        .operands(&["sum", "a", "b"])
-        .infer(|types, _| {
-            let lanes = sum_lanes(&types[0])?;
-            ensure!(words(&types[1])? == lanes && words(&types[2])? == lanes, "the operands' lanes differ");
-            Ok(vec![types[0].clone()])
-        })
-        .step(|op, compiler| compiler.emit_integers(op, |x| from_fn(|at| x[0][at].wrapping_add(x[1][at] * x[2][at]))));
+    let mac = OpDef::new(
+        MAC,
+        "sum + a * b, for each lane. With a sum of i48, b is from 0 to 32767, or one constant that fits 16 bits.",
+    )
+    .operands(&["sum", "a", "b"])
+    .infer(|types, _| {
+        let lanes = sum_lanes(&types[0])?;
+        ensure!(words(&types[1])? == lanes && words(&types[2])? == lanes, "the operands' lanes differ");
+        Ok(vec![types[0].clone()])
+    })
+    .step(|op, compiler| compiler.emit_integers(op, |x| from_fn(|at| x[0][at].wrapping_add(x[1][at] * x[2][at]))));
     [
         widen_op(WIDEN, "x * 2^shift, as a sum."),
         narrow_op(NARROW, "sum / 2^shift, rounded to even and saturated to i32."),

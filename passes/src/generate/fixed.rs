@@ -2,7 +2,7 @@
 
 use gaia_dialects::fixed_point::{per_word, shift_of};
 use gaia_dialects::ir::{Elem, Op};
-use gaia_dialects::kernel::PACKED_WORDS;
+use gaia_dialects::kernel::{PACKED_WORDS, SHORT_FACTORS};
 use gaia_dialects::loops::{self, conversion_bits};
 use gaia_dialects::{Result, bail};
 
@@ -54,12 +54,19 @@ impl Step {
 
     fn mul_shift(&mut self, a: Vector, b: Vector, shift: usize) -> Vector {
         let is_one = |factor| self.operation(factor) == Operation::Integer(1);
-        let product = if is_one(a) || is_one(b) {
-            self.widen(if is_one(a) { b } else { a }, 0, Elem::I48)
+        let is_short = |factor| match self.operation(factor) {
+            Operation::Integer(value) => SHORT_FACTORS.contains(&value.into()),
+            _ => self.short_factors.contains(&factor),
+        };
+        let (x, factor) = if is_short(b) { (a, b) } else { (b, a) };
+        let product = if is_one(factor) {
+            self.widen(x, 0, Elem::I48)
         } else {
+            // Samples can be packed straight from the shorter accumulator.
+            let elem = if is_short(factor) { Elem::I48 } else { Elem::I64 };
             let zero = self.integer(0, a.lanes.into());
-            let zero = self.widen(zero, 0, Elem::I64);
-            self.mac(zero, a, b)
+            let zero = self.widen(zero, 0, elem);
+            self.mac(zero, x, factor)
         };
         self.narrow(product, shift)
     }

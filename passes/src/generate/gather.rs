@@ -55,7 +55,9 @@ impl Program<'_> {
                 lanes.insert(lane, (self.step.constant(bits, operand.elem, 1), 0));
             }
         }
-        Ok(self.step.assemble(&lanes))
+        let value = self.step.assemble(&lanes);
+        self.step.short_factors.extend(operand.is_short.then_some(value));
+        Ok(value)
     }
 
     /// The same words of some cells, end to end.

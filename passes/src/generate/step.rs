@@ -137,6 +137,8 @@ pub struct Step {
     /// Whose each base address is. Operands move at their own pace from step to step, so each has its own.
     owners: Vec<usize>,
     known: FxHashMap<(Operation, u8), Vector>,
+    /// The constants that a 48-bit sum can multiply by.
+    pub short_factors: Vec<Vector>,
 }
 
 impl Step {

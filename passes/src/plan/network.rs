@@ -7,6 +7,7 @@ use gaia_dialects::elementwise::Function;
 use gaia_dialects::fixed_point::Format;
 use gaia_dialects::forest::Forest;
 use gaia_dialects::ir::{AffineExpr, Elem, Op, Region, Registry, Tensor, Value, ValueMap};
+use gaia_dialects::kernel::SHORT_FACTORS;
 use gaia_dialects::loops::{self, Nest, combiner, padded_positions, scalar_type, view_positions};
 use gaia_dialects::sched::forest::{Method, ROWS, TREES};
 use gaia_dialects::sched::{self, Ranges, Schedule};
@@ -59,6 +60,8 @@ pub struct Operand {
     pub position: AffineExpr,
     /// The bits of a constant whose elements are all the same.
     pub splat: Option<u32>,
+    /// Whether it is a constant whose elements are all [`SHORT_FACTORS`].
+    pub is_short: bool,
 }
 
 impl Operand {
@@ -252,8 +255,11 @@ impl<'f> Network<'f> {
             let operand = |(index, data): (usize, Data)| {
                 let splat = constant(&data).filter(|tensor| tensor.bits().all_equal());
                 let splat = splat.and_then(|tensor| tensor.bits().next()).map(|bits| bits as u32);
+                let is_short = constant(&data).is_some_and(|tensor| {
+                    tensor.ints().is_ok_and(|values| values.iter().all(|value| SHORT_FACTORS.contains(value)))
+                });
                 let ty = op.operands[index].ty();
-                Operand { position: nest.position(index, ty.shape()), elem: ty.elem(), data, splat }
+                Operand { position: nest.position(index, ty.shape()), elem: ty.elem(), data, splat, is_short }
             };
             let operands = operands.into_iter().enumerate().map(operand).collect_vec();
             let (sum, elem) = (Sum::of(op, &nest, &operands)?, op.result()?.ty().elem());

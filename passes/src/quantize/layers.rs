@@ -1,6 +1,7 @@
 //! The integer forms of dense layers, convolutions and matrix products, with the proof that no sum overflows.
 
 use gaia_dialects::ir::{Attrs, Elem, Op, Quant, Tensor, Value, storage_bounds};
+use gaia_dialects::kernel::SHORT_FACTORS;
 use gaia_dialects::qnn::{self, ACCUMULATOR_BITS, Body, shift_to_fit};
 use gaia_dialects::{Result, attrs, ensure, error, nn};
 use itertools::{Itertools, izip};
@@ -18,6 +19,7 @@ const MAX_BARE_SHIFT: f64 = 29.0;
 const MAX_BIAS_STEPS: f64 = (1 << 28) as f64;
 /// A trained bias may be rounded by this many steps of the result. Else it is added at a finer step.
 const NEGLIGIBLE: f64 = 1.0 / 1024.0;
+const MAX_COARSENING: f64 = 1.05;
 const UNTRAINED: &str = "the model does not quantise its weights";
 
 /// The constants of a `qnn.dense` or `qnn.conv`.
@@ -89,9 +91,18 @@ impl Arithmetic {
         bare.flatten().map(Ok).unwrap_or_else(|| {
             let bias_steps = if precision >= Precision::Int16 { room } else { MAX_BIAS_STEPS };
             let steps = finest.iter().zip(bias).map(|(step, bias)| step.max(bias.abs() / x.step() / bias_steps));
-            Self::scaled(filters.rounded(steps.collect()), bias, x, y)
+            let steps = with_short_multipliers(steps.collect(), x.step() / y.step());
+            Self::scaled(filters.rounded(steps), bias, x, y)
         })
     }
+}
+
+/// Steps a little coarser, whose multipliers are exact in 15 bits, which the kernels apply sooner. A step times `ratio`
+/// is its multiplier. They are left alone if one would lose more than [`MAX_COARSENING`].
+fn with_short_multipliers(steps: Vec<f64>, ratio: f64) -> Vec<f64> {
+    let unit = (peak(&steps) * ratio / *SHORT_FACTORS.end() as f64).log2().ceil().exp2() / ratio;
+    let coarser = steps.iter().map(|step| (step / unit).ceil() * unit).collect_vec();
+    if coarser.iter().zip(&steps).all(|(new, old)| *new <= old * MAX_COARSENING) { coarser } else { steps }
 }
 
 impl Converter<'_> {

@@ -42,7 +42,7 @@ fn long_product(name: &'static str, summary: &str) -> OpDef {
 
 pub(super) fn ops() -> [OpDef; 8] {
     let by_samples =
-        OpDef::new(MAC8_WORDS, "`mac8` of 32 by 16 bits: acc + x times each of the first two samples of z.")
+        OpDef::new(MAC8_WORDS, "`mac8` of 32 by 16 bits: acc + x times each of the two samples in the same lane of z.")
             .operands(&["acc", "x", "z"])
             .infer(|types, _| {
                 expect(&types[0], &SHORT_SUMS).and(expect(&types[1], &INTEGERS)).and(expect(&types[2], &INTEGERS))?;
@@ -50,8 +50,8 @@ pub(super) fn ops() -> [OpDef; 8] {
             })
             .step(|op, compiler| {
                 compiler.emit_integers(op, |x| {
-                    let factor: i64 = [0, 1].iter().map(|&at| sample(&[x[2][0] as u32], at, Elem::I16)).sum();
-                    from_fn(|lane| x[0][lane] + x[1][lane] * factor)
+                    let factor = |word: i64| (0..2).map(|at| sample(&[word as u32], at, Elem::I16)).sum::<i64>();
+                    from_fn(|lane| x[0][lane] + x[1][lane] * factor(x[2][lane]))
                 })
             });
     [

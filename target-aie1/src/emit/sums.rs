@@ -51,7 +51,7 @@ pub fn expression(op: &Op, operands: &[&str]) -> Result<Option<String>> {
             }
         }
         (aie1::MAC8_WORDS, [acc, x, z]) => {
-            format!("::mac8({acc}, {x}.grow<16>(), 0, 0x76543210, 0, {z}.cast_to<int16>(), 0, 0x00000000, 1)")
+            format!("::mac8({acc}, {x}.grow<16>(), 0, 0x76543210, 0, {z}.cast_to<int16>(), 0, 0xeca86420, 1)")
         }
         (aie1::LMUL8 | aie1::LMAC8, [x, z, high @ ..]) => {
             format!("::{call}({acc}{}, {})", x_operand(op, x, high.first().copied())?, picked(op, z, Pick::Z)?)

@@ -49,10 +49,14 @@ impl Selector {
 
     fn short_multiple(&mut self, sum: &Lanes, [x, factor]: [Lanes; 2]) -> Result<Value> {
         let factor = match factor.lanes.iter().all_equal_value() {
-            Ok(&Lane::Constant(bits)) if let Ok(factor) = i16::try_from(bits as i32) => factor,
-            _ => bail!("a 48-bit sum can only add a multiple by one constant of 16 bits"),
+            // The upper half of each word is a second factor, so it must not hold the sign.
+            Ok(&Lane::Constant(bits)) if let Ok(factor) = i16::try_from(bits as i32) => {
+                constant((factor as u16).into())
+            }
+            Ok(Lane::Constant(_)) => bail!("a 48-bit sum can only add a multiple by 16 bits"),
+            _ => factor,
         };
-        let operands = [sum, &x, &constant((factor as u16).into())].map(|value| self.arrange(value));
+        let operands = [sum, &x, &factor].map(|value| self.arrange(value));
         Ok(self.value(aie1::MAC8_WORDS, operands.into(), attrs!(), register_type(Elem::I48)))
     }
 

@@ -124,7 +124,7 @@ fn family(piece: &Shape, lanes: Split, accumulators: &[(Split, usize)], rounds: 
 
 fn channels_in_lanes(piece: &Shape) -> Blockings {
     let along = if piece.extent(pixels(piece)) > 1 { pixels(piece) } else { Split::Output };
-    let mut variants = family(piece, Split::Output, &[(along, 2), (along, 3)], &WAITS);
+    let mut variants = family(piece, Split::Output, &[(along, 2), (along, piece.large_block())], &WAITS);
     variants.extend(channel_by_channel(piece, &variants[0]));
     Ok(variants)
 }
@@ -138,7 +138,7 @@ fn channel_by_channel(piece: &Shape, base: &Blocking) -> Option<Blocking> {
 
 fn sliding(piece: &Shape, rounds: &[Option<Rounds>]) -> Vec<Blocking> {
     let along = if piece.extent(Split::Output) > 1 { Split::Output } else { pixels(piece) };
-    family(piece, pixels(piece), &[(along, 2), (along, 3)], rounds)
+    family(piece, pixels(piece), &[(along, 2), (along, piece.large_block())], rounds)
 }
 
 fn pixels_in_lanes(piece: &Shape) -> Blockings {

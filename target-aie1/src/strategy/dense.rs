@@ -53,7 +53,7 @@ fn block(piece: &Shape, along: Split, count: usize) -> Blocking {
 }
 
 fn along_outputs(piece: &Shape) -> impl Iterator<Item = Blocking> {
-    [2, 3, 1].into_iter().map(|count| block(piece, Split::Output, count))
+    [2, piece.large_block(), 1].into_iter().map(|count| block(piece, Split::Output, count))
 }
 
 /// Two rows share each vector of weights.
@@ -66,7 +66,7 @@ fn stream_outer_product(piece: &Shape) -> Blockings {
     let outermost: Vec<_> = rows.chain(piece.reduction_axes()).collect();
     let variant =
         |(steps, count)| Blocking { steps, outermost: outermost.clone(), ..block(piece, Split::Output, count) };
-    Ok(iproduct!([LANES, 2 * LANES], [2, 3]).map(variant).collect())
+    Ok(iproduct!([LANES, 2 * LANES], [2, piece.large_block()]).map(variant).collect())
 }
 
 fn mmul_direct(piece: &Shape) -> Blockings {

@@ -188,6 +188,11 @@ impl Shape {
         piece
     }
 
+    /// The accumulators of a block that has more than two. Results of 8 bits fill their cells in pairs.
+    pub fn large_block(&self) -> usize {
+        if self.depth > 1 { 4 } else { 3 }
+    }
+
     /// The points of the window of a convolution or pool.
     pub fn window(&self) -> usize {
         self.extents.iter().skip(IMAGE_AXES).take(2).product()

@@ -87,9 +87,17 @@ impl Drawer<'_> {
         if !rescales {
             return sums;
         }
-        let (multipliers, zero_point) = (self.constant(&sums.shape()[channels..], Elem::I32, 24), self.pick(&[0, 3]));
+        let (factor_bits, zero_point) = (self.pick(&[15, 23]), self.pick(&[0, 3]));
+        let factors = (0..sums.shape()[channels]).map(|_| self.random.random_range(0..1 << factor_bits)).collect();
+        let value = Tensor::from_ints(&sums.shape()[channels..], Elem::I32, factors).unwrap();
+        let multipliers = self.builder.value(loops::CONSTANT, &[], attrs! { value = value }).unwrap();
         self.each(&[sums, multipliers], elem, |body, args| {
-            let scaled = scalar(body, "mul_shift", &[&args[0], &args[1]], attrs! { shift = kept + 22 - bits(elem) });
+            let scaled = scalar(
+                body,
+                "mul_shift",
+                &[&args[0], &args[1]],
+                attrs! { shift = (kept + factor_bits).saturating_sub(bits(elem) + 1) },
+            );
             let zero_point = integer(body, zero_point);
             scalar(body, "add", &[&scaled, &zero_point], attrs!())
         })
