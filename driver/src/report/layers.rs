@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use gaia_dialects::builtin::{INPUT_NAMES, OUTPUT_NAMES};
 use gaia_dialects::forest::Forest;
 use gaia_dialects::ir::{Module, Op, Value, ValueMap};
+use gaia_dialects::qnn;
 use itertools::Itertools;
 
 use super::facts::{Facts, list, text};
@@ -38,6 +39,13 @@ pub fn layers(module: &Module) -> Vec<Layer> {
     let mut layers = body.args.iter().enumerate().map(|(at, arg)| port(INPUT_NAMES, "input", at, arg)).collect_vec();
     let mut makers: ValueMap<usize> = body.args.iter().cloned().zip(0..).collect();
     for op in body.body().iter().filter(|op| op.constant().is_none()) {
+        // A change of number format is no layer.
+        if [qnn::QUANTIZE, qnn::DEQUANTIZE].contains(&&*op.name)
+            && let Some(&maker) = makers.get(&op.operands[0])
+        {
+            makers.extend(op.results.iter().map(|result| (result.clone(), maker)));
+            continue;
+        }
         let names = op.location.names.iter().map(|name| plain(name)).collect_vec();
         if layers.last().is_none_or(|last| last.is_port || last.names.first() != names.first()) {
             layers.push(Layer::default());
@@ -53,7 +61,9 @@ pub fn layers(module: &Module) -> Vec<Layer> {
         layer.weights +=
             forest.iter().flat_map(Forest::trees).map(|tree| tree.branches().len() + tree.votes().len()).sum::<usize>();
         layer.shape = op.results.first().map_or(&[][..], Value::shape).into();
-        for operand in &op.operands {
+        // The multipliers that follow an integer layer's bias were not trained.
+        let is_scaled = [qnn::DENSE, qnn::CONV].contains(&&*op.name);
+        for operand in op.operands.iter().take(if is_scaled { 3 } else { usize::MAX }) {
             match makers.get(operand) {
                 Some(&maker) => layer.sources.extend((maker != index).then_some(maker)),
                 None => layer.weights += operand.ty().count(),
