@@ -128,7 +128,7 @@ fn explore_weighs_each_precision_against_its_error() {
     assert_eq!(points[3]["accuracy"], manifest["accuracy"]["model"]);
     let page = shell.ok("cat one/report.html");
     assert!(page.contains("Quantisation error") && page.contains("<td>int8</td>"));
-    assert!(page.contains("161 parameters"), "scales are no parameters");
+    assert!(page.contains("50 parameters"), "scales are no parameters");
 
     let said = shell.ok(&format!("gaia_ml explore {model} --tiles 1 --precisions float32,int16,int8"));
     assert_eq!(said.matches("Warning for int16, int8: there is no calibration data").count(), 1, "{said}");

@@ -132,10 +132,10 @@ pub(super) fn accuracy(
             site.clipped +=
                 reals(unrounded, None).into_iter().filter(|&x| x < site.range[0] || x > site.range[1]).count();
         }
-        let pairs = izip!(outputs, &got[sites.len()..], &want[2 * sites.len()..]);
+        let mut pairs = izip!(outputs, &got[sites.len()..], &want[2 * sites.len()..]);
         pairs.clone().for_each(|(_, got, want)| errors.add(reals(got, None), reals(want, None)));
         // A classifier gives its scores last.
-        changed_classifications += usize::from(pairs.last().is_some_and(|(output, got, want)| {
+        changed_classifications += usize::from(pairs.next_back().is_some_and(|(output, got, want)| {
             let is_probability = graph.limits(output) == [0.0, 1.0];
             classes(got, is_probability) != classes(want, is_probability)
         }));

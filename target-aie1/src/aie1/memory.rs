@@ -108,7 +108,8 @@ fn check_transfer(channel: &Type, attrs: &Attrs) -> Result<()> {
 }
 
 fn transfers() -> [OpDef; 4] {
-    let (word, vector): (fn(Elem) -> Type, fn(Elem) -> Type) = (Type::Scalar, |elem| Type::Vector(LANES, elem));
+    let word: fn(Elem) -> Type = Type::Scalar;
+    let vector: fn(Elem) -> Type = |elem| Type::Vector(LANES, elem);
     let read = |name, summary, ty: fn(Elem) -> Type| {
         OpDef::new(name, summary)
             .operands(&["channel"])

@@ -140,8 +140,10 @@ pub fn run_passes(module: &mut Module, pipeline: &str) -> Result<()> {
     manager.run(module, &mut Context::new(&dialects), &mut [])
 }
 
+type Assertion = fn(&[Vec<f32>], &[Vec<f32>], &str);
+
 /// How the results of a model's lowerings must agree: exactly if they are integers.
-pub fn agreement(module: &Module) -> fn(&[Vec<f32>], &[Vec<f32>], &str) {
+pub fn agreement(module: &Module) -> Assertion {
     let integers = module.ops[0].regions[0].ops.iter().any(|op| op.mnemonic() == "dequantize");
     if integers { assert_same } else { assert_close }
 }

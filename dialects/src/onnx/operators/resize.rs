@@ -114,8 +114,10 @@ fn transform(attrs: &Attrs, legacy: bool) -> Result<fn(f32, Stretch) -> f32> {
     })
 }
 
-fn rounding(attrs: &Attrs, legacy: bool, scale: f32) -> Result<fn(f32) -> f32> {
-    let modes: [(&str, fn(f32) -> f32); 4] = [
+type Rounding = fn(f32) -> f32;
+
+fn rounding(attrs: &Attrs, legacy: bool, scale: f32) -> Result<Rounding> {
+    let modes: [(&str, Rounding); 4] = [
         ("round_prefer_floor", |place| (place - 0.5).ceil()),
         ("round_prefer_ceil", f32::round),
         ("floor", f32::floor),
