@@ -54,7 +54,7 @@ func.func @constants_fold(%x: tensor<2xf32>) -> tensor<2xf32> {
 // -----
 
 func.func @empty(%x: tensor<0xf32>) -> tensor<0xf32> {
-  // expected-error @+1 {{only tensors of f32 with at least one element can be compiled, not tensor<0xf32>}}
+  // expected-error @+1 {{only tensors of f32, i8, ui8, i16 or i32 with at least one element can be compiled, not tensor<0xf32>}}
   %y = "nn.neg"(%x) : (tensor<0xf32>) -> tensor<0xf32>
   return %y : tensor<0xf32>
 }

@@ -247,3 +247,21 @@ func.func @folded_constants(%x: tensor<2xf32>) -> tensor<2xf32> {
   %5 = "nn.mul"(%x, %4) : (tensor<2xf32>, tensor<f32>) -> tensor<2xf32>
   return %5 : tensor<2xf32>
 }
+
+// CHECK-LABEL: func.func @reciprocal_root(
+// CHECK-NEXT: "nn.rsqrt"(%arg0)
+// CHECK-NEXT: return
+func.func @reciprocal_root(%x: tensor<2xf32>) -> tensor<2xf32> {
+  %0 = "nn.sqrt"(%x) : (tensor<2xf32>) -> tensor<2xf32>
+  %1 = "nn.recip"(%0) : (tensor<2xf32>) -> tensor<2xf32>
+  return %1 : tensor<2xf32>
+}
+
+// CHECK-LABEL: func.func @divide_by_root(
+// CHECK-NEXT: %[[INVERSE:[0-9]+]] = "nn.rsqrt"(%arg1)
+// CHECK-NEXT: "nn.mul"(%arg0, %[[INVERSE]])
+func.func @divide_by_root(%x: tensor<2xf32>, %y: tensor<2xf32>) -> tensor<2xf32> {
+  %0 = "nn.sqrt"(%y) : (tensor<2xf32>) -> tensor<2xf32>
+  %1 = "nn.div"(%x, %0) : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+  return %1 : tensor<2xf32>
+}

@@ -86,8 +86,11 @@ fn three_tools_give_the_same_sources_as_compile() {
 fn the_same_input_gives_the_same_bytes_wherever_it_lies() {
     let shell = Shell::new();
     shell.ok("cp $DATA/two_heads.onnx copy.onnx && gaia_ml compile copy.onnx -o a/b/first");
-    shell.ok("gaia_ml compile $DATA/two_heads.onnx -o second --quantize float32");
+    shell.ok("gaia_ml compile $DATA/two_heads.onnx -o second");
     assert_same_files(&shell.tree("a/b/first"), &shell.tree("second"));
+    // The manifest records the flag.
+    shell.ok("gaia_ml compile $DATA/two_heads.onnx -o third --quantize float32 && rm second/manifest.json third/manifest.json");
+    assert_same_files(&shell.tree("second"), &shell.tree("third"));
 }
 
 #[test]
