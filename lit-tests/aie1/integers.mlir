@@ -59,3 +59,25 @@ func.func @words(%x: tensor<4xf32>) -> tensor<2xf32> {
   %y = "loop.dequantize"(%s) {scale = 0.25 : f32, zero_point = 1} : (tensor<2xi32>) -> tensor<2xf32>
   return %y : tensor<2xf32>
 }
+
+// -----
+
+// Words that were unpacked from bytes cannot overflow a sum, as any words could.
+// CHECK-LABEL: @unpacked
+// CHECK: "aie1.lmac8"
+func.func @unpacked(%x: tensor<4xf32>) -> tensor<1xf32> {
+  %q = "loop.quantize"(%x) {scale = 0.03125 : f32, type = "i8", zero_point = 0} : (tensor<4xf32>) -> tensor<4xi8>
+  %words = "loop.generic"(%q) ({
+  ^bb0(%sample: i32):
+    "loop.yield"(%sample) : (i32) -> ()
+  }) {maps = [affine_map<(d0) -> (d0)>], parallel = [4], reduction = []} : (tensor<4xi8>) -> tensor<4xi32>
+  %start = "loop.constant"() {value = dense<3> : tensor<i32>} : () -> tensor<i32>
+  %s = "loop.generic"(%words, %words, %start) ({
+  ^bb0(%a: i32, %b: i32, %sum: i64):
+    %0 = "loop.product"(%a, %b) : (i32, i32) -> i64
+    %1 = "loop.add"(%sum, %0) : (i64, i64) -> i64
+    "loop.yield"(%1) : (i64) -> ()
+  }) {maps = [affine_map<(d0, d1) -> (d1)>, affine_map<(d0, d1) -> (d1)>, affine_map<(d0, d1) -> ()>], parallel = [1], reduction = [4], shift = 0} : (tensor<4xi32>, tensor<4xi32>, tensor<i32>) -> tensor<1xi32>
+  %y = "loop.dequantize"(%s) {scale = 0.25 : f32, zero_point = 0} : (tensor<1xi32>) -> tensor<1xf32>
+  return %y : tensor<1xf32>
+}

@@ -1,7 +1,7 @@
 //! Lowers `qnn`. A quantised tensor becomes one of its storage type, and each op brings its own scalar bodies.
 
 use gaia_dialects::Result;
-use gaia_dialects::fixed_point::shift_of;
+use gaia_dialects::fixed_point::{is_packed, shift_of};
 use gaia_dialects::ir::{Attrs, Builder, Elem, Op, Region, Tensor, Type, Value, shape};
 use gaia_dialects::loops::{self, Nest};
 use gaia_dialects::qnn::{self, Products, Reduction, Softmax};
@@ -9,6 +9,9 @@ use gaia_dialects::{attrs, error};
 use itertools::Itertools;
 
 use super::{broadcast_map, constant, dense_nest, matmul_nest, reduction_nest, scalar, window};
+
+/// A product of two activations takes its factors from words. Samples that it reads this often are unpacked first.
+const UNPACKING_REUSE: usize = 4;
 
 /// `types` are those that the operands had before lowering. The host does a conversion that is `at_port`.
 pub(super) fn lower(builder: &mut Builder, op: &Op, types: &[Type], at_port: bool) -> Result<Value> {
@@ -32,8 +35,16 @@ pub(super) fn lower(builder: &mut Builder, op: &Op, types: &[Type], at_port: boo
         qnn::CONV | qnn::POOL => window::lower(builder, op, types),
         qnn::MATMUL => {
             let (products, zero) = (Products::new(types, &op.attrs)?, integer(builder, 0)?);
-            let operands = [x.clone(), op.operands[1].clone(), zero];
-            let sums = sum(builder, &matmul_nest(op)?, &operands, products.shift, Elem::I32)?;
+            let (nest, mut operands) = (matmul_nest(op)?, [x.clone(), op.operands[1].clone(), zero]);
+            let has_constant =
+                builder.ops.iter().any(|op| op.name == loops::CONSTANT && operands[..2].contains(&op.results[0]));
+            let points: usize = nest.extents().iter().product();
+            for factor in operands[..2].iter_mut().filter(|_| !has_constant) {
+                if is_packed(factor.ty().elem()) && points >= UNPACKING_REUSE * factor.ty().count() {
+                    *factor = unpack(builder, factor)?;
+                }
+            }
+            let sums = sum(builder, &nest, &operands, products.shift, Elem::I32)?;
             map(builder, products.finish, &[sums], elem)
         }
         qnn::REDUCE => {
@@ -57,6 +68,12 @@ pub(super) fn lower(builder: &mut Builder, op: &Op, types: &[Type], at_port: boo
 
 fn integer(builder: &mut Builder, value: i64) -> Result<Value> {
     constant(builder, Tensor::from_ints(&[], Elem::I32, vec![value])?)
+}
+
+fn unpack(builder: &mut Builder, samples: &Value) -> Result<Value> {
+    let sample = Value::new(Type::Scalar(Elem::I32));
+    let copy = Builder::new(builder.registry).finish(vec![sample.clone()], loops::YIELD, vec![sample]);
+    map(builder, copy, std::slice::from_ref(samples), Elem::I32)
 }
 
 fn push(

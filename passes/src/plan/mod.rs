@@ -6,6 +6,7 @@
 
 mod cover;
 mod mask;
+mod narrowest;
 mod network;
 mod order;
 mod route;

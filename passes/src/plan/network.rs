@@ -15,7 +15,7 @@ use gaia_dialects::{Result, bail, ensure, error, feedback};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::{Masks, Sum};
+use super::{Masks, Sum, narrowest};
 use crate::forest::{Demand, Ensemble, Share};
 
 /// Numbers the elements of all the inputs and of all the nests' results.
@@ -56,6 +56,8 @@ impl Data {
 pub struct Operand {
     pub data: Data,
     pub elem: Elem,
+    /// The narrowest type that is known to hold its elements.
+    pub narrowest: Elem,
     /// From the nest's axes to a row-major position in the data.
     pub position: AffineExpr,
     /// The bits of a constant whose elements are all the same.
@@ -259,7 +261,15 @@ impl<'f> Network<'f> {
                     tensor.ints().is_ok_and(|values| values.iter().all(|value| SHORT_FACTORS.contains(value)))
                 });
                 let ty = op.operands[index].ty();
-                Operand { position: nest.position(index, ty.shape()), elem: ty.elem(), data, splat, is_short }
+                let narrowest = narrowest::of_data(&data, ty.elem(), &self.layers);
+                Operand {
+                    position: nest.position(index, ty.shape()),
+                    elem: ty.elem(),
+                    narrowest,
+                    data,
+                    splat,
+                    is_short,
+                }
             };
             let operands = operands.into_iter().enumerate().map(operand).collect_vec();
             let (sum, elem) = (Sum::of(op, &nest, &operands)?, op.result()?.ty().elem());

@@ -81,7 +81,7 @@ impl<'a> Term<'a> {
         match factor {
             Factor::Operand(index) => match &operands[index].data {
                 Data::Constant(tensor) if let Ok(values) = tensor.ints() => Self::Table(&operands[index], values),
-                _ => Self::Any(operands[index].elem),
+                _ => Self::Any(operands[index].narrowest),
             },
             Factor::Number(number) => Self::Number([number]),
             Factor::Computed => Self::Any(Elem::I32),
