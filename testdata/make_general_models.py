@@ -309,6 +309,6 @@ def recursive_branch(g: Graph) -> list[str]:
 def doubling_calls(g: Graph) -> list[str]:
     g.function("F0", [helper.make_node("Neg", ["x"], ["y"])])
     for level in range(30):
-        calls = [helper.make_node(f"F{level}", [a], [b], domain="local") for a, b in ["xt", "ty"]]
+        calls = [helper.make_node(f"F{level}", [a], [b], domain="local") for a, b in [("x", "t"), ("t", "y")]]
         g.function(f"F{level + 1}", calls)
     return [g.node("F30", g.input("x", [1]), domain="local")]
