@@ -6,7 +6,6 @@ use gaia_passes::plan::Layer;
 use itertools::{Itertools, iproduct};
 
 use super::design::{Choice, Design, Fusion};
-use super::estimate::memory_capacity;
 use super::problem::Problem;
 use super::seed::{Style, piece_sizes};
 use crate::device::{LANES, STREAM_PORTS};
@@ -20,6 +19,9 @@ const LAYERS_IN_A_KERNEL: usize = 3;
 const UNROLL: usize = 760;
 const ROWS: [Split; 2] = [Split::Batch, Split::Column];
 
+/// The cycles and the words that a kernel may take.
+type Limits = (f64, usize);
+
 fn is_product(layer: &Layer) -> bool {
     layer.start().is_some() && matches!(layer.inputs(), [a, b] if !a.is_constant() && !b.is_constant())
 }
@@ -30,8 +32,9 @@ fn folds_rows(layer: &Layer, shape: &Shape) -> bool {
 }
 
 impl Problem<'_> {
-    /// The fastest pipeline that fits a budget of tiles. There is none for a model with no such product.
-    pub fn fastest_pipeline(&self, max_tiles: usize) -> Option<Design> {
+    /// The fastest pipeline that fits a budget of tiles, if each kernel's layers may take `room` words. There is none
+    /// for a model with no such product.
+    pub fn fastest_pipeline(&self, max_tiles: usize, room: usize) -> Option<Design> {
         let layers = &self.network.layers;
         let suits =
             !self.has_images() && !self.network.is_recurrent() && layers.iter().all(|layer| layer.ensemble.is_none());
@@ -65,16 +68,16 @@ impl Problem<'_> {
             let whole = self.shapes.iter().map(Shape::padded_points).sum::<usize>() as f64 * LANES as f64;
             let paces = std::iter::successors(Some(self.wire_cycles(&graph) * SLOWER), |pace| Some(pace * SLOWER));
             let paces = paces.enumerate().take_while(|&(tried, pace)| tried == 0 || pace < whole);
-            let designs = paces.filter_map(|(_, pace)| self.pipeline(cut, &graph, pace));
+            let designs = paces.filter_map(|(_, pace)| self.pipeline(cut, &graph, (pace, room)));
             designs.flat_map(|design| self.gathered(design)).find(|design| self.tiles(design) <= max_tiles)
         })
     }
 
-    fn pipeline(&self, cut: [usize; 2], graph: &GraphSchedule, pace: f64) -> Option<Design> {
-        let (room, count) = (memory_capacity(&self.platform), self.shapes.len());
-        let mut stages: Vec<_> = (0..count).map(|layer| self.stage(layer, cut, pace, None)).collect::<Option<_>>()?;
+    fn pipeline(&self, cut: [usize; 2], graph: &GraphSchedule, limits: Limits) -> Option<Design> {
+        let ((pace, room), count) = (limits, self.shapes.len());
+        let mut stages: Vec<_> = (0..count).map(|layer| self.stage(layer, cut, limits, None)).collect::<Option<_>>()?;
         for (layer, user) in (0..count).filter_map(|layer| Some((layer, self.resident_in(layer)?))) {
-            stages[layer] = self.stage(layer, cut, pace, Some(stages[user].0.sizes[Split::Output as usize]))?;
+            stages[layer] = self.stage(layer, cut, limits, Some(stages[user].0.sizes[Split::Output as usize]))?;
             // Each piece hears all that its port sends, and no row can pass meanwhile.
             stages[layer].1 += (self.shapes[layer].points() / cut[0] / cut[1]) as f64;
         }
@@ -126,8 +129,14 @@ impl Problem<'_> {
     }
 
     /// The fewest pieces of a layer that fit and keep the pace, else the fastest. Also a piece's cycles and words.
-    fn stage(&self, index: usize, cut: [usize; 2], pace: f64, outputs: Option<usize>) -> Option<(Choice, f64, usize)> {
-        let (layer, shape, room) = (&self.network.layers[index], &self.shapes[index], memory_capacity(&self.platform));
+    fn stage(
+        &self,
+        index: usize,
+        cut: [usize; 2],
+        limits: Limits,
+        outputs: Option<usize>,
+    ) -> Option<(Choice, f64, usize)> {
+        let (layer, shape, (pace, room)) = (&self.network.layers[index], &self.shapes[index], limits);
         let sizes = match outputs {
             Some(size) => vec![size],
             None if folds_rows(layer, shape) => vec![shape.extent(Split::Output)],

@@ -11,7 +11,7 @@ use rand_chacha::ChaCha8Rng;
 use rustc_hash::FxBuildHasher;
 
 use super::design::Design;
-use super::estimate::Estimate;
+use super::estimate::{Estimate, memory_capacity};
 use super::goal::{Goal, Score};
 use super::problem::Problem;
 use super::seed::Style;
@@ -25,6 +25,7 @@ const TEMPERATURE: f64 = 0.05;
 const WORTHWHILE_TILES: usize = 50;
 /// Worse than any miss of a latency.
 const MISFIT: f64 = 1e12;
+const PIPELINE_TRIES: usize = 4;
 const RESCUES: usize = 4;
 const RESCUE_PLANS: usize = 300;
 const MOST_RESCUE_EFFORT: usize = 20_000_000;
@@ -122,6 +123,23 @@ impl<'a> Explorer<'a> {
         Ok(seeds.into_iter().unique_by(|seed| seed.1.clone()).collect())
     }
 
+    /// A pipeline's stages are sized without what waits between them, so they get less room until it all fits.
+    fn pipelines(&mut self) -> Vec<(Score, Design)> {
+        let mut seeds = Vec::new();
+        for share in 1..=PIPELINE_TRIES {
+            let room = memory_capacity(&self.problem.platform) / share;
+            let Some(mut seed) = self.problem.fastest_pipeline(self.goal.max_tiles, room) else { break };
+            self.repair(&mut seed);
+            let estimate = self.seen[&seed];
+            tracing::trace!(?seed, ?estimate, "pipeline");
+            seeds.extend(self.evaluate(&seed).map(|score| (score, seed)));
+            if estimate.is_none_or(|estimate| estimate.fullness[0] * self.caution[0] <= 1.0) {
+                break;
+            }
+        }
+        seeds
+    }
+
     /// Walks for some effort while cooling from `heat`, and gives the best design on the way.
     fn walk(&mut self, start: (Score, Design), effort: usize, heat: f64) -> (Score, Design) {
         let (problem, began, mut current, mut best) = (self.problem, self.spent, start.clone(), start);
@@ -153,11 +171,7 @@ impl<'a> Explorer<'a> {
     /// The designs that seem to fit, best first. Of those that seem equally good, only the first found is kept.
     pub fn run(&mut self, effort: usize) -> Result<Vec<(Design, Estimate)>> {
         let (styles, mut walks) = (self.problem.styles(), Vec::new());
-        if let Some(mut seed) = self.problem.fastest_pipeline(self.goal.max_tiles) {
-            self.repair(&mut seed);
-            tracing::trace!(?seed, estimate = ?self.seen[&seed], "pipeline");
-            walks.extend(self.evaluate(&seed).map(|score| (score, seed)));
-        }
+        walks.extend(self.pipelines());
         // Where each plan takes much of the effort, a pipeline that fits is a better start than any that is found later.
         let is_costly = self.spent > COSTLY_PLAN * self.seen.len() && !self.goal.wants_fewest_tiles();
         let (graphs, effort) = match is_costly && walks.iter().any(|walk| walk.0.0 < MISFIT) {
