@@ -116,6 +116,16 @@ impl Writer {
         self.define(ty, format!("{op} {} : {ty}", operands.iter().map(|operand| &operand.name).format(", ")))
     }
 
+    /// MLIR lowers `math.log1p` to log(1 + x), which loses a small x. This adds back what the sum rounded away.
+    fn log_of_one_plus(&mut self, x: &Named) -> Named {
+        let one = self.number(&x.ty, 1.0);
+        let sum = self.apply("arith.addf", &[&one, x]);
+        let kept = self.apply("arith.subf", &[&sum, &one]);
+        let lost = self.apply("arith.subf", &[x, &kept]);
+        let (log, correction) = (self.apply("math.log", &[&sum]), self.apply("arith.divf", &[&lost, &sum]));
+        self.apply("arith.addf", &[&log, &correction])
+    }
+
     fn scalar_function(&mut self, op: &Op, operands: &[Named]) -> Option<Named> {
         Some(match (op.name.strip_prefix("loop.")?, operands) {
             (name @ ("add" | "sub" | "mul" | "div"), [a, b]) => self.apply(&format!("arith.{name}f"), &[a, b]),
@@ -131,9 +141,9 @@ impl Writer {
                 self.define(&a.ty, format!("arith.select {holds}, {}, {} : {}", then.name, otherwise.name, a.ty))
             }
             ("softplus", [x]) => {
-                let steps = ["math.absf", "arith.negf", "math.exp", "math.log1p"];
-                let rest = steps.into_iter().fold(x.clone(), |x, step| self.apply(step, &[&x]));
-                let zero = self.number(&x.ty, 0.0);
+                let steps = ["math.absf", "arith.negf", "math.exp"];
+                let power = steps.into_iter().fold(x.clone(), |x, step| self.apply(step, &[&x]));
+                let (rest, zero) = (self.log_of_one_plus(&power), self.number(&x.ty, 0.0));
                 let positive = self.apply("arith.maximumf", &[x, &zero]);
                 self.apply("arith.addf", &[&positive, &rest])
             }
