@@ -15,6 +15,9 @@ const ROUNDED_BITS: usize = 23;
 /// A wider number is converted in two parts, the lower of this many bits.
 const LOW_BITS: usize = 16;
 
+/// The most samples in a word.
+const WORD_LANES: u8 = 4;
+
 impl Step {
     pub fn integer(&mut self, value: i32, lanes: usize) -> Vector {
         self.pure(Operation::Integer(value), lanes)
@@ -74,14 +77,31 @@ impl Step {
     /// One or two vectors as a cell of packed samples. What has just left a 48-bit sum is packed straight from it.
     pub fn pack(&mut self, values: &[Vector], elem: Elem) -> Vector {
         let source = |&value: &Vector| match self.operation(value) {
-            Operation::Narrow { sum, shift } if self.is_short_sum(sum) => Some((sum, shift)),
+            Operation::Narrow { sum, shift } if self.is_short_sum(sum) && self.fills_words(sum) => Some((sum, shift)),
             _ => None,
         };
         let direct = values.iter().map(source).collect::<Option<Vec<_>>>();
         let sums = direct.filter(|sums| sums.iter().all(|sum| sum.1 == sums[0].1));
-        let sums = sums.unwrap_or_else(|| values.iter().map(|&value| (self.widen(value, 0, Elem::I48), 0)).collect());
+        let widen = |&value: &Vector| {
+            // A spare lane shares a word with samples that count, so it may not be undefined.
+            let filled = (0..value.lanes.next_multiple_of(WORD_LANES)).map(|lane| lane.min(value.lanes - 1));
+            let filled = self.shuffle(value, None, filled);
+            (self.widen(filled, 0, Elem::I48), 0)
+        };
+        let sums = sums.unwrap_or_else(|| values.iter().map(widen).collect());
         let ((a, shift), b) = (sums[0], (per_word(elem) > 2).then(|| sums[sums.len() - 1].0));
         self.effect(Operation::Pack { a, b, shift, elem }, PACKED_WORDS)
+    }
+
+    /// Whether the lanes that share a word with a value's last one are sure to be defined, as those of dot products are.
+    fn fills_words(&self, value: Vector) -> bool {
+        match self.operation(value) {
+            _ if value.lanes.is_multiple_of(WORD_LANES) => true,
+            Operation::Mac { sum, a, b } => [sum, a, b].into_iter().all(|operand| self.fills_words(operand)),
+            Operation::Narrow { sum: inner, .. } | Operation::Widen { value: inner, .. } => self.fills_words(inner),
+            Operation::Dot { .. } | Operation::Carried(_, Elem::I48) | Operation::Integer(_) => true,
+            _ => self.short_factors.contains(&value),
+        }
     }
 
     fn is_short_sum(&self, sum: Vector) -> bool {

@@ -195,7 +195,12 @@ impl Problem<'_> {
         }
         let Some((winner, figures)) = best(&finalists, goal) else {
             let fault = finalists.into_iter().find_map(|finalist| finalist.modelled.err());
-            return Err(fault.unwrap_or_else(|| error!("no plan was found")));
+            return Err(match fault {
+                Some(fault) if overflows_program_memory(&fault) => {
+                    fault.help("allow more tiles, or raise search-effort")
+                }
+                fault => fault.unwrap_or_else(|| error!("no plan was found")),
+            });
         };
         Ok(Outcome { design: winner.design.clone(), figures, finalists, estimated })
     }
