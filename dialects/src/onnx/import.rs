@@ -1,32 +1,27 @@
-//! Builds the `onnx` module of a file: binds shapes, infers types, and folds shape arithmetic.
+//! Builds the `onnx` module of a file: walks its nodes, and keeps what is known of each named tensor.
 
 mod branches;
+mod built_in;
+mod opaque;
 mod survey;
 
 use rustc_hash::FxHashMap;
 use typed_arena::Arena;
 
+pub use self::opaque::{Expansions, unsupported};
 use super::file::plain_domain;
 use super::flatten::Inliner;
 use super::input_shape::Symbols;
-use super::integers::{Integers, as_floats};
-use super::operator::{GIVEN, OPSET, Operator, Role};
-use super::operators::{QONNX_DOMAINS, SOFTMAX_OPSET};
+use super::integers::Integers;
+use super::operator::Role;
 use super::tensors::TensorReader;
-use super::{CONSTANT, InputShape, Model, attributes, flatten, operators, proto};
+use super::{CONSTANT, InputShape, Model, attributes, flatten, proto};
 use crate::builtin::{self, INPUT_NAMES, MODEL_NAME, OUTPUT_NAMES, RETURN};
-use crate::ir::{
-    Attrs, Code, Diagnostic, Elem, Location, Module, Op, Region, Severity, Tensor, Type, Value, element_count,
-};
-use crate::{Error, Result, attrs, bail, ensure, error, nn};
+use crate::ir::{Code, Diagnostic, Elem, Location, Module, Op, Region, Severity, Tensor, Type, Value};
+use crate::{Error, Result, attrs, bail, ensure, error};
 
-const OLDEST_OPSET: i64 = 6;
 /// The last opset whose changes to the supported operators were reviewed.
 const NEWEST_OPSET: i64 = 29;
-
-/// The result types of an `nn.opaque` op, from its attributes and each operand's type and constant value.
-/// It gives `None` if no rule names the operator, and an error if one does but cannot expand this node.
-pub type Expansions<'a> = &'a dyn Fn(&[(Type, Option<Tensor>)], &Attrs) -> Result<Option<Vec<Type>>>;
 
 #[derive(Clone, Copy, Default)]
 pub struct ImportOptions<'a> {
@@ -38,16 +33,6 @@ pub struct Imported {
     pub module: Module,
     /// What the user should know, such as a converted number type.
     pub diagnostics: Vec<Diagnostic>,
-}
-
-/// The error for an operator that is neither built in nor expanded by a rule.
-pub fn unsupported(op_type: &str, domain: &str) -> Error {
-    let domain = if domain.is_empty() { String::new() } else { format!(" of domain {}", domain.escape_debug()) };
-    let constants_only = domain.is_empty() && operators::find(op_type).is_some_and(Operator::needs_constants);
-    let verdict = if constants_only { "is supported on constants only" } else { "is not supported" };
-    error!("operator {}{domain} {verdict}", op_type.escape_debug())
-        .help("expand it with a rule in a file given to --rules, or export the model without it")
-        .code(Code::UnsupportedOp)
 }
 
 impl Model {
@@ -202,9 +187,9 @@ impl<'m, 'o> Importer<'m, 'o> {
         if attributes::has_subgraph(node) {
             return Err(branches::refusal(node));
         }
-        match built_in(node) {
+        match built_in::operator(node) {
             Some(operator) if !operator.needs_constants() || !self.varies(node) => {
-                self.import_known(operator, node, location).map_err(|error| error.context(op_type))
+                self.import_built_in(operator, node, location).map_err(|error| error.context(op_type))
             }
             _ => self.import_opaque(node, location),
         }
@@ -212,159 +197,12 @@ impl<'m, 'o> Importer<'m, 'o> {
 
     /// Whether a node reads elements that depend on the model's inputs.
     fn varies(&self, node: &proto::Node) -> bool {
-        let roles = built_in(node).map_or(&[][..], |operator| &operator.inputs);
+        let roles = built_in::operator(node).map_or(&[][..], |operator| &operator.inputs);
         node.inputs.iter().enumerate().any(|(index, name)| {
             let type_only = roles.get(index).is_some_and(|input| matches!(input.role, Role::TypeOnly));
             let slot = self.slots.get(name.as_str());
             !type_only && matches!(slot, Some(Slot::Computed(_, None) | Slot::Unknown { varies: true }))
         })
-    }
-
-    fn import_known(&mut self, operator: &Operator, node: &'m proto::Node, location: &Location) -> Outcome<'m> {
-        // Exporters of QONNX often leave its domain out of the imports.
-        let implied = (operator.domain == QONNX_DOMAINS[0]).then_some(1);
-        let Some(opset) = self.model.opset(operator.domain).or(implied) else {
-            let domain = if operator.domain.is_empty() { "the default domain" } else { operator.domain };
-            let error = error!("the model imports no opset for {domain}").code(Code::CompileException);
-            return Err(error.help("the file may be truncated; export it again"));
-        };
-        if operator.domain.is_empty() && opset < OLDEST_OPSET {
-            let message = error!("opset {opset} is older than {OLDEST_OPSET}, the oldest that is supported");
-            return Err(message.help("upgrade the model with onnx.version_converter").code(Code::UnsupportedOp));
-        }
-        let mut attrs = attributes::read_all(node, &operator.unrounded, &mut self.tensors)?;
-        if let Some(own) = attrs.remove(OPSET) {
-            attrs.set(if operator.name == "QLinearSoftmax" { SOFTMAX_OPSET } else { OPSET }, own);
-        }
-        operator.check_attributes(&attrs, opset)?;
-        attrs.set(OPSET, opset);
-        (operator.count_outputs)(present(&node.outputs).len(), &mut attrs)?;
-        if let Some(to) = attrs.optional::<i64>("to")? {
-            self.tensors.data_type(to)?;
-        }
-
-        let (mut names, mut types, mut constants) = (Vec::new(), Vec::new(), Vec::new());
-        for (index, name) in present(&node.inputs).iter().enumerate() {
-            let Some(input) = operator.input_at(index) else {
-                bail!("expected at most {index} inputs, found {}", node.inputs.len());
-            };
-            if name.is_empty() {
-                let optional = matches!(input.role, Role::Constant(_) | Role::Skippable { .. });
-                ensure!(optional, "input '{}' is missing", input.name);
-                continue;
-            }
-            let slot = self.resolve(name)?;
-            let Some(ty) = slot.ty() else { return Ok(None) };
-            if let Role::Constant(convert) = input.role {
-                ensure!(attrs.raw(input.name).is_none(), "'{}' is both an attribute and an input", input.name);
-                let constant = slot.constant().ok_or_else(|| must_be_constant(input.name))?;
-                attrs.set(input.name, convert(constant).map_err(|error| error.context(input.name))?);
-                continue;
-            }
-            if let Role::Listed = input.role {
-                let constant = as_floats(slot.constant().ok_or_else(|| must_be_constant(input.name))?)?;
-                ensure!(constant.count() == 1, "'{}' must be one value, not {}", input.name, constant.ty());
-                let earlier = attrs.optional(input.name)?.unwrap_or(Tensor::splat(&[0], 0.0)?);
-                let listed = [earlier.floats()?, constant.floats()?].concat();
-                attrs.set(input.name, Tensor::from_floats(&[listed.len()], listed)?);
-                continue;
-            }
-            if let (Role::Either | Role::Skippable { or_constant: true }, Some(constant)) =
-                (input.role, slot.constant())
-            {
-                attrs.set(input.name, constant.clone());
-                continue;
-            }
-            if let Role::Skippable { .. } = input.role {
-                let earlier: Vec<String> = attrs.optional(GIVEN)?.unwrap_or_default();
-                attrs.set(GIVEN, [earlier, vec![input.name.into()]].concat());
-            }
-            let type_only = matches!(input.role, Role::TypeOnly) && slot.constant().is_none();
-            constants.push(if type_only { Some(placeholder(&ty)?) } else { slot.constant().cloned() });
-            names.push(name);
-            types.push(ty);
-        }
-
-        let in_floats = self.integers.follow(node, &types, self.varies(node), &mut attrs)?;
-        let mut converted = vec![None; types.len()];
-        for (index, constant) in constants.iter_mut().enumerate().filter(|_| in_floats) {
-            if let Some(tensor) = constant.as_mut().filter(|tensor| tensor.elem() != Elem::F32) {
-                *tensor = as_floats(tensor)?;
-                (types[index], converted[index]) = (tensor.ty(), Some(tensor.clone()));
-            }
-        }
-        let constants: Option<Vec<Tensor>> = constants.into_iter().collect();
-        let results = operator.result_types(&types, &attrs).and_then(check_results);
-        let foreseen = results.iter().flatten().map(Type::count).sum();
-        let fold = |constants: Vec<Tensor>| self.tensors.fold(foreseen, || operator.evaluate(&constants, &attrs));
-        let folded = constants.map(fold).transpose()?;
-        let all_floats = types.iter().all(|ty| ty.elem() == Elem::F32)
-            && folded.iter().flatten().all(|tensor| tensor.elem() == Elem::F32);
-        // Arithmetic on weights stays in the graph, for the rules. All else that is constant goes here.
-        let folded = match folded {
-            Some(folded) if results.is_err() || !all_floats => {
-                return Ok(Some(folded.into_iter().map(Slot::Folded).collect()));
-            }
-            folded => folded.unwrap_or_default(),
-        };
-        let operand = |(name, converted): (&'m String, Option<Tensor>)| match converted {
-            Some(tensor) => self.constant(name, tensor),
-            None => self.operand(name),
-        };
-        let operands = names.into_iter().zip(converted).map(operand).collect::<Result<_>>()?;
-        let (results, remarks) = (results?, (operator.remarks)(&types, &attrs)?);
-        self.remarks.extend(remarks.into_iter().map(|remark| remark.at(location)));
-        let values = self.push(Op::new(operator.op_name(), operands, attrs, results).at(location));
-        let slot = |(index, value)| Slot::Computed(value, folded.get(index).cloned());
-        Ok(Some(values.into_iter().enumerate().map(slot).collect()))
-    }
-
-    fn import_opaque(&mut self, node: &'m proto::Node, location: &Location) -> Outcome<'m> {
-        let (op_type, domain) = (node.op_type(), plain_domain(node.domain()));
-        let refusal = || unsupported(op_type, domain);
-        let mut attrs = attributes::read_all(node, &[], &mut self.tensors).map_err(|_| refusal())?;
-        if attrs.raw("op_type").is_some() || attrs.raw("domain").is_some() {
-            return Err(refusal());
-        }
-        attrs.set("op_type", op_type);
-        if !domain.is_empty() {
-            attrs.set("domain", domain);
-        }
-        let (inputs, outputs) = (present(&node.inputs), present(&node.outputs));
-        let slots: Vec<_> =
-            inputs.iter().map(|name| self.resolve(name).map_err(|_| refusal())).collect::<Result<_>>()?;
-        let known: Option<Vec<_>> = slots.iter().map(|slot| Some((slot.ty()?, slot.constant().cloned()))).collect();
-        let expanded = self.expansions.map_or(Ok(None), |expand| expand(known.as_deref().unwrap_or_default(), &attrs));
-        let fault = match &expanded {
-            Ok(None) => refusal(),
-            // A rule names it, and might well expand it once the earlier fault is mended.
-            _ if known.is_none() => return Ok(None),
-            Ok(Some(types)) => error!("it has {} outputs, but its rule gives {}", outputs.len(), types.len()),
-            Err(reason) => reason.clone(),
-        };
-        let fault = fault.code(Code::UnsupportedOp);
-        // A rule knows best: what the file declares is stale once --input-shape has changed the batch.
-        let results = match expanded {
-            Ok(Some(types)) if types.len() == outputs.len() => types,
-            _ => {
-                let declared: Option<Vec<_>> = outputs.iter().map(|name| self.declared_type(name)).collect();
-                let Some(declared) = declared.filter(|types| known.is_some() && !types.is_empty()) else {
-                    return Err(fault);
-                };
-                self.faults.extend(fault.at(location).0);
-                self.guessed = true;
-                declared
-            }
-        };
-        let operands = inputs.iter().map(|name| self.operand(name)).collect::<Result<_>>()?;
-        let values = self.push(Op::new(nn::OPAQUE, operands, attrs, results).at(location));
-        Ok(Some(values.into_iter().map(|value| Slot::Computed(value, None)).collect()))
-    }
-
-    fn declared_type(&mut self, name: &str) -> Option<Type> {
-        let info = self.declared.get(name)?;
-        let shape = self.symbols.shape(info).filter(|shape| element_count(shape).is_ok())?;
-        Some(Type::tensor(&shape, self.tensors.data_type(info.tensor()?.data_type()).ok()?.elem))
     }
 
     fn push(&mut self, op: Op) -> Vec<Value> {
@@ -452,37 +290,7 @@ impl<'m, 'o> Importer<'m, 'o> {
     }
 }
 
-fn built_in(node: &proto::Node) -> Option<&'static Operator> {
-    let domain = match (plain_domain(node.domain()), node.op_type()) {
-        (domain, _) if QONNX_DOMAINS.contains(&domain) => QONNX_DOMAINS[0],
-        ("com.microsoft", "QuantizeLinear" | "DequantizeLinear") => "",
-        (domain, _) => domain,
-    };
-    operators::find(node.op_type()).filter(|operator| operator.domain == domain)
-}
-
 /// Names without the absent ones at the end.
 fn present(names: &[String]) -> &[String] {
     &names[..names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1)]
-}
-
-fn must_be_constant(input: &str) -> Error {
-    error!("input '{input}' depends on the model's inputs, but must be constant")
-        .help("export the model with static shapes and constant parameters")
-        .code(Code::UnsupportedOp)
-}
-
-/// A tensor of this type whose elements are never read, so that its zeroed pages are never touched.
-fn placeholder(ty: &Type) -> Result<Tensor> {
-    match ty.elem() {
-        Elem::F32 => Tensor::splat(ty.shape(), 0.0),
-        elem => Tensor::from_ints(ty.shape(), elem, vec![0; super::numbers::room_for(ty.shape())?]),
-    }
-}
-
-fn check_results(types: Vec<Type>) -> Result<Vec<Type>> {
-    match types.iter().find(|ty| ty.count() == 0) {
-        Some(empty) => Err(error!("its result {empty} has no elements").code(Code::UnsupportedOp)),
-        None => Ok(types),
-    }
 }

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::data_type::DataType;
+use super::operator::{OnIntegers, Operator};
 use super::proto::Node;
 use crate::ir::{Attrs, Code, Data, Diagnostic, Elem, Severity, Tensor, Type};
 use crate::{Result, error};
@@ -18,41 +19,6 @@ const FLOAT: i64 = 1;
 /// mask is one.
 pub const HOLDS: &str = "holds";
 pub const BOOLEAN: &str = "boolean";
-
-/// The operators whose results are elements of their operands, or constants.
-const MOVERS: &[&str] = &[
-    "Identity",
-    "Reshape",
-    "Flatten",
-    "Squeeze",
-    "Unsqueeze",
-    "Transpose",
-    "Expand",
-    "Tile",
-    "Concat",
-    "Split",
-    "Slice",
-    "Gather",
-    "GatherElements",
-    "GatherND",
-    "ScatterND",
-    "Pad",
-    "Trilu",
-    "DepthToSpace",
-    "SpaceToDepth",
-    "Max",
-    "Min",
-    "Clip",
-    "ReduceMax",
-    "ReduceMin",
-    "Relu",
-    "Sign",
-    "Imputer",
-];
-const PREDICATES: &[&str] =
-    &["Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "And", "Or", "Xor", "Not", "IsNaN", "IsInf"];
-/// These give whole numbers in floats too, but a narrow type would wrap around.
-const ARITHMETIC: &[&str] = &["Add", "Sub", "Mul", "Neg", "Abs", "ReduceSum", "CumSum"];
 
 pub fn as_float(value: i64) -> Result<f32> {
     if value.unsigned_abs() > MAX_WHOLE {
@@ -124,19 +90,25 @@ impl<'m> Integers<'m> {
 
     /// Records the integers that a node makes, and refuses it if floats would give another result. `types` are those
     /// of its operands. Returns whether the constants among them must be held in floats too.
-    pub fn follow(&mut self, node: &'m Node, types: &[Type], varies: bool, attrs: &mut Attrs) -> Result<bool> {
+    pub fn follow(
+        &mut self,
+        operator: &Operator,
+        node: &'m Node,
+        types: &[Type],
+        varies: bool,
+        attrs: &mut Attrs,
+    ) -> Result<bool> {
         let reads = node.inputs.iter().any(|name| self.0.contains_key(name.as_str()));
         let kind = |index: usize| {
             let held = node.inputs.get(index).and_then(|name| self.0.get(name.as_str()));
             held.copied().or(types.get(index).map(|ty| Kind::of(ty.elem()))).unwrap_or(Kind::Float)
         };
-        let (made, count, converts) = match node.op_type() {
-            "ArgMax" | "ArgMin" | "TreeEnsembleClassifier" | "LinearClassifier" | "SVMClassifier" => {
-                (Kind::Wide, 1, false)
-            }
+        // The operators that are named here depend on their attributes, or on which of their operands is an integer.
+        let (made, count, converts) = match operator.name {
+            _ if operator.on_integers == OnIntegers::Labels => (Kind::Wide, 1, false),
             _ if !reads && !varies => return Ok(false),
             "QLinearConcat" => return Ok(true),
-            predicate if PREDICATES.contains(&predicate) => (Kind::Boolean, 1, true),
+            _ if operator.on_integers == OnIntegers::Tests => (Kind::Boolean, 1, true),
             "Where" => (kind(1), 1, true),
             "Cast" => {
                 let to = Kind::of_declared(DataType::from_code(attrs.get::<i64>("to")?)?);
@@ -150,11 +122,6 @@ impl<'m> Integers<'m> {
             "OneHot" => (Kind::of(attrs.get::<Tensor>("values")?.elem()), 1, false),
             "LabelEncoder" if attrs.raw("values_int64s").is_some() => (Kind::Wide, 1, false),
             _ if !reads => return Ok(false),
-            "LabelEncoder" | "OneHotEncoder" | "FeatureVectorizer" | "SVMRegressor" => return Ok(false),
-            "Shape" | "Size" | "TreeEnsembleRegressor" | "LinearRegressor" | "Scaler" | "Normalizer" => {
-                return Ok(false);
-            }
-            name if matches!(name, "DequantizeLinear" | "QGemm") || name.starts_with("QLinear") => return Ok(false),
             "Attention" if (0..3).all(|index| kind(index) == Kind::Float) && kind(3) == Kind::Boolean => {
                 attrs.set(HOLDS, BOOLEAN);
                 return Ok(false);
@@ -163,13 +130,16 @@ impl<'m> Integers<'m> {
             "ArrayFeatureExtractor" => {
                 (attrs.optional::<Tensor>("X")?.map_or(kind(0), |table| Kind::of(table.elem())), 1, false)
             }
-            mover if MOVERS.contains(&mover) => (kind(0), node.outputs.len(), true),
-            whole if ARITHMETIC.contains(&whole) && kind(0) == Kind::Wide => (Kind::Wide, 1, true),
-            _ => {
-                return Err(error!("this is not supported on integers that depend on the inputs")
-                    .help("cast them to float first")
-                    .code(Code::UnsupportedOp));
-            }
+            _ => match operator.on_integers {
+                OnIntegers::Reads => return Ok(false),
+                OnIntegers::Moves => (kind(0), node.outputs.len(), true),
+                OnIntegers::Computes if kind(0) == Kind::Wide => (Kind::Wide, 1, true),
+                _ => {
+                    return Err(error!("this is not supported on integers that depend on the inputs")
+                        .help("cast them to float first")
+                        .code(Code::UnsupportedOp));
+                }
+            },
         };
         let names = node.outputs.iter().take(count).filter(|name| !name.is_empty() && made != Kind::Float);
         self.0.extend(names.map(|name| (name.as_str(), made)));

@@ -51,6 +51,23 @@ pub fn given<'a, T>(skippable: &'a [T], attrs: &Attrs, name: &str) -> Result<Opt
     Ok(names.iter().position(|found| *found == name).map(|at| &skippable[at]))
 }
 
+/// What an operator does with integers and booleans that depend on the model's inputs, which are held in floats.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OnIntegers {
+    /// Floats could give another result.
+    Refuses,
+    /// It takes them as they are held, and gives floats.
+    Reads,
+    /// Its results are elements of its operands, or constants.
+    Moves,
+    /// It gives whole numbers in floats too, but a type narrower than int32 would wrap around.
+    Computes,
+    /// It gives booleans.
+    Tests,
+    /// Its first result is a label or an index, whatever it reads.
+    Labels,
+}
+
 pub struct Input {
     pub name: &'static str,
     pub role: Role,
@@ -77,6 +94,9 @@ pub struct Operator {
     pub remarks: fn(&[Type], &Attrs) -> Result<Vec<Diagnostic>>,
     /// Checks or records how many outputs the node has.
     pub count_outputs: fn(usize, &mut Attrs) -> Result<()>,
+    pub on_integers: OnIntegers,
+    /// Whether it uses each value that it is sent many times, so that it always pays to run it on the array.
+    pub is_layer: bool,
     eval: Box<Eval>,
     /// Without it, the operator is supported on constants only.
     lower: Option<Box<Lower>>,
@@ -134,6 +154,8 @@ impl Operator {
             unrounded: Vec::new(),
             remarks: |_, _| Ok(Vec::new()),
             count_outputs: |_, _| Ok(()),
+            on_integers: OnIntegers::Refuses,
+            is_layer: false,
             eval: Box::new(move |_, _| bail!("{name} cannot be evaluated")),
             lower: None,
         }
@@ -223,6 +245,14 @@ impl Operator {
 
     pub fn outputs(self, count_outputs: fn(usize, &mut Attrs) -> Result<()>) -> Self {
         Self { count_outputs, ..self }
+    }
+
+    pub fn on_integers(self, on_integers: OnIntegers) -> Self {
+        Self { on_integers, ..self }
+    }
+
+    pub fn layer(self) -> Self {
+        Self { is_layer: true, ..self }
     }
 
     /// The meaning, which must check its operands. It shares no arithmetic with the `nn` form, so each tests the other.

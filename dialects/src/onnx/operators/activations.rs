@@ -8,7 +8,7 @@ use crate::Result;
 use crate::ir::{Attrs, Value};
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::map;
-use crate::onnx::operator::Operator;
+use crate::onnx::operator::{OnIntegers, Operator};
 
 /// The constants of Gelu's form with tanh.
 const GELU_SLOPE: f64 = FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
@@ -18,12 +18,12 @@ const MISH_LIMIT: f32 = 20.0;
 
 pub fn operators() -> Vec<Operator> {
     vec![
-        direct("Neg", "-X.", "neg", |x| -x),
-        direct("Abs", "|X|.", "abs", f64::abs),
+        direct("Neg", "-X.", "neg", |x| -x).on_integers(OnIntegers::Computes),
+        direct("Abs", "|X|.", "abs", f64::abs).on_integers(OnIntegers::Computes),
         direct("Reciprocal", "1 / X.", "recip", f64::recip),
         direct("Exp", "e to the power X.", "exp", f64::exp),
         direct("Log", "The natural logarithm of X.", "log", f64::ln),
-        direct("Relu", "max(X, 0).", "relu", |x| greater(x, 0.0)),
+        direct("Relu", "max(X, 0).", "relu", |x| greater(x, 0.0)).on_integers(OnIntegers::Moves),
         direct("Sigmoid", "1 / (1 + exp(-X)).", "sigmoid", sigmoid),
         direct("Tanh", "The hyperbolic tangent of X.", "tanh", f64::tanh),
         direct("Sqrt", "The square root of X.", "sqrt", f64::sqrt),
@@ -36,7 +36,8 @@ pub fn operators() -> Vec<Operator> {
             [],
             |x, []| f64::from(x > 0.0) - f64::from(x < 0.0),
             |nn, x, []| nn.sign(x),
-        ),
+        )
+        .on_integers(OnIntegers::Moves),
         composed(
             ("LeakyRelu", "X where it is positive, else alpha * X."),
             [("alpha", 0.01, "0.01 by default.")],

@@ -4,23 +4,24 @@ use super::linear::flag;
 use crate::ir::{Attrs, Value};
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::{self, map, zip};
-use crate::onnx::operator::{OPSET, Operator, Role};
+use crate::onnx::operator::{OPSET, OnIntegers, Operator, Role};
 use crate::{Result, ensure, error};
 
 pub fn operators() -> Vec<Operator> {
     vec![
-        binary("Add", "A + B.", "add", |a, b| a + b),
-        binary("Sub", "A - B.", "sub", |a, b| a - b),
-        binary("Mul", "A * B.", "mul", |a, b| a * b),
+        binary("Add", "A + B.", "add", |a, b| a + b).on_integers(OnIntegers::Computes),
+        binary("Sub", "A - B.", "sub", |a, b| a - b).on_integers(OnIntegers::Computes),
+        binary("Mul", "A * B.", "mul", |a, b| a * b).on_integers(OnIntegers::Computes),
         binary("Div", "A / B.", "div", |a, b| a / b),
         variadic("Sum", "The sum of the inputs.", "add", |a, b| a + b),
-        variadic("Max", "The greatest of the inputs.", "max", greater),
-        variadic("Min", "The least of the inputs.", "min", lesser),
+        variadic("Max", "The greatest of the inputs.", "max", greater).on_integers(OnIntegers::Moves),
+        variadic("Min", "The least of the inputs.", "min", lesser).on_integers(OnIntegers::Moves),
         Operator::new("Mean", "The mean of the inputs.", &[])
             .input("data", Role::Variadic)
             .eval(|x, _| zip(x, x[0].elem(), |v| v.iter().sum::<f64>() / v.len() as f64))
             .nn(|nn, x, _| chain(nn, "add", x).and_then(|sum| nn.scale(&sum, 1.0 / x.len() as f32))),
         Operator::new("Clip", "The input, held between two bounds.", &["input"])
+            .on_integers(OnIntegers::Moves)
             .constant_since::<f32>(11, "min", "The lower bound, if any.")
             .constant_since::<f32>(11, "max", "The upper bound, if any. It wins over the lower one.")
             .eval(|x, attrs| {

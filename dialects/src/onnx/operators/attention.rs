@@ -19,6 +19,7 @@ const KEYS: usize = 4;
 
 pub fn operators() -> Vec<Operator> {
     let attention = Operator::new("Attention", "Multi-head, grouped-query and causal attention.", &["Q", "K", "V"])
+        .layer()
         .skippable_or_constant(MASK, "What is added to the scores, or which of them count.")
         .skippable(PAST[0])
         .skippable(PAST[1])

@@ -3,7 +3,7 @@
 use super::linear::flag;
 use crate::ir::{Attr, Attrs, Elem, Tensor};
 use crate::onnx::numbers::{numbers, room_for, sizes, tensor, zip};
-use crate::onnx::operator::{OPSET, Operator, Role};
+use crate::onnx::operator::{OPSET, OnIntegers, Operator, Role};
 use crate::{Result, bail, ensure};
 
 pub fn operators() -> Vec<Operator> {
@@ -24,6 +24,7 @@ pub fn operators() -> Vec<Operator> {
                 room_for(&shape).and_then(|_| value.reshaped(&[])?.broadcast(&shape))
             }),
         Operator::new("Shape", "The sizes of a tensor's axes.", &[])
+            .on_integers(OnIntegers::Reads)
             .input("data", Role::TypeOnly)
             .attr_in::<i64>(15..i64::MAX, "start", "The first axis.")
             .attr_in::<i64>(15..i64::MAX, "end", "The axis after the last.")
@@ -37,6 +38,7 @@ pub fn operators() -> Vec<Operator> {
                 tensor(&[sizes.len()], Elem::I64, sizes.iter().map(|&size| size as f64))
             }),
         Operator::new("Size", "A tensor's number of elements.", &[])
+            .on_integers(OnIntegers::Reads)
             .input("data", Role::TypeOnly)
             .eval(|x, _| tensor(&[], Elem::I64, [x[0].count() as f64])),
         Operator::new("Range", "Evenly spaced values.", &["start", "limit", "delta"]).eval(|x, _| range(x)),

@@ -16,6 +16,7 @@ const MAX_OPERANDS: usize = 16;
 pub fn operators() -> Vec<Operator> {
     vec![
         Operator::new("Einsum", "Sums of products, in Einstein's notation.", &[])
+            .layer()
             .input("inputs", Role::Variadic)
             .attr::<String>("equation", "Such as \"bij,bjk->bik\". No operand may repeat a letter.")
             .eval(eval)

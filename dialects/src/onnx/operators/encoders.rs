@@ -7,7 +7,7 @@ use crate::ir::{Attrs, Code, Elem, Tensor, Value};
 use crate::onnx::integers::as_float;
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::{map, numbers, tensor, zip};
-use crate::onnx::operator::{Operator, Role};
+use crate::onnx::operator::{OnIntegers, Operator, Role};
 use crate::{Result, ensure, error};
 
 pub fn operators() -> Vec<Operator> {
@@ -45,6 +45,7 @@ fn replacements(shape: &[usize], attrs: &Attrs) -> Result<(f32, Tensor)> {
 
 fn imputer() -> Operator {
     Operator::ml("Imputer", "X, with each missing value replaced.", &["X"])
+        .on_integers(OnIntegers::Moves)
         .attr::<Vec<f32>>("imputed_value_floats", "One replacement, or one for each feature.")
         .attr::<Vec<i64>>("imputed_value_int64s", "The same, for integers.")
         .attr::<f32>("replaced_value_float", "What stands for a missing value; 0 by default.")
@@ -70,6 +71,7 @@ fn categories(attrs: &Attrs) -> Result<Vec<f32>> {
 
 fn one_hot_encoder() -> Operator {
     Operator::ml("OneHotEncoder", "A new last axis that is 1 at the category of X, and 0 elsewhere.", &["X"])
+        .on_integers(OnIntegers::Reads)
         .attr::<Vec<i64>>("cats_int64s", "The categories.")
         .attr::<i64>("zeros", "It must be 1: an unknown category gives only zeros.")
         .eval(|x, attrs| {
@@ -97,6 +99,7 @@ fn mapping(attrs: &Attrs) -> Result<(Vec<f32>, Vec<f32>, f32)> {
 
 fn label_encoder() -> Operator {
     Operator::ml("LabelEncoder", "For each element of X, the value of that key.", &["X"])
+        .on_integers(OnIntegers::Reads)
         .attr::<Vec<f32>>("keys_floats", "The keys.")
         .attr::<Vec<i64>>("keys_int64s", "The same, as integers.")
         .attr::<Vec<f32>>("values_floats", "The value of each key.")
@@ -132,6 +135,7 @@ fn blocks<'a>(shapes: impl Iterator<Item = &'a [usize]>, attrs: &Attrs) -> Resul
 
 fn vectorizer() -> Operator {
     Operator::ml("FeatureVectorizer", "The features of all inputs, side by side.", &[])
+        .on_integers(OnIntegers::Reads)
         .input("X", Role::Variadic)
         .attr::<Vec<usize>>("inputdimensions", "How many features each has.")
         .eval(|x, attrs| {

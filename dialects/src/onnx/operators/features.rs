@@ -8,7 +8,7 @@ use crate::ir::{Attrs, Code, Data, Elem, Tensor, Value};
 use crate::onnx::integers;
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::{self, map, room_for, tensor};
-use crate::onnx::operator::Operator;
+use crate::onnx::operator::{OnIntegers, Operator};
 use crate::{Result, bail, ensure, error};
 
 pub fn operators() -> Vec<Operator> {
@@ -16,8 +16,8 @@ pub fn operators() -> Vec<Operator> {
         scaler(),
         normalizer(),
         extractor(),
-        arg_extreme("ArgMax", "greatest", "max", |a, b| a > b),
-        arg_extreme("ArgMin", "least", "min", |a, b| a < b),
+        arg_extreme("ArgMax", "greatest", "max", |a, b| a > b).on_integers(OnIntegers::Labels),
+        arg_extreme("ArgMin", "least", "min", |a, b| a < b).on_integers(OnIntegers::Labels),
         Operator::ml("Binarizer", "1 where X exceeds a threshold, else 0.", &["X"])
             .attr::<f32>("threshold", "0 by default.")
             .eval(|x, attrs| {
@@ -54,6 +54,7 @@ fn scaling(shape: &[usize], attrs: &Attrs) -> Result<[Vec<f32>; 2]> {
 
 fn scaler() -> Operator {
     Operator::ml("Scaler", "(X - offset) * scale, rounded after each step.", &["X"])
+        .on_integers(OnIntegers::Reads)
         .attr::<Vec<f32>>("offset", "One value, or one for each feature.")
         .attr::<Vec<f32>>("scale", "Likewise.")
         .eval(|x, attrs| {
@@ -81,6 +82,7 @@ fn norm(attrs: &Attrs) -> Result<Norm> {
 
 fn normalizer() -> Operator {
     Operator::ml("Normalizer", "Each row over its norm, unless that is 0.", &["X"])
+        .on_integers(OnIntegers::Reads)
         .attr::<String>("norm", "MAX, the default, for the greatest element, or L1 or L2.")
         .eval(|x, attrs| {
             let norm = norm(attrs)?;

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::ir::{Attrs, Code, Elem, Tensor, Value, shape};
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::{self, numbers, room_for, tensor, wrap_index};
-use crate::onnx::operator::{Operator, Role};
+use crate::onnx::operator::{OnIntegers, Operator, Role};
 use crate::onnx::take::{MAX_POSITIONS, too_many_positions};
 use crate::{Result, bail, ensure, error};
 
@@ -28,6 +28,7 @@ type Picks = (Vec<usize>, Vec<usize>);
 
 fn picker(name: &'static str, summary: &str, picks: fn(&[usize], &Attrs) -> Result<Picks>) -> Operator {
     Operator::new(name, summary, &["data"])
+        .on_integers(OnIntegers::Moves)
         .constant::<Tensor>("indices", "A negative one counts from the end.")
         .eval(move |x, attrs| picks(x[0].shape(), attrs).and_then(|(at, shape)| x[0].gather(&shape, at.into_iter())))
         .nn(move |nn, x, attrs| pick(nn, &x[0], picks(x[0].shape(), attrs)?))
@@ -89,6 +90,7 @@ fn scattered(data: &[usize], updates: &[usize], attrs: &Attrs) -> Result<Picks> 
 
 fn scatter() -> Operator {
     Operator::new("ScatterND", "The data, with the slices that constant tuples of indices name replaced.", &["data"])
+        .on_integers(OnIntegers::Moves)
         .constant::<Tensor>("indices", "A negative one counts from the end.")
         .input("updates", Role::Operand)
         .attr_in::<String>(16..i64::MAX, "reduction", "It must be none.")
@@ -152,6 +154,7 @@ fn kept(shape: &[usize], attrs: &Attrs) -> Result<Tensor> {
 
 fn triangle() -> Operator {
     Operator::new("Trilu", "One triangle of each matrix, and zeros elsewhere.", &["input"])
+        .on_integers(OnIntegers::Moves)
         .constant::<i64>("k", "The last diagonal that is kept; by default 0, the main one.")
         .attr::<i64>("upper", "Whether it is the upper triangle. It is by default.")
         .eval(|x, attrs| {

@@ -13,6 +13,7 @@ pub const MAX_WORK: u64 = 1 << 33;
 pub fn operators() -> Vec<Operator> {
     vec![
         Operator::new("Gemm", "alpha * A * B + beta * C, after transposing A and B if asked.", &["A", "B"])
+            .layer()
             .input("C", Role::Optional)
             .attr::<f32>("alpha", "1 by default.")
             .attr::<f32>("beta", "1 by default.")
@@ -22,6 +23,7 @@ pub fn operators() -> Vec<Operator> {
             .eval(eval_gemm)
             .nn(lower_gemm),
         Operator::new("MatMul", "The matrix product as NumPy has it, of vectors and batches too.", &["A", "B"])
+            .layer()
             .eval(|x, _| product(&x[0], &x[1]))
             .nn(|nn, x, _| lower_product(nn, &x[0], &x[1])),
         Operator::new("BatchNormalization", "(X - mean) / sqrt(var + epsilon) * scale + B along axis 1.", &["X"])

@@ -6,7 +6,7 @@ use super::trees::{Transform, choice, class_labels, list, matrix, rows};
 use crate::ir::{Attrs, Code, Elem, Tensor, Value};
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::{room_for, tensor};
-use crate::onnx::operator::Operator;
+use crate::onnx::operator::{OnIntegers, Operator};
 use crate::{Result, attrs, ensure, error};
 
 const INTEGER_LABELS: &str = "classlabels_ints";
@@ -17,6 +17,7 @@ pub fn operators() -> Vec<Operator> {
 
 fn linear_model(name: &'static str, summary: &str) -> Operator {
     Operator::ml(name, summary, &["X"])
+        .layer()
         .attr::<Vec<f32>>("coefficients", "For each score, the weight of each feature.")
         .attr::<Vec<f32>>("intercepts", "Added to the scores.")
         .attr::<String>("post_transform", "NONE, the default, or SOFTMAX, LOGISTIC, SOFTMAX_ZERO or PROBIT.")
@@ -25,6 +26,7 @@ fn linear_model(name: &'static str, summary: &str) -> Operator {
 fn regressor() -> Operator {
     let read = |x: &[usize], attrs: &Attrs| Layer::read(x, attrs.optional("targets")?.unwrap_or(1), attrs);
     linear_model("LinearRegressor", "The scores of a linear model.")
+        .on_integers(OnIntegers::Reads)
         .attr::<usize>("targets", "The number of scores; 1 by default.")
         .eval(move |x, attrs| {
             let layer = read(x[0].shape(), attrs)?;
@@ -38,6 +40,7 @@ fn regressor() -> Operator {
 
 fn classifier() -> Operator {
     linear_model("LinearClassifier", "The label, as a float, and the scores of a linear model.")
+        .on_integers(OnIntegers::Labels)
         .attr::<Vec<i64>>(INTEGER_LABELS, "The label of each class.")
         .attr::<Vec<String>>("classlabels_strings", "The name of each class. Its label is then its index.")
         .attr::<i64>("multi_class", "How it was trained, which changes no result.")

@@ -5,7 +5,7 @@ use super::linear::flag;
 use crate::ir::{Attrs, Elem, Tensor, Value};
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::zip;
-use crate::onnx::operator::Operator;
+use crate::onnx::operator::{OnIntegers, Operator};
 use crate::{Result, attrs};
 
 pub fn operators() -> Vec<Operator> {
@@ -24,12 +24,15 @@ pub fn operators() -> Vec<Operator> {
             |nn, a, b| nn.binary("sub", a, b).and_then(|difference| nn.unary("abs", &difference)),
         ),
         Operator::new("Not", "Logical negation.", &["X"])
+            .on_integers(OnIntegers::Tests)
             .eval(|x, _| zip(x, Elem::I1, |v| (v[0] == 0.0).into()))
             .nn(|nn, x, _| nn.not(&x[0])),
         Operator::new("IsNaN", "Whether X is NaN.", &["X"])
+            .on_integers(OnIntegers::Tests)
             .eval(|x, _| zip(x, Elem::I1, |v| v[0].is_nan().into()))
             .nn(|nn, x, _| nn.is_number(&x[0]).and_then(|number| nn.not(&number))),
         Operator::new("IsInf", "Whether X is infinite.", &["X"])
+            .on_integers(OnIntegers::Tests)
             .attr::<i64>("detect_negative", "Whether minus infinity counts. It does by default.")
             .attr::<i64>("detect_positive", "Whether plus infinity counts. It does by default.")
             .eval(|x, attrs| {
@@ -65,6 +68,7 @@ fn predicate(
     lower: fn(&mut Nn, &Value, &Value) -> Result<Value>,
 ) -> Operator {
     legacy_broadcast(Operator::new(name, summary, &["A", "B"]))
+        .on_integers(OnIntegers::Tests)
         .eval(move |x, attrs| {
             let b = x[1].reshaped(&aligned(x[0].shape(), x[1].shape(), attrs)?)?;
             zip(&[x[0].clone(), b], Elem::I1, |v| holds(v[0], v[1]).into())

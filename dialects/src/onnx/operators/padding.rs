@@ -5,12 +5,13 @@ use itertools::Itertools;
 use crate::ir::{Attrs, Tensor, Value, element_count, shape};
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::{self, numbers, room_for, tensor};
-use crate::onnx::operator::Operator;
+use crate::onnx::operator::{OnIntegers, Operator};
 use crate::{Result, attrs, bail, ensure};
 
 pub fn operators() -> Vec<Operator> {
     vec![
         Operator::new("Pad", "Adds a border to each axis, or cuts one off.", &["data"])
+            .on_integers(OnIntegers::Moves)
             .constant_since::<Vec<i64>>(11, "pads", "The border before each axis, then that after each.")
             .constant::<f32>("constant_value", "What a constant border holds; 0 by default.")
             .constant::<Vec<i64>>("axes", "The axes that 'pads' is about; all by default.")

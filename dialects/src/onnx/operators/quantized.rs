@@ -6,7 +6,7 @@ use crate::ir::{Attrs, Code, Elem, Quant, Tensor, Value, storage_bounds};
 use crate::onnx::data_type::DataType;
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::{axis, numbers, tensor, zip};
-use crate::onnx::operator::{Operator, Role};
+use crate::onnx::operator::{OnIntegers, Operator, Role};
 use crate::{Result, attrs, ensure, error, nn, qnn};
 
 /// The domain of ONNX Runtime's own operators.
@@ -38,9 +38,8 @@ pub fn operators() -> Vec<Operator> {
     let dequantize = along(scaled(Operator::new("DequantizeLinear", "(x - x_zero_point) * x_scale.", &["x"]), X))
         .eval(|x, attrs| Grid::on_axis(X, x[0].shape(), attrs)?.dequantize(&x[0]))
         .nn(|nn, x, attrs| Grid::on_axis(X, x[0].shape(), attrs)?.lower_dequantize(nn, &x[0]));
-    let mut operators = vec![quantize, dequantize, conv(), matmul(), gemm(), concat()];
-    operators.extend(around_floats());
-    operators
+    let readers = [dequantize, conv().layer(), matmul().layer(), gemm(), concat()].into_iter().chain(around_floats());
+    std::iter::once(quantize).chain(readers.map(|operator| operator.on_integers(OnIntegers::Reads))).collect()
 }
 
 /// Declares a scale and a zero point as the next inputs.

@@ -13,6 +13,7 @@ use crate::{Result, attrs, bail, ensure, error};
 pub fn operators() -> Vec<Operator> {
     let declare = |name, summary, cell: Cell| {
         Operator::new(name, summary, &["X", "W", "R"])
+            .layer()
             .skippable("B")
             .constant::<Vec<i64>>("sequence_lens", "Each must be the whole length.")
             .skippable("initial_h")

@@ -6,7 +6,7 @@ use crate::ir::shape::{self, offsets};
 use crate::ir::{Attrs, Elem, Tensor, Value};
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::{self, numbers, room_for, tensor};
-use crate::onnx::operator::{OPSET, Operator};
+use crate::onnx::operator::{OPSET, OnIntegers, Operator};
 use crate::{Result, attrs, ensure};
 
 pub fn operators() -> Vec<Operator> {
@@ -14,9 +14,14 @@ pub fn operators() -> Vec<Operator> {
         normalizer("Softmax", "exp(input) over its sum.", "softmax", f64::exp),
         normalizer("LogSoftmax", "The logarithm of Softmax.", "log_softmax", |log| log),
         hardmax(),
-        reduction("ReduceSum", "The sum", 13, sum).nn(reducing(|nn, x, axes| nn.reduce("add", x, axes))),
-        reduction("ReduceMax", "The greatest element", 18, peak).nn(reducing(|nn, x, axes| nn.reduce("max", x, axes))),
+        reduction("ReduceSum", "The sum", 13, sum)
+            .on_integers(OnIntegers::Computes)
+            .nn(reducing(|nn, x, axes| nn.reduce("add", x, axes))),
+        reduction("ReduceMax", "The greatest element", 18, peak)
+            .on_integers(OnIntegers::Moves)
+            .nn(reducing(|nn, x, axes| nn.reduce("max", x, axes))),
         reduction("ReduceMin", "The least element", 18, |v| v.iter().copied().fold(f64::INFINITY, lesser))
+            .on_integers(OnIntegers::Moves)
             .nn(reducing(|nn, x, axes| nn.reduce("min", x, axes))),
         reduction("ReduceMean", "The mean", 18, |v| sum(v) / v.len() as f64)
             .nn(reducing(|nn, x, axes| nn.mean(x, axes))),
@@ -199,6 +204,7 @@ fn cumulative_sum() -> Operator {
         Ok((numbers::axis(attrs.get("axis")?, shape.len())?, flag(attrs, "exclusive")?, flag(attrs, "reverse")?))
     };
     Operator::new("CumSum", "The running sum along one axis.", &["x"])
+        .on_integers(OnIntegers::Computes)
         .constant::<i64>("axis", "That axis.")
         .attr::<i64>("exclusive", "Whether an element is left out of its own sum.")
         .attr::<i64>("reverse", "Whether the sums run from the end.")

@@ -6,7 +6,7 @@ use super::indexing::position;
 use crate::ir::{Attrs, Tensor, Value, shape};
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::{self, room_for, sizes, wrap_index};
-use crate::onnx::operator::{OPSET, Operator, Role};
+use crate::onnx::operator::{OPSET, OnIntegers, Operator, Role};
 use crate::{Result, attrs, ensure};
 
 /// The most results that a Split may have.
@@ -15,6 +15,7 @@ const MAX_PARTS: i64 = 1 << 16;
 pub fn operators() -> Vec<Operator> {
     vec![
         Operator::new("Concat", "Joins tensors along one axis.", &[])
+            .on_integers(OnIntegers::Moves)
             .input("inputs", Role::Variadic)
             .attr::<i64>("axis", "The axis to join.")
             .eval(|x, attrs| join(x, numbers::axis(attrs.get("axis")?, x[0].shape().len())?))
@@ -24,6 +25,7 @@ pub fn operators() -> Vec<Operator> {
                 nn.concat(&x.iter().filter(|part| part.ty().count() > 0).cloned().collect_vec(), axis)
             }),
         Operator::new("Split", "Cuts a tensor into parts along one axis.", &["input"])
+            .on_integers(OnIntegers::Moves)
             .constant_since::<Vec<i64>>(13, "split", "The size of each part.")
             .attr::<i64>("axis", "The axis to cut; 0 by default.")
             .attr_in::<i64>(18..i64::MAX, "num_outputs", "The number of parts. From opset 18 the last may be smaller.")
@@ -42,6 +44,7 @@ pub fn operators() -> Vec<Operator> {
                 parts.into_iter().map(|(start, size)| nn.slice(&x[0], axis, start, size)).collect()
             }),
         Operator::new("Slice", "A range of each of some axes, as in Python.", &["data"])
+            .on_integers(OnIntegers::Moves)
             .constant_since::<Vec<i64>>(10, "starts", "Where each range starts.")
             .constant_since::<Vec<i64>>(10, "ends", "Where each ends, exclusively.")
             .constant_since::<Vec<i64>>(10, "axes", "The axis of each; by default 0, 1 and so on.")
@@ -57,6 +60,7 @@ pub fn operators() -> Vec<Operator> {
                 })
             }),
         Operator::new("Gather", "The entries of one axis at some indices.", &["data"])
+            .on_integers(OnIntegers::Moves)
             .operand_or_constant("indices", "The indices, if they are constant. Their shape replaces the axis.")
             .attr::<i64>("axis", "The axis to index; 0 by default.")
             .eval(|x, attrs| match x.get(1) {

@@ -7,7 +7,7 @@ use super::trees::{choice, class_labels, list, matrix, rows};
 use crate::ir::{Attrs, Code, Elem, Tensor, Value};
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::{map, room_for, tensor};
-use crate::onnx::operator::Operator;
+use crate::onnx::operator::{OnIntegers, Operator};
 use crate::{Result, attrs, bail, ensure, error};
 
 const INTEGER_LABELS: &str = "classlabels_ints";
@@ -38,6 +38,7 @@ fn regressor() -> Operator {
         Ok::<_, crate::Error>(if count == 0 { Machine { kernel: Kernel::Linear, ..machine } } else { machine })
     };
     machine("SVMRegressor", "The score of a support vector machine.")
+        .on_integers(OnIntegers::Reads)
         .attr::<usize>("n_supports", "The number of support vectors.")
         .attr::<i64>("one_class", "Whether the result is 1 for a positive score, and else -1.")
         .eval(move |x, attrs| {
@@ -59,6 +60,7 @@ fn regressor() -> Operator {
 
 fn classifier() -> Operator {
     machine("SVMClassifier", "The label, as a float, that wins most pairs of classes, and the score of each pair.")
+        .on_integers(OnIntegers::Labels)
         .attr::<Vec<usize>>("vectors_per_class", "How many support vectors each class has.")
         .attr::<Vec<i64>>(INTEGER_LABELS, "The label of each class.")
         .attr::<Vec<String>>("classlabels_strings", "The name of each class. Its label is then its index.")

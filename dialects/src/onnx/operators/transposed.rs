@@ -23,6 +23,7 @@ pub fn operators() -> Vec<Operator> {
     let summary = "Adds the filters W, times each element of X, to a window of the result, which starts as B.";
     vec![
         sliding("ConvTranspose", summary, &["X", "W"], 0)
+            .layer()
             .input("B", Role::Optional)
             .attr::<usize>("group", "The number of groups that the channels form; 1 by default.")
             .attr::<Vec<usize>>("output_padding", "More outputs at the end of each spatial axis.")

@@ -7,7 +7,7 @@ use crate::onnx::data_type::DataType;
 use crate::onnx::integers::{BOOLEAN, HOLDS};
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::{self, map, numbers, room_for, sizes, tensor};
-use crate::onnx::operator::{OPSET, Operator, Role};
+use crate::onnx::operator::{OPSET, OnIntegers, Operator, Role};
 use crate::{Result, bail, ensure, error};
 
 pub fn operators() -> Vec<Operator> {
@@ -37,10 +37,12 @@ pub fn operators() -> Vec<Operator> {
             "Their places in the result.",
         ),
         Operator::new("Transpose", "Reorders the axes.", &["data"])
+            .on_integers(OnIntegers::Moves)
             .attr::<Vec<i64>>("perm", "For each axis of the result, the input's. By default they are reversed.")
             .eval(|x, attrs| x[0].transposed(&permutation(x[0].shape(), attrs)?))
             .nn(|nn, x, attrs| nn.transpose(&x[0], &permutation(x[0].shape(), attrs)?)),
         Operator::new("Expand", "Broadcasts the input against a shape.", &["input"])
+            .on_integers(OnIntegers::Moves)
             .constant::<Vec<i64>>("shape", "The other shape.")
             .eval(|x, attrs| {
                 let shape = expanded(x[0].shape(), attrs)?;
@@ -48,6 +50,7 @@ pub fn operators() -> Vec<Operator> {
             })
             .nn(|nn, x, attrs| nn.broadcast(&x[0], &expanded(x[0].shape(), attrs)?)),
         Operator::new("Tile", "Repeats the input along each axis.", &["input"])
+            .on_integers(OnIntegers::Moves)
             .constant::<Vec<i64>>("repeats", "How often, for each axis.")
             .eval(|x, attrs| {
                 let [spaced, repeated, result] = tiled(x[0].shape(), attrs)?;
@@ -59,8 +62,8 @@ pub fn operators() -> Vec<Operator> {
                 let repeated = nn.broadcast(&spaced, &repeated)?;
                 nn.reshape(&repeated, &result)
             }),
-        blocks("DepthToSpace", "Spreads channels over square blocks of pixels.", true),
-        blocks("SpaceToDepth", "Gathers square blocks of pixels into channels.", false),
+        blocks("DepthToSpace", "Spreads channels over square blocks of pixels.", true).on_integers(OnIntegers::Moves),
+        blocks("SpaceToDepth", "Gathers square blocks of pixels into channels.", false).on_integers(OnIntegers::Moves),
         cast("Cast", "Changes the element type. Every float type means float32.")
             .attr::<i64>("to", "ONNX's number for the type.")
             .eval(|x, attrs| convert(&held(&x[0], attrs)?, target(attrs)?))
@@ -75,6 +78,7 @@ pub fn operators() -> Vec<Operator> {
 /// An operator that changes nothing but the shape.
 fn view(name: &'static str, summary: &str, shape: fn(&[usize], &Attrs) -> Result<Vec<usize>>) -> Operator {
     Operator::new(name, summary, &["data"])
+        .on_integers(OnIntegers::Moves)
         .eval(move |x, attrs| x[0].reshaped(&shape(x[0].shape(), attrs)?))
         .nn(move |nn, x, attrs| nn.reshape(&x[0], &shape(x[0].shape(), attrs)?))
 }

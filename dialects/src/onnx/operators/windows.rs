@@ -14,6 +14,7 @@ use crate::{Result, bail, ensure, error};
 pub fn operators() -> Vec<Operator> {
     vec![
         sliding("Conv", "X correlated with the filters W, plus B.", &["X", "W"], 0)
+            .layer()
             .input("B", Role::Optional)
             .attr::<i64>("group", "The number of groups that the channels form; 1 by default.")
             .eval(eval_conv)

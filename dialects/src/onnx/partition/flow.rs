@@ -8,15 +8,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::types::{Known, STRING, is_among, is_standard};
 use crate::ir::Location;
-use crate::onnx::{ImportOptions, Model, flatten, proto};
+use crate::onnx::census::MAX_NESTING;
+use crate::onnx::{ImportOptions, Model, flatten, operators, proto};
 use crate::{Result, ensure, error};
 
-const MAX_SUBGRAPH_DEPTH: usize = 32;
 /// Beyond this, a tile takes eight times longer to look a value up than a port takes to bring it.
 const MAX_LOOKUP_ROWS: usize = 256;
-/// These use each value that they are sent many times.
-const LAYERS: &str = "Gemm MatMul MatMulInteger QLinearMatMul Conv ConvInteger QLinearConv ConvTranspose Einsum LSTM GRU \
-    RNN Attention TreeEnsemble TreeEnsembleRegressor TreeEnsembleClassifier LinearRegressor LinearClassifier";
+/// The layers that are not built in.
+const OTHER_LAYERS: &str = "MatMulInteger ConvInteger";
 
 pub struct Flow<'m> {
     pub model: &'m Model,
@@ -126,9 +125,10 @@ impl<'m> Flow<'m> {
     fn weigh(&self, node: &proto::Node) -> (bool, f64) {
         let count = |name: Option<&String>| name.map_or(0.0, |name| self.tensor(name).count() as f64);
         let (input, output) = (count(node.inputs.first()), count(node.outputs.last()));
+        let is_built_in_layer = operators::find(node.op_type()).is_some_and(|operator| operator.is_layer);
         if node.outputs.iter().all(|name| self.tensor(name).value.is_some()) {
             (false, 0.0)
-        } else if is_among(LAYERS, node) || !is_standard(node) {
+        } else if is_built_in_layer || is_among(OTHER_LAYERS, node) || !is_standard(node) {
             // Exact for a matrix product. Trees keep their weights in attributes.
             let weights =
                 node.inputs.iter().skip(1).map(Some).map(count).fold(node.encoded_len() as f64 / 4.0, f64::max);
@@ -196,7 +196,7 @@ impl<'m> Flow<'m> {
 /// Collects the names that a node's subgraphs read. The format keeps their own names apart from those around them.
 fn capture(node: &proto::Node, depth: usize, names: &mut IndexSet<String>) -> Result<()> {
     for bytes in node.attributes.iter().flat_map(|attribute| attribute.graph.iter().chain(&attribute.graphs)) {
-        ensure!(depth < MAX_SUBGRAPH_DEPTH, "subgraphs nest more than {MAX_SUBGRAPH_DEPTH} deep");
+        ensure!(depth < MAX_NESTING, "subgraphs nest more than {MAX_NESTING} deep");
         let graph = proto::Graph::decode(Bytes::clone(bytes)).map_err(|_| error!("a subgraph is damaged"))?;
         let mut read: IndexSet<_> = graph.outputs.iter().map(|output| output.name().to_owned()).collect();
         for node in &graph.nodes {

@@ -17,7 +17,7 @@ pub(super) use self::read::list;
 use self::regressor::Regressor;
 pub(super) use self::transform::Transform;
 use crate::ir::{Attrs, Tensor};
-use crate::onnx::operator::Operator;
+use crate::onnx::operator::{OnIntegers, Operator};
 use crate::{Result, bail, ensure, error};
 
 pub fn operators() -> Vec<Operator> {
@@ -27,6 +27,7 @@ pub fn operators() -> Vec<Operator> {
 /// What all three have.
 fn trees(name: &'static str, summary: &str) -> Operator {
     Operator::ml(name, summary, &["X"])
+        .layer()
         .attr::<Vec<i64>>("nodes_featureids", "For each node, the feature that it reads.")
         .attr::<Vec<i64>>("nodes_truenodeids", "For each node, its child if the test holds.")
         .attr::<Vec<i64>>("nodes_falsenodeids", "For each node, its child if not.")
@@ -56,6 +57,7 @@ fn trees_by_ids(name: &'static str, summary: &str, votes: [&'static str; 5]) -> 
 fn regressor() -> Operator {
     let votes = ["target_treeids", "target_nodeids", "target_ids", "target_weights", "target_weights_as_tensor"];
     trees_by_ids("TreeEnsembleRegressor", "The scores of a tree ensemble.", votes)
+        .on_integers(OnIntegers::Reads)
         .attr::<usize>("n_targets", "The number of scores.")
         .attr::<String>("aggregate_function", "SUM, the default, or AVERAGE, MIN or MAX.")
         .eval(|x, attrs| Regressor::by_ids(x[0].shape(), attrs)?.evaluate(&x[0]))
@@ -65,6 +67,7 @@ fn regressor() -> Operator {
 fn classifier() -> Operator {
     let votes = ["class_treeids", "class_nodeids", "class_ids", "class_weights", "class_weights_as_tensor"];
     trees_by_ids("TreeEnsembleClassifier", "The label, as a float, and the scores of a tree ensemble.", votes)
+        .on_integers(OnIntegers::Labels)
         .attr::<Vec<i64>>("classlabels_int64s", "The label of each class.")
         .attr::<Vec<String>>("classlabels_strings", "The name of each class. Its label is then its index.")
         .remarks(|x, attrs| Ok(Classifier::read(x[0].shape(), attrs)?.remarks))
