@@ -81,6 +81,8 @@ pub struct OpDef {
     pub invertible: bool,
     /// Whether the last bit of an operand can flip a decision, so that nothing before it may change its rounding.
     pub decides: bool,
+    /// Whether it takes operands in any one layout, and gives its results in that.
+    pub keeps_layout: bool,
     pub semantics: Semantics,
     pub example: Option<MakeExample>,
     infer: Option<Arc<Infer>>,
@@ -104,6 +106,7 @@ impl OpDef {
             commutative: false,
             invertible: false,
             decides: false,
+            keeps_layout: false,
             semantics: Semantics::None,
             example: None,
             infer: None,

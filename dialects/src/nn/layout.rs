@@ -65,7 +65,8 @@ fn borderless(ty: &Type) -> Result<&[usize]> {
 }
 
 /// Lets an op take operands that are all packed alike, or else have no axes. Its result is then packed so too.
-pub fn layout_blind(def: OpDef) -> OpDef {
+pub fn layout_blind(mut def: OpDef) -> OpDef {
+    def.keeps_layout = true;
     def.around_infer(|infer, types, attrs| {
         let Some(first) = types.iter().find(|ty| ty.is_packed()) else { return infer(types, attrs) };
         for ty in types.iter().filter(|ty| ty.is_packed() || !ty.shape().is_empty()) {

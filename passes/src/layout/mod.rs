@@ -75,11 +75,7 @@ impl Assigner {
                     None => return self.unpack_operands(op, builder),
                 }
             }
-            nn::PAD | "nn.concat" | "nn.slice" | "nn.reduce" | "nn.softmax" | "nn.log_softmax" if reals => {
-                self.blind(op, builder)?
-            }
-            qnn::REDUCE | qnn::SOFTMAX if reals => self.blind(op, builder)?,
-            _ if is_elementwise(op) && reals => self.blind(op, builder)?,
+            name if reals && builder.registry.get(name)?.keeps_layout => self.blind(op, builder)?,
             _ => return self.unpack_operands(op, builder),
         };
         self.shuffles.follow(op, &value, &mut self.forms, builder)?;
