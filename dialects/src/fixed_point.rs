@@ -8,6 +8,10 @@ use crate::{Result, attrs, ensure, error};
 /// The types that a tensor of integers can have below `nn`.
 pub const STORAGE_TYPES: [Elem; 4] = [Elem::I8, Elem::U8, Elem::I16, Elem::I32];
 pub const MAX_SHIFT: usize = 62;
+/// A sum of products must stay below 2 to this.
+pub const ACCUMULATOR_BITS: usize = 61;
+/// The same for the 48-bit accumulator, which takes products of 8 or 16 bits.
+pub const NARROW_ACCUMULATOR_BITS: usize = 45;
 
 /// The values of a storage type.
 pub fn range(elem: Elem) -> RangeInclusive<i64> {

@@ -4,14 +4,11 @@ use itertools::{Itertools, iproduct};
 
 use super::body::{Body, apply};
 use super::{CONV, DENSE, MATMUL, quant_of, result, shift_to_fit, stated_type, to_bounds, typed};
-use crate::fixed_point::{MAX_SHIFT, STORAGE_TYPES, narrow, shift_of};
+use crate::fixed_point::{ACCUMULATOR_BITS, MAX_SHIFT, STORAGE_TYPES, narrow, shift_of};
 use crate::ir::shape::{self, offsets};
 use crate::ir::{Attrs, Elem, OpDef, Quant, Region, Tensor, Type, storage_bounds};
 use crate::nn::{self, Window, channels_last};
 use crate::{Result, ensure, error, loops};
-
-/// A sum must stay below 2 to this.
-pub const ACCUMULATOR_BITS: usize = 61;
 
 pub(super) fn ops() -> [OpDef; 3] {
     let layer = |name, of: &str| {

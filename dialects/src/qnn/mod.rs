@@ -13,9 +13,10 @@ pub use body::Body;
 pub use conversions::{from_float, is_port, quantizer, to_bounds, to_float};
 pub use elementwise::{FUNCTIONS, element_body};
 pub use functions::{MAX_SOFTMAX_LENGTH, Softmax};
-pub use layers::{ACCUMULATOR_BITS, Products, layer_finish};
+pub use layers::{Products, layer_finish};
 pub use reductions::Reduction;
 
+pub use crate::fixed_point::ACCUMULATOR_BITS;
 use crate::ir::{Attrs, Dialect, Elem, OpDef, Quant, Type, element_count};
 use crate::{Result, bail};
 

@@ -1,6 +1,6 @@
 //! What an integer sum needs, proved from its weights and from the range of its operands' types.
 
-use gaia_dialects::fixed_point::{is_packed, range};
+use gaia_dialects::fixed_point::{ACCUMULATOR_BITS, NARROW_ACCUMULATOR_BITS, is_packed, range};
 use gaia_dialects::ir::{Elem, Op, Value};
 use gaia_dialects::kernel::Taps;
 use gaia_dialects::loops::{INTEGER, Nest, summed_product};
@@ -9,8 +9,7 @@ use itertools::Itertools;
 
 use super::{Data, Operand};
 
-/// An unfinished sum is kept as two words, a low one and the rest. For each type of accumulator, the bits of the low.
-const LOW_BITS: [(Elem, usize); 2] = [(Elem::I48, 14), (Elem::I64, 30)];
+/// An unfinished sum is kept as two words: its highest bits, this many, and the low ones.
 const WORD_BITS: usize = 31;
 
 /// One side of the product.
@@ -51,11 +50,11 @@ impl Sum {
             let fit = Term::of(weights, operands).values().is_some_and(|all| all.iter().all(|w| allowed.contains(w)));
             (usable && fit).then_some((index, weights))
         };
-        let holds = |(_, low_bits): (Elem, usize)| bound < 1 << (low_bits + WORD_BITS);
-        let packed = [(a, b), (b, a)].iter().find_map(packs).filter(|_| holds(LOW_BITS[0]));
-        let (accumulator, low_bits) = LOW_BITS[usize::from(packed.is_none())];
-        ensure!(holds(LOW_BITS[1]), "an integer sum could reach 2^{} and overflow its accumulator", bound.ilog2());
-        Ok(Some(Self { shift, accumulator, low_bits: (bound >> WORD_BITS > 0).then_some(low_bits), packed }))
+        let packed = [(a, b), (b, a)].iter().find_map(packs).filter(|_| bound >> NARROW_ACCUMULATOR_BITS == 0);
+        let (accumulator, bits) =
+            if packed.is_some() { (Elem::I48, NARROW_ACCUMULATOR_BITS) } else { (Elem::I64, ACCUMULATOR_BITS) };
+        ensure!(bound >> bits == 0, "an integer sum could reach 2^{} and overflow its accumulator", bound.ilog2());
+        Ok(Some(Self { shift, accumulator, low_bits: (bound >> WORD_BITS > 0).then_some(bits - WORD_BITS), packed }))
     }
 
     /// The words that hold one lane of an unfinished sum.

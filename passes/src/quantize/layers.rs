@@ -1,8 +1,9 @@
 //! The integer forms of dense layers, convolutions and matrix products, with the proof that no sum overflows.
 
+use gaia_dialects::fixed_point::{ACCUMULATOR_BITS, NARROW_ACCUMULATOR_BITS};
 use gaia_dialects::ir::{Attrs, Elem, Op, Quant, Tensor, Value, storage_bounds};
 use gaia_dialects::kernel::SHORT_FACTORS;
-use gaia_dialects::qnn::{self, ACCUMULATOR_BITS, Body, shift_to_fit};
+use gaia_dialects::qnn::{self, Body, shift_to_fit};
 use gaia_dialects::{Result, attrs, ensure, error, nn};
 use itertools::{Itertools, izip};
 
@@ -11,8 +12,6 @@ use super::elementwise::greatest;
 use super::precision::Precision;
 use super::weights::{Filters, GRID_TOLERANCE, Weights, common_step, peak};
 
-/// A sum of 8- or 16-bit products stays below 2 to this, so that a 48-bit accumulator holds it.
-const NARROW_ACCUMULATOR_BITS: usize = 45;
 /// A shift beyond this would give weights more bits than any result can show.
 const MAX_BARE_SHIFT: f64 = 29.0;
 /// The most steps of a sum that a bias may be. A channel of tiny weights gets a coarser step for its sake.
