@@ -7,6 +7,7 @@ mod forest_inputs;
 pub mod front_end;
 pub mod generate;
 pub mod kernel;
+pub mod layer_config;
 pub mod layout;
 mod manager;
 mod nn_to_loop;

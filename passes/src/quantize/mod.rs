@@ -22,7 +22,7 @@ pub use self::precision::Precision;
 use self::precision::Request;
 pub use self::report::{ACCURACY, Accuracy, LayerAccuracy, ModelAccuracy};
 use crate::cleanup::{eliminate_common, eliminate_dead};
-use crate::{Context, Options, PassDef};
+use crate::{Context, Options, PassDef, layer_config};
 
 /// Module attribute: the precision of each layer that a layer-config file names.
 pub const LAYER_PRECISIONS: &str = "gaia.layer_precisions";
@@ -42,10 +42,9 @@ pub fn passes() -> [PassDef; 2] {
             "A file of input events that quantisation takes its scales from and is measured on.",
         )
         .option("data-file", "", "The events that stand in for calibration-data.")
-        .option("columns", "", "The heading of a column of that file that the model takes. Give one for each.")
-        .option("layer-config", "", "A JSON file that pins choices by layer, such as a project's layer_config.json.");
+        .option("columns", "", "The heading of a column of that file that the model takes. Give one for each.");
     let check = PassDef::new("check-precision", "Refuses int4, which can be analysed but has no kernels.", check);
-    [quantize, check]
+    [layer_config::with_option(quantize), check]
 }
 
 fn quantize(module: &mut Module, options: &Options, context: &mut Context) -> Result<()> {

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
-use gaia_dialects::ir::{Code, Elem, Quant};
-use gaia_dialects::{Result, error};
+use gaia_dialects::Result;
+use gaia_dialects::ir::{Elem, Quant};
 use serde::{Deserialize, Serialize};
 
-use crate::Options;
+use crate::{Options, layer_config};
 
 /// A range stays symmetric, which saves an addition, unless that widens it by more than this.
 const SYMMETRY_ALLOWANCE: f64 = 1.15;
@@ -124,14 +124,7 @@ struct Entry {
 impl Request {
     pub fn read(options: &Options) -> Result<Self> {
         let default = options.optional("quantize")?.or(options.optional("schedule-dtype")?);
-        let load = |path: String| {
-            let text = std::fs::read_to_string(&path).map_err(|cause| error!("cannot read it: {cause}"));
-            text.and_then(|text| {
-                serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|cause| error!("{cause}"))
-            })
-            .map_err(|error| error.context(path.escape_debug()).code(Code::CompileException))
-        };
-        let config: Config = options.optional("layer-config")?.map(load).transpose()?.unwrap_or_default();
+        let config: Config = layer_config::read(options)?;
         let layers = config.layers.into_iter().filter_map(|(name, entry)| Some((name, entry.precision?)));
         Ok(Self { default, layers: layers.collect() })
     }

@@ -7,14 +7,12 @@ use gaia_dialects::onnx::Side;
 use gaia_dialects::sched::MAX_KERNELS;
 use gaia_dialects::{Result, bail, ensure, error};
 use gaia_passes::quantize::Precision;
-use gaia_passes::{Options, PassDef};
+use gaia_passes::{Options, PassDef, layer_config};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::design::{Choice, Design, Fusion};
 use crate::strategy::{Kind, Shape, Split, Strategy};
-
-const FORMAT: u32 = 1;
 
 /// A layer-config file. Whatever it leaves out is searched.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -122,14 +120,14 @@ fn illegal(error: gaia_dialects::Error) -> gaia_dialects::Error {
 
 impl Pins {
     pub fn declare_options(pass: PassDef) -> PassDef {
-        pass.option("schedule-implementation", "auto", "The strategy of every layer of a kind that it serves.")
+        let pass = pass.option("schedule-implementation", "auto", "The strategy of every layer of a kind that it serves.")
             .option("weight-layout", "auto", "Keeps to the strategies that read weights in this layout.")
             .option("multi-tile", "none", "A split that each layer must have if it can: output_split, reduction_split, batch_split, spatial_split, spatial_output_split, channel_unroll or forest_split. With none, the search decides.")
             .option("tile-output", "", "The outputs, output channels or trees of each piece of a weighted layer.")
             .option("tile-batch", "", "The rows, of a batch or an image, of each piece of a weighted layer.")
             .option("tile-input", "", "The inputs of each piece of a dense layer, or the columns of each piece of a convolution.")
-            .option("interface", "stream", "How kernels meet the model's ports: stream, window, or auto for the faster.")
-            .option("layer-config", "", "A JSON file that pins choices by layer, such as a project's layer_config.json.")
+            .option("interface", "stream", "How kernels meet the model's ports: stream, window, or auto for the faster.");
+        layer_config::with_option(pass)
     }
 
     pub fn from_options(options: &Options, names: &[String], shapes: &[Shape]) -> Result<Self> {
@@ -147,12 +145,8 @@ impl Pins {
             name @ ("stream" | "window") => Some(name == "window"),
             other => bail!("option 'interface' is stream, window or auto, not '{other}'"),
         };
-        if let Some(path) = options.optional::<String>("layer-config")? {
-            let in_file = |error: gaia_dialects::Error| error.context(path.escape_debug());
-            pins.pin_config(LayerConfig::load(&path).map_err(in_file)?, names, shapes)
-                .map_err(in_file)
-                .map_err(illegal)?;
-        }
+        pins.pin_config(layer_config::read(options)?, names, shapes)
+            .map_err(|error| illegal(layer_config::in_file(error, options)))?;
         pins.graph.windows = pins.graph.windows.or(windows);
         Ok(pins)
     }
@@ -297,15 +291,7 @@ impl Pins {
 
 impl LayerConfig {
     pub fn load(path: &str) -> Result<Self> {
-        let text = std::fs::read_to_string(path)
-            .map_err(|cause| error!("cannot read it: {cause}").code(Code::CompileException))?;
-        let config: Self = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|cause| error!("{cause}").code(Code::CompileException))?;
-        ensure!(
-            config.format.is_none_or(|format| format == FORMAT),
-            "this release reads format {FORMAT} of layer-config files"
-        );
-        Ok(config)
+        layer_config::load(path)
     }
 
     /// The file that pins every choice of a design.
@@ -339,7 +325,7 @@ impl LayerConfig {
             output_slices: Some(design.graph.output_slices.clone()),
         };
         Self {
-            format: Some(FORMAT),
+            format: Some(layer_config::FORMAT),
             graph,
             layers: names.iter().cloned().zip(design.layers.iter().map(entry)).collect(),
             placement: BTreeMap::new(),

@@ -9,7 +9,7 @@ use std::path::Path;
 use gaia_dialects::ir::{Code, Diagnostic, Location};
 use gaia_dialects::onnx::{Model, Partition, Partitioner, Place, Side};
 use gaia_dialects::{Result, error};
-use gaia_passes::Options;
+use gaia_passes::{Options, layer_config};
 use gaia_target_aie1::LayerConfig;
 
 use super::failure::{During, Failure};
@@ -30,7 +30,7 @@ pub struct Placement {
 
 impl Placement {
     pub fn find(whole: &Model, flags: &ModelFlags, options: &Options, toolchain: &Toolchain) -> Result<Self, Failure> {
-        let config = layer_config(options).during("options")?;
+        let config: LayerConfig = layer_config::read(options).during("options")?;
         let forced: BTreeMap<_, _> = config.placement.iter().map(|(node, &side)| (node.clone(), side.into())).collect();
         let start = flags.import.with_options(&toolchain.dialects, |import| Partitioner::new(whole, import, &forced));
         let mut partitioner = start.during("import")?;
@@ -69,16 +69,13 @@ impl Placement {
     }
 }
 
-fn layer_config(options: &Options) -> Result<LayerConfig> {
-    let load = |path: String| LayerConfig::load(&path).map_err(|error| error.context(path.escape_debug()));
-    options.optional("layer-config")?.map_or_else(|| Ok(LayerConfig::default()), load)
-}
-
 /// Refuses to compile for the array a node that `--layer-config` puts on the host.
 pub fn check_placement(model: &Model, options: &Options) -> Result<()> {
     // A pipe can be read only once, and the search reports a file that is at fault.
-    let is_file = options.all("layer-config").last().is_some_and(|path| Path::new(path).is_file());
-    let Some(config) = is_file.then(|| layer_config(options).ok()).flatten() else { return Ok(()) };
+    let is_file = options.all(layer_config::OPTION).last().is_some_and(|path| Path::new(path).is_file());
+    let Some(config) = is_file.then(|| layer_config::read::<LayerConfig>(options).ok()).flatten() else {
+        return Ok(());
+    };
     let is_on_host = |name: &String| config.placement.get(name).is_some_and(|&side| Side::from(side) == Side::Host);
     model.outline().nodes.into_iter().map(|node| node.name).find(is_on_host).map_or(Ok(()), |name| {
         let refusal = error!("--layer-config puts it on the host").help(format!("compile with {FLAG}"));
