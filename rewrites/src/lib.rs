@@ -3,6 +3,7 @@
 mod apply;
 mod arithmetic;
 mod check;
+mod expansion;
 mod explain;
 mod extract;
 mod functions;
