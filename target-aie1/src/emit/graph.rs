@@ -4,7 +4,7 @@ use gaia_dialects::Result;
 use gaia_dialects::fixed_point::{Format, per_word};
 use serde_json::{Value as Json, json};
 
-use super::{names, type_name};
+use super::names;
 use crate::aie1::{Channel, End, Graph, Kernel, Plio, Role};
 use crate::device::{BANKS, HEAP_BYTES, STACK_BYTES, Tile};
 
@@ -93,7 +93,7 @@ pub fn ports_file(graph: &Graph, test_events: usize) -> String {
         let (name, offset, count, wire) =
             (names::node(end), plio.row_offset, plio.port.count, plio.port.wire_samples());
         text +=
-            &format!("{direction} {name} {} offset {offset} count {count} wire {wire}", type_name(plio.port.elem()));
+            &format!("{direction} {name} {} offset {offset} count {count} wire {wire}", names::dtype(plio.port.elem()));
         if let Some(Format { scale, zero_point, .. }) = plio.port.format {
             text += &format!(" scale {scale:e} zero_point {zero_point}");
         }

@@ -4,7 +4,6 @@ mod body;
 mod graph;
 mod kernel;
 pub(crate) mod names;
-mod parts;
 mod sums;
 mod vectors;
 
@@ -16,7 +15,6 @@ use gaia_dialects::{Result, error};
 pub(crate) use graph::ENTRY_POINT;
 use handlebars::Handlebars;
 use include_dir::{Dir, include_dir};
-pub(crate) use kernel::type_name;
 use serde_json::{Value as Json, json};
 pub use vectors::TestVectors;
 

@@ -1,5 +1,6 @@
 //! The names in a project, and how users' text and numbers are written into it.
 
+use gaia_dialects::ir::Elem;
 use itertools::Itertools;
 
 use crate::aie1::{Array, End, Kernel, Role};
@@ -28,6 +29,17 @@ pub fn node(end: End) -> String {
         End::Input(index) => format!("modelInput{index}"),
         End::Output(index) => format!("modelOutput{index}"),
         End::Kernel { kernel, .. } => format!("layer_{kernel}"),
+    }
+}
+
+/// The name of a port's number type in manifests and in the emulation's port list.
+pub fn dtype(elem: Elem) -> &'static str {
+    match elem {
+        Elem::F32 => "float32",
+        Elem::I8 => "int8",
+        Elem::U8 => "uint8",
+        Elem::I16 => "int16",
+        _ => "int32",
     }
 }
 

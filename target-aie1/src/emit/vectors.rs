@@ -8,6 +8,9 @@ use itertools::Itertools;
 use super::{Files, names};
 use crate::aie1::{Graph, Plio};
 
+/// So many events fill whole beats, whatever their width and number type.
+const MOST_VALUES_IN_A_BEAT: usize = 16;
+
 /// Events as rows: every input, or every output, flattened and in order.
 #[derive(Clone, Debug, Default)]
 pub struct TestVectors {
@@ -18,6 +21,22 @@ pub struct TestVectors {
 }
 
 impl TestVectors {
+    /// Vectors that are too long for memory are written in [parts](Self::part). Each but the last must have a multiple
+    /// of this many events.
+    pub fn round(module: &Module) -> Result<usize> {
+        Ok(Graph::new(module)?.events * MOST_VALUES_IN_A_BEAT)
+    }
+
+    /// What to append to each file of `testVectors/`, if these events are part `index` of the whole.
+    pub fn part(&self, index: usize, module: &Module, registry: &Registry) -> Result<Files> {
+        let mut files = Files::new();
+        self.write(&Graph::new(module)?, module, registry, &mut files)?;
+        for text in files.values_mut().filter(|text| index > 0 && text.starts_with("CMD,")) {
+            text.drain(..text.find('\n').map_or(0, |end| end + 1));
+        }
+        Ok(files)
+    }
+
     /// Adds `testVectors/`, and returns how many events it holds.
     pub(super) fn write(
         &self,

@@ -6,7 +6,7 @@ use serde_json::{Map, Value as Json, json};
 
 use crate::aie1::{End, Graph, Kernel, Plio};
 use crate::device::{DATA_BYTES, PROGRAM_BYTES, STACK_BYTES};
-use crate::emit::{ENTRY_POINT, names, type_name};
+use crate::emit::{ENTRY_POINT, names};
 use crate::place::{MemoryUse, largest_stack, verify_placement};
 
 pub fn describe(graph: &Graph, manifest: &mut Json) -> Result<()> {
@@ -124,7 +124,7 @@ fn connections(graph: &Graph) -> Json {
 }
 
 fn dtype(plio: &Plio) -> &'static str {
-    plio.port.format.map_or("float32", |format| type_name(format.elem))
+    names::dtype(plio.port.elem())
 }
 
 fn scale(plio: &Plio) -> f64 {
