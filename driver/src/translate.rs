@@ -80,6 +80,6 @@ fn emit_adf(flags: &Flags, source: &Source, toolchain: &Toolchain) -> Result<Vec
     let events = flags.events.evaluate(&module, &toolchain.dialects)?;
     let draft = Draft::new(&module, &toolchain.dialects, &events)?;
     let log = hardware_summary(&draft.manifest) + "Golden outputs: from the interpreter at stage aie1\n";
-    let renamed = destination.install(&draft.finish(&log).0)?;
-    Ok(events.notes.into_iter().chain(renamed).collect())
+    let remarks = destination.install(&draft.finish(&log).0)?;
+    Ok(events.notes.into_iter().chain(remarks).collect())
 }

@@ -45,14 +45,14 @@ pub fn compile(flags: &CompileFlags, options: Options, toolchain: &Toolchain) ->
         project = calibration.apply(&build, &options, project);
     }
     progress.now("Writing the project");
-    let renamed = destination.install(&project.files).during("output")?;
+    let remarks = destination.install(&project.files).during("output")?;
     drop(progress);
 
     if !flags.json {
-        let renamed: String = renamed.iter().map(|note| format!("{note}\n")).collect();
+        let remarks: String = remarks.iter().map(|note| format!("{note}\n")).collect();
         let (folder, page) = (flags.output.display(), flags.output.join(REPORT));
         let brief = project.report.brief(&project.manifest);
-        print(&format!("{brief}{renamed}Project: {folder}\nReport: {}\n", page.display()))?;
+        print(&format!("{brief}{remarks}Project: {folder}\nReport: {}\n", page.display()))?;
     }
     if flags.verify {
         let progress = Progress::start("Building the C++ and running it");
@@ -68,7 +68,7 @@ pub fn compile(flags: &CompileFlags, options: Options, toolchain: &Toolchain) ->
         }
     }
     if flags.json {
-        let notes = project.notes.iter().chain(&renamed);
+        let notes = project.notes.iter().chain(&remarks);
         let extra = json!({
             "output": flags.output.to_string_lossy(),
             "files": project.files.keys().collect_vec(),

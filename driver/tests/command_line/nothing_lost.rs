@@ -132,20 +132,77 @@ fn a_disk_that_fills_while_events_stream_changes_nothing() {
     }
 }
 
+/// An earlier project of so many files that a signal comes while they leave, and a file of the user's.
+fn many_files(project: &str) -> String {
+    let list = r#"echo "{\"generated_files\": [$(seq -s, -f '"%g"' 3000)]}" > manifest.json"#;
+    format!(
+        "rm -rf {project}; mkdir -p {project}/own; cd {project}; echo mine > own/notes; seq 3000 | xargs touch; {list}"
+    )
+}
+
+/// Replaces a project, and sends a signal once the renames have begun in one of the folders `watched`.
+fn interrupted(project: &str, watched: &str, signal: &str) -> String {
+    format!(
+        "$BIN/{TINY} -o {project} --force --search-effort 0.02 &
+         until [ -e {watched}/.gaia-incomplete.json ] || ! kill -0 $!; do :; done; kill -{signal} $!; wait"
+    )
+}
+
 #[test]
-fn a_signal_during_the_renames_waits_or_is_mended_by_the_next_run() {
+fn a_signal_during_the_renames_leaves_a_whole_project() {
     let shell = Shell::new();
-    shell.ok(&format!("{TINY} -o expected"));
+    shell.ok(&format!("{TINY} -o expected && mkdir expected/own && echo mine > expected/own/notes"));
     for signal in ["TERM", "KILL"] {
-        // An earlier project of so many files that the signal comes while they leave.
-        shell.ok(r#"rm -rf out; mkdir out; cd out; seq 3000 | xargs touch; echo "{\"generated_files\": [$(seq -s, -f '"%g"' 3000)]}" > manifest.json"#);
-        shell.run(&format!(
-            "$BIN/{TINY} -o out --force --search-effort 0.02 &
-             until [ -e out/.gaia-incomplete.json ] || ! kill -0 $!; do :; done; kill -{signal} $!; wait"
-        ));
+        shell.ok(&many_files("out"));
+        let before = shell.tree("out");
+        shell.run(&interrupted("out", ".out.gaia-aside-*", signal));
         if signal == "KILL" {
+            let mut after = shell.tree("out");
+            after.retain(|path, _| !path.starts_with(".gaia-staging"));
+            // On a busy machine the kill may come late.
+            assert!(after == before || after == shell.tree("expected"));
             shell.ok(&format!("{TINY} -o out --force"));
         }
         assert_same_files(&shell.tree("out"), &shell.tree("expected"));
+        assert_eq!(shell.ok("ls -A"), "expected\nout\n");
     }
+}
+
+#[test]
+fn without_a_stand_in_a_signal_waits_or_is_mended_by_the_next_run() {
+    let shell = Shell::new();
+    shell.ok(&format!("{TINY} -o expected && mkdir expected/own && echo mine > expected/own/notes"));
+    // The name of its stand-in would be too long.
+    let out = "o".repeat(250);
+    for signal in ["TERM", "KILL"] {
+        shell.ok(&many_files(&out));
+        shell.run(&interrupted(&out, &out, signal));
+        if signal == "KILL" {
+            shell.ok(&format!("{TINY} -o {out} --force"));
+        }
+        assert_same_files(&shell.tree(&out), &shell.tree("expected"));
+    }
+}
+
+#[test]
+fn what_is_saved_in_a_leftover_of_a_kill_is_not_lost() {
+    let shell = Shell::new();
+    shell.ok(&format!("{HEADS} -o out && echo first > out/notes && cp -al out .out.gaia-aside-x && rm out/kernels/*"));
+    shell.ok("cd .out.gaia-aside-x && echo added > kernels/own.txt && rm notes && echo second > notes");
+    let said = shell.ok(&format!("{TINY} -o out --force"));
+    assert!(said.contains(".out.gaia-aside-x holds other versions of your files"), "{said}");
+    assert_eq!(shell.ok("ls -A .out.gaia-aside-x && cat .out.gaia-aside-x/notes"), "notes\nsecond\n");
+    shell.ok(&format!("{TINY} -o expected && echo first > expected/notes && echo added > expected/kernels/own.txt"));
+    assert_same_files(&shell.tree("out"), &shell.tree("expected"));
+}
+
+#[test]
+fn a_shell_that_stands_in_the_project_sees_the_new_one() {
+    let shell = Shell::new();
+    shell.ok(&format!("{TINY} -o expected && {HEADS} -o out && ln -s out link"));
+    for (place, output) in [("out", "."), ("out", "../link"), ("out/kernels", "..")] {
+        let compile = format!("{HEADS} -o {output} --force && {TINY} -o {output} --force");
+        shell.ok(&format!("top=$PWD; cd {place} && {compile} && diff -r . $top/expected/{}", &place[3..]));
+    }
+    assert_eq!(shell.ok("ls -A && readlink link"), "expected\nlink\nout\nout\n");
 }
