@@ -126,6 +126,13 @@ impl OutputPort {
         names.into_iter().find(|path| path.metadata().is_ok_and(|file| file.len() > 0)).ok_or(&self.simulated)
     }
 
+    /// Without their padding.
+    pub fn golden_values(&self) -> Result<impl Iterator<Item = Result<f32>>> {
+        let samples = self.samples(&self.golden)?.enumerate();
+        let kept = samples.filter(|(index, sample)| sample.is_err() || index % self.wire < self.logical);
+        Ok(kept.map(|(_, sample)| Ok(sample?.value)))
+    }
+
     /// The samples in one of this port's files.
     pub fn samples(&self, path: &Path) -> Result<impl Iterator<Item = Result<Sample>>> {
         let file = File::open(path).map_err(|cause| unreadable(path, &cause))?;

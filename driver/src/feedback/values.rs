@@ -1,10 +1,12 @@
 //! A simulation's values against the golden ones.
 
 use gaia_dialects::Result;
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::GeneratedProject;
-use crate::project::{Tolerance, golden};
+use super::generated::OutputPort;
+use crate::project::{Leeway, Tolerance, golden, not_negative};
 
 /// More mismatches than this are only counted.
 const MAX_LISTED: usize = 10;
@@ -17,10 +19,6 @@ pub struct ToleranceFlags {
     /// And by this share of its size
     #[arg(long, value_name = "X", value_parser = not_negative, allow_negative_numbers = true)]
     relative_tolerance: Option<f64>,
-}
-
-fn not_negative(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0).ok_or("expected a number from 0 up")
 }
 
 #[derive(Serialize)]
@@ -38,25 +36,18 @@ pub struct Comparison {
 impl Comparison {
     /// Before any value is compared.
     pub(super) fn new(project: &GeneratedProject, flags: ToleranceFlags) -> Result<Self> {
-        let (mut squares, mut count) = (0.0, 0usize);
-        for port in &project.ports {
-            for (index, sample) in port.samples(&port.golden)?.enumerate() {
-                let value = f64::from(sample?.value);
-                if index % port.wire < port.logical && value.is_finite() {
-                    (squares, count) = (squares + value * value, count + 1);
-                }
-            }
-        }
+        let goldens: Vec<_> = project.ports.iter().map(OutputPort::golden_values).try_collect()?;
         let manifest = &project.manifest;
-        let usual = match &manifest["input_data"]["golden_output"] {
+        let share = match &manifest["input_data"]["golden_output"] {
             _ if manifest["accuracy"]["all_integer"] == true => 0.0,
             source if source == "interpreter" => Tolerance::INTERPRETER,
             _ => golden::TOLERANCE,
         };
-        let rounding = project.number("/accuracy/rounding_tolerance").unwrap_or(0.0);
+        let allowance = project.number("/accuracy/rounding_tolerance").unwrap_or(0.0);
+        let usual = Leeway { share, allowance }.around(goldens.into_iter().flatten())?;
         let tolerance = Tolerance {
-            absolute: flags.absolute_tolerance.unwrap_or(usual * (squares / count.max(1) as f64).sqrt() + rounding),
-            relative: flags.relative_tolerance.unwrap_or(usual),
+            absolute: flags.absolute_tolerance.unwrap_or(usual.absolute),
+            relative: flags.relative_tolerance.unwrap_or(usual.relative),
         };
         Ok(Self { tolerance, value_count: 0, passing_count: 0, exact_count: 0, max_abs_error: 0.0, failures: vec![] })
     }

@@ -9,10 +9,10 @@ use gaia_dialects::{Result, error};
 use serde::Serialize;
 
 use super::failure::{During, Failure};
-use super::{print, verify};
+use super::print;
 use crate::emulation::{Emulation, RESULTS};
 use crate::ir_file::show_diagnostics;
-use crate::project::{Difference, golden};
+use crate::project::{Difference, Leeway, golden, not_negative};
 use crate::rows::{Columns, Reader, Spool};
 
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub struct SimulateFlags {
     #[arg(long, value_name = "CSV")]
     golden_file: Option<PathBuf>,
     /// A value may be off by T times its own size, plus T times the golden outputs' root mean square
-    #[arg(long, value_name = "T", value_parser = tolerance)]
+    #[arg(long, value_name = "T", value_parser = not_negative)]
     tolerance: Option<f64>,
     /// Build with AddressSanitizer and UBSan
     #[arg(long)]
@@ -34,10 +34,6 @@ pub struct SimulateFlags {
     /// Print the result, or the error, as JSON
     #[arg(long)]
     json: bool,
-}
-
-fn tolerance(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|value: &f64| value.is_finite() && *value >= 0.0).ok_or("expected a number, 0 or more")
 }
 
 #[derive(Serialize)]
@@ -79,8 +75,7 @@ pub fn simulate(flags: &SimulateFlags) -> Result<ExitCode, Failure> {
             report.events = Some(results.len());
             report.output = Some(flags.project.join(RESULTS).to_string_lossy().into_owned());
             if let Some(expected) = &expected {
-                let tolerance = tolerances(flags, &emulation);
-                report.compare(&results, expected, tolerance).during("simulate")?;
+                report.compare(&results, expected, leeway(flags, &emulation)).during("simulate")?;
             }
         }
     }
@@ -101,21 +96,20 @@ fn read(path: &Path, width: usize, flags: &SimulateFlags) -> Result<Spool> {
     Ok(rows)
 }
 
-/// The relative tolerance and a further allowance. gaia-ml's float kernels take exp from a table,
-/// but its golden outputs do not.
-fn tolerances(flags: &SimulateFlags, emulation: &Emulation) -> (f64, f64) {
+/// gaia-ml's float kernels take exp from a table, but its golden outputs do not.
+fn leeway(flags: &SimulateFlags, emulation: &Emulation) -> Leeway {
     match (flags.tolerance, &flags.golden_file) {
-        (Some(tolerance), _) => (tolerance, 0.0),
-        (_, None) if !emulation.is_foreign() => verify::tolerances(emulation.accuracy().as_ref()),
-        (_, None) if emulation.has_exact_golden() => (0.0, 0.0),
-        _ => (golden::TOLERANCE, 0.0),
+        (Some(tolerance), _) => Leeway::share(tolerance),
+        (_, None) if !emulation.is_foreign() => Leeway::of(emulation.accuracy().as_ref()),
+        (_, None) if emulation.has_exact_golden() => Leeway::share(0.0),
+        _ => Leeway::share(golden::TOLERANCE),
     }
 }
 
 impl Report {
-    fn compare(&mut self, results: &Spool, expected: &Spool, (tolerance, allowance): (f64, f64)) -> Result<()> {
+    fn compare(&mut self, results: &Spool, expected: &Spool, leeway: Leeway) -> Result<()> {
         if results.len() == expected.len() {
-            let difference = Difference::with_allowance(results, expected, tolerance, allowance)?;
+            let difference = Difference::within(results, expected, leeway)?;
             self.message = difference.first_mismatch("the golden file");
             self.difference = Some(difference);
         } else {
@@ -129,9 +123,8 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Simulation {}", self.passed.map_or("ran", |passed| if passed { "passed" } else { "FAILED" }))?;
         self.events.iter().try_for_each(|events| write!(f, " on {events} events"))?;
-        if let Some(Difference { max_absolute_error, absolute_tolerance, relative_tolerance, .. }) = &self.difference {
-            write!(f, ": the C++ differs from the golden outputs by at most {max_absolute_error:.1e}")?;
-            write!(f, " (allowed: {absolute_tolerance:.1e} + {relative_tolerance:.0e} * |value|)")?;
+        if let Some(difference) = &self.difference {
+            write!(f, ": the C++ differs from the golden outputs by {difference}")?;
         } else if self.passed.is_none() {
             write!(f, ", with no golden outputs to compare them with")?;
         }

@@ -8,11 +8,8 @@ use gaia_passes::quantize::Accuracy;
 use serde::Serialize;
 
 use crate::emulation::Emulation;
-use crate::project::{Difference, Events, Tolerance, golden};
+use crate::project::{Difference, Events, Leeway, golden};
 use crate::rows::Spool;
-
-/// A value may be off by this much of its own size, plus this much of the outputs' root mean square.
-const TOLERANCE: f64 = Tolerance::INTERPRETER;
 
 #[derive(Serialize)]
 pub struct Verdict {
@@ -45,18 +42,11 @@ pub fn verify(project: &Path, events: &Events, accuracy: Option<&Accuracy>) -> R
     Ok(verdict)
 }
 
-/// Integers must agree to the bit. Where floats are rounded to integers on the tiles, some may land a step apart.
-pub fn tolerances(accuracy: Option<&Accuracy>) -> (f64, f64) {
-    let tolerance = if accuracy.is_some_and(|accuracy| accuracy.all_integer) { 0.0 } else { TOLERANCE };
-    (tolerance, accuracy.map_or(0.0, |accuracy| accuracy.rounding_tolerance))
-}
-
 fn compare(results: &Spool, golden: &Spool, accuracy: Option<&Accuracy>) -> Result<Verdict> {
     if results.len() != golden.len() {
         return Ok(Verdict::failed(golden, format!("the C++ gave {} events", results.len())));
     }
-    let (tolerance, allowance) = tolerances(accuracy);
-    let errors = Difference::with_allowance(results, golden, tolerance, allowance)?;
+    let errors = Difference::within(results, golden, Leeway::of(accuracy))?;
     let message = errors.first_mismatch("the interpreter");
     Ok(Verdict { passed: message.is_none(), events: golden.len(), errors: Some(errors), golden_file: None, message })
 }
@@ -70,10 +60,7 @@ impl Verdict {
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Verification {} on {} events", if self.passed { "passed" } else { "FAILED" }, self.events)?;
-        if let Some(Difference { max_absolute_error, absolute_tolerance, relative_tolerance, .. }) = &self.errors {
-            write!(f, ": the C++ differs from the interpreter by at most {max_absolute_error:.1e}")?;
-            write!(f, " (allowed: {absolute_tolerance:.1e} + {relative_tolerance:.0e} * |value|)")?;
-        }
+        self.errors.iter().try_for_each(|errors| write!(f, ": the C++ differs from the interpreter by {errors}"))?;
         if let Some(difference) = &self.golden_file {
             write!(f, ", and from the golden file by at most {:.1e}", difference.max_absolute_error)?;
         }
@@ -108,8 +95,13 @@ mod tests {
 
     #[test]
     fn integers_must_be_equal_and_mixed_graphs_within_their_steps() {
-        let model =
-            ModelAccuracy { relative_rms_error: 0.0, max_absolute_error: 0.0, changed_classifications: 0, events: 1 };
+        let model = ModelAccuracy {
+            relative_rms_error: 0.0,
+            max_absolute_error: 0.0,
+            changed_classifications: 0,
+            is_classifier: false,
+            events: 1,
+        };
         let passes = |value, all_integer, rounding_tolerance| {
             let accuracy = Accuracy { model: model.clone(), layers: Vec::new(), all_integer, rounding_tolerance };
             let [result, golden] = [value, 1.0].map(|value| Spool::collect([Ok(vec![value])].into_iter()).unwrap());

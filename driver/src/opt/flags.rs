@@ -10,6 +10,7 @@ use itertools::Itertools;
 
 use super::reference::{self, Page};
 use crate::ir_file::STANDARD;
+use crate::project::not_negative;
 
 pub const PASS_PIPELINE: &str = "pass-pipeline";
 
@@ -121,12 +122,8 @@ pub struct NumericsFlags {
     #[arg(long, value_name = "N", default_value_t = 0, requires = "verify_numerics")]
     pub seed: u64,
     /// The change allowed, as a fraction of an output's largest magnitude
-    #[arg(long, value_name = "X", default_value = "1e-4", value_parser = tolerance, requires = "verify_numerics")]
+    #[arg(long, value_name = "X", default_value = "1e-4", value_parser = not_negative, requires = "verify_numerics")]
     pub tolerance: f64,
-}
-
-fn tolerance(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|value| (0.0..f64::INFINITY).contains(value)).ok_or("expected a number, 0 or more")
 }
 
 impl Flags {

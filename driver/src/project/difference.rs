@@ -1,10 +1,13 @@
 //! How far results are from the expected ones.
 
+use std::fmt;
+
 use gaia_dialects::Result;
 use gaia_dialects::rows::Spool;
+use itertools::Itertools;
 use serde::Serialize;
 
-use super::Tolerance;
+use super::Leeway;
 
 #[derive(Serialize)]
 pub struct Difference {
@@ -25,19 +28,11 @@ struct Mismatch {
 impl Difference {
     /// A value may be off by `tolerance` of its own size, plus as much of the expected values' root mean square.
     pub fn between(results: &Spool, expected: &Spool, tolerance: f64) -> Result<Self> {
-        Self::with_allowance(results, expected, tolerance, 0.0)
+        Self::within(results, expected, Leeway::share(tolerance))
     }
 
-    /// As [`Self::between`], and a value may be off by `allowance` more.
-    pub fn with_allowance(results: &Spool, expected: &Spool, tolerance: f64, allowance: f64) -> Result<Self> {
-        let (mut squares, mut count) = (0.0, 0usize);
-        for row in expected.rows() {
-            for value in row?.into_iter().filter(|value| value.is_finite()) {
-                (squares, count) = (squares + f64::from(value).powi(2), count + 1);
-            }
-        }
-        let absolute_tolerance = tolerance * (squares / count.max(1) as f64).sqrt() + allowance;
-        let allowed = Tolerance { absolute: absolute_tolerance, relative: tolerance };
+    pub fn within(results: &Spool, expected: &Spool, leeway: Leeway) -> Result<Self> {
+        let allowed = leeway.around(expected.rows().flatten_ok())?;
         let (mut max_absolute_error, mut first) = (0f64, None);
         for (event, (results, expected)) in (1..).zip(results.rows().zip(expected.rows())) {
             for (column, (got, want)) in (1..).zip(results?.into_iter().zip(expected?)) {
@@ -48,12 +43,24 @@ impl Difference {
                 }
             }
         }
-        Ok(Self { max_absolute_error, absolute_tolerance, relative_tolerance: tolerance, first })
+        Ok(Self {
+            max_absolute_error,
+            absolute_tolerance: allowed.absolute,
+            relative_tolerance: allowed.relative,
+            first,
+        })
     }
 
     /// The first value out of tolerance, in words. `source` is where the expected values come from.
     pub fn first_mismatch(&self, source: &str) -> Option<String> {
         let Mismatch { event, column, got, want } = self.first.as_ref()?;
         Some(format!("output {column} of event {event} is {got:?}, but {source} gives {want:?}"))
+    }
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { max_absolute_error: error, absolute_tolerance: absolute, relative_tolerance: relative, .. } = self;
+        write!(f, "at most {error:.1e} (allowed: {absolute:.1e} + {relative:.0e} * |value|)")
     }
 }

@@ -62,10 +62,6 @@ impl EventFlags {
         Events::new(self.read(Columns::of_model(module.model()?)?)?, &Interpreter::new(module, registry)?)
     }
 
-    pub fn evaluate_with(&self, interpreter: &Interpreter) -> Result<Events> {
-        Events::new(self.read(Columns::any(interpreter.row_width()))?, interpreter)
-    }
-
     /// Reads and checks every event that is wanted, so that a fault shows before any result does.
     pub fn read(&self, columns: Columns) -> Result<Inputs> {
         let wanted = self.simulation_events.map(NonZeroUsize::get);

@@ -24,7 +24,7 @@ pub use self::install::Destination;
 pub use self::options::record_options;
 pub(crate) use self::summary::table;
 pub use self::summary::{hardware_summary, layer_summary};
-pub use self::tolerance::Tolerance;
+pub use self::tolerance::{Leeway, Tolerance, not_negative};
 use crate::feedback::Identity;
 use crate::report::Report;
 
@@ -49,12 +49,6 @@ impl Draft {
         let golden = events.adopted().map_or(&events.interpreted, |file| &file.rows);
         let first = TestVectors { golden: golden.get(0, inputs.len())?, inputs };
         let project = gaia_target_aie1::emit_first(module, registry, &first, total)?;
-        let mut weights = Sha256::new();
-        project
-            .files
-            .iter()
-            .filter(|(path, _)| path.starts_with("weights/"))
-            .for_each(|(_, text)| weights.update(text));
         let (mut values, integers) = (Sha256::new(), integer_columns(&project.manifest));
         for (event, row) in (1..).zip(events.inputs.rows()) {
             let row = row?;
@@ -71,7 +65,7 @@ impl Draft {
             "compiler": { "name": "gaia", "version": env!("CARGO_PKG_VERSION") },
             "provenance": {
                 "model_sha256": null,
-                "weights_sha256": hex::encode(weights.finalize()),
+                "weights_sha256": null,
                 "input_data_sha256": events.sha256,
                 "events_sha256": hex::encode(values.finalize()),
             },
@@ -88,8 +82,9 @@ impl Draft {
 
     /// Every file, and the manifest as it is written.
     pub fn finish(mut self, log: &str) -> (Files, Value) {
-        self.manifest["provenance"]["fingerprint"] =
-            Identity::new(&self.manifest, self.files.iter()).fingerprint().into();
+        let identity = Identity::new(&self.manifest, self.files.iter());
+        self.manifest["provenance"]["fingerprint"] = identity.fingerprint().into();
+        self.manifest["provenance"]["weights_sha256"] = identity.weights_sha256.into();
         self.files.insert(REPORT.to_owned(), self.report.html(&self.manifest));
         self.files.extend([(LOG.to_owned(), log.to_owned()), (MANIFEST.to_owned(), String::new())]);
         merge(&mut self.manifest, json!({ GENERATED_FILES: self.files.keys().collect::<Vec<_>>() }));

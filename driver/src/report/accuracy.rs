@@ -38,8 +38,8 @@ pub fn accuracy(facts: &Facts, verification: &Value) -> Markup {
         @if let Some(error) = facts.error() {
             "On " (counted(whole(&model["events"]), "event")) ", the quantised model's outputs differ from the float model's by "
             b { (percent(error)) } " of their root mean square, and by at most " (format!("{:.2e}", real(&model["max_absolute_error"]))) ". "
-            @if let Some(changed) = model["changed_classifications"].as_u64() {
-                "The highest score moves to another class in " b { (grouped(changed as usize)) } " of them."
+            @if let Some(changed) = facts.changed_classes() {
+                "The highest score moves to another class in " b { (grouped(changed)) } " of them."
             }
         } @else if facts.precision() == "float32" {
             "The kernels compute in float32. They regroup sums and approximate functions such as exp, so results \

@@ -19,8 +19,7 @@ pub fn brief(facts: &Facts) -> String {
         facts.device_tiles()
     );
     let accuracy = facts.error().map(|error| {
-        let changed =
-            model["changed_classifications"].as_u64().map(|changed| format!(", of which {changed} change class"));
+        let changed = facts.changed_classes().map(|changed| format!(", of which {changed} change class"));
         let events = counted(whole(&model["events"]), "event");
         format!("{} relative RMS error on {events}{}", percent(error), changed.unwrap_or_default())
     });

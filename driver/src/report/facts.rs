@@ -119,6 +119,12 @@ impl<'m> Facts<'m> {
         self.manifest["accuracy"]["model"]["relative_rms_error"].as_f64()
     }
 
+    /// The events that quantisation moves to another class, if the model has classes.
+    pub fn changed_classes(&self) -> Option<usize> {
+        let model = &self.manifest["accuracy"]["model"];
+        (model["is_classifier"] == true).then(|| whole(&model["changed_classifications"]))
+    }
+
     pub fn device_tiles(&self) -> usize {
         whole(&self.device["columns"]) * whole(&self.device["rows"])
     }

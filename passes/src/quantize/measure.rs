@@ -8,7 +8,7 @@ use itertools::{Itertools, izip};
 
 use super::calibrate::Probe;
 use super::convert::{Converted, Record};
-use super::graph::Graph;
+use super::graph::{Graph, Role};
 use super::report::{Accuracy, LayerAccuracy, ModelAccuracy};
 use crate::Context;
 
@@ -109,6 +109,20 @@ fn classes(output: &Tensor, is_probability: bool) -> Vec<usize> {
     }
 }
 
+/// Whether a value comes from a softmax or a sigmoid, with no layer and no other value in between.
+fn is_normalized(value: &Value, graph: &Graph) -> bool {
+    let mut value = value;
+    for (op, node) in graph.body().body().iter().zip(&graph.nodes).rev() {
+        match graph.varying(op)[..] {
+            _ if !op.results.contains(value) => {}
+            _ if matches!(op.mnemonic(), "softmax" | "log_softmax" | "sigmoid") => return true,
+            [source] if !matches!(node.role, Role::Product | Role::Forest) => value = source,
+            _ => break,
+        }
+    }
+    false
+}
+
 /// `body` is that of `converted`, without dead code.
 pub(super) fn accuracy(
     graph: &Graph,
@@ -124,6 +138,8 @@ pub(super) fn accuracy(
     let watched = sites.iter().map(|site| &site.counterpart.0).chain(converted.body.yielded()).cloned().collect();
     let integer = Probe::new(&converted.body, watched, context.registry)?;
     let (mut errors, mut changed_classifications) = (Errors::default(), 0);
+    // A classifier that gives labels gives them first.
+    let mut has_labels = outputs.len() > 1;
     for event in events {
         let (want, got) = (float.run(event)?, integer.run(event)?);
         for (site, [compared, unrounded], got) in izip!(&mut sites, want.as_chunks().0, &got) {
@@ -134,6 +150,7 @@ pub(super) fn accuracy(
         }
         let mut pairs = izip!(outputs, &got[sites.len()..], &want[2 * sites.len()..]);
         pairs.clone().for_each(|(_, got, want)| errors.add(reals(got, None), reals(want, None)));
+        has_labels = has_labels && reals(&want[2 * sites.len()], None).iter().all(|value| value.fract() == 0.0);
         // A classifier gives its scores last.
         changed_classifications += usize::from(pairs.next_back().is_some_and(|(output, got, want)| {
             let is_probability = graph.limits(output) == [0.0, 1.0];
@@ -142,9 +159,14 @@ pub(super) fn accuracy(
     }
     let layers = layers(&converted.records, &sites, graph, events.len());
     context.diagnostics.extend(warnings(&layers, graph));
-    let (relative_rms_error, max_absolute_error) = (errors.relative_rms(), errors.greatest);
     Ok(Accuracy {
-        model: ModelAccuracy { relative_rms_error, max_absolute_error, changed_classifications, events: events.len() },
+        model: ModelAccuracy {
+            relative_rms_error: errors.relative_rms(),
+            max_absolute_error: errors.greatest,
+            changed_classifications,
+            is_classifier: has_labels || outputs.last().is_some_and(|last| is_normalized(last, graph)),
+            events: events.len(),
+        },
         layers,
         all_integer: is_all_integer(body),
         rounding_tolerance: rounding_tolerance(body, events, context.registry)?,

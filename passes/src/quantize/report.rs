@@ -27,6 +27,9 @@ pub struct ModelAccuracy {
     pub max_absolute_error: f64,
     /// The number of events whose class differs from the float model's.
     pub changed_classifications: usize,
+    /// Whether the model gives probabilities or labels. If not, that number holds only if its outputs are scores.
+    #[serde(default)]
+    pub is_classifier: bool,
     pub events: usize,
 }
 
@@ -59,13 +62,17 @@ impl Accuracy {
 /// The lines of `compile.log`.
 impl fmt::Display for Accuracy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ModelAccuracy { relative_rms_error, max_absolute_error, changed_classifications, events } = &self.model;
-        writeln!(
+        let ModelAccuracy { relative_rms_error, max_absolute_error, changed_classifications, is_classifier, events } =
+            &self.model;
+        write!(
             f,
             "Accuracy against float on {events} events: relative RMS error {relative_rms_error:.2e}, \
-             largest error {max_absolute_error:.2e}, {changed_classifications} classifications changed"
+             largest error {max_absolute_error:.2e}"
         )?;
-        writeln!(f, "  type        error  clipped  weights lost  layer")?;
+        if *is_classifier {
+            write!(f, ", {changed_classifications} classifications changed")?;
+        }
+        writeln!(f, "\n  type        error  clipped  weights lost  layer")?;
         for layer in &self.layers {
             let [clipped, lost] = [layer.clipped_share, layer.weights_lost_share].map(|share| 100.0 * share);
             let (precision, error, name) = (layer.precision, layer.relative_rms_error, layer.name.escape_debug());
