@@ -1,0 +1,1 @@
+"""Compiles seeded random models with random flags, and checks the results against ONNX Runtime."""

@@ -1,0 +1,84 @@
+"""What a seed stands for: a model, its events, what they should give, and flags."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Optional
+
+import numpy as np
+import onnx
+
+from . import dense, flags, forests, general, images, qdq, sequences
+from .dice import Dice, Floats
+from .graph import Graph, Value
+from .oracle import Tolerance, as_rows, rms, shaken
+
+Maker = Callable[[Graph], list[Value]]
+
+FLOAT: dict[str, Maker] = {
+    "dense": dense.network,
+    "conv": images.network,
+    "forest": forests.on_floats,
+    "recurrence": sequences.recurrence,
+    "attention": sequences.attention,
+    "general": general.network,
+}
+QUANTISED: list[Maker] = [dense.network, images.network] * 3
+QUANTISED += [forests.on_whole_numbers, general.network, sequences.recurrence, sequences.attention]
+KINDS = [*FLOAT, "dense", "conv", "general", "qdq", "quantize", "quantize", "quantize"]
+
+# How many events are run.
+ROWS = 5
+# Some ten roundings of a float32.
+ROUNDING = 1e-6
+
+
+@dataclass(frozen=True)
+class Case:
+    seed: int
+    kind: str
+    model: onnx.ModelProto
+    # All of them calibrate, and the first `ROWS` are run.
+    events: Floats
+    expected: Floats
+    # Around `expected`, unless the compiler quantises the model.
+    tolerance: Tolerance
+    precision: Optional[str]
+    ordinary_flags: list[str]
+    forcing_flags: list[str]
+
+
+def draw(seed: int) -> Case:
+    dice = Dice(seed)
+    while True:
+        if case := attempt(seed, KINDS[seed % len(KINDS)], dice):
+            return case
+
+
+def attempt(seed: int, kind: str, dice: Dice) -> Optional[Case]:
+    """Nothing, if the model could not tell a right compiler from a wrong one."""
+    graph = Graph(dice, dice.pick([13, 17, 17, 18, 21, 23]))
+    step = None
+    if kind == "qdq":
+        output, step = qdq.network(graph)
+        outputs = [output]
+    else:
+        outputs = (dice.pick(QUANTISED) if kind == "quantize" else FLOAT[kind])(graph)
+    model, inputs = graph.model(outputs), [value.events for value in graph.inputs]
+    expected = as_rows([value.events for value in outputs])
+    if not np.isfinite(expected).all() or rms(expected - expected[0]) <= 1e-2 * rms(expected):
+        return None
+
+    # The corpus allows a quantised model two steps of its output.
+    tolerance = Tolerance.around(expected) if step is None else Tolerance(2 * step, 0)
+    # A forest's decisions are exact. Elsewhere an event has no one right answer if rounding alone moves it far.
+    if not any(node.op_type.startswith("TreeEnsemble") for node in model.graph.node):
+        margin = Tolerance(tolerance.absolute / 3, tolerance.relative / 3)
+        moved = [margin.exceeded(shaken(model, inputs, dice, ROUNDING), expected) for _ in range(3)]
+        steady = ~np.any(moved, axis=(0, 2))
+        if steady.mean() < 0.5:
+            return None
+        inputs, expected = [events[steady] for events in inputs], expected[steady]
+
+    precision = dice.pick(["int8", "int8", "int16", "int16", "int32"]) if kind == "quantize" else None
+    ordinary, forcing = flags.ordinary(dice), flags.forcing(dice, model.graph)
+    return Case(seed, kind, model, as_rows(inputs), expected, tolerance, precision, ordinary, forcing)
