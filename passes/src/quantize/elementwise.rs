@@ -10,8 +10,10 @@ use super::convert::{Converter, Integers, Target, wide};
 use super::graph::{Node, Role};
 use super::precision::Precision;
 
-/// A constant term this much larger than all that it is added to is a mask, which would leave the rest no steps.
-const MASK_RATIO: f64 = 1024.0;
+/// A constant term this much larger than all that it is added to would leave the rest no steps.
+const SWAMPING_RATIO: f64 = 1024.0;
+/// The same for a mask. The values beside its zeros are all that counts, and a softmax magnifies their error.
+const MASK_RATIO: f64 = 4.0;
 const UNROUNDED: &str = "the model does not quantise its result";
 
 impl Converter<'_> {
@@ -132,12 +134,13 @@ impl Converter<'_> {
 
     fn binary(&mut self, op: &Op, precision: Option<Precision>) -> Result<Integers> {
         let (mut operands, mut magnitudes, mut attrs) = (Vec::new(), Vec::new(), attrs!());
-        let (graph, mut constant, mut trained) = (self.graph, None, true);
+        let (graph, mut constant, mut is_mask, mut trained) = (self.graph, None, false, true);
         for operand in &op.operands {
             if let Some(tensor) = graph.constants.get(operand) {
                 let value;
                 (value, attrs) = self.fixed_constant(tensor)?;
                 constant = Some(greatest(tensor)?);
+                is_mask = precision.is_some() && tensor.floats()?.contains(&0.0);
                 operands.push(value);
                 magnitudes.extend(constant);
             } else {
@@ -148,13 +151,14 @@ impl Converter<'_> {
             }
         }
         let (result, [a, b]) = (op.result()?, [magnitudes[0], magnitudes[1]]);
+        let ratio = if is_mask { MASK_RATIO } else { SWAMPING_RATIO };
         let target: Target = match op.mnemonic() {
             "less" if trained => (Quant::narrowest(1.0, 0, [0, 1])?, None),
             "less" => bail!("labels and decisions must stay exact"),
             "mul" if constant.is_some() => self.target_or_wide(result, precision, a * b)?,
             // The bounds of repeated products soon lie too far beyond their values.
             "mul" => self.target(result, precision)?.ok_or_else(|| error!("{UNROUNDED}"))?,
-            _ if constant.is_some_and(|constant| constant > MASK_RATIO * a.min(b)) => {
+            _ if constant.is_some_and(|constant| constant > ratio * a.min(b)) => {
                 bail!("its constant is so large that the other operand would be lost")
             }
             _ => self.target_or_wide(result, precision, a + b)?,
