@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from . import tally
-from .case import Case, draw
+from .case import KINDS, Case, draw, kind_of
 from .dice import Dice
 from .tally import Outcome
 from .trial import Stopped, Trial, Verdict
@@ -29,6 +29,7 @@ def seed_range(text: str) -> range:
 def parse_flags() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m tools.random_models", description=__doc__)
     parser.add_argument("seeds", nargs="+", type=seed_range, help="a seed, or FIRST..END without END")
+    parser.add_argument("--kind", action="append", choices=sorted(set(KINDS)), help="only the seeds of these kinds")
     parser.add_argument("--cpp", type=float, default=0.17, metavar="SHARE", help="run as C++ (default: %(default)s)")
     parser.add_argument("--bin", type=Path, default=Path("target/release"), help="the folder that holds gaia_ml")
     parser.add_argument("--keep", type=Path, default=Path("build/random_models"), help="for cases that do not pass")
@@ -37,6 +38,9 @@ def parse_flags() -> argparse.Namespace:
     flags = parser.parse_args()
     if not (flags.bin / "gaia_ml").is_file():
         parser.error(f"{flags.bin} holds no gaia_ml")
+    flags.seeds = sorted({seed for seeds in flags.seeds for seed in seeds if kind_of(seed) in (flags.kind or KINDS)})
+    if not flags.seeds:
+        parser.error("no seed is of that kind")
     if flags.jobs < 1 or not 0 <= flags.cpp <= 1:
         parser.error("--jobs must be at least 1, and --cpp from 0 to 1")
     return flags
@@ -68,9 +72,8 @@ def try_seed(seed: int, flags: argparse.Namespace) -> list[Outcome]:
 
 def main() -> int:
     flags = parse_flags()
-    seeds = sorted({seed for seeds in flags.seeds for seed in seeds})
     with ThreadPoolExecutor(flags.jobs) as pool:
-        tries = list(pool.map(lambda seed: try_seed(seed, flags), seeds))
+        tries = list(pool.map(lambda seed: try_seed(seed, flags), flags.seeds))
     outcomes = [outcome for outcomes in tries for outcome in outcomes]
     complaints = tally.complaints(outcomes)
     print("\n".join(tally.table([outcomes[-1] for outcomes in tries]) + tally.refusals(outcomes) + complaints))

@@ -47,10 +47,14 @@ class Case:
     forcing_flags: list[str]
 
 
+def kind_of(seed: int) -> str:
+    return KINDS[seed % len(KINDS)]
+
+
 def draw(seed: int) -> Case:
     dice = Dice(seed)
     while True:
-        if case := attempt(seed, KINDS[seed % len(KINDS)], dice):
+        if case := attempt(seed, kind_of(seed), dice):
             return case
 
 

@@ -64,7 +64,9 @@ def pool(graph: Graph, x: Value) -> Value:
     is_max = dice.chance(0.55)
     attributes = window(dice, x, dilated=is_max)
     if "pads" in attributes and dice.chance(0.2):
-        attributes["ceil_mode"] = 1
+        # Before opset 22, ONNX's shape inference counts a last window that starts in the padding.
+        ends = zip(attributes["kernel_shape"], attributes["pads"][x.rank - 2 :], attributes["strides"])
+        attributes["ceil_mode"] = int(graph.opset >= 22 or all(taps - end >= stride for taps, end, stride in ends))
     if is_max:
         return graph.op("MaxPool", x, **attributes)
     return graph.op("AveragePool", x, count_include_pad=dice.between(0, 1), **attributes)
