@@ -41,6 +41,7 @@ impl Nest {
                 "shift",
                 "An i64 sum starts at 2^shift times its operand, and is then divided by that, rounded to even.",
             )
+            .optional_attr::<usize>("sum_bits", "A promise that an i64 sum stays below 2 to this in magnitude.")
     }
 
     pub fn extents(&self) -> Vec<usize> {
@@ -152,6 +153,7 @@ pub fn check_body(op: &Op, starts: usize) -> Result<Vec<Type>> {
     let (body, is_sum) = (&op.regions[0], Nest::shift(op)?.is_some());
     ScalarProgram::new(body)?;
     ensure!(is_sum || op.attrs.raw("shift").is_none(), "only an i64 sum has a shift");
+    ensure!(is_sum || op.attrs.raw("sum_bits").is_none(), "only an i64 sum has 'sum_bits'");
     ensure!(!is_sum || starts == 1, "only a reduction of one result can be an i64 sum");
     let settled = |ty: Type| if ty == WIDE { Type::Scalar(Elem::I32) } else { ty };
     for (arg, operand) in body.args.iter().zip(&op.operands) {

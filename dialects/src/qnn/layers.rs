@@ -63,6 +63,8 @@ pub fn layer_finish(has_multipliers: bool, attrs: &Attrs) -> Result<(Elem, Optio
 pub struct Products {
     /// The sums are divided by 2 to this, into `i32`.
     pub shift: usize,
+    /// Before that, they are below 2 to this in magnitude.
+    pub sum_bits: usize,
     pub finish: Region,
 }
 
@@ -75,7 +77,8 @@ impl Products {
         let (mut body, shift) = (Body::default(), shift_to_fit(worst, 1 << 30));
         let sum = body.argument([-1, 1].map(|sign| sign * ((worst >> shift) as i64 + 1)));
         let step = a.step() * b.step() * 2f64.powi(shift as i32);
-        Ok(Self { shift, finish: body.finish_as(sum, step, stated_type(attrs)?)? })
+        let sum_bits = (u128::BITS - worst.leading_zeros()) as usize;
+        Ok(Self { shift, sum_bits, finish: body.finish_as(sum, step, stated_type(attrs)?)? })
     }
 }
 

@@ -44,7 +44,12 @@ pub(super) fn lower(builder: &mut Builder, op: &Op, types: &[Type], at_port: boo
                     *factor = unpack(builder, factor)?;
                 }
             }
-            let sums = sum(builder, &nest, &operands, products.shift, Elem::I32)?;
+            let mut attrs = sum_attrs(&nest, products.shift);
+            // The product of two whole words could overflow, so the bounds of the types must outlive them.
+            if types.iter().any(|ty| ty.elem().storage() == Elem::I32) {
+                attrs.set("sum_bits", products.sum_bits);
+            }
+            let sums = sum(builder, &nest, &operands, attrs, Elem::I32)?;
             map(builder, products.finish, &[sums], elem)
         }
         qnn::REDUCE => {
@@ -97,7 +102,7 @@ fn map(builder: &mut Builder, body: Region, operands: &[Value], elem: Elem) -> R
 }
 
 /// The sum of one operand, or of the products of two. The last operand is what it starts from.
-fn sum(builder: &mut Builder, nest: &Nest, operands: &[Value], shift: usize, elem: Elem) -> Result<Value> {
+fn sum(builder: &mut Builder, nest: &Nest, operands: &[Value], attrs: Attrs, elem: Elem) -> Result<Value> {
     let mut body = Builder::new(builder.registry);
     let mut args = operands[1..].iter().map(|_| Value::new(Type::Scalar(Elem::I32))).collect_vec();
     let mut factors = args.clone();
@@ -107,16 +112,20 @@ fn sum(builder: &mut Builder, nest: &Nest, operands: &[Value], shift: usize, ele
     let (product, total) = (body.value(loops::PRODUCT, &factors, attrs!())?, Value::new(loops::WIDE));
     let next = scalar(&mut body, "add", &[total.clone(), product])?;
     args.push(total);
+    push(builder, nest, attrs, operands, body.finish(args, loops::YIELD, vec![next]), elem)
+}
+
+fn sum_attrs(nest: &Nest, shift: usize) -> Attrs {
     let mut attrs = nest.attrs();
     attrs.set("shift", shift);
-    push(builder, nest, attrs, operands, body.finish(args, loops::YIELD, vec![next]), elem)
+    attrs
 }
 
 /// A dense layer or a convolution over a nest whose last parallel axis is that of the outputs.
 pub(super) fn layer(builder: &mut Builder, op: &Op, nest: &Nest, x: &Value) -> Result<Value> {
     let (sum_type, finish) = qnn::layer_finish(op.operands.len() == 4, &op.attrs)?;
     let operands = [x.clone(), op.operands[1].clone(), op.operands[2].clone()];
-    let sums = sum(builder, nest, &operands, shift_of(&op.attrs)?, sum_type)?;
+    let sums = sum(builder, nest, &operands, sum_attrs(nest, shift_of(&op.attrs)?), sum_type)?;
     let Some(finish) = finish else { return Ok(sums) };
     map(builder, finish, &[&[sums], &op.operands[3..]].concat(), op.result()?.ty().elem().storage())
 }
@@ -130,7 +139,7 @@ pub(super) fn reduce(builder: &mut Builder, op: &Op, nest: &Nest, x: &Value, ty:
 fn combine(builder: &mut Builder, nest: &Nest, x: &Value, reduction: Reduction, elem: Elem) -> Result<Value> {
     let operands = [x.clone(), integer(builder, reduction.start)?];
     if reduction.kind == "add" {
-        return sum(builder, nest, &operands, reduction.shift, elem);
+        return sum(builder, nest, &operands, sum_attrs(nest, reduction.shift), elem);
     }
     let (mut body, args) = (Builder::new(builder.registry), [(); 2].map(|()| Value::new(Type::Scalar(Elem::I32))));
     let next = scalar(&mut body, reduction.kind, &[args[1].clone(), args[0].clone()])?;

@@ -42,7 +42,8 @@ impl Sum {
         };
         let [a, b] = [0, 1].map(|at| factor(&product.operands[at]));
         let terms = [a, b, Factor::Operand(body.args.len() - 1)].map(|factor| Term::of(factor, operands));
-        let bound = worst_case(nest, &terms, shift);
+        let promised = op.attrs.optional::<usize>("sum_bits")?.filter(|&bits| bits <= ACCUMULATOR_BITS);
+        let bound = worst_case(nest, &terms, shift).min(promised.map_or(u128::MAX, |bits| (1 << bits) - 1));
         let packs = |&(data, weights): &(Factor, Factor)| {
             let Factor::Operand(index) = data else { return None };
             let (x, allowed) = (&operands[index], range(Taps::weight_type(operands[index].elem)));

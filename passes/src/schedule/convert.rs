@@ -105,6 +105,7 @@ fn add_nest(builder: &mut Builder, generic: &Op, result: usize) -> Result<Value>
     let mut attrs = nest.attrs();
     Schedule::plain(&nest).write(&mut attrs);
     Nest::shift(generic)?.into_iter().for_each(|shift| attrs.set("shift", shift));
+    generic.attrs.optional::<usize>("sum_bits")?.into_iter().for_each(|bits| attrs.set("sum_bits", bits));
     let op = Op::new(sched::NEST, operands, attrs, vec![generic.results[result].ty().clone()]);
     add_unfinished(builder, op.with_region(body))
 }
