@@ -3,6 +3,7 @@
 use std::fmt;
 
 use itertools::Itertools;
+use smallvec::SmallVec;
 
 /// `constant + coefficients[0] * d0 + coefficients[1] * d1 + ...`
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -36,19 +37,26 @@ impl AffineExpr {
 
     /// [`Self::at`] every point of a non-empty box, in row-major order.
     pub fn over(&self, ranges: &[std::ops::Range<usize>]) -> impl Iterator<Item = usize> + use<> {
-        let mut next = self.at(&ranges.iter().map(|range| range.start).collect_vec()) as i64;
-        let mut axes = ranges.iter().zip(&self.coefficients).map(|(range, &step)| (0, range.len(), step)).collect_vec();
-        (0..ranges.iter().map(|range| range.len()).product()).map(move |_: usize| {
-            let current = next as usize;
-            for (index, count, step) in axes.iter_mut().rev() {
-                (*index, next) = (*index + 1, next + *step);
-                if index < count {
-                    break;
-                }
-                (*index, next) = (0, next - *count as i64 * *step);
+        self.along(ranges.iter().cloned())
+    }
+
+    /// As [`Self::over`], but without the repeats along the axes that it ignores.
+    pub fn over_used_axes(&self, ranges: &[std::ops::Range<usize>]) -> impl Iterator<Item = usize> + use<> {
+        self.along(
+            ranges.iter().zip(&self.coefficients).map(|(range, &step)| if step == 0 { 0..1 } else { range.clone() }),
+        )
+    }
+
+    fn along(&self, ranges: impl Iterator<Item = std::ops::Range<usize>>) -> Values {
+        let mut values = Values { next: self.constant, left: 1, axes: SmallVec::new() };
+        for (range, &step) in ranges.zip(self.coefficients.iter().chain(std::iter::repeat(&0))) {
+            values.next += range.start as i64 * step;
+            values.left *= range.len();
+            if range.len() > 1 {
+                values.axes.push((0, range.len(), step));
             }
-            current
-        })
+        }
+        values
     }
 
     /// The least and greatest value over a non-empty box of indices.
@@ -58,6 +66,36 @@ impl AffineExpr {
             let [a, b] = [range.start as i64, range.end as i64 - 1].map(|end| coefficient.saturating_mul(end));
             (low.saturating_add(a.min(b)), high.saturating_add(a.max(b)))
         })
+    }
+}
+
+/// The values of an expression over a box.
+struct Values {
+    next: i64,
+    left: usize,
+    /// The index, length and step of each axis that has several points.
+    axes: SmallVec<[(usize, usize, i64); 4]>,
+}
+
+impl Iterator for Values {
+    type Item = usize;
+
+    #[inline]
+    fn next(&mut self) -> Option<usize> {
+        self.left = self.left.checked_sub(1)?;
+        let current = self.next as usize;
+        for (index, count, step) in self.axes.iter_mut().rev() {
+            (*index, self.next) = (*index + 1, self.next + *step);
+            if index < count {
+                break;
+            }
+            (*index, self.next) = (0, self.next - *count as i64 * *step);
+        }
+        Some(current)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.left, Some(self.left))
     }
 }
 

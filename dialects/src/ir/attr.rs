@@ -1,7 +1,6 @@
 //! Attributes: the compile-time data on an op.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{AffineMap, Tensor, Type};
@@ -112,20 +111,35 @@ impl<T: Into<Attr> + Clone> From<&[T]> for Attr {
 }
 
 /// Named attributes, sorted by name as MLIR keeps them. Build them with [`attrs!`](crate::attrs).
+///
+/// Nearly every op has under four, so they are a flat list. Collect a great many rather than set them one by one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Attrs(BTreeMap<Cow<'static, str>, Attr>);
+pub struct Attrs(Vec<(Cow<'static, str>, Attr)>);
 
 impl Attrs {
     pub fn set(&mut self, name: impl Into<Cow<'static, str>>, value: impl Into<Attr>) {
-        self.0.insert(name.into(), value.into());
+        let (name, value) = (name.into(), value.into());
+        match self.0.binary_search_by(|entry| entry.0.cmp(&name)) {
+            Ok(at) => self.0[at].1 = value,
+            Err(at) => self.0.insert(at, (name, value)),
+        }
     }
 
     pub fn remove(&mut self, name: &str) -> Option<Attr> {
-        self.0.remove(name)
+        self.position(name).map(|at| self.0.remove(at).1)
     }
 
+    #[inline]
+    fn position(&self, name: &str) -> Option<usize> {
+        match self.0.len() {
+            0..8 => self.0.iter().position(|entry| entry.0 == name),
+            _ => self.0.binary_search_by(|entry| (*entry.0).cmp(name)).ok(),
+        }
+    }
+
+    #[inline]
     pub fn raw(&self, name: &str) -> Option<&Attr> {
-        self.0.get(name)
+        self.position(name).map(|at| &self.0[at].1)
     }
 
     /// An attribute that must be present.
@@ -152,7 +166,12 @@ impl Attrs {
 
 impl<K: Into<Cow<'static, str>>> FromIterator<(K, Attr)> for Attrs {
     fn from_iter<I: IntoIterator<Item = (K, Attr)>>(entries: I) -> Self {
-        Self(entries.into_iter().map(|(name, attr)| (name.into(), attr)).collect())
+        let mut entries: Vec<(Cow<str>, _)> = entries.into_iter().map(|(name, attr)| (name.into(), attr)).collect();
+        // Of equal names, the last counts.
+        entries.reverse();
+        entries.sort_by(|a, b| a.0.cmp(&b.0));
+        entries.dedup_by(|a, b| a.0 == b.0);
+        Self(entries)
     }
 }
 

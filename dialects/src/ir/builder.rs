@@ -65,9 +65,10 @@ pub fn convert_region(
 ) -> Result<()> {
     let mut builder = Builder::new(registry);
     let mut replacements = ValueMap::default();
+    builder.ops.reserve(region.ops.len());
     for mut op in std::mem::take(&mut region.ops) {
         op.substitute(&replacements);
-        builder.location = op.location.clone();
+        builder.location.clone_from(&op.location);
         match convert(&mut op, &mut builder).map_err(|error| error.at(&op.location))? {
             Some(values) => replacements.extend(op.results.into_iter().zip(values)),
             None => builder.ops.push(op),

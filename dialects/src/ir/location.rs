@@ -37,6 +37,7 @@ impl Location {
         Self { names, position: self.position.clone().or_else(|| other.position.clone()) }
     }
 
+    #[inline]
     pub fn is_unknown(&self) -> bool {
         self.names.is_empty() && self.position.is_none()
     }

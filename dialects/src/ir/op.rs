@@ -16,10 +16,12 @@ use crate::{Result, bail, ensure};
 pub struct Value(Arc<Type>);
 
 impl Value {
+    #[inline]
     pub fn new(ty: Type) -> Self {
         Self(Arc::new(ty))
     }
 
+    #[inline]
     pub fn ty(&self) -> &Type {
         &self.0
     }
@@ -30,6 +32,7 @@ impl Value {
 }
 
 impl PartialEq for Value {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
@@ -77,6 +80,7 @@ impl Op {
         self
     }
 
+    #[inline]
     pub fn at(self, location: &Location) -> Self {
         Self { location: location.clone(), ..self }
     }
@@ -87,10 +91,11 @@ impl Op {
 
     /// The name without its dialect.
     pub fn mnemonic(&self) -> &str {
-        self.name.split_once('.').map_or(&self.name, |(_, mnemonic)| mnemonic)
+        self.name.bytes().position(|byte| byte == b'.').map_or(&self.name, |dot| &self.name[dot + 1..])
     }
 
     /// The only result.
+    #[inline]
     pub fn result(&self) -> Result<&Value> {
         let [result] = &self.results[..] else { bail!("expected one result, found {}", self.results.len()) };
         Ok(result)
@@ -109,6 +114,9 @@ impl Op {
 
     /// Replaces operands, here and in nested ops.
     pub fn substitute(&mut self, replacements: &ValueMap<Value>) {
+        if replacements.is_empty() {
+            return;
+        }
         for operand in &mut self.operands {
             if let Some(replacement) = replacements.get(operand) {
                 *operand = replacement.clone();

@@ -153,6 +153,7 @@ impl Type {
         Ok(self.shape())
     }
 
+    #[inline]
     pub fn elem(&self) -> Elem {
         match self {
             Self::Index => Elem::I32,
@@ -166,6 +167,7 @@ impl Type {
     }
 
     /// How many numbers a value of this type holds.
+    #[inline]
     pub fn count(&self) -> usize {
         match self {
             Self::Vector(count, _) | Self::MemRef(count, _) => *count,

@@ -1,5 +1,6 @@
 //! Turns a node's attributes into the IR's.
 
+use indexmap::IndexMap;
 use prost::bytes::Bytes;
 
 use super::proto::{Attribute, Node};
@@ -23,12 +24,12 @@ pub fn has_subgraph(node: &Node) -> bool {
 
 /// The tensors named in `unrounded` keep their doubles, as bits.
 pub fn read_all(node: &Node, unrounded: &[&str], tensors: &mut TensorReader) -> Result<Attrs> {
-    let mut attrs = Attrs::default();
+    let mut attrs = IndexMap::new();
     for attribute in &node.attributes {
         let name = attribute.name();
         ensure!(attribute.reference().is_empty(), "an attribute refers to a call, outside any function");
         ensure!(!name.is_empty(), "an attribute has no name");
-        ensure!(attrs.raw(name).is_none(), "attribute '{}' is given twice", name.escape_debug());
+        ensure!(!attrs.contains_key(name), "attribute '{}' is given twice", name.escape_debug());
         let value = match (plain_value(attribute), &attribute.tensor) {
             (Some(value), _) => value,
             (None, Some(tensor)) if unrounded.contains(&name) => tensors.read_unrounded(tensor)?.into(),
@@ -38,9 +39,9 @@ pub fn read_all(node: &Node, unrounded: &[&str], tensors: &mut TensorReader) -> 
                 return Err(message.code(Code::UnsupportedOp));
             }
         };
-        attrs.set(name.to_owned(), value);
+        attrs.insert(name.to_owned(), value);
     }
-    Ok(attrs)
+    Ok(attrs.into_iter().collect())
 }
 
 /// The value of an attribute that holds numbers or text.

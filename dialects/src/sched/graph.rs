@@ -30,6 +30,8 @@ pub struct GraphSchedule {
     pub recycle: bool,
     /// Whether blocks of work that a constant mask hides are left out.
     pub skip_masked: bool,
+    /// Whether the pieces of a split reduction pass on their sums as a binary tree, rather than as one chain.
+    pub branch_sums: bool,
     /// Unless 0, each input port is read in this many parts, and the shorter ports go first in each turn.
     pub turns: usize,
     /// The kernels that only gather results, for each output port. With any, other kernels relay as little as they can.
@@ -50,6 +52,7 @@ impl Default for GraphSchedule {
             unroll: 0,
             recycle: false,
             skip_masked: false,
+            branch_sums: false,
             turns: 0,
             gatherers: 0,
         }
@@ -71,6 +74,7 @@ impl GraphSchedule {
                 "unroll" => graph.unroll = attrs.get(name)?,
                 "recycle" => graph.recycle = attrs.get(name)?,
                 "skip_masked" => graph.skip_masked = attrs.get(name)?,
+                "branch_sums" => graph.branch_sums = attrs.get(name)?,
                 "turns" => graph.turns = attrs.get(name)?,
                 "gatherers" => graph.gatherers = attrs.get(name)?,
                 _ => bail!("'{ATTRIBUTE}' has no entry '{name}'"),
@@ -95,9 +99,8 @@ impl GraphSchedule {
             output_slices = self.output_slices.clone(),
             unroll = self.unroll,
         };
-        for (name, _) in
-            [("recycle", self.recycle), ("skip_masked", self.skip_masked)].into_iter().filter(|flag| flag.1)
-        {
+        let flags = [("recycle", self.recycle), ("skip_masked", self.skip_masked), ("branch_sums", self.branch_sums)];
+        for (name, _) in flags.into_iter().filter(|flag| flag.1) {
             attrs.set(name, true);
         }
         for (name, count) in

@@ -12,6 +12,7 @@ use itertools::Itertools;
 
 use super::code::{Code, Place, SHORT_LOOP, Trip};
 use super::{Cost, Run};
+use crate::generate::CHAINED_TERMS;
 use crate::plan::slot_words;
 
 /// The most votes that are added up without a loop.
@@ -46,7 +47,7 @@ impl Ballot {
         let (form, mut slots) = if single && longest * targets.len() <= 2 * trees.len() {
             let rank = |&copies: &usize| {
                 let steps = longest.div_ceil(copies);
-                ((steps * copies * targets.len()).div_ceil(group), steps, !copies.is_power_of_two())
+                ((steps * copies * targets.len()).div_ceil(group), count_cycles(copies, steps, targets.len()))
             };
             let copies = (1..=MAX_LANES / targets.len()).min_by_key(rank).unwrap_or(1);
             let steps = longest.div_ceil(copies);
@@ -82,10 +83,11 @@ impl Ballot {
     pub fn cost(&self) -> Cost {
         let (slots, vectors) = (self.slots.len(), self.targets.len().div_ceil(MAX_LANES));
         match &self.form {
-            Form::Votes { copies, steps } => {
-                let folds = 7 * copies.next_power_of_two().ilog2() as usize;
-                Cost { cycles: 12 + folds + 3 * steps * vectors, words: slots + 24, code: 16 + 8 * vectors }
-            }
+            Form::Votes { copies, steps } => Cost {
+                cycles: 12 + count_cycles(*copies, *steps, self.targets.len()),
+                words: slots + 24,
+                code: 16 + 8 * vectors,
+            },
             Form::Rows { firsts } => {
                 let rows = firsts.last().map_or(0, |rows| rows * self.row_words());
                 Cost { cycles: 30 + slots * vectors.max(2), words: slots + rows + 24, code: 30 + 8 * vectors }
@@ -130,12 +132,20 @@ impl Ballot {
             let votes = code.load(&slots.on(trip, period).plus(first), lanes)?;
             code.op("bitcast", [&votes])
         })?;
-        while copies > 1 {
+        while copies > CHAINED_TERMS.into() {
             let (all, kept) = (copies * targets, copies.div_ceil(2) * targets);
             let sources = [sums[0].clone(), abstention(run, 1, code)?];
             let low = code.shuffle(&sources, 0..kept)?;
             let high = code.shuffle(&sources, (kept..2 * kept).map(|lane| lane.min(all)))?;
             (sums[0], copies) = (code.op(run.forest.aggregate().name, [&low, &high])?, copies.div_ceil(2));
+        }
+        if copies > 1 {
+            let all = [sums[0].clone()];
+            sums[0] = code.shuffle(&all, 0..targets)?;
+            for first in (1..copies).map(|copy| copy * targets) {
+                let copy = code.shuffle(&all, first..first + targets)?;
+                sums[0] = code.op(run.forest.aggregate().name, [&sums[0], &copy])?;
+            }
         }
         Ok(sums)
     }
@@ -159,6 +169,14 @@ impl Ballot {
             code.lookup(&rows.plus(first), address.insert(bytes), lanes)
         })
     }
+}
+
+/// About how long it takes to add up the steps, and then the copies.
+fn count_cycles(copies: usize, steps: usize, targets: usize) -> usize {
+    let period = copies * targets;
+    let each = if steps == 1 || period.is_multiple_of(MAX_LANES / 2) { 2 } else { 4 };
+    let (halving, left) = if copies > CHAINED_TERMS.into() { (7, copies.div_ceil(2)) } else { (0, copies) };
+    each * steps * period.div_ceil(MAX_LANES) + halving + if left > 1 { 3 + 2 * left } else { 0 }
 }
 
 fn abstention(run: &Run, lanes: usize, code: &mut Code) -> Result<Value> {

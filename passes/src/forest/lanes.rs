@@ -280,8 +280,8 @@ impl Group<'_> {
         for (level, turn) in turns.iter().enumerate() {
             let skipped = code.splat((WORD_BYTES << (self.cut.height - 1 - level)) as i32, MAX_LANES)?;
             for (exit, mask) in exits.iter_mut().zip(masks(turn, code)?) {
-                let bytes = code.op("select", [&mask, &skipped, &zero])?;
-                *exit = Some(join("iadd", exit.as_ref(), bytes, code)?);
+                let right = exit.as_ref().map_or(Ok(skipped.clone()), |exit| code.op("iadd", [&skipped, exit]))?;
+                *exit = code.op("select", [&mask, &right, exit.as_ref().unwrap_or(&zero)]).map(Some)?;
             }
         }
         let mut exits = exits.map(|exit| exit.unwrap_or_else(|| zero.clone()));

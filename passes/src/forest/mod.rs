@@ -12,9 +12,8 @@ mod lanes;
 mod masks;
 mod walk;
 
-use std::cell::RefCell;
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 pub use cut::cut_large_trees;
 use gaia_dialects::forest::{Forest, Tree};
@@ -141,7 +140,7 @@ pub struct Ensemble {
     pub forest: Forest,
     features: usize,
     summaries: Vec<Summary>,
-    demands: RefCell<FxHashMap<Share, Rc<Demand>>>,
+    demands: Mutex<FxHashMap<Share, Arc<Demand>>>,
 }
 
 impl Ensemble {
@@ -150,7 +149,7 @@ impl Ensemble {
             summaries: forest.trees().iter().map(Summary::of).collect(),
             forest,
             features,
-            demands: RefCell::default(),
+            demands: Mutex::default(),
         }
     }
 
@@ -166,11 +165,11 @@ impl Ensemble {
             .find_map(|tree| Some(format!("tree {tree} {}", self.run(tree..tree + 1).obstacle(method)?)))
     }
 
-    pub fn demand(&self, share: Share) -> Rc<Demand> {
-        let mut demands = self.demands.borrow_mut();
-        Rc::clone(demands.entry(share).or_insert_with_key(|share| {
+    pub fn demand(&self, share: Share) -> Arc<Demand> {
+        let mut demands = self.demands.lock().unwrap_or_else(PoisonError::into_inner);
+        Arc::clone(demands.entry(share).or_insert_with_key(|share| {
             let run = self.run(share.trees.clone());
-            Rc::new(Demand {
+            Arc::new(Demand {
                 share: share.clone(),
                 cost: run.cost(share.method),
                 blocks: run.keys.blocks,

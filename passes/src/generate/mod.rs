@@ -14,7 +14,8 @@ mod reroll;
 mod step;
 mod update;
 
-pub use reroll::{TINY_LOOP, furthest_run};
+pub use reroll::{TINY_LOOP, furthest_run, repeats};
+pub(crate) use step::CHAINED_TERMS;
 
 use std::collections::BTreeMap;
 

@@ -224,12 +224,14 @@ impl<'p> Program<'p> {
 
     fn receive(&mut self, route: usize, cell: CellId, keep: bool) {
         let lanes = self.plan.cell(cell).lanes;
-        match self.advance(route, lanes) {
+        let words = self.plan.words_on(route, lanes);
+        match self.advance(route, words) {
             (_, Some(place)) => drop(self.in_windows.insert(cell, place)),
             (port, None) => {
                 let value =
-                    self.step.effect(Operation::Get { port, integers: self.plan.elem(cell) != Elem::F32 }, lanes);
+                    self.step.effect(Operation::Get { port, integers: self.plan.elem(cell) != Elem::F32 }, words);
                 if keep {
+                    let value = self.step.shuffle(value, None, 0..lanes as u8);
                     self.define(cell, value);
                 }
             }
@@ -237,6 +239,8 @@ impl<'p> Program<'p> {
     }
 
     fn send(&mut self, route: usize, value: Vector) {
+        let words = self.plan.words_on(route, value.lanes.into()) as u8;
+        let value = self.step.shuffle(value, None, (0..words).map(|lane| lane.min(value.lanes - 1)));
         let operation = match self.advance(route, value.lanes.into()) {
             (_, Some((memory, word))) => {
                 Operation::Store { value, at: self.step.word(TRANSFERS, memory, word), spare: 0 }

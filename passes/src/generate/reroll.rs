@@ -49,10 +49,21 @@ pub fn reroll(mut instances: Vec<Instance>, shapes: &mut Shapes) -> Vec<Instance
     let mut period = 1;
     while period <= MAX_PERIOD.min(instances.len() / 2) {
         let before = instances.len();
-        instances = roll(instances, period, shapes);
+        if repeats(&instances, period, |instance| instance.shape) {
+            instances = roll(instances, period, shapes);
+        }
         period = if instances.len() < before { 1 } else { period + 1 };
     }
     instances
+}
+
+/// Whether some `period` items are followed by as many with the same keys. It takes about one look for each period.
+pub fn repeats<T, K: PartialEq>(items: &[T], period: usize, key: impl Fn(&T) -> K) -> bool {
+    let (pairs, same) = (items.len().saturating_sub(period), |at: &usize| key(&items[*at]) == key(&items[at + period]));
+    (0..pairs).step_by(period).filter(same).any(|at| {
+        let before = (0..at).rev().take(period).take_while(same).count();
+        before + (at..pairs).take(period).take_while(same).count() >= period
+    })
 }
 
 /// Rolls by rows as well, and keeps the shorter code. Where rows of several lengths follow each other, short periods

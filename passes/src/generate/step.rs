@@ -9,6 +9,10 @@ use gaia_dialects::{Result, error};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+/// A float sum takes its next term much sooner than its lanes can be shuffled. Up to this many are quicker added in
+/// turn than by halves.
+pub const CHAINED_TERMS: u8 = 5;
+
 /// The result of an earlier operation of the same step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Vector {
@@ -213,10 +217,10 @@ impl Step {
         Ok(values)
     }
 
-    /// Combines the lanes of a vector into one, in as few dependent operations as can be.
-    pub fn reduce(&mut self, function: &'static Function, mut vector: Vector) -> Vector {
+    /// Combines the lanes of a vector into one, by halves until `chained` are left, and then one after another.
+    pub fn reduce(&mut self, function: &'static Function, mut vector: Vector, chained: u8) -> Vector {
         let mut odd_lanes = None;
-        while vector.lanes > 1 {
+        while vector.lanes > chained {
             let half = vector.lanes / 2;
             if vector.lanes % 2 == 1 {
                 let lane = self.shuffle(vector, None, [vector.lanes - 1]);
@@ -225,7 +229,8 @@ impl Step {
             let (low, high) = (self.shuffle(vector, None, 0..half), self.shuffle(vector, None, half..2 * half));
             vector = self.apply(function, low, Some(high));
         }
-        odd_lanes.map_or(vector, |others| self.apply(function, vector, Some(others)))
+        let lanes = (0..vector.lanes).map(|lane| self.shuffle(vector, None, [lane])).collect_vec();
+        lanes.into_iter().chain(odd_lanes).reduce(|all, next| self.apply(function, all, Some(next))).unwrap_or(vector)
     }
 
     /// The vector whose lanes are the given lanes of others.

@@ -11,7 +11,7 @@ use gaia_dialects::{Result, error};
 use itertools::Itertools;
 
 use super::program::{Program, RESULTS, Role, TRANSFERS};
-use super::step::{Operation, Step, Vector};
+use super::step::{CHAINED_TERMS, Operation, Step, Vector};
 use crate::plan::{CellId, Layer, Piece, Stage, Sum, accumulators, slot_words, vectors_of, vectors_per_cell};
 
 /// A task, with what it belongs to.
@@ -239,26 +239,27 @@ impl Program<'_> {
     /// One accumulator, whose lanes are the results of some that have the reduction in theirs.
     fn fold_lanes(&mut self, block: &Block, values: &[Vector]) -> Result<Vector> {
         let (function, mut results) = (block.combiner()?, vec![Vec::new(); block.part_count()]);
+        // Several folds hide each other's waits, so they take the fewest operations instead.
+        let chained = if values.len() == 1 && block.layer.running_type() == Elem::F32 { CHAINED_TERMS } else { 1 };
         for &value in values {
             for (results, part) in results.iter_mut().zip(block.parts(&mut self.step, value)) {
-                results.push((self.step.reduce(function, part), 0));
+                results.push((self.step.reduce(function, part, chained), 0));
             }
         }
         let parts = results.iter().map(|results| self.step.assemble(results)).collect_vec();
         block.whole(&mut self.step, None, &parts)
     }
 
-    fn finish(&mut self, block: &Block, mut partials: Range<CellId>, mut defines: Range<CellId>) -> Result<()> {
+    fn finish(&mut self, block: &Block, mut partials: [Range<CellId>; 2], mut defines: Range<CellId>) -> Result<()> {
         let (layer, values) = (block.layer, self.join_chains(block)?);
         let groups =
             vectors_of(layer, block.schedule, &values).zip(vectors_of(layer, block.schedule, &block.accumulators));
         let (mut left, mut results) = (groups.len(), Vec::new());
         for (values, boxes) in groups {
             let mut value = if block.across.is_some() { self.fold_lanes(block, values)? } else { values[0] };
-            let earlier = partials.by_ref().take(block.part_count()).map(|cell| cell + self.first_cell).collect_vec();
-            let earlier: Vec<_> =
-                earlier.into_iter().map(|cell| self.read_cells(TRANSFERS, [cell], 0..value.lanes)).try_collect()?;
-            if !earlier.is_empty() {
+            for cells in partials.iter_mut().filter(|cells| !Range::is_empty(cells)) {
+                let read = |cell| self.read_cells(TRANSFERS, [cell + self.first_cell], 0..value.lanes);
+                let earlier: Vec<_> = cells.take(block.part_count()).map(read).try_collect()?;
                 value = block.whole(&mut self.step, Some(value), &earlier)?;
             }
             left -= 1;

@@ -22,7 +22,9 @@ impl Folder {
     fn region(&mut self, region: &mut Region) -> Result<()> {
         for op in &mut region.ops {
             for operand in &mut op.operands {
-                *operand = self.replacements.get(operand).unwrap_or(operand).clone();
+                if let Some(replacement) = self.replacements.get(operand) {
+                    operand.clone_from(replacement);
+                }
             }
             op.regions.iter_mut().try_for_each(|nested| self.region(nested))?;
             let same_as = match Function::named(op.mnemonic()) {

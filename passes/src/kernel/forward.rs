@@ -119,11 +119,10 @@ pub(super) fn drop_unread(body: &mut Region) -> Result<()> {
 }
 
 fn retain(region: &mut Region, keep: &mut impl FnMut(&Op) -> Result<bool>) -> Result<()> {
-    for mut op in std::mem::take(&mut region.ops) {
-        op.regions.iter_mut().try_for_each(|nested| retain(nested, keep))?;
-        if keep(&op)? {
-            region.ops.push(op);
-        }
-    }
-    Ok(())
+    let mut outcome = Ok(());
+    region.ops.retain_mut(|op| {
+        let kept = op.regions.iter_mut().try_for_each(|nested| retain(nested, keep)).and_then(|()| keep(op));
+        kept.map_err(|error| outcome = Err(error)).unwrap_or(true)
+    });
+    outcome
 }

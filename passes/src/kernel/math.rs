@@ -146,8 +146,15 @@ impl Math<'_, '_> {
         self.add_product(x, &tail, &square)
     }
 
-    /// `[s, t, q]` such that e^(factor * x) = s + t * q, for x clamped to a range. `s` is a power of two.
-    fn exp_parts(&mut self, x: &Value, factor: f32, range: [f32; 2]) -> Result<[Value; 3]> {
+    /// e^(factor * x) plus each offset, for x clamped to a range. An offset goes to the power of two before the series
+    /// does, so that e^x - 1 loses nothing for small x.
+    fn exponentials<const N: usize>(
+        &mut self,
+        x: &Value,
+        factor: f32,
+        range: [f32; 2],
+        offsets: [f32; N],
+    ) -> Result<[Value; N]> {
         let x = self.clamp(x, range)?;
         let rounder = self.splat(ROUNDER + EXPONENT_BIAS)?;
         let rounded = self.add_multiple(&rounder, &x, factor * LOG2_E)?;
@@ -160,27 +167,30 @@ impl Math<'_, '_> {
         let scale = self.op("bitcast", &[&bits])?;
         let slope = if factor == 1.0 { scale.clone() } else { self.by("mul", &scale, factor)? };
         let tail: Vec<_> = (1..).zip(EXP_TAIL).map(|(power, coefficient)| coefficient * factor.powi(power)).collect();
-        Ok([scale, slope, self.series(&rest, &tail)?])
+        let square = self.op("mul", &[&rest, &rest])?;
+        let tail = self.polynomial(&rest, &square, &tail)?;
+        let curve = self.op("mul", &[&slope, &square])?;
+        let mut sums = offsets.map(|_| scale.clone());
+        for (sum, offset) in sums.iter_mut().zip(offsets) {
+            let start = if offset == 0.0 { scale.clone() } else { self.by("add", &scale, offset)? };
+            let line = self.add_product(&start, &slope, &rest)?;
+            *sum = self.add_product(&line, &tail, &curve)?;
+        }
+        Ok(sums)
     }
 
     fn exp(&mut self, x: &Value) -> Result<Value> {
-        let [scale, slope, series] = self.exp_parts(x, 1.0, EXP_RANGE)?;
-        self.add_product(&scale, &slope, &series)
+        self.exponentials(x, 1.0, EXP_RANGE, [0.0]).map(|[power]| power)
     }
 
     fn sigmoid(&mut self, x: &Value) -> Result<Value> {
-        let [scale, slope, series] = self.exp_parts(x, -1.0, [EXP_RANGE[0], -EXP_RANGE[0]])?;
-        let start = self.by("add", &scale, 1.0)?;
-        let denominator = self.add_product(&start, &slope, &series)?;
+        let [denominator] = self.exponentials(x, -1.0, [EXP_RANGE[0], -EXP_RANGE[0]], [1.0])?;
         self.op("recip", &[&denominator])
     }
 
-    /// (e^2x - 1) / (e^2x + 1), with the 1 taken from the power of two so that small x lose nothing.
+    /// (e^2x - 1) / (e^2x + 1)
     fn tanh(&mut self, x: &Value) -> Result<Value> {
-        let [scale, slope, series] = self.exp_parts(x, 2.0, [-TANH_LIMIT, TANH_LIMIT])?;
-        let (below, above) = (self.by("sub", &scale, 1.0)?, self.by("add", &scale, 1.0)?);
-        let denominator = self.add_product(&above, &slope, &series)?;
-        let numerator = self.add_product(&below, &slope, &series)?;
+        let [denominator, numerator] = self.exponentials(x, 2.0, [-TANH_LIMIT, TANH_LIMIT], [1.0, -1.0])?;
         self.divide(&numerator, &denominator)
     }
 

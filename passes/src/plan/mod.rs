@@ -5,6 +5,7 @@
 //! Code generation and a target's search both start from a [`Plan`].
 
 mod cover;
+mod joins;
 mod mask;
 mod narrowest;
 mod network;
@@ -57,8 +58,9 @@ impl<'n> Plan<'n> {
         build().map_err(|error: gaia_dialects::Error| error.code(Code::ScheduleIllegal))
     }
 
+    #[inline]
     pub fn cell(&self, id: CellId) -> &Cell {
-        &self.work.cells[id as usize % self.work.cells.len()]
+        self.work.cell(id)
     }
 
     /// The type of a cell's elements.
@@ -72,6 +74,14 @@ impl<'n> Plan<'n> {
         let floats =
             || route.channel == Channel::Link || route.cells.ones().any(|cell| self.elem(cell as CellId) == Elem::F32);
         self.port_of(route).map_or_else(|| if floats() { Elem::F32 } else { Elem::I32 }, Port::elem)
+    }
+
+    /// The words that some lanes take on a route. A stream between kernels moves whole halves of a register, since
+    /// single words would each need a move on both sides.
+    pub fn words_on(&self, route: usize, lanes: usize) -> usize {
+        let route = &self.routes[route];
+        let between_kernels = route.output.is_none() && matches!(route.writer, Node::Kernel(_));
+        if between_kernels && route.channel == Channel::Stream { slot_words(lanes) } else { lanes }
     }
 
     /// The port that a route starts or ends in.
@@ -102,6 +112,7 @@ impl<'n> Plan<'n> {
     }
 
     /// The cells that a kernel has once it has done an item.
+    #[inline]
     pub fn defined(&self, kernel: usize, item: &Item) -> std::ops::Range<CellId> {
         match *item {
             Item::Get { cell, keep: true, .. } => cell..cell + 1,

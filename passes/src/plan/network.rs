@@ -1,6 +1,6 @@
 //! A function of nests with its views resolved, so that each operand names the very elements that it reads.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use gaia_dialects::builtin::events_per_call;
 use gaia_dialects::elementwise::Function;
@@ -29,13 +29,14 @@ pub enum Data {
     Constant(Tensor),
     /// Consecutive elements, from this one.
     Run(Element),
-    Picked(Rc<[Element]>),
+    Picked(Arc<[Element]>),
     /// With this value wherever there is no element.
-    Padded(Rc<[Option<Element>]>, f32),
+    Padded(Arc<[Option<Element>]>, f32),
 }
 
 impl Data {
     /// The element at a row-major position, unless a constant is there.
+    #[inline]
     pub fn element(&self, position: usize) -> Option<Element> {
         match self {
             Self::Constant(_) => None,
@@ -45,7 +46,7 @@ impl Data {
         }
     }
 
-    fn pick(&self, positions: impl Iterator<Item = usize>) -> Result<Rc<[Element]>> {
+    fn pick(&self, positions: impl Iterator<Item = usize>) -> Result<Arc<[Element]>> {
         let elements: Option<_> = positions.map(|position| self.element(position)).collect();
         elements
             .ok_or_else(|| error!("a constant must pass through a nest to get here").help("use convert-loop-to-sched"))
@@ -77,9 +78,7 @@ impl Operand {
 
     /// What a box of points reads, without the repeats along axes that it ignores.
     pub fn positions(&self, ranges: &Ranges) -> impl Iterator<Item = usize> + use<> {
-        let used =
-            ranges.iter().enumerate().map(|(axis, range)| if self.varies_along(axis) { range.clone() } else { 0..1 });
-        self.position.over(&used.collect_vec())
+        self.position.over_used_axes(ranges)
     }
 }
 
@@ -105,6 +104,7 @@ pub struct Layer<'f> {
 }
 
 impl Layer<'_> {
+    #[inline]
     fn in_body(&self) -> usize {
         self.op.regions[0].args.len()
     }
@@ -115,6 +115,7 @@ impl Layer<'_> {
     }
 
     /// The operands that the body reads at each point.
+    #[inline]
     pub fn inputs(&self) -> &[Operand] {
         &self.operands[..self.in_body() - usize::from(!self.nest.reduction.is_empty())]
     }
@@ -134,7 +135,7 @@ impl Layer<'_> {
     }
 
     /// If it is a forest, what the piece with these ranges asks of its kernel.
-    pub fn demand(&self, schedule: &Schedule, ranges: &Ranges) -> Result<Option<Rc<Demand>>> {
+    pub fn demand(&self, schedule: &Schedule, ranges: &Ranges) -> Result<Option<Arc<Demand>>> {
         let Some(ensemble) = &self.ensemble else { return Ok(None) };
         Ok(Some(ensemble.demand(Share { method: Method::of(schedule)?, trees: ranges[TREES].clone() })))
     }
@@ -154,7 +155,7 @@ pub struct Network<'f> {
     /// The first element and the shape of each input.
     pub inputs: Vec<(Element, &'f [usize])>,
     pub layers: Vec<Layer<'f>>,
-    pub outputs: Vec<Rc<[Element]>>,
+    pub outputs: Vec<Arc<[Element]>>,
     /// For each input, then each output, how the host converts it if the wire carries integers.
     pub formats: Vec<Option<Format>>,
     pub elements: usize,

@@ -190,12 +190,12 @@ impl Orderer<'_> {
 
     /// Sends what a kernel can, now that it has a cell.
     fn send(&mut self, index: usize, cell: CellId) {
-        let (kernel, work, cells) = (&mut self.kernels[index], self.work, &self.work.cells);
+        let (kernel, work) = (&mut self.kernels[index], self.work);
         kernel.has.insert(cell as usize);
         for (route, sent) in &mut kernel.writes {
             let Some(output) = self.routing.routes[*route].output else {
                 if self.routing.routes[*route].cells.contains(cell as usize) {
-                    let lanes = 0..cells[cell as usize % cells.len()].lanes as u8;
+                    let lanes = 0..work.cell(cell).lanes as u8;
                     kernel.items.push(Item::Put { route: *route, cell, lanes });
                     self.in_flight.entry(index).or_default().push_back((*route, cell));
                 }

@@ -1,7 +1,7 @@
 //! Cuts nests into tasks, and tensors into cells.
 
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use gaia_dialects::fixed_point::{Format, is_packed, per_word};
 use gaia_dialects::ir::Elem;
@@ -12,6 +12,7 @@ use gaia_dialects::{Result, ensure, error};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::joins::joined_pieces;
 use super::mask::visible;
 use super::{Element, Layer, Masks, Network, Node, Operand, Sum, samples_per_cell};
 use crate::forest::{Block, Demand};
@@ -51,8 +52,8 @@ pub enum Stage {
         /// They go to memory afterwards, unfinished.
         spills: bool,
     },
-    /// Turns them into cells, after adding those of the piece before, if the reduction is split.
-    Finish { partials: Range<CellId>, defines: Range<CellId> },
+    /// Turns them into cells, after adding those of up to two earlier pieces, if the reduction is split.
+    Finish { partials: [Range<CellId>; 2], defines: Range<CellId> },
 }
 
 #[derive(Clone, Debug)]
@@ -70,6 +71,7 @@ pub struct Task {
 
 impl Task {
     /// The cells that it makes, in the replica whose cells start at `first_cell`.
+    #[inline]
     pub fn defined(&self, first_cell: CellId) -> Range<CellId> {
         match &self.stage {
             Stage::Finish { defines, .. } => defines.start + first_cell..defines.end + first_cell,
@@ -89,7 +91,7 @@ pub struct Piece {
     pub ends: bool,
     pub tasks: Vec<Task>,
     /// Present for a forest.
-    pub demand: Option<Rc<Demand>>,
+    pub demand: Option<Arc<Demand>>,
 }
 
 /// A port of the model: which tensor, which slice, and its cells or runs of lanes in wire order.
@@ -164,7 +166,8 @@ impl Work {
         let masks = if graph.skip_masked { &network.masks } else { &Masks::default() };
         for (index, (layer, schedule)) in network.layers.iter().zip(schedules).enumerate() {
             let tensor = network.inputs.len() + 2 * layer.buffer;
-            work.add_layer(index, tensor, layer, schedule, masks).map_err(|error| error.at(&layer.op.location))?;
+            work.add_layer(index, tensor, layer, schedule, masks, graph.branch_sums)
+                .map_err(|error| error.at(&layer.op.location))?;
         }
         let mut pieces = std::mem::take(&mut work.pieces);
         for piece in &mut pieces {
@@ -194,6 +197,12 @@ impl Work {
         let pairs = size * work.cells.len() * graph.replicas;
         ensure!(pairs <= MAX_PAIRS, "{size} kernels or ports are too many for tensors this large");
         Ok(work)
+    }
+
+    /// A cell of any replica.
+    #[inline]
+    pub fn cell(&self, id: CellId) -> &Cell {
+        self.cells.get(id as usize).unwrap_or_else(|| &self.cells[id as usize % self.cells.len()])
     }
 
     /// A run of an output port, counted on through the replicas.
@@ -250,23 +259,24 @@ impl Work {
         layer: &Layer,
         schedule: &Schedule,
         masks: &Masks,
+        branches: bool,
     ) -> Result<()> {
         let parallel = layer.nest.parallel.len();
         let folds = schedule.lane_axis().is_none_or(|axis| axis < parallel) || layer.sum.is_none_or(Sum::folds);
         ensure!(folds, "a sum this large cannot have its steps in lanes");
         let pieces =
             schedule.pieces(&layer.nest).zip(&schedule.kernels).sorted_by_key(|(_, kernel)| **kernel).collect_vec();
-        let mut left = pieces.iter().map(|(ranges, _)| &ranges[..parallel]).counts();
-        // For each box of results, the cells that hold its sums so far.
-        let mut sums = FxHashMap::default();
+        let counts = pieces.iter().map(|(ranges, _)| &ranges[..parallel]).counts();
+        // For each box of results, the first cell of each piece so far.
+        let mut sums = FxHashMap::<_, Vec<CellId>>::default();
         for (ranges, kernel) in &pieces {
             let (results, kernel) = (&ranges[..parallel], **kernel);
-            let partials = sums.remove(results);
-            let ends = left.get_mut(results).is_some_and(|left| std::mem::replace(left, *left - 1) == 1);
-            let (starts, ranges) = (partials.is_none(), ranges.clone());
+            let (earlier, count) = (sums.entry(results).or_default(), counts[results]);
+            let partials = joined_pieces(earlier.len(), count, branches).map(|piece| piece.map(|piece| earlier[piece]));
+            let (starts, ends, ranges) = (earlier.is_empty(), earlier.len() + 1 == count, ranges.clone());
             let demand = layer.demand(schedule, &ranges)?;
             let mut piece = Piece { demand, layer: index, kernel, ranges, starts, ends, tasks: Vec::new() };
-            sums.insert(results, self.cells.len() as CellId);
+            earlier.push(self.cells.len() as CellId);
             self.add_tasks(&mut piece, tensor + usize::from(!ends), layer, schedule, masks, partials)?;
             self.kernels = self.kernels.max(kernel + 1);
             self.pieces.extend((!piece.tasks.is_empty()).then_some(piece));
@@ -281,7 +291,7 @@ impl Work {
         layer: &Layer,
         schedule: &Schedule,
         masks: &Masks,
-        mut next_partial: Option<CellId>,
+        mut next_partials: [Option<CellId>; 2],
     ) -> Result<()> {
         let parallel = layer.nest.parallel.len();
         let loops = schedule.level(Mode::Sequential);
@@ -315,8 +325,8 @@ impl Work {
                 let defined = self.cells.len() as CellId;
                 let unfinished = self.add_results(piece, tensor, layer, schedule, &ranges);
                 let defines = defined..self.cells.len() as CellId;
-                let partials = next_partial.map_or(0..0, |next| next..next + unfinished as CellId);
-                next_partial = next_partial.map(|_| partials.end);
+                let partials = next_partials.map(|next| next.map_or(0..0, |next| next..next + unfinished as CellId));
+                next_partials = next_partials.map(|next| Some(next? + unfinished as CellId));
                 piece.tasks.push(task(Stage::Finish { partials, defines }, false));
             }
         }
@@ -367,7 +377,7 @@ impl Work {
                 }
                 Stage::Finish { partials, .. } => {
                     task.needs = self.cells_read(layer.extras().iter().filter(|_| piece.ends), &task.ranges);
-                    task.needs.extend(partials.clone());
+                    task.needs.extend(partials.iter().cloned().flatten());
                 }
             }
         }
@@ -393,10 +403,14 @@ impl Work {
     }
 
     fn cells_read<'a>(&self, operands: impl Iterator<Item = &'a Operand>, ranges: &Ranges) -> Vec<CellId> {
-        let mut cells = Vec::new();
+        let (mut cells, mut last) = (Vec::new(), ABSENT);
         for operand in operands.filter(|operand| !operand.is_constant()) {
-            let elements = operand.positions(ranges).filter_map(|position| operand.data.element(position));
-            cells.extend(elements.map(|element| self.homes[element as usize].0).dedup());
+            for element in operand.positions(ranges).filter_map(|position| operand.data.element(position)) {
+                let cell = self.homes[element as usize].0;
+                if std::mem::replace(&mut last, cell) != cell {
+                    cells.push(cell);
+                }
+            }
         }
         cells.sort_unstable();
         cells.dedup();
@@ -411,8 +425,8 @@ impl Work {
         for unit in piece.tasks.split_inclusive_mut(|task| !task.holds) {
             let mut gate = Vec::new();
             for task in &*unit {
-                let partials = if let Stage::Finish { partials, .. } = &task.stage { partials.clone() } else { 0..0 };
-                for &cell in task.needs.iter().filter(|cell| !partials.contains(cell)) {
+                let partials = if let Stage::Finish { partials, .. } = &task.stage { &partials[..] } else { &[] };
+                for &cell in task.needs.iter().filter(|cell| !partials.iter().any(|sums| sums.contains(cell))) {
                     match self.cells[cell as usize].origin {
                         Node::Kernel(source) if source > piece.kernel && !layer.recurrent => {
                             let error = error!("kernel {} reads a result of kernel {source}", piece.kernel);

@@ -85,7 +85,7 @@ impl Bench {
             self.values.insert(class, value);
             classes.push(class);
         }
-        self.graph.egraph.rebuild();
+        self.graph.restore_congruence();
         Ok(classes)
     }
 

@@ -70,7 +70,7 @@ impl Graph {
             };
             classes.extend(op.results.iter().cloned().zip(graph.results(class, origin)));
         }
-        graph.egraph.rebuild();
+        graph.restore_congruence();
         Ok(Imported { graph, roots, cost })
     }
 

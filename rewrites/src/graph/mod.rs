@@ -208,11 +208,16 @@ impl Graph {
         &mut self.egraph.analysis.constants
     }
 
+    /// egg times each rebuild for its log, on a clock that spins for up to 0.2 s to calibrate itself. It gets a stopped one.
+    pub(crate) fn restore_congruence(&mut self) {
+        quanta::with_clock(&quanta::Clock::mock().0, || self.egraph.rebuild());
+    }
+
     /// Restores congruence, and its converse for invertible ops. Without that, each trip of a value through a
     /// view and back would make a new class.
     pub fn rebuild(&mut self) {
         loop {
-            self.egraph.rebuild();
+            self.restore_congruence();
             let (mut first, mut equal) = (FxHashMap::default(), Vec::new());
             for (class, node) in self.egraph.classes().flat_map(|class| class.iter().map(|node| (class.id, node))) {
                 if let ([operand], Some(true)) = (&node.children[..], self.operation(node).map(|op| op.def.invertible))

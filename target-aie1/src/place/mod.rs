@@ -17,7 +17,7 @@ pub use verify::verify_placement;
 use self::sites::{Packing, Sites};
 use crate::Platform;
 use crate::aie1::{self, Graph, Reader, Role, set_reader_attr};
-use crate::timing;
+use crate::timing::{self, Compiled, Timing};
 
 pub fn pass() -> PassDef {
     let summary = "Chooses tiles, PLIO columns, routes, FIFO depths and addresses, and checks the device's limits.";
@@ -28,14 +28,25 @@ pub fn pass() -> PassDef {
 
 /// Places a verified module of the `aie1` dialect, replacing any earlier placement.
 pub fn place(module: &mut Module, platform: Platform) -> Result<()> {
+    place_and_compile(module, platform).map(drop)
+}
+
+/// As [`place`], and then [`timing::analyse`].
+pub(crate) fn place_and_time(module: &mut Module, platform: Platform) -> Result<Timing> {
+    let compiled = place_and_compile(module, platform)?;
+    timing::analyse_compiled(&Graph::new(module)?, &compiled)
+}
+
+fn place_and_compile(module: &mut Module, platform: Platform) -> Result<Compiled> {
     platform.record(&mut module.attrs);
     limits::check(&Graph::new(module)?).map_err(|error| error.code(Code::ResourceFit))?;
     place_on_array(module).map_err(|error| error.code(Code::ResourceFit))?;
     let stacks = Graph::new(module)?.kernels.iter().map(timing::stack_bytes).collect::<Result<Vec<_>>>()?;
     ops_named(module, aie1::KERNEL).zip(stacks).for_each(|(kernel, bytes)| kernel.attrs.set("stack_bytes", bytes));
     place_in_memory(module).map_err(|error| error.code(Code::MemoryFit))?;
-    size_fifos(module)?;
-    memory::check_fifos(&Graph::new(module)?).map_err(|error| error.code(Code::MemoryFit))
+    let compiled = size_fifos(module)?;
+    memory::check_fifos(&Graph::new(module)?).map_err(|error| error.code(Code::MemoryFit))?;
+    Ok(compiled)
 }
 
 fn ops_named<'m>(module: &'m mut Module, name: &'m str) -> impl Iterator<Item = &'m mut Op> {
@@ -94,13 +105,15 @@ fn place_in_memory(module: &mut Module) -> Result<()> {
     Ok(())
 }
 
-fn size_fifos(module: &mut Module) -> Result<()> {
+fn size_fifos(module: &mut Module) -> Result<Compiled> {
     let graph = Graph::new(module)?;
+    let compiled = Compiled::of(&graph)?;
     let free = |kernel| Ok(graph.platform.memory_limit.saturating_sub(MemoryUse::of(kernel)?.total()));
     let free_bytes = graph.kernels.iter().map(free).collect::<Result<Vec<_>>>()?;
-    let mut depths = timing::size_fifos(&graph, &free_bytes, timing::Aim::read(&module.attrs)?)?;
+    let mut depths = timing::size_fifos(&graph, &compiled, &free_bytes, timing::Aim::read(&module.attrs)?)?;
     depths.retain(|(reader, depth)| reader.fifo_depth != *depth);
-    set_reader_attr(module, aie1::FIFO_DEPTHS, &depths)
+    set_reader_attr(module, aie1::FIFO_DEPTHS, &depths)?;
+    Ok(compiled)
 }
 
 fn set_addresses(region: &mut Region, addresses: &ValueMap<usize>) {

@@ -2,9 +2,9 @@
 
 use std::hash::{Hash, Hasher};
 
-use gaia_passes::generate::{TINY_LOOP, furthest_run};
+use gaia_passes::generate::{TINY_LOOP, furthest_run, repeats};
 use gaia_passes::plan::{Cell, Item, Node, Plan, Stage, slot_words};
-use rustc_hash::{FxHashMap, FxHasher};
+use rustc_hash::FxHasher;
 
 use crate::device::HALF;
 
@@ -38,18 +38,19 @@ fn hash(value: impl Hash) -> u64 {
 }
 
 /// The operations of a kernel's code and the cycles that it loses to entering loops, given the operations of each item.
-pub fn rolled_size(plan: &Plan, kernel: usize, size: impl Fn(&Item) -> f32) -> (f32, f32) {
+/// `addresses` has a 0 for each cell, and is left so.
+pub fn rolled_size(plan: &Plan, kernel: usize, sizes: &[f32], addresses: &mut [i32]) -> (f32, f32) {
     // Cells lie in the order in which they come.
-    let (first_cell, mut addresses, mut ends) = (plan.first_cell(kernel), FxHashMap::default(), FxHashMap::default());
+    let (first_cell, mut ends) = (plan.first_cell(kernel), vec![0; plan.work.elems.len()]);
     let mut codes = Vec::with_capacity(plan.programs[kernel].len());
-    for item in &plan.programs[kernel] {
+    for (item, &size) in plan.programs[kernel].iter().zip(sizes) {
         let (key, defined) = match *item {
             Item::Get { route, cell, keep } => {
                 (hash((0, route, plan.cell(cell).lanes, keep)), cell..cell + u32::from(keep))
             }
             Item::Put { route, ref lanes, .. } => (hash((1, route, lanes)), 0..0),
             Item::Repack { route, ref runs } => {
-                let address = |cell| addresses.get(&cell).copied().unwrap_or(0i32);
+                let address = |cell: u32| addresses[cell as usize];
                 let base = plan.repacked(route, runs).next().map_or(0, |home| address(home.0));
                 let homes = plan.repacked(route, runs);
                 (homes.fold(hash((7, route)), |key, (cell, lane)| hash((key, address(cell) - base, lane))), 0..0)
@@ -58,7 +59,7 @@ pub fn rolled_size(plan: &Plan, kernel: usize, size: impl Fn(&Item) -> f32) -> (
             Item::Task { piece, task } => {
                 let (layer, task) =
                     (&plan.network.layers[plan.work.pieces[piece].layer], &plan.work.pieces[piece].tasks[task]);
-                let address = |cell: u32| addresses.get(&(cell + first_cell)).copied().unwrap_or(0i32);
+                let address = |cell: u32| addresses[(cell + first_cell) as usize];
                 // Each tensor moves at its own pace.
                 let mut key = hash(piece);
                 for cells in task.needs.chunk_by(|&a, &b| plan.cell(a).tensor == plan.cell(b).tensor) {
@@ -78,7 +79,7 @@ pub fn rolled_size(plan: &Plan, kernel: usize, size: impl Fn(&Item) -> f32) -> (
                         }
                         // Starting and spilling are steps of their own, so the blocks between can share a loop.
                         codes.extend(opens.then_some(Code::new(hash((3, piece, first)), 2.0)));
-                        codes.push(Code::new(key, size(item)));
+                        codes.push(Code::new(key, size));
                         codes.extend(spills.then_some(Code::new(hash((4, piece)), 2.0)));
                         continue;
                     }
@@ -90,11 +91,15 @@ pub fn rolled_size(plan: &Plan, kernel: usize, size: impl Fn(&Item) -> f32) -> (
         for cell in defined {
             let Cell { lanes, origin, tensor } = *plan.cell(cell);
             let words = if plan.graph.windows && matches!(origin, Node::Input(_)) { lanes } else { slot_words(lanes) };
-            let end: &mut i32 = ends.entry(tensor).or_default();
-            addresses.insert(cell, std::mem::replace(end, *end + words as i32));
+            addresses[cell as usize] = ends[tensor];
+            ends[tensor] += words as i32;
         }
-        codes.push(Code::new(key, size(item)));
+        codes.push(Code::new(key, size));
     }
+    plan.programs[kernel]
+        .iter()
+        .flat_map(|item| plan.defined(kernel, item))
+        .for_each(|cell| addresses[cell as usize] = 0);
     let roll_all = |codes: Vec<Code>, unrolled: f32| {
         let total =
             |codes: Vec<Code>| codes.iter().fold((0.0, 0.0), |all, code| (all.0 + code.size, all.1 + code.overhead));
@@ -110,7 +115,8 @@ pub fn rolled_size(plan: &Plan, kernel: usize, size: impl Fn(&Item) -> f32) -> (
 fn roll_shortest(mut codes: Vec<Code>, unrolled: f32) -> Vec<Code> {
     let mut period = 1;
     while period <= MAX_PERIOD.min(codes.len() / 2) {
-        period = if roll(&mut codes, period, unrolled) { 1 } else { period + 1 };
+        period =
+            if repeats(&codes, period, |code| code.key) && roll(&mut codes, period, unrolled) { 1 } else { period + 1 };
     }
     codes
 }

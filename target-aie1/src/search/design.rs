@@ -1,5 +1,8 @@
 //! A point of the search: a choice for each layer and a few for the graph, and the schedules that they stand for.
 
+use std::fmt;
+use std::hash::Hash;
+
 use gaia_dialects::ir::Code;
 use gaia_dialects::sched::{GraphSchedule, Schedule, forest};
 use gaia_dialects::{Result, error};
@@ -83,6 +86,20 @@ pub struct Design {
     pub graph: GraphSchedule,
 }
 
+/// One line, for logs.
+impl fmt::Display for Design {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for Choice { strategy, variant, sizes, fusion } in &self.layers {
+            write!(f, "{fusion:?} {}.{variant} {sizes:?}; ", strategy.name)?;
+        }
+        let GraphSchedule { replicas, links, branch_sums, windows, hold_results, unroll, .. } = self.graph;
+        write!(
+            f,
+            "x{replicas} links={links} branch={branch_sums} windows={windows} hold={hold_results} unroll={unroll}"
+        )
+    }
+}
+
 impl Design {
     /// The kernel of each piece of each layer, unless a piecewise fusion has unequal sides.
     pub fn kernels(&self, shapes: &[Shape]) -> Option<Vec<Vec<usize>>> {
@@ -99,6 +116,21 @@ impl Design {
             all.push((0..pieces).map(|piece| next - (piece / chain + 1) * chain + piece % chain).collect());
         }
         Some(all)
+    }
+
+    /// Designs of one family cut and join their layers alike, and differ only within their kernels.
+    pub fn family(&self, shapes: &[Shape]) -> impl Hash + Eq + use<> {
+        let cuts = self.layers.iter().zip(shapes).map(|(choice, shape)| {
+            let pieces = Split::ALL.map(|split| choice.pieces_along(shape, split));
+            (pieces, choice.fusion == Fusion::None, choice.fusion == Fusion::Piecewise && choice.pieces(shape) > 1)
+        });
+        (Vec::from_iter(cuts), self.graph.replicas, self.graph.branch_sums)
+    }
+
+    /// Whether some reduction has enough pieces for a tree of sums to differ from a chain.
+    pub fn can_branch(&self, shapes: &[Shape]) -> bool {
+        let summed = |shape: &Shape| if shape.kind == Kind::Forest { Split::Output } else { Split::Reduction };
+        self.layers.iter().zip(shapes).any(|(choice, shape)| choice.pieces_along(shape, summed(shape)) > 2)
     }
 
     /// Not counting relays that the ports may need.

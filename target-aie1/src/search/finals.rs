@@ -4,29 +4,27 @@ use gaia_dialects::ir::{Attrs, Code, Module};
 use gaia_dialects::{Error, Result, error};
 use gaia_passes::generate::generate;
 use gaia_passes::kernel::{expand_math, simplify};
-use itertools::{Itertools, izip};
+use itertools::Itertools;
 
-use super::design::{Choice, Design};
+use super::design::Design;
 use super::estimate::{CODE_CAPACITY, Estimate};
 use super::explore::Explorer;
-use super::goal::{Figures, Goal, Score};
+use super::goal::{Figures, Goal};
+use super::pool::Pool;
 use super::problem::Problem;
-use crate::strategy::{Shape, Split};
+use super::threads::side_by_side;
+use super::walk::Scorer;
+use crate::place::place_and_time;
+use crate::select;
 use crate::timing::Aim;
-use crate::{place, select, timing};
 
 /// The effort of one exploration, in steps of plans.
 const EXPLORATION: usize = 1_500_000;
 /// The ops that the finalists may have together, and the most finalists.
 const FINAL_OPS: usize = 45_000;
 const FINALISTS: usize = 12;
-/// The designs that they are picked from, and by how much, as a logarithm, two must differ to be both worth a try.
-const POOL: usize = 300;
-const MARGIN: f64 = 0.01;
-/// How much slower the designs like one that did not fit are taken to be.
-const FAILURE_DOUBT: f64 = 1.1;
-/// How much longer an estimate usually is than the modelled time.
-const USUAL_PESSIMISM: f64 = 1.07;
+/// Finalists are modelled two at a time, unless the model has so many elements that one may be all that it gets.
+const MOST_PAIRED_ELEMENTS: usize = 100_000;
 /// How often the search starts again, because no finalist fitted or kept to the limits.
 const ATTEMPTS: usize = 4;
 
@@ -37,22 +35,6 @@ pub struct Finalist {
     pub design: Design,
     pub estimate: Estimate,
     pub modelled: Result<Figures>,
-}
-
-/// What a layer has in its lanes, and how it is split. The estimate errs alike on designs that agree in these.
-struct Traits {
-    lanes: Option<usize>,
-    splits: [bool; Split::ALL.len()],
-}
-
-impl Traits {
-    fn likeness(&self, other: &Self) -> f64 {
-        match (self.lanes == other.lanes, self.splits == other.splits) {
-            (true, true) => 1.0,
-            (true, false) => 0.3,
-            (false, _) => 0.0,
-        }
-    }
 }
 
 pub struct Outcome {
@@ -74,23 +56,14 @@ impl Problem<'_> {
             let mut module = Module { attrs: Attrs::default(), ops: vec![function] };
             aim.record(&mut module.attrs);
             select(&mut module)?;
-            place(&mut module, self.platform)?;
-            let timing = timing::analyse(&module)?;
+            let timing = place_and_time(&mut module, self.platform)?;
             Ok(Figures { first_output: timing.first_output, interval: timing.interval, tiles: timing.kernels.len() })
         });
         (figures, ops)
     }
 
-    fn traits(&self, design: &Design) -> Vec<Traits> {
-        let traits = |(choice, shape): (&Choice, &Shape)| {
-            let lanes = choice.blocking(&shape.piece(choice.sizes)).ok().and_then(|blocking| blocking.lanes);
-            Traits { lanes, splits: Split::ALL.map(|split| choice.pieces_along(shape, split) > 1) }
-        };
-        design.layers.iter().zip(&self.shapes).map(traits).collect()
-    }
-
-    /// Models a design, with less unrolling if its code is too long. Gives the ops that it took.
-    fn enter(&self, mut design: Design, estimate: Estimate, aim: Aim, finalists: &mut Vec<Finalist>) -> usize {
+    /// Models a design, with less unrolling if its code is too long. Also gives the ops that it took.
+    fn enter(&self, mut design: Design, estimate: Estimate, aim: Aim) -> (Finalist, usize) {
         let (mut modelled, mut ops) = self.model(&design, aim);
         let unrolls = estimate.fullness[1] * f64::from(CODE_CAPACITY) < design.graph.unroll as f64
             && self.pins.graph.unroll.is_none();
@@ -99,41 +72,29 @@ impl Problem<'_> {
             let again = self.model(&design, aim);
             (modelled, ops) = (again.0, ops + again.1);
         }
-        tracing::debug!(?estimate.figures, ?modelled, "finalist");
-        finalists.push(Finalist { design, estimate, modelled });
-        ops
+        tracing::debug!(?estimate.figures, ?modelled, %design, "finalist");
+        (Finalist { design, estimate, modelled }, ops)
     }
 
     fn hold_final(&self, ranked: Vec<(Design, Estimate)>, goal: &Goal, aim: Aim, finalists: &mut Vec<Finalist>) {
-        let mut pool = ranked
-            .into_iter()
-            .take(POOL)
-            .map(|(design, estimate)| (self.traits(&design), design, estimate, 1.0f64))
-            .collect_vec();
-        let (mut spent, before, points) =
-            (0, finalists.len(), self.shapes.iter().map(Shape::points).sum::<usize>() as f64);
-        while finalists.len() == before
-            || spent < self.scaled(FINAL_OPS) && finalists.len() - before < self.scaled(FINALISTS)
-        {
-            // Near copies of a finalist teach little, so each next one must differ in its tiles or by a margin.
-            let score = |figures: Figures, doubt: f64| goal.score(&figures.scaled([doubt; 2]));
-            let alike =
-                |a: Figures, b: Figures| a.tiles == b.tiles && (score(a, 1.0).1 - score(b, 1.0).1).abs() < MARGIN;
-            pool.retain(|entry| !finalists.iter().any(|other| alike(other.estimate.figures, entry.2.figures)));
-            let scores = pool.iter().map(|(_, _, estimate, doubt)| score(estimate.figures, *doubt));
-            let Some(next) = scores.position_min_by(Score::order) else {
+        let is_new =
+            |entry: &(Design, Estimate)| finalists.iter().all(|other| other.estimate.figures != entry.1.figures);
+        let mut pool = Pool::new(ranked.into_iter().filter(is_new), self, goal);
+        let (mut ops_left, mut places) = (self.scaled(FINAL_OPS).max(1), self.scaled(FINALISTS).max(1));
+        let abreast = if self.network.elements <= MOST_PAIRED_ELEMENTS { 2 } else { 1 };
+        while ops_left > 0 {
+            let leader = best(finalists, goal).map(|best| best.1);
+            let entrants = (0..abreast.min(places)).map_while(|_| pool.pick(leader)).collect_vec();
+            if entrants.is_empty() {
                 return;
-            };
-            let (traits, design, estimate, _) = pool.remove(next);
-            spent += self.enter(design, estimate, aim, finalists);
-            // A finalist that is slower than it seemed casts doubt on the designs that resemble it.
-            let modelled = finalists.last().and_then(|last| last.modelled.as_ref().ok());
-            let surprise = modelled
-                .map_or(FAILURE_DOUBT, |&figures| (score(figures, 1.0).1 - score(estimate.figures, 1.0).1).exp());
-            for (other, _, _, doubt) in &mut pool {
-                let alike =
-                    izip!(&traits, &*other, &self.shapes).map(|(a, b, shape)| a.likeness(b) * shape.points() as f64);
-                *doubt = doubt.max((surprise * USUAL_PESSIMISM).powf(alike.sum::<f64>() / points));
+            }
+            let results = side_by_side(entrants.iter().collect(), |entrant| {
+                self.enter(entrant.design.clone(), entrant.estimate, aim)
+            });
+            for (entrant, (finalist, ops)) in entrants.iter().zip(results) {
+                (ops_left, places) = (ops_left.saturating_sub(ops), places - 1);
+                pool.learn(entrant, finalist.modelled.as_ref().ok().copied());
+                finalists.push(finalist);
             }
         }
     }
@@ -156,13 +117,13 @@ impl Problem<'_> {
         for attempt in 1..=ATTEMPTS {
             // A limit that seems out of reach gets one search for sheer speed, which also finds the figure to report.
             let steering = if attempt == ATTEMPTS && best(&finalists, goal).is_some() { &fastest } else { goal };
-            let mut explorer = Explorer::new(self, steering, caution, bias);
+            let mut explorer = Explorer::new(Scorer { problem: self, goal: steering, caution, bias });
             match explorer.run(self.exploration()) {
                 Ok(ranked) => self.hold_final(ranked, steering, goal.fifo_aim(), &mut finalists),
                 Err(error) if finalists.is_empty() => return Err(error),
                 Err(_) => break,
             }
-            estimated += explorer.seen.len();
+            estimated += explorer.estimated();
             match best(&finalists, goal) {
                 Some((_, figures)) if !goal.has_limits() || goal.score(&figures).0 == 0.0 => break,
                 Some((finalist, figures)) => {
@@ -187,11 +148,11 @@ impl Problem<'_> {
             tried.push(max_tiles);
             let mut smaller = fastest.clone();
             smaller.max_tiles = max_tiles;
-            let mut explorer = Explorer::new(self, &smaller, caution, [1.0; 2]);
+            let mut explorer = Explorer::new(Scorer { problem: self, goal: &smaller, caution, bias: [1.0; 2] });
             if let Ok(ranked) = explorer.run(self.exploration() / 2) {
                 self.hold_final(ranked, &smaller, goal.fifo_aim(), &mut finalists);
             }
-            estimated += explorer.seen.len();
+            estimated += explorer.estimated();
         }
         let Some((winner, figures)) = best(&finalists, goal) else {
             let fault = finalists.into_iter().find_map(|finalist| finalist.modelled.err());

@@ -78,7 +78,7 @@ impl Goal {
         .option("exact-tiles", "", "The tiles that the plan must have. If none is found, that is an error.")
         .option("preferred-ii-us", "", "As target-latency-us, but no error even below the time on the wire.")
         .option("target-latency-us", "", "An interval to reach with the fewest tiles. A miss is a warning.")
-        .option("aggressive-latency-search", "false", "Searches three times as long, and a tile must buy only 0.1%.")
+        .option("aggressive-latency-search", "false", "Searches twice as long, and a tile must buy only 0.1%.")
         .option("required-ii-us", "", "A hard limit on the interval.")
         .option("required-first-output-us", "", "A hard limit on the first output.")
     }
@@ -153,9 +153,17 @@ impl Goal {
         })
     }
 
+    fn minds_interval(&self) -> bool {
+        self.weights[1] > TIE_WEIGHT || self.target_interval.or(self.required_interval).is_some()
+    }
+
     pub fn fifo_aim(&self) -> Aim {
-        let has_interval = self.weights[1] > TIE_WEIGHT || self.target_interval.or(self.required_interval).is_some();
-        if has_interval { Aim::Interval } else { Aim::FirstOutput }
+        if self.minds_interval() { Aim::Interval } else { Aim::FirstOutput }
+    }
+
+    /// They never bring the first output forward, but may make up an exact number of tiles.
+    pub fn has_use_for_replicas(&self) -> bool {
+        self.minds_interval() || self.exact_tiles.is_some()
     }
 
     /// If the fewest tiles are wanted within limits that a plan keeps to, a smaller budget that may still do.

@@ -14,10 +14,13 @@ mod goal;
 mod moves;
 mod packed;
 mod pins;
+mod pool;
 mod problem;
 mod report;
 mod seed;
 mod sketch;
+mod threads;
+mod walk;
 
 use gaia_dialects::Result;
 use gaia_dialects::ir::{Diagnostic, Module, Severity};

@@ -5,13 +5,14 @@ use rand::Rng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 
 use super::design::{Design, Fusion};
+use super::goal::Goal;
 use super::problem::Problem;
 use super::seed::piece_sizes;
 use crate::device::LANES;
 use crate::strategy::{Split, Strategy};
 
 impl Problem<'_> {
-    pub fn mutate(&self, design: &mut Design, random: &mut impl Rng) {
+    pub fn mutate(&self, design: &mut Design, goal: &Goal, random: &mut impl Rng) {
         let layer = self.pick_layer(random);
         match random.random_range(0..20) {
             0..=3 => self.restyle(design, layer, random),
@@ -27,6 +28,8 @@ impl Problem<'_> {
                     .unwrap_or(&Fusion::None)
             }
             13..=15 => self.pair_up(design, layer, random),
+            16 if design.can_branch(&self.shapes) && random.random_bool(0.5) => design.graph.branch_sums ^= true,
+            16 | 17 if !goal.has_use_for_replicas() => self.restyle(design, layer, random),
             16 | 17 => {
                 let replicas = design.graph.replicas;
                 design.graph.replicas = if random.random_bool(0.5) { replicas + 1 } else { (replicas - 1).max(1) };
@@ -52,8 +55,11 @@ impl Problem<'_> {
         let present = choice.blocking(&piece).ok();
         if random.random_bool(0.5) {
             // A baseline takes long to estimate, and can only win where there is nothing to put in lanes.
+            let is_useful =
+                |strategy: &Strategy| strategy.contract.lanes != "nothing" || piece.points() <= LANES * LANES;
+            // A line buffer costs time, and saves only memory.
             let worthwhile =
-                |strategy: &&&Strategy| strategy.contract.lanes != "nothing" || piece.points() <= LANES * LANES;
+                |strategy: &&&Strategy| is_useful(strategy) && !(strategy.contract.line_buffer && self.fits_a_tile());
             choice.strategy =
                 self.pins.layers[layer].strategies.iter().filter(worthwhile).choose(random).unwrap_or(&choice.strategy);
         }

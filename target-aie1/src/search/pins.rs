@@ -53,6 +53,7 @@ pub struct GraphPins {
     pub unroll: Option<usize>,
     pub recycle: Option<bool>,
     pub skip_masked: Option<bool>,
+    pub branch_sums: Option<bool>,
     pub turns: Option<usize>,
     pub gatherers: Option<usize>,
     pub input_slices: Option<Vec<usize>>,
@@ -279,6 +280,7 @@ impl Pins {
         graph.unroll = pins.unroll.unwrap_or(graph.unroll);
         graph.recycle = pins.recycle.unwrap_or(graph.recycle);
         graph.skip_masked = pins.skip_masked.unwrap_or(graph.skip_masked);
+        graph.branch_sums = pins.branch_sums.unwrap_or(graph.branch_sums);
         graph.turns = pins.turns.unwrap_or(graph.turns);
         graph.gatherers = pins.gatherers.unwrap_or(graph.gatherers);
         for (slices, pinned) in
@@ -319,6 +321,7 @@ impl LayerConfig {
             unroll: Some(design.graph.unroll),
             recycle: Some(design.graph.recycle),
             skip_masked: Some(design.graph.skip_masked),
+            branch_sums: Some(design.graph.branch_sums),
             turns: Some(design.graph.turns),
             gatherers: Some(design.graph.gatherers),
             input_slices: Some(design.graph.input_slices.clone()),

@@ -110,7 +110,7 @@ impl<'f> Problem<'f> {
         };
         let effort: f64 = options.get("search-effort")?;
         ensure!((0.0..=1000.0).contains(&effort), "option 'search-effort' is from 0 to 1000");
-        let effort = effort * if options.get("aggressive-latency-search")? { 3.0 } else { 1.0 };
+        let effort = effort * if options.get("aggressive-latency-search")? { 2.0 } else { 1.0 };
         let costs = network.layers.iter().map(LayerCost::of).collect();
         let max_ports = budget.unwrap_or(port_sizes.len());
         let mut problem = Self {
@@ -147,6 +147,9 @@ impl<'f> Problem<'f> {
                 design.layers[layer.buffer].fusion = Fusion::Piecewise;
             }
         }
+        // Choices that change nothing have one value, so that a plan is estimated once.
+        design.graph.branch_sums &= design.can_branch(&self.shapes);
+        design.layers.first_mut().into_iter().for_each(|first| first.fusion = Fusion::Last);
         self.pins.enforce(design, &self.shapes);
         let least = if design.graph.windows { HALF } else { 1 };
         design.graph.beat = self.beat.max(least).max(self.platform.beat_words());

@@ -204,9 +204,14 @@ impl Problem<'_> {
         self.shapes.iter().any(|shape| shape.kind.has_window())
     }
 
+    /// Whether all of an event's tensors fit one tile with room to spare.
+    pub fn fits_a_tile(&self) -> bool {
+        self.network.elements < memory_capacity(&self.platform) / 2
+    }
+
     /// The styles that differ for this model.
     pub fn styles(&self) -> &'static [Style] {
-        match (self.has_images(), self.network.elements < memory_capacity(&self.platform) / 2) {
+        match (self.has_images(), self.fits_a_tile()) {
             (false, _) if self.shapes.iter().any(|shape| shape.kind == Kind::Forest) => {
                 &[Style::Resident, Style::Compact]
             }

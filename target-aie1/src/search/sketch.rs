@@ -137,6 +137,8 @@ pub struct Sketcher<'a> {
     pieces: Vec<PieceCost>,
     /// When each cell is ready in the kernel at hand.
     ready: Vec<f32>,
+    /// Room for [`rolled_size`] to work in.
+    addresses: Vec<i32>,
 }
 
 /// The clocks of the kernel at hand.
@@ -146,6 +148,8 @@ struct Clocks {
     ports: f32,
     /// When the accumulators hold the last step's results.
     sums: f32,
+    /// When the last task added the sums of other pieces, if it did.
+    partials_wanted: Option<f32>,
 }
 
 impl<'a> Sketcher<'a> {
@@ -157,14 +161,16 @@ impl<'a> Sketcher<'a> {
             .zip(packed)
             .map(|(piece, packed)| piece_cost(plan, piece, packed.map(|cost| cost.dots)))
             .collect();
-        Self { plan, layers, pieces, ready: vec![0.0; plan.work.cells.len() * plan.graph.replicas] }
+        let cells = plan.work.cells.len() * plan.graph.replicas;
+        Self { plan, layers, pieces, ready: vec![0.0; cells], addresses: vec![0; cells] }
     }
 
     /// The accumulators of a box, and the steps that each takes.
     fn counts(&self, piece: usize, ranges: &Ranges) -> (f32, f32) {
         let parallel = self.plan.network.layers[self.plan.work.pieces[piece].layer].nest.parallel.len();
         let PieceCost { lanes, width, .. } = self.pieces[piece];
-        let trips = |axis: usize| ranges[axis].len().div_ceil(if lanes == Some(axis) { width } else { 1 });
+        let trips =
+            |axis: usize| if lanes == Some(axis) { ranges[axis].len().div_ceil(width) } else { ranges[axis].len() };
         (
             (0..parallel).map(trips).product::<usize>() as f32,
             (parallel..ranges.len()).map(trips).product::<usize>() as f32,
@@ -176,9 +182,11 @@ impl<'a> Sketcher<'a> {
         let (number, task) = match *item {
             Item::Task { piece, task } => (piece, task),
             // Past whole halves of a vector, and in a window that may be out of step with them, words go one by one.
-            Item::Get { cell, .. } => return 2.0 + (self.plan.cell(cell).lanes % HALF) as f32,
+            Item::Get { route, cell, .. } => {
+                return 2.0 + (self.plan.words_on(route, self.plan.cell(cell).lanes) % HALF) as f32;
+            }
             Item::Put { ref lanes, .. } if self.plan.graph.windows => return 2.0 + lanes.len() as f32,
-            Item::Put { ref lanes, .. } => return 2.0 + (lanes.len() % HALF) as f32,
+            Item::Put { route, ref lanes, .. } => return 2.0 + (self.plan.words_on(route, lanes.len()) % HALF) as f32,
             Item::Repack { route, ref runs } => {
                 return 3.0 + Dots::repacking(self.plan, self.plan.repacked(route, runs)).cycles();
             }
@@ -200,22 +208,27 @@ impl<'a> Sketcher<'a> {
     pub fn kernel(&mut self, kernel: usize) -> Sketch {
         let (plan, first_cell) = (self.plan, self.plan.first_cell(kernel) as usize);
         let items = &plan.programs[kernel];
-        let flat: f32 = items.iter().map(|item| self.size(item)).sum();
+        let sizes = items.iter().map(|item| self.size(item)).collect_vec();
+        let flat: f32 = sizes.iter().sum();
         let excess = flat - plan.graph.unroll as f32;
         let (code, overhead) =
-            if excess > 0.0 { rolled_size(plan, kernel, |item| self.size(item)) } else { (flat, 0.0) };
+            if excess > 0.0 { rolled_size(plan, kernel, &sizes, &mut self.addresses) } else { (flat, 0.0) };
         // The share of the loops that stay rolled, since the budget unrolls the others.
         let rolled = (excess / (flat - code).max(1.0)).clamp(0.0, 1.0);
         let overhead = overhead * rolled;
-        let mut sketch = Sketch { code, ..Sketch::default() };
+        let mut sketch = Sketch { code, busy: 0.0, transfers: Vec::with_capacity(items.len()) };
         let mut clocks = Clocks { vector_unit: ENTRY, ..Clocks::default() };
-        let mut windows = Vec::new();
+        let (mut windows, mut since_task) = (Vec::new(), 0);
         // A gatherer is one pipelined loop, whose reads hide behind its writes.
         let gathers = plan.graph.gatherers > 0 && plan.pieces_in(kernel).next().is_none();
         for item in items {
             let (route, words, ready) = match *item {
                 Item::Task { piece, task } => {
                     self.task(piece, &plan.work.pieces[piece].tasks[task], first_cell, rolled, &mut clocks);
+                    if let Some(wanted) = clocks.partials_wanted.take() {
+                        sink_reads(&mut sketch.transfers[since_task..], wanted, &mut clocks);
+                    }
+                    since_task = sketch.transfers.len();
                     continue;
                 }
                 Item::Get { route, cell, .. } => (route, plan.cell(cell).lanes, clocks.vector_unit - LOOKAHEAD),
@@ -228,7 +241,7 @@ impl<'a> Sketcher<'a> {
                 }
                 Item::Pad { route, words } => (route, words, 0.0),
             };
-            let time = clocks.ports.max(ready);
+            let (time, words) = (clocks.ports.max(ready), plan.words_on(route, words));
             let channel = plan.routes[route].channel;
             clocks.ports = time + if channel == Channel::Stream { words as f32 } else { 1.0 };
             match *item {
@@ -278,12 +291,17 @@ impl<'a> Sketcher<'a> {
 
                 let joins = cost.chains - 1.0 + cost.folds;
                 let vectors = if across { defines.len() as f32 } else { accumulators };
-                let mut ready = (clocks.sums + joins * LATENCY + accumulators * cost.folds).max(operands);
-                ready += if partials.is_empty() { 0.0 } else { LATENCY };
+                let own = clocks.sums + joins * LATENCY + accumulators * cost.folds;
+                let mut ready = own.max(operands);
+                let partials: usize = partials.iter().map(|cells| cells.len()).sum();
+                if partials > 0 {
+                    ready = (own + RECURRENCE).max(operands + LATENCY);
+                    clocks.partials_wanted = Some(ready - LATENCY - partials as f32);
+                }
                 let finish = if piece.ends { finish } else { Cost::default() };
                 let (busy, latency) = finish.on(vectors, if across { accumulators } else { lanes });
                 ready += latency + 1.0;
-                clocks.vector_unit += busy + accumulators * joins + partials.len() as f32;
+                clocks.vector_unit += busy + accumulators * joins + partials as f32;
                 // In a loop, a sum keeps its register until it is finished, and long chains do not overlap.
                 if layer.start().is_some() || latency > 2.0 * LATENCY {
                     let waits =
@@ -294,6 +312,16 @@ impl<'a> Sketcher<'a> {
             }
         }
     }
+}
+
+/// Reads of other pieces' sums issue just before their use, so a wait for one does not hold up the piece's own work.
+fn sink_reads(transfers: &mut [Transfer], wanted: f32, clocks: &mut Clocks) {
+    let reads = transfers.iter().rev().take_while(|transfer| !transfer.is_put).count();
+    let first = transfers.len() - reads;
+    let Some(last) = transfers[first..].last().map(|last| last.time) else { return };
+    let delay = (wanted + reads as f32 - 1.0 - last).max(0.0);
+    transfers[first..].iter_mut().for_each(|transfer| transfer.time += delay);
+    clocks.ports += delay;
 }
 
 /// A forest's vector of keys takes five operations and a store, after its lanes have been gathered.

@@ -40,7 +40,7 @@ pub(super) static STRATEGIES: [Strategy; 12] = [
         name: "conv2d_line_buffer",
         aliases: &[],
         summary: "Keeps only the rows of one window, so that an image of any height streams through.",
-        contract: Contract { layouts: CHANNELS_PACKED, lanes: "output channels or pixels", ..CONV },
+        contract: Contract { layouts: CHANNELS_PACKED, lanes: "output channels or pixels", line_buffer: true, ..CONV },
         blockings: line_buffer,
     },
     Strategy {
@@ -82,7 +82,12 @@ pub(super) static STRATEGIES: [Strategy; 12] = [
         name: "depthwise_conv2d_line_buffer",
         aliases: &[],
         summary: "Keeps only the rows of one window.",
-        contract: Contract { layouts: CHANNELS_PACKED, lanes: "output channels or pixels", ..DEPTHWISE },
+        contract: Contract {
+            layouts: CHANNELS_PACKED,
+            lanes: "output channels or pixels",
+            line_buffer: true,
+            ..DEPTHWISE
+        },
         blockings: line_buffer,
     },
     Strategy {

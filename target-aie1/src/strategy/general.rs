@@ -19,7 +19,7 @@ pub(super) static STRATEGIES: [Strategy; 4] = [
         name: "line_buffer",
         aliases: &[],
         summary: "The general lowering on a line buffer, for a tensor larger than a tile.",
-        contract: Contract { kinds: UNWEIGHTED, ..ANY },
+        contract: Contract { kinds: UNWEIGHTED, line_buffer: true, ..ANY },
         blockings: line_buffer,
     },
     Strategy {

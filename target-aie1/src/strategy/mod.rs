@@ -26,6 +26,8 @@ pub struct Contract {
     pub splits: &'static [Split],
     /// Whether it can share a kernel with the layer before.
     pub fusion: bool,
+    /// Whether it keeps only the rows in use.
+    pub line_buffer: bool,
     /// What its latency rests on.
     pub evidence: &'static str,
 }
@@ -39,6 +41,7 @@ const ANY: Contract = Contract {
     lanes: "outputs",
     splits: &Split::ALL,
     fusion: true,
+    line_buffer: false,
     evidence: "modelled",
 };
 

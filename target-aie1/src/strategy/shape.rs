@@ -1,7 +1,7 @@
 //! What a nest is, as far as strategies care.
 
 use std::fmt;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use gaia_dialects::ir::Elem;
 use gaia_dialects::sched::forest::{ROWS, TREES};
@@ -102,7 +102,7 @@ pub struct Shape {
     pub has_few_outputs: bool,
     /// The lanes that a vector may use.
     pub width: usize,
-    pub(super) forest: Option<Rc<Facts>>,
+    pub(super) forest: Option<Arc<Facts>>,
 }
 
 /// The axes of a convolution's nest, which are batch, row, column and output channel, then row and column of the
@@ -153,7 +153,7 @@ impl Shape {
                 [others.next(), others.next(), output, (parallel..extents.len()).find(long).filter(|_| regroupable)]
             }
         };
-        let forest = layer.ensemble.as_ref().map(|ensemble| Rc::new(Facts::of(ensemble)));
+        let forest = layer.ensemble.as_ref().map(|ensemble| Arc::new(Facts::of(ensemble)));
         // Any number of trees will do for a piece.
         let width = if forest.is_some() { 1 } else { width };
         let has_few_outputs = 2 * axes[Split::Output as usize].map_or(1, |axis| extents[axis]) < width;

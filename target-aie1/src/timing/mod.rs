@@ -94,6 +94,15 @@ fn compile(kernel: &Kernel) -> Result<(Program, Code)> {
     Ok((program, code))
 }
 
+/// The code of each kernel of a graph. FIFO depths do not change it.
+pub(crate) struct Compiled(Vec<(Program, Code)>);
+
+impl Compiled {
+    pub fn of(graph: &Graph) -> Result<Self> {
+        graph.kernels.iter().map(compile).collect::<Result<_>>().map(Self)
+    }
+}
+
 fn timed_network(graph: &Graph, compiled: &[(Program, Code)]) -> Result<Network> {
     Network::new(graph, graph.kernels.iter().zip(compiled).map(|(kernel, (_, code))| Tape::timed(kernel, code)))
 }
@@ -101,10 +110,13 @@ fn timed_network(graph: &Graph, compiled: &[(Program, Code)]) -> Result<Network>
 /// Times a verified `aie1` module. Before placement, routes are as short as can be and all arrays share a bank.
 pub fn analyse(module: &Module) -> Result<Timing> {
     let graph = Graph::new(module)?;
-    let compiled = graph.kernels.iter().map(compile).collect::<Result<Vec<_>>>()?;
-    let network = timed_network(&graph, &compiled)?;
+    analyse_compiled(&graph, &Compiled::of(&graph)?)
+}
+
+pub(crate) fn analyse_compiled(graph: &Graph, Compiled(compiled): &Compiled) -> Result<Timing> {
+    let network = timed_network(graph, compiled)?;
     let figures = steady::figures(&network, &network.declared_routes(), 0.0)?;
-    let kernels = graph.kernels.iter().zip(&compiled).zip(&network.actors).map(|((kernel, (_, code)), actor)| {
+    let kernels = graph.kernels.iter().zip(compiled).zip(&network.actors).map(|((kernel, (_, code)), actor)| {
         let (name, busy, footprint) = (kernel.name.to_string(), actor.tape.busy(), Footprint::new(kernel, code));
         let function = if windows(kernel) == 0 { 0 } else { BUFFER_ADDRESS } + code.cycles() + BRANCH;
         let loop_periods = loop_periods(&code.parts);
@@ -153,9 +165,13 @@ impl Aim {
 /// The depth that each reader's FIFO should have, for [`crate::aie1::set_reader_attr`]: the least with which the
 /// graph cannot deadlock and is within 1% of its speed with all the FIFOs that fit. `free_bytes` is the data memory
 /// that each kernel leaves on its tile. A kernel whose code outgrows its tile is refused.
-pub fn size_fifos(graph: &Graph, free_bytes: &[usize], aim: Aim) -> Result<Vec<(Reader, usize)>> {
-    let compiled = graph.kernels.iter().map(compile).collect::<Result<Vec<_>>>()?;
-    for (kernel, (_, code)) in graph.kernels.iter().zip(&compiled) {
+pub(crate) fn size_fifos(
+    graph: &Graph,
+    Compiled(compiled): &Compiled,
+    free_bytes: &[usize],
+    aim: Aim,
+) -> Result<Vec<(Reader, usize)>> {
+    for (kernel, (_, code)) in graph.kernels.iter().zip(compiled) {
         let (name, bytes) = (kernel.name.escape_debug(), Footprint::new(kernel, code).code_bytes);
         if bytes > MOST_CODE_BYTES {
             let error = error!(
@@ -164,9 +180,8 @@ pub fn size_fifos(graph: &Graph, free_bytes: &[usize], aim: Aim) -> Result<Vec<(
             return Err(error.code(ir::Code::ResourceFit).help("unroll it less").at(&kernel.op.location));
         }
     }
-    let timed = timed_network(graph, &compiled)?;
-    let tapes =
-        graph.kernels.iter().zip(&compiled).map(|(kernel, (program, _))| Tape::in_source_order(kernel, program));
+    let timed = timed_network(graph, compiled)?;
+    let tapes = graph.kernels.iter().zip(compiled).map(|(kernel, (program, _))| Tape::in_source_order(kernel, program));
     let depths = fifos::choose(graph, &timed, &Network::new(graph, tapes)?, free_bytes, aim)?;
     Ok(timed.taps.iter().zip(depths).filter_map(|(tap, depth)| Some((tap.reader?, depth))).collect())
 }

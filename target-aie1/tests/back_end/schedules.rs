@@ -68,6 +68,7 @@ fn schedule_at_random(module: &mut Module, random: &mut ChaCha8Rng) {
         skip_masked: random.random_bool(0.8),
         turns: *[0, 0, 1, 3].choose(random).unwrap(),
         gatherers: *[0, 0, 0, 1, 2].choose(random).unwrap(),
+        branch_sums: random.random(),
     };
     graph.write(function);
 }

@@ -1,5 +1,6 @@
 //! Parses types, attributes and locations.
 
+use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::Parser;
@@ -111,14 +112,14 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn attrs(&mut self) -> Result<Attrs> {
-        let mut attrs = Attrs::default();
+        let mut attrs = IndexMap::new();
         self.list("{", "}", |parser| {
             let name = parser.identifier()?;
-            ensure!(attrs.raw(&name).is_none(), "attribute '{name}' is given twice");
-            attrs.set(name, if parser.cursor.eat("=") { parser.attr()? } else { Attr::Unit });
+            ensure!(!attrs.contains_key(&name), "attribute '{name}' is given twice");
+            attrs.insert(name, if parser.cursor.eat("=") { parser.attr()? } else { Attr::Unit });
             Ok(())
         })?;
-        Ok(attrs)
+        Ok(attrs.into_iter().collect())
     }
 
     pub(super) fn attr(&mut self) -> Result<Attr> {

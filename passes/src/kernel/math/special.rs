@@ -71,8 +71,7 @@ impl Math<'_, '_> {
     /// max(x, 0) + ln(1 + e^-|x|), which cannot overflow. The 1 is never added, so that small results lose nothing.
     pub(super) fn softplus(&mut self, x: &Value) -> Result<Value> {
         let size = self.op("abs", &[x])?;
-        let [scale, slope, series] = self.exp_parts(&size, -1.0, [f32::NEG_INFINITY, SOFTPLUS_LIMIT])?;
-        let small = self.add_product(&scale, &slope, &series)?;
+        let [small] = self.exponentials(&size, -1.0, [f32::NEG_INFINITY, SOFTPLUS_LIMIT], [0.0])?;
         let (positive, rest) = (self.op("relu", &[x])?, self.series(&small, &LOG_1P_TAIL)?);
         self.op("add", &[&rest, &positive])
     }

@@ -1,7 +1,6 @@
 //! A kernel's scheduled code: its cycles, its size, and when it touches its ports.
 
-use std::cell::RefCell;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
 
@@ -44,23 +43,22 @@ struct Cache {
     instrs: usize,
 }
 
-thread_local! {
-    /// Sibling kernels differ only in their weights, and a search times the same blocks in many plans.
-    static CACHE: RefCell<Cache> = RefCell::default();
-}
+/// Sibling kernels differ only in their weights, and a search times the same blocks in many plans.
+static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(Mutex::default);
 
 impl Scheduled {
     fn cached(block: Block, is_loop: bool) -> Arc<Self> {
-        CACHE.with_borrow_mut(|cache| {
-            if cache.instrs > CACHED_INSTRS {
-                *cache = Cache::default();
-            }
-            let entry = cache.schedules[usize::from(is_loop)].entry(block);
-            Arc::clone(entry.or_insert_with_key(|block| {
-                cache.instrs += block.instrs.len() + 1;
-                Arc::new(Self::new(block.clone(), is_loop))
-            }))
-        })
+        let cache = || CACHE.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = cache().schedules[usize::from(is_loop)].get(&block) {
+            return Arc::clone(known);
+        }
+        let (scheduled, mut cache) = (Arc::new(Self::new(block.clone(), is_loop)), cache());
+        if cache.instrs > CACHED_INSTRS {
+            *cache = Cache::default();
+        }
+        cache.instrs += block.instrs.len() + 1;
+        cache.schedules[usize::from(is_loop)].insert(block, Arc::clone(&scheduled));
+        scheduled
     }
 
     fn new(block: Block, is_loop: bool) -> Self {
