@@ -1,10 +1,7 @@
 // RUN: gaia-opt %s --gaia-aie1-pipeline='quantize=int8 max-tiles=1 search-effort=0.01' -o %t.mlir
-// RUN: FileCheck %s < %t.mlir
+// RUN: rm -rf %t.d && gaia-translate --emit-adf %t.mlir -o %t.d && gaia_ml simulate %t.d
 
-// Three floats become samples on the tile. The fourth lane shares their word, so it may not be undefined.
-// CHECK-NOT: aie1.undefined
-// CHECK: aie1.zeros
-// CHECK-NOT: aie1.undefined
+// Three floats become samples on the tile. The fourth lane shares their word, and the emulation refuses it undefined.
 func.func @f(%x: tensor<1x3xf32>) -> tensor<1x2xf32> {
   %w = "nn.constant"() {value = dense<[[1.0, 0.5], [-0.25, 0.75], [0.5, -1.0]]> : tensor<3x2xf32>} : () -> tensor<3x2xf32>
   %b = "nn.constant"() {value = dense<0.5> : tensor<2xf32>} : () -> tensor<2xf32>

@@ -45,6 +45,8 @@ class Case:
     precision: Optional[str]
     ordinary_flags: list[str]
     forcing_flags: list[str]
+    # JSON, by the name of its file.
+    layer_configs: dict[str, object]
 
 
 def kind_of(seed: int) -> str:
@@ -85,4 +87,5 @@ def attempt(seed: int, kind: str, dice: Dice) -> Optional[Case]:
 
     precision = dice.pick(["int8", "int8", "int16", "int16", "int32"]) if kind == "quantize" else None
     ordinary, forcing = flags.ordinary(dice), flags.forcing(dice, model.graph)
-    return Case(seed, kind, model, as_rows(inputs), expected, tolerance, precision, ordinary, forcing)
+    configs = flags.layer_configs(dice, model.graph, precision)
+    return Case(seed, kind, model, as_rows(inputs), expected, tolerance, precision, ordinary, forcing, configs)

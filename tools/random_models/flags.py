@@ -1,11 +1,16 @@
 """Random flags of `gaia_ml compile`."""
 
+from typing import Optional
+
 import onnx
 
 from .dice import Dice
 
 # For each flag, how likely it is and its values.
 Chances = dict[str, tuple[float, list[object]]]
+
+# The files that `layer_configs` fills.
+PRECISIONS, PINS = "precisions.json", "pins.json"
 
 DENSE = ["output_stationary", "stream_outer_product", "mmul", "mmul_direct", "vector_dot", "scalar"]
 CONV = ["spatial_oc_vector", "stream_vector", "sliding_mac", "line_buffer", "vector_dot", "direct"]
@@ -60,9 +65,29 @@ def forcing(dice: Dice, graph: onnx.GraphProto) -> list[str]:
         "schedule-implementation": (0.2, [*strategies]),
         "interface": (0.1, ["window"]),
         "memory-limit-bytes": (0.06, [8192, 16384]),
+        "layer-config": (0.25, [PINS]),
         "max-tiles": (0.2, [1, 2, 3, 4]),
     }
     if splits and dice.chance(0.25):
         chances |= {"multi-tile": (0.8, [*splits]), "max-tiles": (1, [64]), "tile-output": (0.3, [3, 5, 8, 16])}
         chances |= {"tile-input": (0.1, [3, 7, 16]), "tile-batch": (0.1, [1, 2, 3])}
+    elif dice.chance(0.04):
+        chances |= {"max-tiles": (1, [64]), "exact-tiles": (1, [2, 3, 5])}
     return roll(dice, chances)
+
+
+def layer_configs(dice: Dice, graph: onnx.GraphProto, precision: Optional[str]) -> dict[str, object]:
+    """Wider precisions for some layers, without and with choices for the graph that a short search seldom makes."""
+    types = ["int8", "int16", "int32", "float32"]
+    layers = {}
+    if precision and dice.chance(0.3):
+        named = [node.name for node in graph.node if node.op_type in ("Gemm", "Conv") and dice.chance(0.5)]
+        layers = {name: {"precision": dice.pick(types[types.index(precision) + 1 :])} for name in named}
+    switches = ["cascades", "hold_results", "recycle", "skip_masked"]
+    values: dict[str, list[object]] = {
+        "replicas": [1, 2, 3],
+        "unroll": [0, 100],
+        **{s: [False, True] for s in switches},
+    }
+    pins = {key: dice.pick(values[key]) for key in dice.some(list(values))}
+    return {PRECISIONS: {"layers": layers}, PINS: {"layers": layers, "graph": pins}}

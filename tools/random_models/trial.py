@@ -14,6 +14,7 @@ import numpy as np
 
 from .case import ROWS, Case
 from .dice import Floats
+from .flags import PRECISIONS
 from .oracle import Tolerance, rms
 
 # The relative RMS error that no model may pass, as in the back end's tests.
@@ -43,13 +44,16 @@ class Trial:
 
     def __init__(self, case: Case, compiler: Path, folder: Path, timeout: float) -> None:
         self.case, self.compiler, self.folder, self.timeout = case, compiler, folder, timeout
-        self.numbers = [f"--quantize={case.precision}", "--calibration-data=events.csv"] if case.precision else []
+        numbers = [f"--quantize={case.precision}", "--calibration-data=events.csv", f"--layer-config={PRECISIONS}"]
+        self.numbers = numbers if case.precision else []
 
     def check(self, flags: list[str], as_cpp: bool) -> None:
         case = self.case
         (self.folder / "model.onnx").write_bytes(case.model.SerializeToString())
         for name, rows in {"events": case.events, "rows": case.events[:ROWS], "expected": case.expected}.items():
             np.savetxt(self.folder / f"{name}.csv", rows, "%.9g", ",")
+        for name, config in case.layer_configs.items():
+            (self.folder / name).write_text(json.dumps(config))
 
         if as_cpp:
             self.gaia("compile", *flags, "--output=project", "--force")

@@ -168,6 +168,7 @@ impl<'g> Converter<'g> {
             }
             _ if node.role == Role::Forest => bail!("its features are computed in float"),
             _ if node.named => {}
+            _ if node.is_delicate => bail!("it leads to a divisor, a root or a logarithm, whose small values count"),
             _ if after_forest => bail!("it works on the scores of a forest, which are floats"),
             _ if node.role == Role::Product => {}
             _ => {

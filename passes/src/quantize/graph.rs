@@ -5,6 +5,7 @@ use gaia_dialects::forest::Forest;
 use gaia_dialects::ir::{Code, Op, Quant, Region, Registry, Semantics, Tensor, Value, ValueMap, convert_region};
 use gaia_dialects::{Result, attrs, error, nn, qnn};
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::precision::{Precision, Request};
 use crate::cleanup::eliminate_dead;
@@ -66,6 +67,8 @@ pub(super) struct Node {
     pub precision: Option<Precision>,
     /// Whether a layer-config file names it.
     pub named: bool,
+    /// Whether its small results count as much as its large ones, so that no even step would do.
+    pub is_delicate: bool,
 }
 
 pub(super) struct Graph {
@@ -92,6 +95,7 @@ impl Graph {
                 op.operands.iter().for_each(|operand| graph.readers.entry(operand.clone()).or_default().push(index));
             });
         }
+        graph.find_delicate();
         graph.find_demands()?;
         graph.find_limits();
         Ok(graph)
@@ -141,7 +145,7 @@ impl Graph {
         };
         // A layer that stands for several nodes takes the widest of their precisions.
         let named = op.location.names.iter().filter_map(|name| request.layers.get(&**name).copied()).max();
-        Node { role, precision: named.or(request.default), named: named.is_some() }
+        Node { role, precision: named.or(request.default), named: named.is_some(), is_delicate: false }
     }
 
     fn check_names(&self, request: &Request) -> Result<()> {
@@ -154,6 +158,22 @@ impl Graph {
         Err(error!("there is no layer '{}' to give a precision", unknown.escape_debug())
             .help(format!("the layers are {}", names.iter().take(20).map(|name| name.escape_debug()).join(", ")))
             .code(Code::ScheduleIllegal))
+    }
+
+    /// Marks the arithmetic that leads to a divisor, a root or a logarithm, as far back as the squares of a variance.
+    fn find_delicate(&mut self) {
+        let mut delicate = FxHashSet::default();
+        for (op, node) in self.function.regions[0].body().iter().zip(&mut self.nodes).rev() {
+            let varying = op.operands.iter().filter(|operand| !self.constants.contains_key(operand));
+            let leads_there = op.results.iter().any(|result| delicate.contains(result));
+            node.is_delicate = leads_there && node.role == Role::Arithmetic && node.precision.is_some() && !node.named;
+            match op.mnemonic() {
+                "div" | "recip" | "sqrt" | "rsqrt" | "log" => delicate.extend(op.operands.last()),
+                "add" | "mul" | "max" | "reduce" | "pool" if leads_there => delicate.extend(varying.exactly_one().ok()),
+                _ if leads_there && node.role == Role::View => delicate.extend(varying),
+                _ => {}
+            }
+        }
     }
 
     pub fn demand(&self, value: &Value) -> Demand {
@@ -170,7 +190,7 @@ impl Graph {
             let integer = node.precision.filter(|&precision| precision != Precision::Float32);
             let demand = match node.role {
                 Role::View => after,
-                _ if integer.is_none() => Demand { float: true, ..Demand::default() },
+                _ if integer.is_none() || node.is_delicate => Demand { float: true, ..Demand::default() },
                 Role::Arithmetic if op.mnemonic() == "concat" && after.threshold.is_some() => after,
                 Role::Product => Demand { exact: integer, symmetric: op.mnemonic() == "matmul", ..Demand::default() },
                 Role::Forest => {

@@ -11,7 +11,7 @@ mod transfer;
 mod words;
 
 use gaia_dialects::ir::{Code, Module, Op, Region, Value, ValueMap};
-use gaia_dialects::{Result, attrs, bail, kernel};
+use gaia_dialects::{Result, bail, kernel};
 use gaia_passes::PassDef;
 
 use crate::aie1::{self, Channel};
@@ -34,27 +34,7 @@ fn convert_graph(graph: &mut Region) -> Result<()> {
     let mut channels = ValueMap::default();
     let Some((_, ops)) = graph.ops.split_last_mut() else { return Ok(()) };
     ops.iter_mut().try_for_each(|op| convert_node(op, &mut channels).map_err(|error| error.at(&op.location)))?;
-    let mut packs = false;
-    graph.walk(&mut |op| packs |= op.name == aie1::SRS_PACK);
-    if packs {
-        define_spare_lanes(graph);
-    }
     fences::insert(graph)
-}
-
-/// Starts each register from zeros. A spare lane that is packed shares its word with samples that count.
-fn define_spare_lanes(region: &mut Region) {
-    for mut op in std::mem::take(&mut region.ops) {
-        op.regions.iter_mut().for_each(define_spare_lanes);
-        if op.name == aie1::UNDEFINED && op.results[0].ty() == &aie1::FLOATS {
-            op.name = aie1::ZEROS.into();
-        } else if op.name == aie1::UNDEFINED {
-            let zeros = Op::new(aie1::ZEROS, Vec::new(), attrs!(), vec![aie1::FLOATS]).at(&op.location);
-            (op.name, op.operands) = (aie1::CAST.into(), zeros.results.clone());
-            region.ops.push(zeros);
-        }
-        region.ops.push(op);
-    }
 }
 
 fn convert_node(op: &mut Op, channels: &mut ValueMap<Value>) -> Result<()> {

@@ -44,10 +44,15 @@ fn model(programs: &str) -> Module {
 }
 
 pub fn chain(names: &[&str], channel: &str, constant: &str) -> Module {
+    mixed_chain(names, |_| channel, constant)
+}
+
+/// `channel` gives what leads into a kernel, by its number.
+pub fn mixed_chain<'c>(names: &[&str], channel: impl Fn(usize) -> &'c str, constant: &str) -> Module {
     let end = |index: usize| match index {
         0 => ("%first".to_owned(), STREAM),
         _ if index == names.len() => ("%last".to_owned(), STREAM),
-        _ => (format!("%s{index}"), channel),
+        _ => (format!("%s{index}"), channel(index)),
     };
     let program = |(index, name): (usize, &&str)| {
         let (from, to) = (end(index), end(index + 1));

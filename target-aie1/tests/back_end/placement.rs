@@ -6,7 +6,7 @@ use gaia_target_aie1::{Platform, TestVectors, describe, emit, place, select};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::graphs::{LINK, STREAM, chain, side_by_side, with_skips};
+use super::graphs::{LINK, STREAM, chain, mixed_chain, side_by_side, with_skips};
 use super::harness::{lowered, registry};
 
 /// The most switches on any route of a module that is placed validly.
@@ -35,6 +35,12 @@ fn every_tile_can_be_used_and_no_more() {
     }
     let message = refusal(chain(&["k"; 473], STREAM, "1.0"), Platform::default());
     assert_eq!(message, "the graph has 473 kernels, and xcvp2802 has 472 tiles");
+}
+
+/// The first starts in the middle of the array, which leaves no room for the second on either side.
+#[test]
+fn long_cascades_are_laid_end_to_end() {
+    longest_route(&mixed_chain(&["k"; 472], |index| if index == 2 { STREAM } else { LINK }, "1.0"));
 }
 
 #[test]
