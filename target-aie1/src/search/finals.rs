@@ -137,6 +137,14 @@ impl Problem<'_> {
                 },
             }
         }
+        let too_long = finalists.iter().filter(|it| it.modelled.as_ref().is_err_and(overflows_program_memory));
+        if best(&finalists, goal).is_none()
+            && let Some(smallest) = too_long.min_by_key(|it| it.estimate.figures.tiles)
+            && let Some((design, estimate)) = self.shorten(smallest.design.clone(), goal)
+        {
+            let (modelled, _) = self.model(&design, goal.fifo_aim());
+            finalists.push(Finalist { design, estimate, modelled });
+        }
         // An estimate can be too gloomy as well, so see what fewer tiles can really do.
         let mut tried = Vec::new();
         while tried.len() < CUTS

@@ -18,6 +18,7 @@ mod pool;
 mod problem;
 mod report;
 mod seed;
+mod shorten;
 mod sketch;
 mod threads;
 mod walk;

@@ -107,6 +107,11 @@ fn timed_network(graph: &Graph, compiled: &[(Program, Code)]) -> Result<Network>
     Network::new(graph, graph.kernels.iter().zip(compiled).map(|(kernel, (_, code))| Tape::timed(kernel, code)))
 }
 
+/// The program memory that a kernel needs.
+pub(crate) fn code_bytes(kernel: &Kernel) -> Result<usize> {
+    compile(kernel).map(|(_, code)| Footprint::new(kernel, &code).code_bytes)
+}
+
 /// Times a verified `aie1` module. Before placement, routes are as short as can be and all arrays share a bank.
 pub fn analyse(module: &Module) -> Result<Timing> {
     let graph = Graph::new(module)?;
