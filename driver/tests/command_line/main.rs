@@ -1,5 +1,6 @@
 //! The programs, run as a user runs them.
 
+mod ceilings;
 mod compile;
 mod csv;
 mod every_flag;

@@ -47,7 +47,7 @@ impl Problem<'_> {
                 self.repair(&mut next, length.longest, 0);
             }
             while random.random_bool(0.6) {
-                self.mutate(&mut next, &mut random);
+                self.mutate(&mut next, goal, &mut random);
             }
             next.graph.replicas = 1;
             self.settle(&mut next);
