@@ -33,7 +33,8 @@ fn compile(case: &str) -> Frozen {
     let flags = format!("--data-file {data} --latency-metric {metric} --max-tiles {tiles} {}", words.join(" "));
     let manifest = shell.json(0, &format!("command gaia_ml compile $DATA/bench/{model}.onnx -o out --json {flags}"));
     if !case.contains("--quantize") {
-        let run = format!("command gaia_ml run $DATA/bench/{model}.onnx --stage aie1 --layer-config out/layer_config.json");
+        let run =
+            format!("command gaia_ml run $DATA/bench/{model}.onnx --stage aie1 --layer-config out/layer_config.json");
         assert_recorded(&shell.ok(&format!("{run} --data-file {data}")), &format!("bench/{model}"));
     }
 
@@ -75,7 +76,8 @@ fn published(manual: &str, frozen: &BTreeMap<String, Frozen>) -> String {
 #[test]
 fn the_benchmarks_stay_within_their_ceilings() {
     let manual = fs::read_to_string(testdata().join(MANUAL)).unwrap();
-    let today: BTreeMap<_, _> = manual.lines().filter_map(case_of).map(|case| (case.to_owned(), compile(case))).collect();
+    let today: BTreeMap<_, _> =
+        manual.lines().filter_map(case_of).map(|case| (case.to_owned(), compile(case))).collect();
     if std::env::var_os("GAIA_BLESS").is_some() {
         fs::write(testdata().join(CEILINGS), serde_json::to_string_pretty(&today).unwrap() + "\n").unwrap();
         return fs::write(testdata().join(MANUAL), published(&manual, &today)).unwrap();

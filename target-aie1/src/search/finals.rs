@@ -1,9 +1,6 @@
 //! Lowers, places and times the designs that the estimates like best, and picks among them by the timing model.
 
-use gaia_dialects::ir::{Attrs, Code, Module};
-use gaia_dialects::{Error, Result, error};
-use gaia_passes::generate::generate;
-use gaia_passes::kernel::{expand_math, simplify};
+use gaia_dialects::{Result, error};
 use itertools::Itertools;
 
 use super::design::Design;
@@ -15,8 +12,7 @@ use super::problem::Problem;
 use super::threads::side_by_side;
 use super::walk::Scorer;
 use crate::place::place_and_time;
-use crate::select;
-use crate::timing::Aim;
+use crate::timing::{Aim, overflows_program_memory};
 
 /// The effort of one exploration, in steps of plans.
 const EXPLORATION: usize = 1_500_000;
@@ -48,14 +44,8 @@ impl Problem<'_> {
     /// The figures that the rest of the pipeline will give a design, and the ops that it took to find out.
     fn model(&self, design: &Design, aim: Aim) -> (Result<Figures>, usize) {
         let mut ops = 0;
-        let figures = self.with_plan(design, |plan| {
-            let mut function = generate(self.function, plan, self.registry)?;
-            function.walk(&mut |_| ops += 1);
-            expand_math(&mut function, self.registry)?;
-            simplify(&mut function, self.registry)?;
-            let mut module = Module { attrs: Attrs::default(), ops: vec![function] };
+        let figures = self.lower(design, &mut ops).and_then(|mut module| {
             aim.record(&mut module.attrs);
-            select(&mut module)?;
             let timing = place_and_time(&mut module, self.platform)?;
             Ok(Figures { first_output: timing.first_output, interval: timing.interval, tiles: timing.kernels.len() })
         });
@@ -173,12 +163,6 @@ impl Problem<'_> {
         };
         Ok(Outcome { design: winner.design.clone(), figures, finalists, estimated })
     }
-}
-
-fn overflows_program_memory(error: &Error) -> bool {
-    error.0.iter().any(|fault| {
-        matches!(fault.code, Code::MemoryFit | Code::ResourceFit) && fault.message.contains("program memory")
-    })
 }
 
 fn best<'a>(finalists: &'a [Finalist], goal: &Goal) -> Option<(&'a Finalist, Figures)> {

@@ -1,10 +1,12 @@
 //! Everything that stays fixed during a search.
 
 use gaia_dialects::fixed_point::{Format, per_word};
-use gaia_dialects::ir::{Code, Op, Registry};
+use gaia_dialects::ir::{Attrs, Code, Module, Op, Registry};
 use gaia_dialects::kernel::Port;
 use gaia_dialects::sched::GraphSchedule;
 use gaia_dialects::{Result, bail, ensure, error};
+use gaia_passes::generate::generate;
+use gaia_passes::kernel::{expand_math, simplify};
 use gaia_passes::plan::{Network, Plan};
 use gaia_passes::{Options, PassDef};
 use itertools::Itertools;
@@ -14,9 +16,9 @@ use super::design::{Design, Fusion};
 use super::estimate::{Estimate, estimate};
 use super::pins::Pins;
 use super::sketch::LayerCost;
-use crate::Platform;
 use crate::device::{HALF, LANES};
 use crate::strategy::Shape;
+use crate::{Platform, select};
 
 /// Straight-line code of this many operations fits program memory with room to spare.
 const UNROLL: usize = 640;
@@ -210,6 +212,17 @@ impl<'f> Problem<'f> {
     pub fn with_plan<T>(&self, design: &Design, read: impl FnOnce(&Plan) -> Result<T>) -> Result<T> {
         let schedules = design.schedules(&self.network.layers, &self.shapes)?;
         read(&Plan::new(&self.network, &schedules, &design.graph)?)
+    }
+
+    /// A design as an `aie1` module that is not placed yet. Adds the ops that it generates to `ops`, even if it fails later.
+    pub fn lower(&self, design: &Design, ops: &mut usize) -> Result<Module> {
+        let mut function = self.with_plan(design, |plan| generate(self.function, plan, self.registry))?;
+        function.walk(&mut |_| *ops += 1);
+        expand_math(&mut function, self.registry)?;
+        simplify(&mut function, self.registry)?;
+        let mut module = Module { attrs: Attrs::default(), ops: vec![function] };
+        select(&mut module)?;
+        Ok(module)
     }
 
     /// Also gives the effort that it took, in steps of the plan.

@@ -2,9 +2,6 @@
 //! half of the next, so this walk goes by the length of the real code.
 
 use gaia_dialects::Result;
-use gaia_dialects::ir::{Attrs, Module};
-use gaia_passes::generate::generate;
-use gaia_passes::kernel::{expand_math, simplify};
 use itertools::{Itertools, izip};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -15,7 +12,6 @@ use super::estimate::Estimate;
 use super::goal::Goal;
 use super::problem::Problem;
 use crate::aie1::Graph;
-use crate::select;
 use crate::timing::{MOST_CODE_BYTES, code_bytes};
 
 /// The designs that are drawn, and the ops that those which are lowered may have together.
@@ -83,16 +79,11 @@ impl Problem<'_> {
     }
 
     fn length(&self, design: &Design) -> Result<Length> {
-        self.with_plan(design, |plan| {
-            let (mut function, mut ops) = (generate(self.function, plan, self.registry)?, 0);
-            function.walk(&mut |_| ops += 1);
-            expand_math(&mut function, self.registry)?;
-            simplify(&mut function, self.registry)?;
-            let mut module = Module { attrs: Attrs::default(), ops: vec![function] };
-            select(&mut module)?;
-            let bytes: Vec<_> = Graph::new(&module)?.kernels.iter().map(code_bytes).try_collect()?;
-            let excess = bytes.iter().map(|bytes| bytes.saturating_sub(MOST_CODE_BYTES)).sum();
-            Ok(Length { excess, longest: bytes.iter().position_max().unwrap_or(0) % plan.work.kernels, ops })
-        })
+        let mut ops = 0;
+        let module = self.lower(design, &mut ops)?;
+        let bytes: Vec<_> = Graph::new(&module)?.kernels.iter().map(code_bytes).try_collect()?;
+        let excess = bytes.iter().map(|bytes| bytes.saturating_sub(MOST_CODE_BYTES)).sum();
+        let per_replica = self.with_plan(design, |plan| Ok(plan.work.kernels))?;
+        Ok(Length { excess, longest: bytes.iter().position_max().unwrap_or(0) % per_replica, ops })
     }
 }

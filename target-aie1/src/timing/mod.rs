@@ -7,7 +7,7 @@ mod print;
 mod stand_in;
 
 use gaia_dialects::ir::{Attrs, Module, Registry};
-use gaia_dialects::{Result, error, ir};
+use gaia_dialects::{Error, Result, error, ir};
 use gaia_passes::PassRegistry;
 
 use self::core::allocate::allocate;
@@ -110,6 +110,13 @@ fn timed_network(graph: &Graph, compiled: &[(Program, Code)]) -> Result<Network>
 /// The program memory that a kernel needs.
 pub(crate) fn code_bytes(kernel: &Kernel) -> Result<usize> {
     compile(kernel).map(|(_, code)| Footprint::new(kernel, &code).code_bytes)
+}
+
+/// Whether a kernel was refused for the length of its code.
+pub(crate) fn overflows_program_memory(error: &Error) -> bool {
+    error.0.iter().any(|fault| {
+        matches!(fault.code, ir::Code::MemoryFit | ir::Code::ResourceFit) && fault.message.contains("program memory")
+    })
 }
 
 /// Times a verified `aie1` module. Before placement, routes are as short as can be and all arrays share a bank.
