@@ -10,6 +10,7 @@ mod report;
 mod search;
 mod select;
 pub mod strategy;
+mod threads;
 pub mod timing;
 
 pub use emit::{Project, TestVectors, emit, emit_first, emulation_files};

@@ -35,7 +35,7 @@ fn parameter(ty: &Type, is_input: bool, name: &str) -> String {
     }
 }
 
-pub fn print(kernel: &Kernel, index: usize, files: &mut Files) -> Result<()> {
+pub fn print(kernel: &Kernel, index: usize) -> Result<Files> {
     let (name, arrays) = (names::kernel(index, kernel), names::arrays(index, kernel));
     let (mut printer, mut parameters) = (Printer::new(kernel.body), Vec::new());
     for (position, (arg, channel)) in kernel.body.args.iter().zip(kernel.channels()).enumerate() {
@@ -62,10 +62,11 @@ pub fn print(kernel: &Kernel, index: usize, files: &mut Files) -> Result<()> {
          #include \"../weights/{name}_weights.hpp\"\n\nnamespace gaia::aie {{\n\n{signature} {{\n{body}}}\n\n\
          }} // namespace gaia::aie\n"
     );
-    files.insert(format!("kernels/{name}.hpp"), header);
-    files.insert(format!("kernels/{name}.cpp"), source);
-    files.insert(format!("weights/{name}_weights.hpp"), definitions(&banner, &arrays)?);
-    Ok(())
+    Ok(Files::from([
+        (format!("kernels/{name}.hpp"), header),
+        (format!("kernels/{name}.cpp"), source),
+        (format!("weights/{name}_weights.hpp"), definitions(&banner, &arrays)?),
+    ]))
 }
 
 fn definitions(banner: &str, arrays: &[(String, &Array)]) -> Result<String> {

@@ -21,6 +21,7 @@ pub use vectors::TestVectors;
 use crate::aie1::Graph;
 use crate::device::STACK_BYTES;
 use crate::place::verify_placement;
+use crate::threads::try_side_by_side;
 use crate::timing::Track;
 
 static HOSTSIM: Dir = include_dir!("$CARGO_MANIFEST_DIR/hostsim");
@@ -57,9 +58,10 @@ pub fn emit_first(module: &Module, registry: &Registry, vectors: &TestVectors, t
     verify_placement(&graph)?;
     let (mut files, (mut manifest, timing)) = (Files::new(), crate::report::describe_timed(module)?);
     let trace = timing.map(|timing| timing.trace()).transpose()?.unwrap_or_default();
-    for (index, kernel) in graph.kernels.iter().enumerate() {
-        kernel::print(kernel, index, &mut files).map_err(|error| error.at(&kernel.op.location))?;
-    }
+    let sources = try_side_by_side(graph.kernels.iter().enumerate(), |(index, kernel)| {
+        kernel::print(kernel, index).map_err(|error| error.at(&kernel.op.location))
+    })?;
+    files.extend(sources.into_iter().flatten());
     let events = vectors.write(&graph, module, registry, &mut files)?.max(total);
 
     let mut data = graph::template_data(&graph)?;

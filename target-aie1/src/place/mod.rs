@@ -17,6 +17,7 @@ pub use verify::verify_placement;
 use self::sites::{Packing, Sites};
 use crate::Platform;
 use crate::aie1::{self, Graph, Reader, Role, set_reader_attr};
+use crate::threads::try_side_by_side;
 use crate::timing::{self, Compiled, Timing};
 
 pub fn pass() -> PassDef {
@@ -41,7 +42,7 @@ fn place_and_compile(module: &mut Module, platform: Platform) -> Result<Compiled
     platform.record(&mut module.attrs);
     limits::check(&Graph::new(module)?).map_err(|error| error.code(Code::ResourceFit))?;
     place_on_array(module).map_err(|error| error.code(Code::ResourceFit))?;
-    let stacks = Graph::new(module)?.kernels.iter().map(timing::stack_bytes).collect::<Result<Vec<_>>>()?;
+    let stacks = try_side_by_side(&Graph::new(module)?.kernels, timing::stack_bytes)?;
     ops_named(module, aie1::KERNEL).zip(stacks).for_each(|(kernel, bytes)| kernel.attrs.set("stack_bytes", bytes));
     place_in_memory(module).map_err(|error| error.code(Code::MemoryFit))?;
     let compiled = size_fifos(module)?;

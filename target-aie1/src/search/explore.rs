@@ -9,9 +9,9 @@ use super::design::Design;
 use super::estimate::{Estimate, memory_capacity};
 use super::goal::Score;
 use super::seed::Style;
-use super::threads::side_by_side;
 use super::walk::{Log, MISFIT, Scored, Scorer};
 use crate::device::LANES;
+use crate::threads::side_by_side;
 
 /// How many walks set out, from the best seeds. Each later round halves their number.
 const WALKS: usize = 8;

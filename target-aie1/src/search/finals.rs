@@ -9,9 +9,9 @@ use super::explore::Explorer;
 use super::goal::{Figures, Goal};
 use super::pool::Pool;
 use super::problem::Problem;
-use super::threads::side_by_side;
 use super::walk::Scorer;
 use crate::place::place_and_time;
+use crate::threads::side_by_side;
 use crate::timing::{Aim, overflows_program_memory};
 
 /// The effort of one exploration, in steps of plans.
@@ -78,9 +78,7 @@ impl Problem<'_> {
             if entrants.is_empty() {
                 return;
             }
-            let results = side_by_side(entrants.iter().collect(), |entrant| {
-                self.enter(entrant.design.clone(), entrant.estimate, aim)
-            });
+            let results = side_by_side(&entrants, |entrant| self.enter(entrant.design.clone(), entrant.estimate, aim));
             for (entrant, (finalist, ops)) in entrants.iter().zip(results) {
                 (ops_left, places) = (ops_left.saturating_sub(ops), places - 1);
                 pool.learn(entrant, finalist.modelled.as_ref().ok().copied());
@@ -93,11 +91,12 @@ impl Problem<'_> {
         (usual as f64 * self.effort) as usize
     }
 
-    /// Images have more choices. A large model gets more too, so that it still sees some dozens of plans.
+    /// Images have more choices, and so do cheap tiles. A large model gets more too, so that it still sees some dozens of plans.
     fn exploration(&self) -> usize {
         let points = self.shapes.iter().fold(0usize, |points, shape| points.saturating_add(shape.points()));
         self.scaled(
-            EXPLORATION * if self.has_images() { 3 } else { 1 } + points.saturating_mul(4).min(16 * EXPLORATION),
+            EXPLORATION * if self.has_images() || self.is_aggressive { 2 } else { 1 }
+                + points.saturating_mul(4).min(16 * EXPLORATION),
         )
     }
 

@@ -78,7 +78,11 @@ impl Goal {
         .option("exact-tiles", "", "The tiles that the plan must have. If none is found, that is an error.")
         .option("preferred-ii-us", "", "As target-latency-us, but no error even below the time on the wire.")
         .option("target-latency-us", "", "An interval to reach with the fewest tiles. A miss is a warning.")
-        .option("aggressive-latency-search", "false", "Searches twice as long, and a tile must buy only 0.1%.")
+        .option(
+            "aggressive-latency-search",
+            "false",
+            "A tile must buy only 0.1%, and any model gets the longer search of images.",
+        )
         .option("required-ii-us", "", "A hard limit on the interval.")
         .option("required-first-output-us", "", "A hard limit on the first output.")
     }

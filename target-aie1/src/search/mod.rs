@@ -20,7 +20,6 @@ mod report;
 mod seed;
 mod shorten;
 mod sketch;
-mod threads;
 mod walk;
 
 use gaia_dialects::Result;

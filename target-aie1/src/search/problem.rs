@@ -45,6 +45,7 @@ pub struct Problem<'f> {
     pub max_ports: usize,
     /// A multiple of the usual effort of the search.
     pub effort: f64,
+    pub is_aggressive: bool,
     pub costs: Vec<LayerCost>,
     beat: usize,
 }
@@ -112,7 +113,6 @@ impl<'f> Problem<'f> {
         };
         let effort: f64 = options.get("search-effort")?;
         ensure!((0.0..=1000.0).contains(&effort), "option 'search-effort' is from 0 to 1000");
-        let effort = effort * if options.get("aggressive-latency-search")? { 2.0 } else { 1.0 };
         let costs = network.layers.iter().map(LayerCost::of).collect();
         let max_ports = budget.unwrap_or(port_sizes.len());
         let mut problem = Self {
@@ -126,6 +126,7 @@ impl<'f> Problem<'f> {
             port_sizes,
             max_ports,
             effort,
+            is_aggressive: options.get("aggressive-latency-search")?,
             costs,
             beat,
         };

@@ -15,6 +15,7 @@ use gaia_dialects::{Result, bail, kernel};
 use gaia_passes::PassDef;
 
 use crate::aie1::{self, Channel};
+use crate::threads::try_side_by_side;
 
 pub fn pass() -> PassDef {
     let summary = "Selects AI Engine instructions for each kernel, and ADF objects for the graph.";
@@ -33,7 +34,12 @@ fn convert_graph(graph: &mut Region) -> Result<()> {
     graph.ops.retain(|op| op.name != kernel::INPUT || op.results.iter().any(|result| read.contains_key(result)));
     let mut channels = ValueMap::default();
     let Some((_, ops)) = graph.ops.split_last_mut() else { return Ok(()) };
+    let is_new: Vec<_> = ops.iter().map(|op| op.dialect() != "aie1").collect();
     ops.iter_mut().try_for_each(|op| convert_node(op, &mut channels).map_err(|error| error.at(&op.location)))?;
+    try_side_by_side(ops.iter_mut().zip(is_new).filter(|(_, is_new)| *is_new), |(op, _)| {
+        let select = |body: &mut Region| body::select_body(body).map(|selected| *body = selected);
+        op.regions.iter_mut().try_for_each(select).map_err(|error| error.at(&op.location))
+    })?;
     fences::insert(graph)
 }
 
@@ -54,9 +60,6 @@ fn convert_node(op: &mut Op, channels: &mut ValueMap<Value>) -> Result<()> {
         if let Some(converted) = convert_channel(result) {
             channels.insert(std::mem::replace(result, converted.clone()), converted);
         }
-    }
-    for region in &mut op.regions {
-        *region = body::select_body(region)?;
     }
     Ok(())
 }

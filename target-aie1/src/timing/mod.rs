@@ -23,6 +23,7 @@ pub use self::machine::MOST_CODE_BYTES;
 use self::machine::{BRANCH, BUFFER_ADDRESS, BUFFER_CODE_BYTES, FRAME_BYTES, WRAPPER_BYTES};
 use crate::aie1::{Graph, Kernel, Reader, Role};
 use crate::device::{STACK_BYTES, WORD_BYTES};
+use crate::threads::try_side_by_side;
 
 pub(crate) fn register(dialects: &mut Registry, passes: &mut PassRegistry) {
     dialects.add(stand_in::dialect());
@@ -99,7 +100,7 @@ pub(crate) struct Compiled(Vec<(Program, Code)>);
 
 impl Compiled {
     pub fn of(graph: &Graph) -> Result<Self> {
-        graph.kernels.iter().map(compile).collect::<Result<_>>().map(Self)
+        try_side_by_side(&graph.kernels, compile).map(Self)
     }
 }
 
