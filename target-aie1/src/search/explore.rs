@@ -150,8 +150,13 @@ impl<'a> Explorer<'a> {
             true => (Vec::new(), if effort / 4 < SHORTEST_WALK * self.log.spent { 0 } else { effort / 4 }),
             false => (self.scorer.problem.port_plans(), effort),
         };
-        for (&style, graph) in styles.iter().cartesian_product(&graphs) {
-            walks.extend(self.seeds(style, graph, effort / 2 / styles.len() / graphs.len())?);
+        let sown = side_by_side(styles.iter().cartesian_product(&graphs), |(&style, graph)| {
+            let mut sower = Self::new(self.scorer);
+            (sower.seeds(style, graph, effort / 2 / styles.len() / graphs.len()), sower.log)
+        });
+        for (seeds, log) in sown {
+            walks.extend(seeds?);
+            self.log.absorb(log);
         }
         let (rounds, left) = (WALKS.ilog2() as usize + 1, effort.saturating_sub(self.log.spent));
         for round in 0..rounds {
