@@ -65,8 +65,7 @@ fn tick(bar: ProgressBar) -> Option<(Sender<()>, JoinHandle<()>)> {
             *shown() = None;
         }
     };
-    // Else this thread would take the signals that the main one holds back.
-    Some((stop, crate::signals::held_back(|| thread::Builder::new().spawn(draw)).ok()?))
+    Some((stop, thread::Builder::new().spawn(draw).ok()?))
 }
 
 impl Drop for Progress {
