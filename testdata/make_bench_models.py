@@ -1,4 +1,4 @@
-"""Writes the benchmark models in bench/, in the manner of make_models.py."""
+"""Writes the benchmark models in bench/, and two images in cases/, in the manner of make_models.py."""
 
 from itertools import pairwise
 
@@ -70,6 +70,22 @@ def cnn_dense(g: Graph) -> list[str]:
 def depthwise_dense(g: Graph) -> list[str]:
     x = g.node("Relu", g.conv(g.input("x", [1, 6, 3, 3]), 24, 1, 3, 3, group=6, name="conv1"))
     return [layers(g, g.node("Flatten", x), 24, 32, 1)]
+
+
+def channels_last(g: Graph, side: int) -> list[str]:
+    x = g.node("Transpose", g.input("x", [1, side, side, 3]), perm=[0, 3, 1, 2])
+    x = g.node("Relu", g.conv(g.node("Relu", g.conv(x, 4, 3, 3, 3)), 4, 4, 3, 3))
+    return [g.node("Transpose", x, perm=[0, 2, 3, 1])]
+
+
+@model("cases")
+def image_40(g: Graph) -> list[str]:
+    return channels_last(g, 40)
+
+
+@model("cases")
+def image_128(g: Graph) -> list[str]:
+    return channels_last(g, 128)
 
 
 def forest(trees: int, depth: int, features: int) -> None:
