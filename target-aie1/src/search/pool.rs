@@ -15,7 +15,7 @@ use super::problem::Problem;
 use crate::strategy::{Shape, Split};
 
 const SIZE: usize = 200;
-/// The most designs of one family, so that near copies do not crowd out the others.
+/// Past so many, the designs of one family get only the room that is left, so that near copies crowd out no others.
 const KIN: usize = 6;
 /// The spread of the error, as a logarithm: that which all designs share, that of a kind of design, and each one's own.
 const COMMON_ERROR: f64 = 0.1;
@@ -28,6 +28,8 @@ const FAILURE: f64 = 0.15;
 /// The spreads below its expected time at which a design is ranked, and at which it must still beat the leader.
 const HOPE: f64 = 1.5;
 const BEST_CASE: f64 = 2.0;
+/// The most by which the spreads are widened, when the finalists surprise more than they should.
+const MOST_DOUBT: f64 = 2.0;
 
 pub struct Pool<'g> {
     goal: &'g Goal,
@@ -38,6 +40,8 @@ pub struct Pool<'g> {
     /// The logarithm of each design's modelled time over its estimate, as far as it is known.
     errors: Vec<f64>,
     covariance: Vec<Vec<f64>>,
+    /// The square of each surprise so far, over the variance that was expected of it.
+    surprises: Vec<f64>,
 }
 
 /// A design that has been picked.
@@ -47,6 +51,8 @@ pub struct Entrant {
     index: usize,
     /// The share of its surprise that each design inherits.
     gains: Vec<f64>,
+    /// That which is expected of its surprise.
+    variance: f64,
 }
 
 fn hash(value: impl Hash) -> u64 {
@@ -78,10 +84,15 @@ impl<'g> Pool<'g> {
     /// From the designs that seem to fit, best first.
     pub fn new(ranked: impl Iterator<Item = (Design, Estimate)>, problem: &Problem, goal: &'g Goal) -> Self {
         let (shapes, mut families) = (&problem.shapes, FxHashMap::<_, usize>::default());
-        let has_room = |entry: &(Design, Estimate)| {
-            *families.entry(entry.0.family(shapes)).and_modify(|count| *count += 1).or_insert(1) <= KIN
-        };
-        let entries = ranked.filter(has_room).take(SIZE).collect_vec();
+        let (mut entries, mut crowd) = (Vec::new(), Vec::new());
+        for entry in ranked {
+            let kin = *families.entry(entry.0.family(shapes)).and_modify(|count| *count += 1).or_insert(1);
+            if kin <= KIN { &mut entries } else { &mut crowd }.push(entry);
+            if entries.len() == SIZE {
+                break;
+            }
+        }
+        entries.extend(crowd.into_iter().take(SIZE - entries.len()));
         let traits = entries.iter().map(|entry| traits(&entry.0, entry.1.figures.tiles, shapes)).collect_vec();
         let covariance = |a: &[(u64, f64)], b: &[(u64, f64)]| {
             let distance: f64 = izip!(a, b).filter(|(a, b)| a.0 != b.0).map(|(a, _)| a.1).sum();
@@ -96,13 +107,21 @@ impl<'g> Pool<'g> {
             errors: vec![0.0; entries.len()],
             entries,
             covariance,
+            surprises: Vec::new(),
         }
+    }
+
+    /// How much larger the errors have been than their spreads say. The spreads themselves count as one finalist.
+    fn doubt(&self) -> f64 {
+        let mean = (1.0 + self.surprises.iter().sum::<f64>()) / (1 + self.surprises.len()) as f64;
+        mean.sqrt().clamp(1.0, MOST_DOUBT)
     }
 
     /// The design with the best prospect, unless even that is no better than `best`.
     pub fn pick(&mut self, best: Option<Figures>) -> Option<Entrant> {
+        let doubt = self.doubt();
         let prospect = |index: usize, spreads: f64| {
-            let error = self.errors[index] - spreads * self.covariance[index][index].max(0.0).sqrt();
+            let error = self.errors[index] - spreads * doubt * self.covariance[index][index].max(0.0).sqrt();
             let figures = self.entries[index].1.figures.scaled([error.exp(); 2]);
             self.goal.score(&Figures { interval: figures.interval.max(self.wires[index]), ..figures })
         };
@@ -112,12 +131,13 @@ impl<'g> Pool<'g> {
         self.untried.retain(|&other| other != index);
         // How much a finalist will teach is known before it is modelled, so the next can be picked meanwhile.
         let shared = self.covariance[index].clone();
-        let gains = shared.iter().map(|each| each / (shared[index] + OWN_ERROR.powi(2))).collect_vec();
+        let variance = shared[index] + OWN_ERROR.powi(2);
+        let gains = shared.iter().map(|each| each / variance).collect_vec();
         for (row, gain) in self.covariance.iter_mut().zip(&gains) {
             row.iter_mut().zip(&shared).for_each(|(entry, shared)| *entry -= gain * shared);
         }
         let (design, estimate) = self.entries[index].clone();
-        Some(Entrant { design, estimate, index, gains })
+        Some(Entrant { design, estimate, index, gains, variance })
     }
 
     /// Takes in the figures of an entrant, if it fitted. Entrants come back in the order in which they were picked.
@@ -125,6 +145,7 @@ impl<'g> Pool<'g> {
         let cost = |figures: Figures| self.goal.score(&figures).1;
         let surprise = modelled
             .map_or(FAILURE, |modelled| cost(modelled) - cost(entrant.estimate.figures) - self.errors[entrant.index]);
+        self.surprises.extend(modelled.map(|_| surprise.powi(2) / entrant.variance));
         self.errors.iter_mut().zip(&entrant.gains).for_each(|(error, gain)| *error += gain * surprise);
     }
 }
