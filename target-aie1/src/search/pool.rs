@@ -18,7 +18,7 @@ const SIZE: usize = 200;
 /// Past so many, the designs of one family get only the room that is left, so that near copies crowd out no others.
 const KIN: usize = 6;
 /// The spread of the error, as a logarithm: that which all designs share, that of a kind of design, and each one's own.
-const COMMON_ERROR: f64 = 0.1;
+const COMMON_ERROR: f64 = 0.05;
 const KIND_ERROR: f64 = 0.06;
 const OWN_ERROR: f64 = 0.005;
 /// How quickly the errors of two designs part as their traits do.
