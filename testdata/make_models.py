@@ -523,6 +523,46 @@ def pixels(g: Graph) -> list[str]:
     return [g.node("Mul", g.node("Mul", image, g.constant(0.5)), mask)]
 
 
+@model("cases", dtype=np.float64)
+def doubles(g: Graph) -> list[str]:
+    """Each input is used in its own way."""
+    start, stop, time, mass, gained, narrowed, px, py = (
+        g.input(name, [1, 1]) for name in ["start", "stop", "time", "mass", "gained", "narrowed", "px", "py"]
+    )
+    centred = g.node("Sub", g.input("jet", [1, 2]), g.constant([50000.123, 0.1]))
+    standard = g.node("Div", centred, g.constant([20000, 1]))
+    return [
+        g.node("Sub", stop, start),
+        g.node("Sub", time, g.constant(86400)),
+        g.node("Sub", mass, g.constant(91.1876)),
+        g.node("Mul", g.node("Sub", gained, g.constant(1)), g.constant(1e8)),
+        g.node("Sub", g.node("Cast", narrowed, to=TensorProto.FLOAT), g.constant(1024, np.float32)),
+        g.node("Sqrt", g.node("Add", g.node("Mul", px, px), g.node("Mul", py, py))),
+        g.node("MatMul", standard, g.constant([[2], [1]])),
+    ]
+
+
+@model("cases", dtype=np.int64)
+def integers(g: Graph) -> list[str]:
+    a, b, c, moved, narrowed = (g.input(name, [1, 1]) for name in ["a", "b", "c", "moved", "narrowed"])
+    return [
+        g.node("Sub", g.node("Mul", a, b), c),
+        g.node("Identity", moved),
+        g.node("Cast", narrowed, to=TensorProto.FLOAT),
+    ]
+
+
+@model("cases", dtype=np.float64)
+def epoch(g: Graph) -> list[str]:
+    offset = g.node("Cast", g.ints(1700000030), to=TensorProto.DOUBLE)
+    return [g.node("Sub", g.input("time", [1, 1]), offset, name="since")]
+
+
+@model("cases", dtype=np.float64)
+def vanishing_guard(g: Graph) -> list[str]:
+    return [g.node("Log", g.node("Add", g.input("p", [1, 1]), g.constant(1e-300)))]
+
+
 @model("cases", dtype=np.int64)
 def not_numbers(g: Graph) -> list[str]:
     g.proto.input.append(helper.make_tensor_value_info("word", TensorProto.STRING, [1]))

@@ -10,6 +10,10 @@ pub const RETURN: &str = "func.return";
 pub const MODEL_NAME: &str = "gaia.model";
 /// Function attribute: the ONNX name of each argument.
 pub const INPUT_NAMES: &str = "gaia.inputs";
+/// Function attribute: the ONNX element type of each argument, if one holds doubles, integers or booleans.
+pub const INPUT_TYPES: &str = "gaia.input_types";
+/// Function attribute, beside that one: for each argument, the [`Limits`](crate::rows::Limits) of its elements.
+pub const INPUT_LIMITS: &str = "gaia.input_limits";
 /// Function attribute: the ONNX name of each result.
 pub const OUTPUT_NAMES: &str = "gaia.outputs";
 /// Function attribute: how many events one call handles, if not 1. They are stacked along a new first axis.

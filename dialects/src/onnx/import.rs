@@ -2,13 +2,15 @@
 
 mod branches;
 mod built_in;
+mod digits;
 mod opaque;
 mod survey;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use typed_arena::Arena;
 
 pub use self::opaque::{Expansions, unsupported};
+use super::data_type::DataType;
 use super::file::plain_domain;
 use super::flatten::Inliner;
 use super::input_shape::Symbols;
@@ -16,8 +18,9 @@ use super::integers::Integers;
 use super::operator::Role;
 use super::tensors::TensorReader;
 use super::{CONSTANT, InputShape, Model, attributes, flatten, proto};
-use crate::builtin::{self, INPUT_NAMES, MODEL_NAME, OUTPUT_NAMES, RETURN};
+use crate::builtin::{self, INPUT_LIMITS, INPUT_NAMES, INPUT_TYPES, MODEL_NAME, OUTPUT_NAMES, RETURN};
 use crate::ir::{Code, Diagnostic, Elem, Location, Module, Op, Region, Severity, Tensor, Type, Value};
+use crate::rows::Limits;
 use crate::{Error, Result, attrs, bail, ensure, error};
 
 /// The last opset whose changes to the supported operators were reviewed.
@@ -93,6 +96,8 @@ struct Importer<'m, 'o> {
     symbols: Symbols<'m>,
     slots: FxHashMap<&'m str, Slot<'m>>,
     integers: Integers<'m>,
+    /// The results of the model's own casts to float32 or less.
+    narrowed: FxHashSet<Value>,
     remarks: Vec<Diagnostic>,
     ops: Vec<Op>,
     /// In the graph's order. They are reported only if `blocked`: else `check-supported` has the last word.
@@ -120,6 +125,7 @@ impl<'m, 'o> Importer<'m, 'o> {
             symbols: Symbols::default(),
             slots: FxHashMap::default(),
             integers: Integers::default(),
+            narrowed: FxHashSet::default(),
             remarks: Vec::new(),
             ops: Vec::new(),
             faults: Vec::new(),
@@ -168,6 +174,9 @@ impl<'m, 'o> Importer<'m, 'o> {
             self.block(error.at(&location));
             None
         });
+        if let (Some([Slot::Computed(value, _)]), true) = (slots.as_deref(), narrows(node)) {
+            self.narrowed.insert(value.clone());
+        }
         let varies = self.varies(node);
         for (index, name) in node.outputs.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
             let slot = slots.as_ref().map_or(Slot::Unknown { varies }, |slots| {
@@ -269,7 +278,18 @@ impl<'m, 'o> Importer<'m, 'o> {
         };
         let diagnostics = self.notes();
         self.ops.push(Op::new(RETURN, results, attrs!(), Vec::new()));
-        let mut function = builtin::function("main", Region { args, ops: self.ops });
+        let body = Region { args, ops: self.ops };
+        let type_name = |input: &proto::ValueInfo| Some(DataType::from_code(input.tensor()?.data_type()).ok()?.name);
+        let types: Vec<_> = model.inputs().into_iter().filter_map(type_name).collect();
+        let is_limited = types.iter().any(|&name| name == "double" || Limits::of_type(name).whole);
+        let limits = (is_limited || self.tensors.converted.contains("double"))
+            .then(|| digits::input_limits(&body, &types, &self.narrowed, &self.tensors.originals))
+            .transpose()?;
+        let mut function = builtin::function("main", body);
+        if let Some(limits) = limits.filter(|_| is_limited) {
+            function.attrs.set(INPUT_TYPES, types);
+            function.attrs.set(INPUT_LIMITS, limits);
+        }
         function.attrs.set(MODEL_NAME, model.name());
         function.attrs.set(INPUT_NAMES, model.inputs().into_iter().map(proto::ValueInfo::name).collect::<Vec<_>>());
         function.attrs.set(OUTPUT_NAMES, outputs);
@@ -288,6 +308,11 @@ impl<'m, 'o> Importer<'m, 'o> {
         });
         converted.chain(newer).chain(self.remarks.iter().cloned()).collect()
     }
+}
+
+fn narrows(node: &proto::Node) -> bool {
+    let target = node.attributes.iter().find(|attribute| node.op_type() == "Cast" && attribute.name() == "to");
+    target.and_then(|to| DataType::from_code(to.int()).ok()).is_some_and(|to| to.elem == Elem::F32 && to.bytes <= 4)
 }
 
 /// Names without the absent ones at the end.

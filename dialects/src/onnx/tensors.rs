@@ -5,6 +5,8 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Component, Path};
 
+use rustc_hash::FxHashMap;
+
 use super::data_type::{DOUBLE_BITS, DataType, Encoding};
 use super::numbers::MAX_COMPUTED;
 use super::proto;
@@ -19,6 +21,8 @@ pub struct TensorReader<'m> {
     folder: &'m Path,
     /// The float types met so far that were converted to float32.
     pub converted: BTreeSet<&'static str>,
+    /// The doubles and integers that float32 does not hold, by the bits of the nearest float32.
+    pub originals: FxHashMap<u32, f64>,
     /// How many more elements may be read.
     budget: usize,
     /// How many were computed from those.
@@ -27,7 +31,7 @@ pub struct TensorReader<'m> {
 
 impl<'m> TensorReader<'m> {
     pub fn new(folder: &'m Path) -> Self {
-        Self { folder, converted: BTreeSet::new(), budget: MAX_ELEMENTS, folded: 0 }
+        Self { folder, converted: BTreeSet::new(), originals: FxHashMap::default(), budget: MAX_ELEMENTS, folded: 0 }
     }
 
     pub fn data_type(&mut self, code: impl Into<i64>) -> Result<&'static DataType> {
@@ -73,13 +77,15 @@ impl<'m> TensorReader<'m> {
         self.elements(tensor, data_type, &shape).inspect(|_| self.budget -= count)
     }
 
-    fn elements(&self, tensor: &proto::Tensor, data_type: &DataType, shape: &[usize]) -> Result<Tensor> {
+    fn elements(&mut self, tensor: &proto::Tensor, data_type: &DataType, shape: &[usize]) -> Result<Tensor> {
         let count = shape.iter().product::<usize>();
-        let from_bytes = |bytes: &[u8]| {
+        let mut from_bits =
+            |bits: &mut dyn Iterator<Item = u64>| from_bits(shape, data_type, bits, &mut self.originals);
+        let mut from_bytes = |bytes: &[u8]| {
             let needed = count * data_type.bytes;
             ensure!(bytes.len() == needed, "shape {shape:?} needs {needed} bytes, found {}", bytes.len());
             let little_endian = |bytes: &[u8]| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
-            from_bits(shape, data_type, bytes.chunks(data_type.bytes).map(little_endian))
+            from_bits(&mut bytes.chunks(data_type.bytes).map(little_endian))
         };
         if tensor.data_location() == EXTERNAL {
             return from_bytes(&read_external(self.folder, tensor, (count * data_type.bytes) as u64)?);
@@ -89,10 +95,10 @@ impl<'m> TensorReader<'m> {
         }
         match data_type.name {
             "float32" => Tensor::from_floats(shape, tensor.float_data.clone()),
-            "double" => from_bits(shape, data_type, tensor.double_data.iter().map(|value| value.to_bits())),
-            "int64" => from_bits(shape, data_type, tensor.int64_data.iter().map(|&value| value as u64)),
-            "uint32" | "uint64" => from_bits(shape, data_type, tensor.uint64_data.iter().copied()),
-            _ => from_bits(shape, data_type, tensor.int32_data.iter().map(|&value| value as u64)),
+            "double" => from_bits(&mut tensor.double_data.iter().map(|value| value.to_bits())),
+            "int64" => from_bits(&mut tensor.int64_data.iter().map(|&value| value as u64)),
+            "uint32" | "uint64" => from_bits(&mut tensor.uint64_data.iter().copied()),
+            _ => from_bits(&mut tensor.int32_data.iter().map(|&value| value as u64)),
         }
     }
 }
@@ -101,15 +107,36 @@ fn blame(tensor: &proto::Tensor) -> impl Fn(Error) -> Error {
     |error| error.context(format_args!("tensor '{}'", tensor.name().escape_debug())).code(Code::CompileException)
 }
 
-fn from_bits(shape: &[usize], data_type: &DataType, bits: impl Iterator<Item = u64>) -> Result<Tensor> {
+fn from_bits(
+    shape: &[usize],
+    data_type: &DataType,
+    bits: impl Iterator<Item = u64>,
+    originals: &mut FxHashMap<u32, f64>,
+) -> Result<Tensor> {
+    let mut record = |value: f64| {
+        if value.is_finite() && f64::from(value as f32) != value {
+            originals.insert((value as f32).to_bits(), value);
+        }
+    };
+    let decode = match data_type.encoding {
+        Encoding::Float(decode) => decode,
+        Encoding::Int(decode) => {
+            let values = bits.map(decode).inspect(|&value| record(value as f64));
+            return Tensor::from_ints(shape, data_type.elem, values.collect());
+        }
+    };
+    let mut largest = 0.0f64;
     let narrow = |value: f64| {
         ensure!((value as f32).is_finite() || !value.is_finite(), "{value:e} is too large for float32");
+        record(value);
+        largest = largest.max(value.abs());
         Ok(value as f32)
     };
-    match data_type.encoding {
-        Encoding::Float(decode) => Tensor::from_floats(shape, bits.map(decode).map(narrow).collect::<Result<_>>()?),
-        Encoding::Int(decode) => Tensor::from_ints(shape, data_type.elem, bits.map(decode).collect()),
-    }
+    let values = bits.map(decode).map(narrow).collect::<Result<_>>()?;
+    // A weight may vanish beside others, but a guard or a factor on its own may not.
+    let vanishes = largest < f32::MIN_POSITIVE.into() && f64::from(largest as f32) != largest;
+    ensure!(!vanishes, "{largest:e} is too small for float32");
+    Tensor::from_floats(shape, values)
 }
 
 fn entry<'t>(tensor: &'t proto::Tensor, key: &str) -> Option<&'t str> {

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::Columns;
 use super::lines::{Line, split};
 use super::number::{is_number, is_word, shown};
+use super::{Columns, Field};
 use crate::ir::{Diagnostic, Severity};
 use crate::{Result, bail, ensure, error};
 
@@ -40,7 +40,10 @@ impl Layout {
         let mut notes = Vec::new();
         let mut say = |severity, message: String| notes.push(Diagnostic::new(severity, format!("{name}: {message}")));
 
-        let header = lines.iter().enumerate().find_map(|(at, line)| Some((at, find_columns(line, &wanted.names)?)));
+        let is_named = |field: &Field| field.count() == 1 && !field.name.is_empty();
+        let own = wanted.fields.iter().map(|field| is_named(field).then(|| field.name.clone())).collect::<Option<_>>();
+        let names = if wanted.chosen.is_empty() { own.unwrap_or_default() } else { wanted.chosen.clone() };
+        let header = lines.iter().enumerate().find_map(|(at, line)| Some((at, find_columns(line, &names)?)));
         let mut start = header.as_ref().map_or(0, |(at, _)| at + 1);
         let is_skipped = |line: &&Cells| match &header {
             // Other columns may hold text in every event.
@@ -71,8 +74,8 @@ impl Layout {
             }
         }
         let (headings, events) = lines.split_at(start);
-        if wanted.required && header.is_none() {
-            return Err(missing_column(name, headings, &wanted.names));
+        if !wanted.chosen.is_empty() && header.is_none() {
+            return Err(missing_column(name, headings, &names));
         }
         ensure!(!events.is_empty(), "{name} holds no events: expected rows of {width} numbers");
 

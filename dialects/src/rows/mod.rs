@@ -1,6 +1,8 @@
 //! Events, one a row, from CSV as spreadsheets and scripts save it, or from NumPy's `.npy`.
 
+mod columns;
 mod layout;
+mod limits;
 mod lines;
 mod npy;
 mod number;
@@ -15,9 +17,10 @@ use itertools::Itertools;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+pub use self::columns::{Columns, Field};
+pub use self::limits::{Limits, MAX_WHOLE};
 pub use self::spool::Spool;
-use crate::builtin::{INPUT_NAMES, events_per_call};
-use crate::ir::{Code, Diagnostic, Op, element_count};
+use crate::ir::{Code, Diagnostic, element_count};
 use crate::{Error, Result, ensure, error};
 
 const MAX_RANDOM_EVENTS: usize = 1 << 20;
@@ -45,48 +48,6 @@ pub struct DataFile {
     pub bytes: Vec<u8>,
 }
 
-/// What a row must hold.
-#[derive(Clone, Debug, Default)]
-pub struct Columns {
-    width: usize,
-    /// A heading for each value, or none.
-    names: Vec<String>,
-    /// Whether a file must have those headings. Otherwise they count only in a file that has them all.
-    required: bool,
-}
-
-impl Columns {
-    /// So many values, in the file's order.
-    pub fn any(width: usize) -> Self {
-        Self { width, ..Self::default() }
-    }
-
-    /// The inputs of a model. Where each is a single value, a header can name them in any order.
-    pub fn of_model(function: &Op) -> Result<Self> {
-        let args = function.regions.iter().flat_map(|body| &body.args);
-        let width = args.map(|arg| arg.ty().count()).sum::<usize>() / events_per_call(function)?;
-        Ok(Self::of_inputs(width, function.attrs.optional(INPUT_NAMES)?.unwrap_or_default()))
-    }
-
-    /// The same, for inputs of these names that hold `width` values in all.
-    pub fn of_inputs(width: usize, names: Vec<String>) -> Self {
-        Self { width, names: if names.len() == width { names } else { Vec::new() }, required: false }
-    }
-
-    /// The columns under these headings, in this order. An empty list changes nothing.
-    pub fn named(self, names: &[String]) -> Result<Self> {
-        if names.is_empty() {
-            return Ok(self);
-        }
-        ensure!(names.len() == self.width, "{} columns are named, but the model takes {}", names.len(), self.width);
-        Ok(Self { names: names.to_vec(), required: true, ..self })
-    }
-
-    pub fn width(&self) -> usize {
-        self.width
-    }
-}
-
 /// The events of a file, one at a time, in constant memory. There is at least one.
 pub struct Reader<'r> {
     /// What was skipped, or is in doubt.
@@ -112,8 +73,8 @@ impl<'r> Reader<'r> {
         }
         let whole = Cursor::new(start.clone()).chain(source);
         if start.starts_with(npy::MAGIC) {
-            ensure!(!columns.required, "{name} is a NumPy array, whose columns have no names");
-            return Ok(Self { notes: Vec::new(), rows: Box::new(npy::Array::new(name, whole, columns.width)?) });
+            ensure!(columns.chosen.is_empty(), "{name} is a NumPy array, whose columns have no names");
+            return Ok(Self { notes: Vec::new(), rows: Box::new(npy::Array::new(name, whole, columns)?) });
         }
         let (table, notes) = table::Table::new(name, lines::Lines::new(whole, &start, columns.width), columns)?;
         Ok(Self { notes, rows: Box::new(table) })
@@ -128,11 +89,11 @@ impl Iterator for Reader<'_> {
     }
 }
 
-/// Reads at least one event, of `width` values each, and holds them all in memory.
-pub fn read(path: &Path, width: usize) -> Result<DataFile> {
+/// Reads at least one event, and holds them all in memory.
+pub fn read(path: &Path, columns: &Columns) -> Result<DataFile> {
     let (name, mut bytes) = (path.display().to_string(), Vec::new());
     open(path)?.read_to_end(&mut bytes).map_err(|cause| unreadable(&name, cause))?;
-    let mut reader = Reader::new(&name, &bytes[..], &Columns::any(width))?;
+    let mut reader = Reader::new(&name, &bytes[..], columns)?;
     let (notes, rows) = (std::mem::take(&mut reader.notes), reader.try_collect()?);
     Ok(DataFile { rows, notes, bytes })
 }
@@ -156,15 +117,21 @@ pub fn format(rows: &[Vec<f32>]) -> String {
     rows.iter().map(|row| row.iter().map(cell).join(",") + "\n").collect()
 }
 
-/// Events with values spread evenly between -2 and 2.
-pub fn random(count: usize, width: usize, seed: u64) -> Result<Rows> {
-    Ok(random_rows(count, width, seed)?.collect())
+/// Each value as a double, for a reader that checks [`Limits`]: fewer digits would spell a double that needs rounding.
+pub fn format_exactly(rows: &[Vec<f32>]) -> String {
+    let cell = |&value: &f32| if value.is_nan() { "nan".to_owned() } else { format!("{:?}", f64::from(value)) };
+    rows.iter().map(|row| row.iter().map(cell).join(",") + "\n").collect()
 }
 
-/// As [`random`], one at a time.
-pub fn random_rows(count: usize, width: usize, seed: u64) -> Result<impl Iterator<Item = Vec<f32>>> {
+/// Events with values spread evenly between -2 and 2.
+pub fn random(count: usize, width: usize, seed: u64) -> Result<Rows> {
+    Ok(random_rows(count, &Columns::any(width), seed)?.collect())
+}
+
+/// As [`random`], one at a time, and within the columns' limits.
+pub fn random_rows(count: usize, columns: &Columns, seed: u64) -> Result<impl Iterator<Item = Vec<f32>>> {
     ensure!(count <= MAX_RANDOM_EVENTS, "{count} random events exceed the limit of {MAX_RANDOM_EVENTS}");
-    element_count(&[count, width])?;
+    element_count(&[count, columns.width])?;
     let mut random = ChaCha8Rng::seed_from_u64(seed);
-    Ok((0..count).map(move |_| (0..width).map(|_| random.random_range(-2.0..2.0)).collect()))
+    Ok((0..count).map(move |_| columns.limits().map(|it| it.nearest(random.random_range(-2.0..2.0))).collect()))
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 use tempfile::SpooledTempFile;
 
-use super::{Rows, chunk_rows, spool, unreadable};
+use super::{Columns, Limits, Rows, chunk_rows, spool, unreadable};
 use crate::ir::shape;
 use crate::{Error, Result, ensure, error};
 
@@ -22,6 +22,7 @@ pub struct Array<'r> {
     storage: Storage<'r>,
     events: usize,
     width: usize,
+    columns: Columns,
     /// How many events have left the storage.
     done: usize,
     ready: std::vec::IntoIter<Vec<f32>>,
@@ -43,7 +44,8 @@ struct Element {
 }
 
 impl<'r> Array<'r> {
-    pub fn new(name: &str, mut source: impl Read + 'r, width: usize) -> Result<Self> {
+    pub fn new(name: &str, mut source: impl Read + 'r, columns: &Columns) -> Result<Self> {
+        let width = columns.width;
         let header = header(&mut source).map_err(|cause| error!("{name} has a damaged .npy header: {cause}"))?;
         let element = Element::of(&header.dtype()).ok_or_else(|| {
             error!("{name} holds elements of type {}, not plain real numbers", header.dtype().descr())
@@ -74,7 +76,8 @@ impl<'r> Array<'r> {
                 Storage::ByColumn { copy, columns: shape::offsets(event, &strides.collect_vec()).collect() }
             }
         };
-        Ok(Self { name: name.to_owned(), element, storage, events, width, done: 0, ready: Rows::new().into_iter() })
+        let (name, columns, ready) = (name.to_owned(), columns.clone(), Rows::new().into_iter());
+        Ok(Self { name, element, storage, events, width, columns, done: 0, ready })
     }
 
     /// The next `count` events, as doubles.
@@ -99,15 +102,16 @@ impl<'r> Array<'r> {
             io::ErrorKind::UnexpectedEof => truncated(&self.name, self.events),
             _ => unreadable(&self.name, cause),
         })?;
-        if let Some((at, value)) =
-            values.iter().find_position(|value| value.is_finite() && (**value as f32).is_infinite())
-        {
-            let (row, column) = (self.done + at / self.width + 1, at % self.width + 1);
-            return Err(error!("{}, row {row}, column {column}: {value:e} is too large for float32", self.name));
-        }
+        let row = |(row, values): (usize, &[f64])| {
+            let admit = |(column, (&value, limits)): (usize, (&f64, Limits))| {
+                let place = |error: Error| error.context(format_args!("{}, row {row}, column {column}", self.name));
+                limits.admit(value, || format!("{value:?}")).map_err(place)
+            };
+            (1..).zip(values.iter().zip(self.columns.limits())).map(admit).collect()
+        };
+        let rows: Result<Rows> = (self.done + 1..).zip(values.chunks(self.width.max(1))).map(row).collect();
+        self.ready = rows?.into_iter();
         self.done += count;
-        let rows = values.chunks(self.width.max(1)).map(|row| row.iter().map(|&value| value as f32).collect());
-        self.ready = rows.collect_vec().into_iter();
         Ok(())
     }
 }

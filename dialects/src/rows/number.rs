@@ -29,7 +29,7 @@ impl Mark {
         }
     }
 
-    pub fn read(&mut self, cell: &str) -> Result<f32> {
+    pub fn read(&mut self, cell: &str) -> Result<f64> {
         if *self == Self::Unknown {
             *self = Self::shown_by(cell);
         }
@@ -62,7 +62,7 @@ impl Mark {
     }
 }
 
-fn parse(cell: &str) -> Option<f32> {
+fn parse(cell: &str) -> Option<f64> {
     let truth = || [("false", 0.0), ("true", 1.0)].into_iter().find(|(word, _)| cell.eq_ignore_ascii_case(word));
     cell.parse().ok().or_else(|| Some(truth()?.1))
 }

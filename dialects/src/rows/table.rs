@@ -4,8 +4,8 @@ use itertools::{Either, Itertools};
 
 use super::layout::{Layout, Selection};
 use super::lines::{Line, Lines, split};
-use super::number::Mark;
-use super::{Columns, unreadable};
+use super::number::{Mark, shown};
+use super::{Columns, Limits, unreadable};
 use crate::ir::Diagnostic;
 use crate::{Error, Result, error};
 
@@ -16,7 +16,7 @@ const FEWEST_SAMPLE_LINES: usize = 16;
 
 pub struct Table<'r> {
     name: String,
-    width: usize,
+    columns: Columns,
     layout: Layout,
     mark: Mark,
     /// The events that were read to find the layout.
@@ -38,7 +38,7 @@ impl<'r> Table<'r> {
         let events = events.filter(|cells| !layout.headings.contains(cells)).collect_vec();
         let mark = Mark::of(events.iter().flat_map(|cells| selected(&layout.selection, cells).map(|(_, cell)| cell)));
         Ok((
-            Self { name: name.to_owned(), width: columns.width, layout, mark, sample: sample.into_iter(), rest },
+            Self { name: name.to_owned(), columns: columns.clone(), layout, mark, sample: sample.into_iter(), rest },
             notes,
         ))
     }
@@ -57,12 +57,15 @@ impl<'r> Table<'r> {
     }
 
     fn row(&mut self, line: usize, cells: &[String]) -> Result<Vec<f32>> {
-        let (name, width) = (&self.name, self.width);
+        let (name, width) = (&self.name, self.columns.width);
         let at =
             |column: usize, error: Error| error.context(format_args!("{name}, line {line}, column {}", column + 1));
-        let values = selected(&self.layout.selection, cells);
-        let row: Vec<f32> =
-            values.map(|(column, cell)| self.mark.read(cell).map_err(|error| at(column, error))).try_collect()?;
+        let limits = self.columns.limits().chain(std::iter::repeat(Limits::NONE));
+        let read = |((column, cell), limits): ((usize, &str), Limits)| {
+            let value = self.mark.read(cell).and_then(|value| limits.admit(value, || shown(cell)));
+            value.map_err(|error| at(column, error))
+        };
+        let row: Vec<f32> = selected(&self.layout.selection, cells).zip(limits).map(read).try_collect()?;
         match self.layout.selection {
             Selection::From(first) if row.len() != width => {
                 let besides = if first > 0 { " after the row label" } else { "" };

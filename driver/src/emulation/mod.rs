@@ -121,7 +121,7 @@ fn rows_file(events: &Spool) -> Result<tempfile::NamedTempFile> {
     let folder = std::env::temp_dir();
     let mut file = tempfile::NamedTempFile::new().map_err(|cause| unwritable(&folder, cause))?;
     for chunk in events.chunks(rows::chunk_rows(events.width())) {
-        file.write_all(rows::format(&chunk?).as_bytes()).map_err(|cause| unwritable(&folder, cause))?;
+        file.write_all(rows::format_exactly(&chunk?).as_bytes()).map_err(|cause| unwritable(&folder, cause))?;
     }
     Ok(file)
 }

@@ -6,7 +6,7 @@ use gaia_dialects::{Result, bail, ensure, error};
 use gaia_passes::{Context, Instrumentation, PassDef};
 
 use super::flags::NumericsFlags;
-use crate::rows::{self, Rows};
+use crate::rows::{self, Columns, Rows};
 
 /// What a function computed when it could first be interpreted.
 struct Baseline {
@@ -40,7 +40,7 @@ impl<'a> NumericsCheck<'a> {
         let interpreter = Interpreter::for_function(function, context.registry)?;
         let events = match &self.flags.data_file {
             Some(path) => {
-                let file = rows::read(path, interpreter.row_width())?;
+                let file = rows::read(path, &Columns::of_model(function)?)?;
                 context.diagnostics.extend(file.notes);
                 file.rows
             }

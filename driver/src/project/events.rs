@@ -66,7 +66,7 @@ impl EventFlags {
     pub fn read(&self, columns: Columns) -> Result<Inputs> {
         let wanted = self.simulation_events.map(NonZeroUsize::get);
         let Some(path) = &self.data_file else {
-            let random = rows::random_rows(wanted.unwrap_or(RANDOM_EVENTS), columns.width(), RANDOM_SEED)?;
+            let random = rows::random_rows(wanted.unwrap_or(RANDOM_EVENTS), &columns, RANDOM_SEED)?;
             return Ok(Inputs { rows: Spool::collect(random.map(Ok))?, notes: Vec::new(), sha256: None });
         };
         let columns = columns.named(&self.columns).map_err(|error| error.context("--columns"))?;

@@ -3,6 +3,7 @@
 mod ceilings;
 mod compile;
 mod csv;
+mod digits;
 mod every_flag;
 mod feedback;
 mod layouts;

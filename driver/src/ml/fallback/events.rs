@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 
 use gaia_dialects::ir::{Code, Diagnostic};
 use gaia_dialects::onnx::Port;
-use gaia_dialects::rows::{self, Columns};
+use gaia_dialects::rows::{self, Columns, Field};
 use gaia_dialects::{Error, Result, error};
 use gaia_passes::Options;
 use itertools::Itertools;
@@ -57,8 +57,10 @@ impl Placement {
     fn convert(&self, flags: &EventFlags, name: &str, events: &mut ArrayEvents) -> Result<(PathBuf, Option<String>)> {
         let (partition, folder) = (&self.partition, events.folder.path());
         let count = |port: &Port| port.shape.iter().flatten().product::<usize>();
-        let names = partition.inputs.iter().map(|port| port.name.clone()).collect();
-        let inputs = flags.read(Columns::of_inputs(partition.inputs.iter().map(count).sum(), names))?;
+        let field = |port: &Port| {
+            Field::new(&port.name, port.shape.as_deref().unwrap_or_default(), port.data_type.unwrap_or_default())
+        };
+        let inputs = flags.read(Columns::of_fields(partition.inputs.iter().map(field).collect()))?;
         events.notes.extend(inputs.notes);
         let is_sent = |port| partition.before.is_some() || partition.array.inputs.contains(port);
         let kept = partition.inputs.iter().flat_map(|port| vec![is_sent(port); count(port)]).collect_vec();
@@ -66,7 +68,7 @@ impl Placement {
         let mut file = BufWriter::new(File::create(&written).map_err(unwritable)?);
         for row in inputs.rows.rows() {
             let row = row?.into_iter().zip(&kept).filter_map(|(value, &is_kept)| is_kept.then_some(value)).collect();
-            file.write_all(rows::format(&[row]).as_bytes()).map_err(unwritable)?;
+            file.write_all(rows::format_exactly(&[row]).as_bytes()).map_err(unwritable)?;
         }
         file.flush().map_err(unwritable)?;
         if partition.before.is_none() {
