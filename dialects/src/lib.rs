@@ -5,6 +5,7 @@ pub mod elementwise;
 pub mod feedback;
 pub mod fixed_point;
 pub mod forest;
+pub mod host;
 pub mod ir;
 pub mod kernel;
 pub mod loops;

@@ -77,7 +77,7 @@ fn emit_adf(flags: &Flags, source: &Source, toolchain: &Toolchain) -> Result<Vec
     destination.check()?;
     let module = source.parse()?;
     verify(&module, &toolchain.dialects)?;
-    let events = flags.events.evaluate(&module, &toolchain.dialects)?;
+    let events = flags.events.evaluate(&module, &module, &toolchain.dialects)?;
     let draft = Draft::new(&module, &toolchain.dialects, &events)?;
     let log = hardware_summary(&draft.manifest) + "Golden outputs: from the interpreter at stage aie1\n";
     let remarks = destination.install(&draft.finish(&log).0)?;

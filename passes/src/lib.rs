@@ -18,6 +18,7 @@ pub mod plan;
 pub mod quantize;
 pub mod saturate;
 pub mod schedule;
+pub mod sizes;
 
 pub use manager::{Instrumentation, PassManager};
 pub use options::{OptionDef, Options};

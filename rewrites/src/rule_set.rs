@@ -66,6 +66,12 @@ impl RuleSet {
         Ok(())
     }
 
+    /// Only the rules that give custom operators their meaning.
+    pub fn definitions(mut self) -> Self {
+        self.rules.retain(Rule::is_definition);
+        self
+    }
+
     pub(crate) fn rules(&self) -> &[Rule] {
         &self.rules
     }

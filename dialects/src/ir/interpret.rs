@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::{Evaluator, Location, Module, Op, Region, Registry, Semantics, Tensor, Type, Value, ValueMap, types_of};
 use crate::builtin::events_per_call;
+use crate::host::Host;
 use crate::{Result, bail, ensure, error, feedback};
 
 struct Step {
@@ -44,6 +45,7 @@ pub struct Interpreter {
     cycles: Vec<Cycle>,
     outputs: Vec<usize>,
     events_per_call: usize,
+    host: Host,
 }
 
 impl Interpreter {
@@ -69,6 +71,7 @@ impl Interpreter {
             steps: body.body().iter().map(step).collect::<Result<_>>()?,
             cycles: find_cycles(body, &slots)?,
             outputs: slots_of(body.yielded())?,
+            host: Host::of(function)?,
             events_per_call: events_per_call(function)?,
         })
     }
@@ -82,6 +85,7 @@ impl Interpreter {
             steps: vec![Step { evaluate, operands: (0..inputs).collect(), results, location }],
             cycles: Vec::new(),
             outputs: (inputs..inputs + results).collect(),
+            host: Host::of(function)?,
             events_per_call: events_per_call(function)?,
         })
     }
@@ -134,7 +138,7 @@ impl Interpreter {
         self.inputs.iter().map(Type::count).sum::<usize>() / self.events_per_call
     }
 
-    /// Runs events, a row each. A last call that has too few events is filled with zeros.
+    /// Runs events, a row of real values each. A last call that has too few events is filled with zeros.
     pub fn run_rows(&self, rows: &[Vec<f32>]) -> Result<Vec<Vec<f32>>> {
         let width = self.row_width();
         if let Some((index, row)) = rows.iter().find_position(|row| row.len() != width) {
@@ -142,6 +146,7 @@ impl Interpreter {
         }
         let mut results = Vec::with_capacity(rows.len());
         for round in rows.chunks(self.events_per_call) {
+            let round = round.iter().map(|row| self.host.inputs.in_units(row)).collect_vec();
             let (mut start, mut inputs) = (0, Vec::new());
             for ty in &self.inputs {
                 let count = ty.count() / self.events_per_call;
@@ -157,7 +162,7 @@ impl Interpreter {
                     let count = output.count() / self.events_per_call;
                     row.extend(&output.floats()?[event * count..][..count]);
                 }
-                results.push(row);
+                results.push(self.host.outputs.real(row));
             }
         }
         Ok(results)

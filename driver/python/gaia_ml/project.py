@@ -15,6 +15,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,7 +32,7 @@ Event = dict[str, Array]
 
 
 class SimulationError(RuntimeError):
-    """The project's C++ did not build, or did not run to its end."""
+    """The project's C++ did not build, refused an input, or did not run to its end."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,12 @@ class Port:
             return values.reshape(self.shape).astype(object)
         if "int" in self.dtype and values.dtype.kind == "f" and (values != np.trunc(values)).any():
             raise ValueError(f"{self.name!r} is {self.dtype}, but not all its values are whole numbers")
-        return values.reshape(self.shape).astype(self.dtype)
+        with np.errstate(over="ignore", invalid="ignore"):
+            cast = values.reshape(self.shape).astype(self.dtype)
+        is_lost = cast.ravel() != values.ravel() if "int" in self.dtype else np.isinf(cast.ravel()) > np.isinf(values.ravel())
+        if is_lost.any():
+            raise ValueError(f"{self.name!r} is {self.dtype}, which cannot hold {values.ravel()[is_lost][0]}")
+        return cast
 
     def events(self, given: ArrayLike) -> list[Array]:
         values = np.asarray(given)
@@ -64,12 +70,12 @@ class Port:
         return [self.tensor(row) for row in values.reshape(-1, self.size)]
 
 
-def _ports(entries: Sequence[Mapping[str, Any]]) -> list[Port]:
-    return [Port(entry["name"], tuple(entry["shape"] or ()), entry.get("dtype") or "float32") for entry in entries]
+def _ports(entries: Sequence[Mapping[str, Any]], usual: str = "float32") -> list[Port]:
+    return [Port(entry["name"], tuple(entry["shape"] or ()), entry.get("dtype") or usual) for entry in entries]
 
 
 def _row(event: Event, ports: Sequence[Port]) -> Array:
-    return np.concatenate([port.tensor(event[port.name]).astype(np.float32).ravel() for port in ports])
+    return np.concatenate([port.tensor(event[port.name]).astype(np.float64).ravel() for port in ports])
 
 
 def _event(row: Array, ports: Sequence[Port]) -> Event:
@@ -99,8 +105,9 @@ class Project:
         if not whole:
             raise ValueError(f"the manifest in {self.path} has no signature; write it with `gaia_ml compile`")
         array = self._placement.get("array", whole)
-        self.inputs, self.outputs = _ports(whole["inputs"]), _ports(whole["outputs"])
-        self._array_inputs, self._array_outputs = _ports(array["inputs"]), _ports(array["outputs"])
+        # The emulation gets every digit of an input, so that it can refuse one that float32 would spoil.
+        self.inputs, self.outputs = _ports(whole["inputs"], "float64"), _ports(whole["outputs"])
+        self._array_inputs, self._array_outputs = _ports(array["inputs"], "float64"), _ports(array["outputs"])
 
     def predict(self, *inputs: ArrayLike) -> Array | tuple[Array, ...]:
         """As `run`, with the inputs in the model's order. It gives the output, or a tuple if there are several."""
@@ -153,13 +160,16 @@ class Project:
 
     def _simulate(self, rows: Array) -> Array:
         with self._locked(), tempfile.NamedTemporaryFile("w", dir=self.path, prefix="rows_", suffix=".csv") as file:
-            np.savetxt(file, rows, fmt="%.9g", delimiter=",")
+            np.savetxt(file, rows, fmt="%.17g", delimiter=",")
             file.flush()
             command = ["make", "hostsim", f"INPUT={Path(file.name).name}"]
             environment = {**os.environ, "MAKEFLAGS": ""}
             made = subprocess.run(command, cwd=self.path, env=environment, capture_output=True, text=True)
             if made.returncode != 0:
                 raise SimulationError(f"make hostsim failed in {self.path}:\n{made.stderr}")
+            counters = json.loads((self.path / "hostsim_output" / "counters.json").read_text(encoding="utf-8"))
+            if saturated := counters.get("saturated_inputs"):
+                warnings.warn(f"{saturated} of {rows.size} input values saturate", stacklevel=5)
             return np.loadtxt(self.path / "hostsim_output" / "output.csv", np.float32, delimiter=",", ndmin=2)
 
     @contextlib.contextmanager

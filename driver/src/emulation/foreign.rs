@@ -94,7 +94,12 @@ impl Foreign {
         };
         let rearranges_input = manifest.first_kernels().any(is_rearranged);
         let has_exact_golden = manifest.output_data.dtype != FLOAT && data.golden_reference["mode"] == "onnx_reference";
-        let ports = Ports { input_width: data.input_width, inputs: data.ports(), outputs: manifest.outputs()? };
+        let ports = Ports {
+            input_width: data.input_width,
+            inputs: data.ports(),
+            outputs: manifest.outputs()?,
+            units: Vec::new(),
+        };
         Ok((ports.checked()?, Self { rearranges_input, has_exact_golden }))
     }
 }

@@ -11,7 +11,7 @@ use std::process::{Command, Output, Stdio};
 use gaia_dialects::ir::Code;
 use gaia_dialects::rows::{self, Columns, Reader, Spool};
 use gaia_dialects::{Error, Result, ensure, error};
-use gaia_passes::quantize::Accuracy;
+use itertools::Itertools;
 
 use self::foreign::Foreign;
 use self::ports::Ports;
@@ -55,10 +55,9 @@ impl Emulation {
         self.foreign.as_ref().is_some_and(|foreign| foreign.has_exact_golden)
     }
 
-    /// What the manifest of a quantised GAIA project says of its rounding.
-    pub fn accuracy(&self) -> Option<Accuracy> {
-        let mut manifest: serde_json::Value = serde_json::from_str(&read(&self.directory.join(MANIFEST)).ok()?).ok()?;
-        serde_json::from_value(manifest.get_mut("accuracy")?.take()).ok()
+    /// It is null if it cannot be read, as a project runs without one.
+    pub fn manifest(&self) -> serde_json::Value {
+        read(&self.directory.join(MANIFEST)).ok().and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
     }
 
     pub fn input_width(&self) -> usize {
@@ -69,6 +68,11 @@ impl Emulation {
         self.ports.output_width()
     }
 
+    /// Of each output PLIO's slice of a row, in order.
+    pub fn output_widths(&self) -> Vec<usize> {
+        self.ports.outputs.iter().sorted_by_key(|port| port.offset).map(|port| port.count).collect()
+    }
+
     /// The rows that the test vectors should give, if the project has them.
     pub fn golden(&self) -> Result<Option<Spool>> {
         self.ports.golden(&self.directory)
@@ -77,7 +81,7 @@ impl Emulation {
     /// Runs these events, or else the test vectors. An error means that the run could not be tried.
     pub fn run(&self, events: Option<&Spool>, sanitize: bool) -> Result<Outcome> {
         let _span = tracing::info_span!("emulate").entered();
-        let input = events.map(rows_file).transpose()?;
+        let input = events.map(|events| rows_file(&[], events)).transpose()?;
         let input_path = input.as_ref().map_or(Path::new(""), |file| file.path());
         let mut make = Command::new("make");
         make.current_dir(&self.directory).env_remove("MAKEFLAGS");
@@ -116,10 +120,14 @@ fn output_of(command: &mut Command) -> Result<Output> {
     })
 }
 
-/// The events as the plain CSV that the emulation reads.
-fn rows_file(events: &Spool) -> Result<tempfile::NamedTempFile> {
+/// The events as plain CSV, under these headings if there are any.
+pub fn rows_file(headings: &[String], events: &Spool) -> Result<tempfile::NamedTempFile> {
     let folder = std::env::temp_dir();
     let mut file = tempfile::NamedTempFile::new().map_err(|cause| unwritable(&folder, cause))?;
+    if !headings.is_empty() {
+        let header = headings.iter().map(|name| format!("\"{}\"", name.replace('"', "\"\""))).join(",");
+        writeln!(file, "{header}").map_err(|cause| unwritable(&folder, cause))?;
+    }
     for chunk in events.chunks(rows::chunk_rows(events.width())) {
         file.write_all(rows::format_exactly(&chunk?).as_bytes()).map_err(|cause| unwritable(&folder, cause))?;
     }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::io::{BufRead, BufReader};
+use std::ops::Range;
 use std::path::Path;
 use std::str::FromStr;
 
@@ -35,6 +36,8 @@ pub struct Ports {
     pub input_width: usize,
     pub inputs: Vec<Port>,
     pub outputs: Vec<Port>,
+    /// The columns of the outputs that have a unit, and that unit.
+    pub units: Vec<(Range<usize>, f32)>,
 }
 
 impl Port {
@@ -91,6 +94,11 @@ fn value<T: FromStr>(fields: &[&str], key: &str) -> Option<T> {
     fields.iter().tuples().find(|&(name, _)| *name == key)?.1.parse().ok()
 }
 
+fn unit(fields: &[&str]) -> Option<(Range<usize>, f32)> {
+    let offset: usize = value(fields, "offset")?;
+    Some((offset..offset.checked_add(value(fields, "count")?)?, fields.get(4)?.parse().ok()?))
+}
+
 impl Ports {
     pub fn parse(text: &str) -> Result<Self> {
         let mut ports = Self::default();
@@ -100,6 +108,9 @@ impl Ports {
             match fields.first() {
                 Some(&"input") => ports.inputs.push(port()?),
                 Some(&"output") => ports.outputs.push(port()?),
+                Some(&"output_unit") => {
+                    ports.units.push(unit(&fields[1..]).ok_or_else(|| error!("row {row} does not describe a unit"))?);
+                }
                 _ => ports.input_width = value(&fields, "input_columns").unwrap_or(ports.input_width),
             }
         }
@@ -147,6 +158,9 @@ impl Ports {
             let mut row = vec![0.0; self.output_width()];
             for (port, values) in self.outputs.iter().zip(parts.iter_mut().filter_map(Iterator::next)) {
                 row[port.offset..port.end()].copy_from_slice(&values?);
+            }
+            for (columns, unit) in &self.units {
+                row.iter_mut().take(columns.end).skip(columns.start).for_each(|value| *value *= unit);
             }
             Ok(row)
         }))?;

@@ -9,6 +9,7 @@ use std::path::{Component, Path, PathBuf};
 use gaia_dialects::ir::Code;
 use gaia_dialects::{Error, Result, ensure, error};
 use itertools::Itertools;
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::Identity;
@@ -38,7 +39,10 @@ pub(super) struct OutputPort {
     /// The samples of an event, with its padding and without.
     pub wire: usize,
     pub logical: usize,
-    scale: f32,
+    /// Where its values start in a row of all outputs.
+    pub row_offset: usize,
+    /// One for all its values, or one for each.
+    scales: Vec<f32>,
     zero_point: f64,
 }
 
@@ -100,13 +104,18 @@ impl OutputPort {
             Some("int16" | "uint16") => 2,
             _ => 4,
         };
+        let scale = partition["scale"].as_f64().or(data["dequantization_scale"].as_f64()).unwrap_or(1.0);
         let mut port = Self {
             simulated: folder.join(SIMULATOR_OUTPUT).join(VECTORS).join(name),
             golden: folder.join(VECTORS).join(format!("golden_{name}")),
             sample_bytes,
             wire: 0,
             logical: 0,
-            scale: partition["scale"].as_f64().or(data["dequantization_scale"].as_f64()).unwrap_or(1.0) as f32,
+            row_offset: whole(&partition["row_offset"]).unwrap_or(0),
+            scales: Vec::deserialize(&partition["scales"])
+                .ok()
+                .filter(|it| !it.is_empty())
+                .unwrap_or(vec![scale as f32]),
             zero_point: partition["zero_point"].as_f64().unwrap_or(0.0),
         };
         let samples = port.samples(&port.golden)?.take(1 << 32).process_results(|samples| samples.count())?;
@@ -126,22 +135,24 @@ impl OutputPort {
         names.into_iter().find(|path| path.metadata().is_ok_and(|file| file.len() > 0)).ok_or(&self.simulated)
     }
 
-    /// Without their padding.
-    pub fn golden_values(&self) -> Result<impl Iterator<Item = Result<f32>>> {
-        let samples = self.samples(&self.golden)?.enumerate();
-        let kept = samples.filter(|(index, sample)| sample.is_err() || index % self.wire < self.logical);
-        Ok(kept.map(|(_, sample)| Ok(sample?.value)))
+    /// The values of each event, without their padding.
+    pub fn golden_events(&self) -> Result<impl Iterator<Item = Result<Vec<f32>>>> {
+        Ok(self.samples(&self.golden)?.batching(|samples| {
+            let event: Result<Vec<_>> = samples.take(self.wire).map_ok(|sample| sample.value).collect();
+            event.map(|event| event.get(..self.logical).map(<[f32]>::to_vec)).transpose()
+        }))
     }
 
     /// The samples in one of this port's files.
     pub fn samples(&self, path: &Path) -> Result<impl Iterator<Item = Result<Sample>>> {
         let file = File::open(path).map_err(|cause| unreadable(path, &cause))?;
-        let beats = Beats::new(BufReader::new(file), self.sample_bytes).map_ok(move |beat| {
-            repeat_n(beat.values, beat.repeats)
-                .flatten()
-                .map(move |raw| Sample { value: (raw - self.zero_point) as f32 * self.scale, time_ns: beat.time_ns })
-        });
-        Ok(beats.flatten_ok().map(move |sample| sample.map_err(|error| error.context(path.display()))))
+        let beats = Beats::new(BufReader::new(file), self.sample_bytes)
+            .map_ok(|beat| repeat_n(beat.values, beat.repeats).flatten().map(move |raw| (raw, beat.time_ns)));
+        Ok(beats.flatten_ok().enumerate().map(move |(index, sample)| {
+            let (raw, time_ns) = sample.map_err(|error| error.context(path.display()))?;
+            let scale = self.scales[index % self.wire.max(1) % self.scales.len()];
+            Ok(Sample { value: (raw - self.zero_point) as f32 * scale, time_ns })
+        }))
     }
 }
 

@@ -63,7 +63,7 @@ impl Simulation {
         }
         run.has_all_values = true;
         let ends: Vec<_> =
-            project.ports.iter().zip(&paths).map(|(port, path)| run.read_port(project, port, path)).try_collect()?;
+            paths.iter().enumerate().map(|(index, path)| run.read_port(project, index, path)).try_collect()?;
         run.failures.splice(..0, run.values.fault());
         if run.missing.is_empty() {
             let latest = |event| ends.iter().try_fold(0f64, |latest, ends| Some(latest.max(*ends.get(event)?)));
@@ -82,7 +82,8 @@ impl Simulation {
     }
 
     /// Compares a port's values, and gives the time of each event's last sample.
-    fn read_port(&mut self, project: &GeneratedProject, port: &OutputPort, path: &Path) -> Result<Vec<f64>> {
+    fn read_port(&mut self, project: &GeneratedProject, index: usize, path: &Path) -> Result<Vec<f64>> {
+        let port = &project.ports[index];
         let most = project.events.next_multiple_of(project.round).saturating_mul(port.wire);
         let (mut golden, mut ends, mut count) = (port.samples(&port.golden)?, Vec::new(), 0);
         let name = path.file_name().unwrap_or_default().display();
@@ -93,8 +94,9 @@ impl Simulation {
             }
             let (sample, event, place) = (sample?, count / port.wire, count % port.wire);
             if let Some(want) = golden.next().transpose()?.filter(|_| place < port.logical) {
-                self.values
-                    .add(sample.value, want.value, || format!("value {} of event {} in {name}", place + 1, event + 1));
+                self.values.add([index, place], sample.value, want.value, || {
+                    format!("value {} of event {} in {name}", place + 1, event + 1)
+                });
             }
             if place + 1 == port.wire && ends.len() == event {
                 ends.extend(sample.time_ns);

@@ -5,8 +5,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::GeneratedProject;
-use super::generated::OutputPort;
-use crate::project::{Leeway, Tolerance, golden, not_negative};
+use crate::project::{Leeway, Tolerance, not_negative};
 
 /// More mismatches than this are only counted.
 const MAX_LISTED: usize = 10;
@@ -21,10 +20,14 @@ pub struct ToleranceFlags {
     relative_tolerance: Option<f64>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Comparison {
+    /// The widest of those below.
     #[serde(flatten)]
     tolerance: Tolerance,
+    /// For each port, that of each of its values.
+    #[serde(skip)]
+    tolerances: Vec<Vec<Tolerance>>,
     pub value_count: usize,
     pub passing_count: usize,
     exact_count: usize,
@@ -36,24 +39,21 @@ pub struct Comparison {
 impl Comparison {
     /// Before any value is compared.
     pub(super) fn new(project: &GeneratedProject, flags: ToleranceFlags) -> Result<Self> {
-        let goldens: Vec<_> = project.ports.iter().map(OutputPort::golden_values).try_collect()?;
-        let manifest = &project.manifest;
-        let share = match &manifest["input_data"]["golden_output"] {
-            _ if manifest["accuracy"]["all_integer"] == true => 0.0,
-            source if source == "interpreter" => Tolerance::INTERPRETER,
-            _ => golden::TOLERANCE,
-        };
-        let allowance = project.number("/accuracy/rounding_tolerance").unwrap_or(0.0);
-        let usual = Leeway { share, allowance }.around(goldens.into_iter().flatten())?;
-        let tolerance = Tolerance {
+        let leeway = Leeway::of_project(&project.manifest);
+        let overridden = |usual: Tolerance| Tolerance {
             absolute: flags.absolute_tolerance.unwrap_or(usual.absolute),
             relative: flags.relative_tolerance.unwrap_or(usual.relative),
         };
-        Ok(Self { tolerance, value_count: 0, passing_count: 0, exact_count: 0, max_abs_error: 0.0, failures: vec![] })
+        let usual = project.ports.iter().map(|port| leeway.around(port.row_offset, port.golden_events()?));
+        let tolerances: Vec<Vec<_>> =
+            usual.map_ok(|usual| usual.into_iter().map(overridden).collect()).try_collect()?;
+        let widest = tolerances.iter().flatten().max_by(|a, b| a.absolute.total_cmp(&b.absolute));
+        Ok(Self { tolerance: widest.copied().unwrap_or_default(), tolerances, ..Self::default() })
     }
 
-    pub(super) fn add(&mut self, got: f32, want: f32, place: impl FnOnce() -> String) {
-        let (error, passes) = self.tolerance.judge(got, want);
+    /// `column` counts within the port.
+    pub(super) fn add(&mut self, [port, column]: [usize; 2], got: f32, want: f32, place: impl FnOnce() -> String) {
+        let (error, passes) = self.tolerances[port][column].judge(got, want);
         self.value_count += 1;
         self.passing_count += usize::from(passes);
         self.exact_count += usize::from(error == 0.0);

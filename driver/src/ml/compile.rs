@@ -3,18 +3,22 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use gaia_dialects::Result;
 use gaia_dialects::ir::{Diagnostic, Module};
 use gaia_dialects::onnx::Model;
-use gaia_passes::Options;
+use gaia_passes::front_end::check_supported;
 use gaia_passes::quantize::Accuracy;
+use gaia_passes::{Context, Options, PassManager};
+use gaia_rewrites::{RuleSet, Settings, saturate};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::failure::{During, Failure, diagnostic_json};
 use super::fallback::Placement;
 use super::flags::{CompileFlags, ModelFlags};
+use super::print;
 use super::session::Session;
-use super::{print, verify};
+use super::verify::{self, Forms};
 use crate::progress::Progress;
 use crate::project::{
     Destination, Draft, EventFlags, Events, Files, LOG, MANIFEST, REPORT, hardware_summary, layer_summary, merge,
@@ -56,7 +60,8 @@ pub fn compile(flags: &CompileFlags, options: Options, toolchain: &Toolchain) ->
     }
     if flags.verify {
         let progress = Progress::start("Building the C++ and running it");
-        let verdict = verify::verify(&flags.output, &project.events, project.accuracy.as_ref()).during("verify")?;
+        let verdict =
+            verify::verify(&flags.output, &project.events, &project.forms, &toolchain.dialects).during("verify")?;
         drop(progress);
         if !flags.json {
             print(&format!("{verdict}\n"))?;
@@ -95,8 +100,7 @@ pub struct Job<'a> {
 /// A model at the end of the pipeline.
 pub struct Lowered {
     options: Options,
-    /// As it was at stage `math`.
-    math: Module,
+    forms: Forms,
     pub module: Module,
     pub notes: Vec<Diagnostic>,
 }
@@ -109,7 +113,7 @@ pub struct Project {
     log: String,
     notes: Vec<Diagnostic>,
     events: Events,
-    accuracy: Option<Accuracy>,
+    forms: Forms,
 }
 
 impl Project {
@@ -130,16 +134,35 @@ impl Project {
 impl Job<'_> {
     /// Runs the pipeline, and tells `now` what it is doing.
     pub fn lower(&self, options: Options, now: &dyn Fn(&str)) -> Result<Lowered, Failure> {
-        let offered = self.events.offered_to(options.clone());
-        let mut session = Session::start(self.model, &self.flags.import, offered, self.toolchain)?;
+        let mut session = Session::start(self.model, &self.flags.import, options.clone(), self.toolchain)?;
+        session.offer(self.events)?;
+        let raw = session.module.clone();
         now("Simplifying the model");
+        session.advance_to("canonicalize")?;
+        let simplified = session.module.clone();
         session.advance_to("math")?;
-        let math = session.module.clone();
+        let original = self.with_definitions(raw).during("import")?;
+        let forms = Forms { original, simplified, math: session.module.clone() };
         for (stage, doing) in LATER_STAGES {
             now(doing);
             session.advance_to(stage)?;
         }
-        Ok(Lowered { options, math, module: session.module, notes: session.context.diagnostics })
+        Ok(Lowered { options, forms, module: session.module, notes: session.context.diagnostics })
+    }
+
+    /// An imported model in a form that can be interpreted. Only a rule gives a custom operator its meaning.
+    fn with_definitions(&self, mut module: Module) -> Result<Module> {
+        if check_supported(&module).is_err() {
+            let (mut manager, mut context) =
+                (PassManager::new(&self.toolchain.passes), Context::new(&self.toolchain.dialects));
+            manager.add("convert-onnx-to-nn", &Options::default())?;
+            manager.run(&mut module, &mut context, &mut [])?;
+            let rules = RuleSet::load(&self.flags.import.rules, context.registry)?.definitions();
+            for function in module.functions_mut() {
+                saturate(function, &rules, context.registry, &Settings::default())?;
+            }
+        }
+        Ok(module)
     }
 
     /// The project of the model's part on the array, with the other parts in it.
@@ -167,21 +190,23 @@ impl Job<'_> {
     /// `amend` gives further lines for the log.
     fn amended_project(&self, lowered: &Lowered, amend: impl FnOnce(&mut Draft) -> String) -> Result<Project, Failure> {
         let (model, dialects) = (self.model, &self.toolchain.dialects);
+        let Forms { original, math, .. } = &lowered.forms;
+        let accuracy = Accuracy::of(math).during("emit")?;
         // Only now, since a model that is far too large to compile would also take minutes to interpret.
-        let mut events = self.events.evaluate(&lowered.math, dialects).during("data")?;
-        events.find_golden_file(self.events, &lowered.math).during("data")?;
+        let reference = if accuracy.is_some() { math } else { original };
+        let mut events = self.events.evaluate(reference, math, dialects).during("data")?;
+        events.find_golden_file(self.events, math).during("data")?;
         let mut draft = Draft::new(&lowered.module, dialects, &events).during("emit")?;
         record_options(&mut draft.manifest, &lowered.options);
         let provenance = json!({ "model_sha256": sha256(model.bytes()) });
         let known = json!({ "model_name": model.name(), "provenance": provenance });
         merge(&mut draft.manifest, known);
-        let accuracy = Accuracy::of(&lowered.math).during("emit")?;
-        draft.manifest["signature"] = signature(&lowered.math).during("emit")?;
+        draft.manifest["signature"] = signature(math).during("emit")?;
         let notes = [&lowered.notes[..], &events.notes].concat();
         let log = [
             format!("Model: {}\n", model.name().escape_debug()),
             amend(&mut draft),
-            layer_summary(&lowered.math),
+            layer_summary(math),
             accuracy.iter().map(Accuracy::to_string).collect(),
             hardware_summary(&draft.manifest),
             draft.report.kernel_summary(&draft.manifest),
@@ -189,10 +214,10 @@ impl Job<'_> {
             notes.iter().map(|note| format!("{note}\n")).collect(),
         ]
         .concat();
-        draft.report.describe(&lowered.math, &notes);
+        draft.report.describe(math, &notes);
         let report = draft.report.clone();
         let (files, manifest) = draft.finish(&log);
-        Ok(Project { files, manifest, report, log, notes, events, accuracy })
+        Ok(Project { files, manifest, report, log, notes, events, forms: lowered.forms.clone() })
     }
 
     /// Every file that the compilation may read. Any option's value could name one.

@@ -86,7 +86,7 @@ pub struct CompileFlags {
     /// Leave unsupported and unprofitable nodes, before and after the array's part, to the host as ONNX models
     #[arg(long)]
     pub host_fallback: bool,
-    /// Build and run the C++ on this machine, and compare it with the interpreter
+    /// Build and run the C++ on this machine, and compare it with the model
     #[arg(long)]
     pub verify: bool,
     #[command(flatten)]
@@ -205,6 +205,7 @@ fn flag(option: &OptionDef) -> Arg {
     };
     match option.default {
         "true" | "false" => arg.value_name("BOOL").num_args(0..=1).require_equals(true).default_missing_value("true"),
-        _ => arg.value_name("VALUE").allow_negative_numbers(true),
+        // A range such as -3:3 is no number.
+        _ => arg.value_name("VALUE").allow_negative_numbers(true).allow_hyphen_values(option.name.ends_with("-range")),
     }
 }

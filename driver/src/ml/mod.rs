@@ -63,8 +63,8 @@ fn run(flags: &RunFlags, options: Options, toolchain: &Toolchain) -> Result<(), 
         let refusal = error!("--engine mlir runs stage '{MLIR_STAGE}', not '{}'", flags.stage);
         return Err(refusal.help("leave out --stage")).during("options");
     }
-    let options = flags.events.offered_to(options);
     let mut session = Session::start(&flags.model.open()?, &flags.model.import, options, toolchain)?;
+    session.offer(&flags.events)?;
     session.advance_to(&flags.stage)?;
     gaia_passes::front_end::check_supported(&session.module).during(&flags.stage)?;
     let model = match flags.engine {
@@ -72,8 +72,7 @@ fn run(flags: &RunFlags, options: Options, toolchain: &Toolchain) -> Result<(), 
         Engine::Mlir => mlir::jit(&session.module),
     };
     let model = model.during(&flags.stage)?;
-    let columns = session.module.model().and_then(rows::Columns::of_model).during(&flags.stage)?;
-    let inputs = flags.events.read(columns).during("data")?;
+    let inputs = session.module.model().and_then(|model| flags.events.read_for(model)).during("data")?;
     show_diagnostics(&[session.context.diagnostics, inputs.notes].concat(), None);
     project::interpret(&inputs.rows, &model).try_for_each(|outputs| print(&rows::format(&outputs.during("data")?)))
 }

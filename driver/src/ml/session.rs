@@ -2,14 +2,18 @@
 
 use gaia_dialects::ir::Module;
 use gaia_dialects::onnx::Model;
+use gaia_dialects::rows::Columns;
 use gaia_dialects::{Result, error};
 use gaia_passes::{Context, Options, PassManager};
 use gaia_target_aie1::STAGES;
+use tempfile::NamedTempFile;
 
 use super::failure::{During, Failure};
 use crate::Toolchain;
+use crate::emulation::rows_file;
 use crate::import::ImportFlags;
 use crate::ir_file::show;
+use crate::project::EventFlags;
 
 pub const PIPELINE: &str = "gaia-aie1-pipeline";
 /// The stage before any pass.
@@ -21,7 +25,10 @@ pub fn stage_names() -> impl Iterator<Item = &'static str> {
 
 pub struct Session<'t> {
     toolchain: &'t Toolchain,
+    options: Options,
     pipeline: PassManager<'t>,
+    /// The events that the options name in place of the data file.
+    copy: Option<NamedTempFile>,
     /// How many of the pipeline's passes have run.
     done: usize,
     pub module: Module,
@@ -46,7 +53,24 @@ impl<'t> Session<'t> {
         let imported = import.import(model, &toolchain.dialects).during("import")?;
         let mut context = Context::new(&toolchain.dialects);
         context.diagnostics = imported.diagnostics;
-        Ok(Self { toolchain, pipeline, done: 0, module: imported.module, context })
+        Ok(Self { toolchain, options, pipeline, copy: None, done: 0, module: imported.module, context })
+    }
+
+    /// Lets quantisation calibrate and measure on the data file.
+    pub fn offer(&mut self, events: &EventFlags) -> Result<(), Failure> {
+        let Some(path) = &events.data_file else { return Ok(()) };
+        // Calibration takes a whole file, but other events count only as far as they are used.
+        let is_cut = events.simulation_events.is_some() && self.options.all("calibration-data").next().is_some();
+        if path.is_file() && !is_cut {
+            self.options.push("data-file", path.display());
+        } else {
+            let columns = self.module.model().and_then(Columns::of_model);
+            let copy = columns.and_then(|columns| rows_file(&events.columns, &events.read(path, columns)?.rows));
+            self.options.push("data-file", self.copy.insert(copy.during("data")?).path().display());
+        }
+        events.columns.iter().for_each(|name| self.options.push("columns", name));
+        self.pipeline = PassManager::new(&self.toolchain.passes);
+        self.pipeline.add(PIPELINE, &self.options).during("options")
     }
 
     /// Runs the passes that are left before the end of a stage.

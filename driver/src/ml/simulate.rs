@@ -12,7 +12,7 @@ use super::failure::{During, Failure};
 use super::print;
 use crate::emulation::{Emulation, RESULTS};
 use crate::ir_file::show_diagnostics;
-use crate::project::{Difference, Leeway, golden, not_negative};
+use crate::project::{Difference, Leeway, Tolerance, not_negative};
 use crate::rows::{Columns, Reader, Spool};
 
 #[derive(clap::Args)]
@@ -75,7 +75,7 @@ pub fn simulate(flags: &SimulateFlags) -> Result<ExitCode, Failure> {
             report.events = Some(results.len());
             report.output = Some(flags.project.join(RESULTS).to_string_lossy().into_owned());
             if let Some(expected) = &expected {
-                report.compare(&results, expected, leeway(flags, &emulation)).during("simulate")?;
+                report.compare(&results, expected, flags, &emulation).during("simulate")?;
             }
         }
     }
@@ -96,20 +96,30 @@ fn read(path: &Path, width: usize, flags: &SimulateFlags) -> Result<Spool> {
     Ok(rows)
 }
 
-/// gaia-ml's float kernels take exp from a table, but its golden outputs do not.
-fn leeway(flags: &SimulateFlags, emulation: &Emulation) -> Leeway {
+/// With the widths of the parts of a row that are judged apart.
+fn leeway(flags: &SimulateFlags, emulation: &Emulation) -> (Leeway, Vec<usize>) {
+    let of_rows = |share| (Leeway::of_tensors(share), vec![emulation.output_width()]);
     match (flags.tolerance, &flags.golden_file) {
-        (Some(tolerance), _) => Leeway::share(tolerance),
-        (_, None) if !emulation.is_foreign() => Leeway::of(emulation.accuracy().as_ref()),
-        (_, None) if emulation.has_exact_golden() => Leeway::share(0.0),
-        _ => Leeway::share(golden::TOLERANCE),
+        (Some(tolerance), _) => of_rows(tolerance),
+        (_, None) if emulation.has_exact_golden() => of_rows(0.0),
+        // gaia-ml's float kernels take exp from a table, but its golden outputs do not.
+        _ if emulation.is_foreign() => of_rows(Tolerance::FILE),
+        (_, None) => (Leeway::of_project(&emulation.manifest()), emulation.output_widths()),
+        _ => (Leeway::of_file(), emulation.output_widths()),
     }
 }
 
 impl Report {
-    fn compare(&mut self, results: &Spool, expected: &Spool, leeway: Leeway) -> Result<()> {
+    fn compare(
+        &mut self,
+        results: &Spool,
+        expected: &Spool,
+        flags: &SimulateFlags,
+        emulation: &Emulation,
+    ) -> Result<()> {
         if results.len() == expected.len() {
-            let difference = Difference::within(results, expected, leeway)?;
+            let (leeway, widths) = leeway(flags, emulation);
+            let difference = Difference::within(results, expected, &widths, &leeway)?;
             self.message = difference.first_mismatch("the golden file");
             self.difference = Some(difference);
         } else {

@@ -1,59 +1,97 @@
-//! `compile --verify`: runs a project's C++ on the host emulation, and compares it with the interpreter.
+//! `compile --verify`: runs a project's C++ on the host emulation, and compares it with the model as the user gave it.
 
 use std::fmt;
 use std::path::Path;
 
 use gaia_dialects::Result;
+use gaia_dialects::host::Host;
+use gaia_dialects::ir::{Interpreter, Module, Registry};
 use gaia_passes::quantize::Accuracy;
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::emulation::Emulation;
-use crate::project::{Difference, Events, Leeway, golden};
+use crate::project::{Difference, Events, Leeway, interpret, output_widths, worst_output};
 use crate::rows::Spool;
 
-#[derive(Serialize)]
+/// The forms of a model that results are held to.
+#[derive(Clone)]
+pub struct Forms {
+    /// As the user gave it, so that it shares no fault with the rules.
+    pub original: Module,
+    /// After the rules, and before quantisation.
+    pub simplified: Module,
+    /// At the end of stage `math`.
+    pub math: Module,
+}
+
+#[derive(Default, Serialize)]
 pub struct Verdict {
     pub passed: bool,
     events: usize,
-    /// Absent if the C++ gave no results to compare.
+    /// From the model, or from a quantised one's integer form. It is absent if the C++ gave no results to compare.
     #[serde(flatten)]
     errors: Option<Difference>,
-    /// From the user's golden file, if the project has its rows.
+    /// From the user's golden file.
     #[serde(skip_serializing_if = "Option::is_none")]
     golden_file: Option<Difference>,
+    /// Of a quantised model's worst output, against the model and against the golden file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    relative_rms_error: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    golden_relative_rms_error: Option<f64>,
     /// What went wrong.
     #[serde(skip_serializing_if = "Option::is_none")]
     message: Option<String>,
 }
 
 /// An error means that the check could not be tried.
-pub fn verify(project: &Path, events: &Events, accuracy: Option<&Accuracy>) -> Result<Verdict> {
+pub fn verify(project: &Path, events: &Events, forms: &Forms, registry: &Registry) -> Result<Verdict> {
     let _span = tracing::info_span!("verify").entered();
-    let results = Emulation::open(project)?.run(None, false)?;
-    let mut verdict = match &results {
-        Ok(results) => compare(results, &events.interpreted, accuracy)?,
-        Err(message) => Verdict::failed(&events.interpreted, message.clone()),
+    let mut verdict = Verdict { events: events.inputs.len(), ..Verdict::default() };
+    let faults = match Emulation::open(project)?.run(None, false)? {
+        Ok(results) if results.len() == verdict.events => verdict.compare(&results, events, forms, registry)?,
+        Ok(results) => vec![format!("the C++ gave {} events", results.len())],
+        Err(message) => vec![message],
     };
-    if let (Ok(results), Some(file), true) = (&results, events.adopted(), verdict.passed) {
-        let difference = Difference::between(results, &file.rows, golden::TOLERANCE)?;
-        verdict.message = difference.first_mismatch(&file.name);
-        (verdict.passed, verdict.golden_file) = (verdict.message.is_none(), Some(difference));
-    }
-    Ok(verdict)
-}
-
-fn compare(results: &Spool, golden: &Spool, accuracy: Option<&Accuracy>) -> Result<Verdict> {
-    if results.len() != golden.len() {
-        return Ok(Verdict::failed(golden, format!("the C++ gave {} events", results.len())));
-    }
-    let errors = Difference::within(results, golden, Leeway::of(accuracy))?;
-    let message = errors.first_mismatch("the interpreter");
-    Ok(Verdict { passed: message.is_none(), events: golden.len(), errors: Some(errors), golden_file: None, message })
+    Ok(Verdict { passed: faults.is_empty(), message: (!faults.is_empty()).then(|| faults.join("\n")), ..verdict })
 }
 
 impl Verdict {
-    fn failed(golden: &Spool, message: String) -> Self {
-        Self { passed: false, events: golden.len(), errors: None, golden_file: None, message: Some(message) }
+    /// Records the differences, and gives the faults.
+    fn compare(&mut self, results: &Spool, events: &Events, forms: &Forms, registry: &Registry) -> Result<Vec<String>> {
+        let (function, accuracy) = (forms.math.model()?, Accuracy::of(&forms.math)?);
+        let within = |got, want, leeway| Difference::within(got, want, &output_widths(function), &leeway);
+        let errors = self.errors.insert(within(results, &events.interpreted, Leeway::of(accuracy.as_ref()))?);
+        let mut faults =
+            Vec::from_iter(errors.first_mismatch(if accuracy.is_some() { "its integer form" } else { "the model" }));
+        if let Some(accuracy) = &accuracy {
+            let run =
+                |module| Spool::collect(interpret(&events.inputs, &Interpreter::new(module, registry)?).flatten_ok());
+            let (original, widths) = (run(&forms.original)?, output_widths(function));
+            // Random events are not what the scales were calibrated for, so on those only the rules can be judged.
+            if events.sha256.is_none() && Host::of(function)?.source.is_some() {
+                let found = Difference::within(&run(&forms.simplified)?, &original, &widths, &Leeway::of(None))?;
+                faults.extend(found.first_mismatch("the model").map(|fault| format!("after the rules, {fault}")));
+            } else {
+                let worst = worst_output(results, &original, function)?;
+                faults.extend(worst.beyond(accuracy.max_error).map(|fault| format!("against the model, {fault}")));
+                self.relative_rms_error = Some(worst.error);
+            }
+        }
+        let Some(file) = &events.golden_file else { return Ok(faults) };
+        faults.extend(match (&file.rows, &accuracy) {
+            (Err(cause), _) => Some(format!("the golden file does not fit: {cause}")),
+            (Ok(rows), None) => {
+                self.golden_file.insert(within(results, rows, Leeway::of_file())?).first_mismatch(&file.name)
+            }
+            (Ok(rows), Some(accuracy)) => {
+                let worst = worst_output(results, rows, function)?;
+                self.golden_relative_rms_error = Some(worst.error);
+                worst.beyond(accuracy.max_error).map(|fault| format!("against {}, {fault}", file.name))
+            }
+        });
+        Ok(faults)
     }
 }
 
@@ -64,50 +102,9 @@ impl fmt::Display for Verdict {
         if let Some(difference) = &self.golden_file {
             write!(f, ", and from the golden file by at most {:.1e}", difference.max_absolute_error)?;
         }
+        for (error, source) in [(self.relative_rms_error, "model"), (self.golden_relative_rms_error, "golden file")] {
+            error.iter().try_for_each(|error| write!(f, "; relative RMS error against the {source} {error:.1e}"))?;
+        }
         self.message.iter().try_for_each(|message| write!(f, "\n{message}"))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use gaia_passes::quantize::{Accuracy, ModelAccuracy};
-
-    use super::{Spool, compare};
-
-    fn passes(results: &[Vec<f32>], golden: &[Vec<f32>]) -> bool {
-        let [results, golden] = [results, golden].map(|rows| Spool::collect(rows.iter().cloned().map(Ok)).unwrap());
-        compare(&results, &golden, None).unwrap().passed
-    }
-
-    #[test]
-    fn only_close_results_pass() {
-        let golden = [vec![1.0, f32::NAN, f32::INFINITY], vec![-1.0, 1.0, 1.0]];
-        let with = |column: usize, value| {
-            let mut results = golden.clone();
-            results[0][column] = value;
-            passes(&results, &golden)
-        };
-        assert!(with(0, 1.0) && with(0, 1.000_15));
-        assert!(!with(0, 1.000_25) && !with(0, f32::NAN) && !with(0, f32::INFINITY));
-        assert!(!with(1, 0.0) && !with(2, f32::MAX) && !with(2, f32::NEG_INFINITY));
-        assert!(!passes(&golden[..1], &golden));
-    }
-
-    #[test]
-    fn integers_must_be_equal_and_mixed_graphs_within_their_steps() {
-        let model = ModelAccuracy {
-            relative_rms_error: 0.0,
-            max_absolute_error: 0.0,
-            changed_classifications: 0,
-            is_classifier: false,
-            events: 1,
-        };
-        let passes = |value, all_integer, rounding_tolerance| {
-            let accuracy = Accuracy { model: model.clone(), layers: Vec::new(), all_integer, rounding_tolerance };
-            let [result, golden] = [value, 1.0].map(|value| Spool::collect([Ok(vec![value])].into_iter()).unwrap());
-            compare(&result, &golden, Some(&accuracy)).unwrap().passed
-        };
-        assert!(passes(1.0, true, 0.0) && !passes(1f32.next_up(), true, 0.0));
-        assert!(passes(1.02, false, 0.02) && !passes(1.03, false, 0.02));
     }
 }

@@ -2,15 +2,14 @@
 
 use std::io::{self, Read};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
-use gaia_dialects::ir::{Code, Diagnostic, Interpreter, Module, Registry};
+use gaia_dialects::host::{Host, RangeSource};
+use gaia_dialects::ir::{Code, Diagnostic, Interpreter, Module, Op, Registry, Severity};
 use gaia_dialects::rows::{self, Columns, Reader, Spool, chunk_rows};
 use gaia_dialects::{Result, error};
-use gaia_passes::Options;
-use gaia_target_aie1::TestVectors;
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use sha2::{Digest, Sha256};
 
 use super::golden::GoldenFile;
@@ -18,7 +17,7 @@ use super::golden::GoldenFile;
 const RANDOM_EVENTS: usize = 8;
 const RANDOM_SEED: u64 = 0;
 
-#[derive(clap::Args, Debug, Default)]
+#[derive(clap::Args, Default)]
 pub struct EventFlags {
     /// A CSV or .npy file of input events, one a row. Without it, a project's test vectors are 8 seeded random events
     #[arg(long, visible_alias = "input-data", value_name = "CSV")]
@@ -29,10 +28,14 @@ pub struct EventFlags {
     /// The headings of the data file's columns that the model takes, in its order. By default it takes them all
     #[arg(long, value_name = "NAME,...", value_delimiter = ',', requires = "data_file")]
     pub columns: Vec<String>,
+    /// A pipe can be read only once.
+    #[arg(skip)]
+    pub read: OnceLock<Inputs>,
 }
 
+#[derive(Clone)]
 pub struct Inputs {
-    pub rows: Spool,
+    pub rows: Arc<Spool>,
     pub notes: Vec<Diagnostic>,
     /// Of the data file, unless the events are random.
     pub sha256: Option<String>,
@@ -40,8 +43,6 @@ pub struct Inputs {
 
 /// Input events, and what the interpreter makes of them.
 pub struct Events {
-    /// The first events only, if they are many.
-    pub vectors: TestVectors,
     pub inputs: Arc<Spool>,
     pub interpreted: Arc<Spool>,
     pub golden_file: Option<GoldenFile>,
@@ -51,24 +52,47 @@ pub struct Events {
 }
 
 impl EventFlags {
-    /// Lets quantisation calibrate on the data file.
-    pub fn offered_to(&self, mut options: Options) -> Options {
-        self.data_file.iter().for_each(|path| options.push("data-file", path.display()));
-        self.columns.iter().for_each(|name| options.push("columns", name));
-        options
-    }
-
-    pub fn evaluate(&self, module: &Module, registry: &Registry) -> Result<Events> {
-        Events::new(self.read(Columns::of_model(module.model()?)?)?, &Interpreter::new(module, registry)?)
+    /// `module` gives the outputs to expect, and `compiled` says which inputs the host accepts.
+    pub fn evaluate(&self, module: &Module, compiled: &Module, registry: &Registry) -> Result<Events> {
+        Events::new(self.read_for(compiled.model()?)?, &Interpreter::new(module, registry)?)
     }
 
     /// Reads and checks every event that is wanted, so that a fault shows before any result does.
-    pub fn read(&self, columns: Columns) -> Result<Inputs> {
+    pub fn read_for(&self, function: &Op) -> Result<Inputs> {
+        let (host, columns) = (Host::of(function)?, Columns::of_model(function)?);
+        let Some(path) = &self.data_file else { return self.make_up(&columns, &host) };
+        let mut inputs = self.read(path, columns)?;
+        let saturated = host.check(inputs.rows.rows()).map_err(|error| error.context(path.display()))?;
+        if saturated > 0 {
+            let all = inputs.rows.len() * inputs.rows.width();
+            inputs.notes.push(Diagnostic::new(Severity::Note, format!("{saturated} of {all} input values saturate")));
+        }
+        Ok(inputs)
+    }
+
+    /// Seeded events, spread over each column's range if it has one.
+    fn make_up(&self, columns: &Columns, host: &Host) -> Result<Inputs> {
+        let count = self.simulation_events.map_or(RANDOM_EVENTS, NonZeroUsize::get);
+        let ranges =
+            host.inputs.columns().map(|column| column.range).filter(|_| host.source != Some(RangeSource::Guess));
+        let ranges = ranges.collect_vec();
+        let random = rows::random_rows(count, columns, RANDOM_SEED)?.map(|mut row| {
+            for (value, &[low, high], limits) in izip!(&mut row, &ranges, columns.limits()) {
+                if (high - low).is_finite() {
+                    *value = limits.nearest((low + (*value + 2.0) / 4.0 * (high - low)).clamp(low, high));
+                }
+            }
+            Ok(row)
+        });
+        Ok(Inputs { rows: Spool::collect(random)?.into(), notes: Vec::new(), sha256: None })
+    }
+
+    /// The events of the data file, which is at `path`.
+    pub fn read(&self, path: &Path, columns: Columns) -> Result<Inputs> {
+        if let Some(inputs) = self.read.get() {
+            return Ok(inputs.clone());
+        }
         let wanted = self.simulation_events.map(NonZeroUsize::get);
-        let Some(path) = &self.data_file else {
-            let random = rows::random_rows(wanted.unwrap_or(RANDOM_EVENTS), &columns, RANDOM_SEED)?;
-            return Ok(Inputs { rows: Spool::collect(random.map(Ok))?, notes: Vec::new(), sha256: None });
-        };
         let columns = columns.named(&self.columns).map_err(|error| error.context("--columns"))?;
         let (name, mut file) = (path.display().to_string(), Hashing(rows::open(path)?, Sha256::new()));
         let mut reader = Reader::new(&name, &mut file, &columns)?;
@@ -79,7 +103,8 @@ impl EventFlags {
             return Err(message.help("leave the flag out to use them all").code(Code::CompileException));
         }
         io::copy(&mut file, &mut io::sink()).map_err(|cause| rows::unreadable(&name, cause))?;
-        Ok(Inputs { rows, notes, sha256: Some(hex::encode(file.1.finalize())) })
+        let inputs = Inputs { rows: rows.into(), notes, sha256: Some(hex::encode(file.1.finalize())) };
+        Ok(self.read.get_or_init(|| inputs).clone())
     }
 }
 
@@ -87,20 +112,19 @@ impl Events {
     fn new(Inputs { rows, notes, sha256 }: Inputs, interpreter: &Interpreter) -> Result<Self> {
         let _span = tracing::info_span!("interpret").entered();
         let interpreted = Spool::collect(interpret(&rows, interpreter).flatten_ok())?;
-        let first = chunk_rows(rows.width() + interpreted.width());
-        let vectors = TestVectors { inputs: rows.get(0, first)?, golden: interpreted.get(0, first)? };
-        Ok(Self { vectors, inputs: rows.into(), interpreted: interpreted.into(), golden_file: None, notes, sha256 })
+        Ok(Self { inputs: rows, interpreted: interpreted.into(), golden_file: None, notes, sha256 })
     }
 
-    /// The golden file, if its rows are the project's golden outputs.
-    pub fn adopted(&self) -> Option<&GoldenFile> {
-        self.golden_file.as_ref().filter(|file| file.is_binding)
+    /// The name and rows of the golden file, if those are the project's golden outputs.
+    pub fn adopted(&self) -> Option<(&str, &Arc<Spool>)> {
+        let file = self.golden_file.as_ref().filter(|file| file.is_adopted)?;
+        Some((&file.name, file.rows.as_ref().ok()?))
     }
 
     /// A line of the log.
     pub fn summary(&self) -> String {
         let origin = if self.sha256.is_some() { "from the data file" } else { "random" };
-        let golden = self.adopted().map_or("the interpreter", |file| &file.name);
+        let golden = self.adopted().map_or("the interpreter", |(name, _)| name);
         format!("Test vectors: {} events, {origin}; golden outputs from {golden}\n", self.inputs.len())
     }
 }

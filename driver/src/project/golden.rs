@@ -3,22 +3,21 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use gaia_dialects::ir::{Diagnostic, Elem, Module, Severity};
+use gaia_dialects::ir::{Diagnostic, Module, Op, Severity};
 use gaia_dialects::rows::{Columns, Reader, Spool};
 use gaia_dialects::{Result, ensure};
+use gaia_passes::quantize::Accuracy;
 use itertools::Itertools;
 
-use super::{Difference, EventFlags, Events};
-
-/// Wider than the tolerance against the interpreter: another runtime made the file, and it may have been rounded.
-pub const TOLERANCE: f64 = 1e-3;
+use super::{Difference, EventFlags, Events, Leeway, output_widths, worst_output};
 
 pub struct GoldenFile {
     /// Without its folder, so that a project is the same wherever its data lie.
     pub name: String,
-    pub rows: Arc<Spool>,
-    /// Whether the project must reproduce it. A quantised model is not expected to.
-    pub is_binding: bool,
+    /// Or why they cannot be used.
+    pub rows: Result<Arc<Spool>, String>,
+    /// Whether they are the project's golden outputs. A quantised model only comes near them.
+    pub is_adopted: bool,
 }
 
 impl Events {
@@ -29,35 +28,36 @@ impl Events {
             return Ok(());
         };
         let name = path.file_name().unwrap_or_default().to_string_lossy().escape_debug().to_string();
-        let rows = match self.read_golden(&path, flags.simulation_events.is_some()) {
-            Ok(rows) => rows,
-            // Only its name ties it to this model.
-            Err(error) => {
-                let message = format!("the golden file is not used: {}", error.message());
-                self.notes.push(Diagnostic::new(Severity::Warning, message));
-                return Ok(());
+        let (function, accuracy) = (module.model()?, Accuracy::of(module)?);
+        let rows = self.read_golden(&path, function, flags.simulation_events.is_some()).map_err(|it| it.message());
+        let (fault, remark) = match (&rows, &accuracy) {
+            (Err(cause), _) => (Some(format!("the golden file is not used: {cause}")), String::new()),
+            (Ok(rows), None) => {
+                let found = Difference::within(&self.interpreted, rows, &output_widths(function), &Leeway::of_file())?;
+                let remark = format!("the interpreter differs from {name} by at most {:.1e}", found.max_absolute_error);
+                (found.first_mismatch(&name).map(|mismatch| format!("the interpreter's {mismatch}")), remark)
+            }
+            (Ok(rows), Some(accuracy)) => {
+                let worst = worst_output(&self.interpreted, rows, function)?;
+                let remark = format!(
+                    "the model is quantised, so the golden outputs are the interpreter's; their relative RMS error \
+                     against {name} is at most {:.2e}",
+                    worst.error
+                );
+                (worst.beyond(accuracy.max_error).map(|fault| format!("against {name}, {fault}")), remark)
             }
         };
-        let is_binding = computes_in_floats(module)?;
-        let difference = Difference::between(&self.interpreted, &rows, TOLERANCE)?;
-        let largest = format!("the interpreter differs from {name} by at most {:.1e}", difference.max_absolute_error);
-        self.notes.push(match difference.first_mismatch(&name) {
-            _ if !is_binding => Diagnostic::new(
-                Severity::Note,
-                format!("{largest}; the model is quantised, so the golden outputs are the interpreter's"),
-            ),
-            Some(mismatch) => Diagnostic {
-                help: Some(format!("if {name} belongs to another model, rename it")),
-                ..Diagnostic::new(Severity::Warning, format!("the interpreter's {mismatch}"))
-            },
-            None => Diagnostic::new(Severity::Note, largest),
-        });
-        self.golden_file = Some(GoldenFile { name, rows: rows.into(), is_binding });
+        // Only its name ties the file to this model, so it takes --verify to make a fault of it.
+        self.notes.push(fault.map_or(Diagnostic::new(Severity::Note, remark), |fault| Diagnostic {
+            help: Some(format!("if {name} belongs to another model, rename it")),
+            ..Diagnostic::new(Severity::Warning, fault)
+        }));
+        self.golden_file = Some(GoldenFile { name, rows: rows.map(Arc::new), is_adopted: accuracy.is_none() });
         Ok(())
     }
 
-    fn read_golden(&mut self, path: &Path, may_have_more: bool) -> Result<Spool> {
-        let mut reader = Reader::open(path, &Columns::any(self.interpreted.width()))?;
+    fn read_golden(&mut self, path: &Path, function: &Op, may_have_more: bool) -> Result<Spool> {
+        let mut reader = Reader::open(path, &Columns::of_outputs(function)?)?;
         let events = self.inputs.len();
         let rows = Spool::collect(reader.by_ref().take(events))?;
         let found =
@@ -76,9 +76,4 @@ fn candidates(data: &Path) -> impl Iterator<Item = PathBuf> {
     let extensions = own.into_iter().chain(["csv", "npy"].map(str::to_owned));
     let names = stems.into_iter().cartesian_product(extensions);
     names.map(|(stem, extension)| data.with_file_name(format!("{stem}_output.{extension}")))
-}
-
-fn computes_in_floats(module: &Module) -> Result<bool> {
-    let ops = module.model()?.regions.iter().flat_map(|body| &body.ops);
-    Ok(ops.flat_map(|op| &op.results).all(|result| matches!(result.ty().elem(), Elem::F32 | Elem::I1)))
 }

@@ -3,22 +3,23 @@
 mod difference;
 mod events;
 mod files;
-pub mod golden;
+mod golden;
 mod install;
 mod options;
 mod summary;
 mod tolerance;
 
+use gaia_dialects::Result;
 use gaia_dialects::builtin::{INPUT_NAMES, OUTPUT_NAMES};
-use gaia_dialects::ir::{self, Code, Module, Registry};
-use gaia_dialects::{Result, error};
+use gaia_dialects::ir::{self, Module, Registry};
+use gaia_dialects::rows::chunk_rows;
 use gaia_passes::Options;
 use gaia_target_aie1::TestVectors;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-pub use self::difference::Difference;
-pub use self::events::{EventFlags, Events, Inputs, interpret};
+pub use self::difference::{Difference, output_widths, worst_output};
+pub use self::events::{EventFlags, Events, interpret};
 pub use self::files::Files;
 pub use self::install::Destination;
 pub use self::options::record_options;
@@ -45,21 +46,13 @@ impl Draft {
     /// For a module at stage `aie1`.
     pub fn new(module: &Module, registry: &Registry, events: &Events) -> Result<Self> {
         let _span = tracing::info_span!("emit").entered();
-        let (inputs, total) = (events.vectors.inputs.clone(), events.inputs.len());
-        let golden = events.adopted().map_or(&events.interpreted, |file| &file.rows);
-        let first = TestVectors { golden: golden.get(0, inputs.len())?, inputs };
+        let golden = events.adopted().map_or(&events.interpreted, |(_, rows)| rows);
+        let (count, total) = (chunk_rows(events.inputs.width() + golden.width()), events.inputs.len());
+        let first = TestVectors { inputs: events.inputs.get(0, count)?, golden: golden.get(0, count)? };
         let project = gaia_target_aie1::emit_first(module, registry, &first, total)?;
-        let (mut values, integers) = (Sha256::new(), integer_columns(&project.manifest));
-        for (event, row) in (1..).zip(events.inputs.rows()) {
-            let row = row?;
-            if let Some(column) = integers.iter().find(|&&column| row.get(column).is_some_and(|value| value.is_nan())) {
-                let refusal =
-                    error!("value {} of event {event} is NaN, which an integer port cannot carry", column + 1);
-                return Err(refusal
-                    .help("fill in the missing values, or compile in float32")
-                    .code(Code::CompileException));
-            }
-            values.update(Vec::from_iter(row.into_iter().flat_map(f32::to_le_bytes)));
+        let mut values = Sha256::new();
+        for row in events.inputs.rows() {
+            values.update(Vec::from_iter(row?.into_iter().flat_map(f32::to_le_bytes)));
         }
         let mut manifest = json!({
             "compiler": { "name": "gaia", "version": env!("CARGO_PKG_VERSION") },
@@ -71,7 +64,7 @@ impl Draft {
             },
         });
         merge(&mut manifest, project.manifest);
-        manifest["input_data"]["golden_output"] = events.adopted().map_or("interpreter", |file| &file.name).into();
+        manifest["input_data"]["golden_output"] = events.adopted().map_or("interpreter", |(name, _)| name).into();
         record_options(&mut manifest, &Options::default());
         let mut files = Files::from(project.files);
         if total > first.inputs.len() {
@@ -102,16 +95,6 @@ pub fn signature(module: &Module) -> Result<Value> {
     };
     let (inputs, outputs) = function.regions.first().map(|body| (&body.args[..], body.yielded())).unwrap_or_default();
     Ok(json!({ "inputs": ports(INPUT_NAMES, inputs)?, "outputs": ports(OUTPUT_NAMES, outputs)? }))
-}
-
-/// The places in a row of inputs that cross a port as integers.
-fn integer_columns(manifest: &Value) -> Vec<usize> {
-    let ports = manifest["input_data"]["partitions"].as_array().into_iter().flatten();
-    let columns = |port: &Value| {
-        let [start, count] = ["row_offset", "logical_width"].map(|key| port[key].as_u64().unwrap_or(0) as usize);
-        start..start + count
-    };
-    ports.filter(|port| port["dtype"] != "float32").flat_map(columns).collect()
 }
 
 pub fn sha256(bytes: &[u8]) -> String {

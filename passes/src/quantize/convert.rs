@@ -22,6 +22,13 @@ pub(super) struct Integers {
     pub precision: Option<Precision>,
 }
 
+impl Integers {
+    fn is_within(&self, precision: Precision) -> bool {
+        let [low, high] = self.quant.bounds();
+        (high - low) >> precision.bits() == 0
+    }
+}
+
 /// An input or an op, for the accuracy report.
 pub(super) struct Record {
     pub location: Location,
@@ -38,28 +45,40 @@ pub(super) struct Converted {
     pub records: Vec<Record>,
     /// By the values of the float graph.
     pub integers: ValueMap<Integers>,
+    /// The floats that are rounded with a calibrated scale.
+    pub calibrated: Vec<Value>,
     pub floats: ValueMap<Value>,
 }
 
 pub(super) struct Converter<'g> {
     pub graph: &'g Graph,
-    calibration: &'g Calibration,
+    pub calibration: &'g Calibration,
     pub builder: Builder<'g>,
     integers: ValueMap<Integers>,
     floats: ValueMap<Value>,
     /// The values that come from a forest's scores.
     scores: FxHashSet<Value>,
     records: Vec<Record>,
+    calibrated: Vec<Value>,
     /// Of the op at hand.
     pub weights_lost_share: f64,
 }
 
 impl<'g> Converter<'g> {
     pub fn run(graph: &'g Graph, calibration: &'g Calibration, registry: &'g Registry) -> Result<Converted> {
-        let (body, builder, (integers, floats, scores, records)) =
+        let (body, builder, (integers, floats, scores, records, calibrated)) =
             (graph.body(), Builder::new(registry), Default::default());
-        let mut converter =
-            Self { graph, calibration, builder, integers, floats, scores, records, weights_lost_share: 0.0 };
+        let mut converter = Self {
+            graph,
+            calibration,
+            builder,
+            integers,
+            floats,
+            scores,
+            records,
+            calibrated,
+            weights_lost_share: 0.0,
+        };
         let names: Vec<String> = graph.function.attrs.optional(INPUT_NAMES)?.unwrap_or_default();
         for (index, arg) in body.args.iter().enumerate() {
             converter.input(arg, names.get(index).unwrap_or(&format!("input {index}")))?;
@@ -69,8 +88,14 @@ impl<'g> Converter<'g> {
             converter.convert(op, node).map_err(|error| error.at(&op.location))?;
         }
         let outputs = body.yielded().iter().map(|output| converter.output(output)).collect::<Result<_>>()?;
-        let Self { builder, records, integers, floats, .. } = converter;
-        Ok(Converted { body: builder.finish(body.args.clone(), RETURN, outputs), records, integers, floats })
+        let Self { builder, records, integers, floats, calibrated, .. } = converter;
+        Ok(Converted {
+            body: builder.finish(body.args.clone(), RETURN, outputs),
+            records,
+            integers,
+            calibrated,
+            floats,
+        })
     }
 
     /// An input is sent as integers if all its readers take those.
@@ -87,14 +112,21 @@ impl<'g> Converter<'g> {
         let integers = self.op(qnn::QUANTIZE, std::slice::from_ref(arg), attrs!(), (quant, precision))?;
         self.record(arg, precision.unwrap_or(Precision::of_storage(quant.storage())), None);
         self.floats.remove(arg);
+        self.calibrated.extend(precision.map(|_| arg.clone()));
         self.integers.insert(arg.clone(), integers);
         Ok(())
     }
 
     fn output(&mut self, value: &Value) -> Result<Value> {
-        let Some(integers) = self.integers.get(value).cloned() else { return self.float(value) };
-        let integers = if integers.precision.is_some() { self.read(value, integers.precision)? } else { integers };
-        let typed = self.typed(&integers)?;
+        let Some(mut x) = self.integers.get(value).cloned() else { return self.float(value) };
+        // A sum is held in 32 bits, which its port may not need.
+        let wide = x.precision.filter(|&precision| !x.is_within(precision));
+        let narrower =
+            wide.and_then(|own| self.calibration.unclipped(self.graph, value, x.quant.magnitude(), [own; 2]).ok());
+        if let Some((quant, precision)) = narrower.filter(|&(_, precision)| !x.is_within(precision)) {
+            x = self.requantize(&x, (quant, Some(precision)))?;
+        }
+        let typed = self.typed(&x)?;
         self.builder.value(qnn::DEQUANTIZE, &[typed], attrs!())
     }
 
@@ -259,6 +291,7 @@ impl<'g> Converter<'g> {
             Some(x) => self.requantize(&x, (quant, precision)),
             None => {
                 let float = self.float(value)?;
+                self.calibrated.extend(precision.map(|_| value.clone()));
                 self.op(qnn::QUANTIZE, &[float], attrs!(), (quant, precision))
             }
         }
@@ -266,17 +299,16 @@ impl<'g> Converter<'g> {
 
     /// A value as integers no wider than a precision, unless they are the model's own.
     pub fn read(&mut self, value: &Value, precision: Option<Precision>) -> Result<Integers> {
-        let narrow =
-            |x: &Integers, precision: Precision| (x.quant.bounds()[1] - x.quant.bounds()[0]) >> precision.bits() == 0;
         match (self.integers.get(value), precision) {
-            (Some(x), Some(precision)) if x.precision.is_none() || narrow(x, precision) => Ok(x.clone()),
+            (Some(x), Some(precision)) if x.precision.is_none() || x.is_within(precision) => Ok(x.clone()),
             (_, Some(asked)) => self.convert_to(value, (self.calibration.quant(self.graph, value, asked)?, precision)),
             (x, None) => x.cloned().ok_or_else(|| error!("the model does not quantise its input")),
         }
     }
 
-    /// The type that a result is made in: that of the model's next quantiser, else a calibrated one.
-    pub fn target(&self, result: &Value, precision: Option<Precision>) -> Result<Option<Target>> {
+    /// The type that a result is made in: that of the model's next quantiser, else a calibrated one. The result is
+    /// proven to stay within `magnitude`, all of which it keeps on the way to an output.
+    pub fn target(&self, result: &Value, precision: Option<Precision>, magnitude: f64) -> Result<Option<Target>> {
         if let Some((quant, _)) = self.graph.quantizer(result) {
             return Ok(Some((quant, None)));
         }
@@ -288,12 +320,16 @@ impl<'g> Converter<'g> {
             // Rounding to 8 bits would gain nothing where no product follows.
             None => own.max(Precision::Int16),
         };
-        Ok(Some((self.calibration.quant(self.graph, result, precision)?, Some(precision))))
+        let (quant, precision) = match demand.is_unclipped() {
+            true => self.calibration.unclipped(self.graph, result, magnitude, [own, precision])?,
+            false => (self.calibration.quant(self.graph, result, precision)?, precision),
+        };
+        Ok(Some((quant, Some(precision))))
     }
 
-    /// As [`Self::target`], else a wide type for a result that is proven to stay within `magnitude`.
+    /// As [`Self::target`], else a wide type.
     pub fn target_or_wide(&self, result: &Value, precision: Option<Precision>, magnitude: f64) -> Result<Target> {
-        self.target(result, precision)?.map_or_else(|| wide(magnitude), Ok)
+        self.target(result, precision, magnitude)?.map_or_else(|| wide(magnitude), Ok)
     }
 }
 

@@ -48,7 +48,7 @@ impl Converter<'_> {
         let source = self.graph.varying(op).first().copied().ok_or_else(|| error!("it has only constants"))?;
         let x = self.operand(source, precision)?;
         let target = match (node.role, op.mnemonic()) {
-            (Role::Clamp(limits), _) => return self.clamp(&x, result, limits, precision),
+            (Role::Clamp(limits), _) => return self.clamp([source, result], &x, limits, precision),
             (_, "pad") => return self.pad(op, x, precision),
             (_, "pool" | "reduce") => {
                 let typed = self.typed(&x)?;
@@ -57,7 +57,8 @@ impl Converter<'_> {
                 return Ok(Integers { quant: qnn::quant_of(value.ty())?, value, precision });
             }
             (_, "neg" | "abs") => self.target_or_wide(result, precision, x.quant.magnitude())?,
-            _ => self.target(result, precision)?.ok_or_else(|| error!("{UNROUNDED}"))?,
+            // The others are a sigmoid, a tanh and a softmax.
+            _ => self.target(result, precision, 1.0)?.ok_or_else(|| error!("{UNROUNDED}"))?,
         };
         if let Some(axis) = op.attrs.optional::<usize>("axis")? {
             let limit = qnn::MAX_SOFTMAX_LENGTH;
@@ -68,14 +69,26 @@ impl Converter<'_> {
     }
 
     /// Rounding keeps order, so a clamp only narrows the bounds of a type.
-    fn clamp(&mut self, x: &Integers, result: &Value, limits: [f32; 2], asked: Option<Precision>) -> Result<Integers> {
+    fn clamp(
+        &mut self,
+        [source, result]: [&Value; 2],
+        x: &Integers,
+        limits: [f32; 2],
+        asked: Option<Precision>,
+    ) -> Result<Integers> {
         let finite = || limits.into_iter().filter(|limit| limit.is_finite());
         let exact = finite().all(|limit| x.quant.decode(x.quant.format().encode(limit)) == limit);
-        let (quant, precision) = match self.target(result, asked)? {
+        let magnitude = finite().fold(x.quant.magnitude(), |most, limit| most.max(limit.abs().into()));
+        let [low, high] = x.quant.bounds().map(|bound| x.quant.decode(bound));
+        let overlaps = limits[0] <= high && limits[1] >= low;
+        let is_last = self.graph.demand(result).is_unclipped() && x.precision.is_some() && overlaps;
+        let (quant, precision) = match self.target(result, asked, magnitude)? {
+            // Its type has all the range that there is, and was made for this result.
+            Some((_, Some(_))) if is_last && self.graph.end(source) == self.graph.end(result) => (x.quant, x.precision),
             Some((_, Some(_))) if x.precision.is_none() && exact => (x.quant, None),
             Some(target) => target,
             None if exact => (x.quant, x.precision),
-            None => wide(finite().fold(x.quant.magnitude(), |most, limit| most.max(limit.abs().into())))?,
+            None => wide(magnitude)?,
         };
         // Values that are in the result's steps already keep the bounds that earlier clamps gave them.
         let quant =
@@ -116,11 +129,11 @@ impl Converter<'_> {
         Ok(Integers { value, quant: target.0, precision: target.1 })
     }
 
-    /// The greatest absolute value of a constant, or of a value that is held in integers.
+    /// The greatest absolute value of a constant or of some integers, or the most that a float is expected to reach.
     pub(super) fn magnitude(&self, value: &Value) -> Result<f64> {
         match self.graph.constants.get(value) {
             Some(tensor) => greatest(tensor),
-            None => Ok(self.held(value).map_or(0.0, |x| x.quant.magnitude())),
+            None => Ok(self.held(value).map_or_else(|| self.calibration.reach(value), |x| x.quant.magnitude())),
         }
     }
 
@@ -157,10 +170,11 @@ impl Converter<'_> {
             "less" => bail!("labels and decisions must stay exact"),
             "mul" if constant.is_some() => self.target_or_wide(result, precision, a * b)?,
             // The bounds of repeated products soon lie too far beyond their values.
-            "mul" => self.target(result, precision)?.ok_or_else(|| error!("{UNROUNDED}"))?,
+            "mul" => self.target(result, precision, a * b)?.ok_or_else(|| error!("{UNROUNDED}"))?,
             _ if constant.is_some_and(|constant| constant > ratio * a.min(b)) => {
                 bail!("its constant is so large that the other operand would be lost")
             }
+            "max" | "min" => self.target_or_wide(result, precision, a.max(b))?,
             _ => self.target_or_wide(result, precision, a + b)?,
         };
         self.op(&format!("qnn.{}", op.mnemonic()), &operands, attrs, target)

@@ -2,6 +2,7 @@
 
 use gaia_dialects::elementwise::Function;
 use gaia_dialects::forest::Forest;
+use gaia_dialects::host::EVERYTHING;
 use gaia_dialects::ir::{Code, Op, Quant, Region, Registry, Semantics, Tensor, Value, ValueMap, convert_region};
 use gaia_dialects::{Result, attrs, error, nn, qnn};
 use itertools::Itertools;
@@ -11,8 +12,7 @@ use super::precision::{Precision, Request};
 use crate::cleanup::eliminate_dead;
 
 /// A threshold beyond this stands for infinity, and does not widen the range of the features.
-const GREATEST_THRESHOLD: f32 = 1e30;
-const EVERYTHING: [f32; 2] = [f32::NEG_INFINITY, f32::INFINITY];
+pub(super) const GREATEST_THRESHOLD: f32 = 1e30;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
@@ -42,6 +42,10 @@ pub(super) struct Demand {
     pub loose: Option<Precision>,
     pub float: bool,
     pub output: bool,
+    /// Whether it leads to an output with no product, forest or trained quantiser in between.
+    pub last: bool,
+    /// Whether anything reads it but a forest, which only compares.
+    pub computed: bool,
     /// Whether a matrix product reads it, which needs a zero point of 0.
     pub symmetric: bool,
     /// The greatest absolute threshold that a forest compares it with.
@@ -49,12 +53,19 @@ pub(super) struct Demand {
 }
 
 impl Demand {
+    /// Whether clipping the value would clip an output, and no product needs it narrow.
+    pub fn is_unclipped(self) -> bool {
+        self.output || (self.last && self.exact.is_none())
+    }
+
     fn join(&mut self, other: Self) {
         *self = Self {
             exact: self.exact.max(other.exact),
             loose: self.loose.max(other.loose),
             float: self.float || other.float,
             output: self.output || other.output,
+            last: self.last || other.last,
+            computed: self.computed || other.computed,
             symmetric: self.symmetric || other.symmetric,
             threshold: self.threshold.into_iter().chain(other.threshold).reduce(f32::max),
         };
@@ -108,6 +119,11 @@ impl Graph {
     /// Whether the model has quantisers of its own.
     pub fn is_trained(&self) -> bool {
         self.nodes.iter().any(|node| node.role == Role::Quantizer)
+    }
+
+    /// Whether some op is to get scales from calibration.
+    pub fn is_calibrated(&self) -> bool {
+        self.nodes.iter().any(|node| node.precision.is_some_and(|given| given != Precision::Float32))
     }
 
     /// The operands that depend on the inputs.
@@ -188,7 +204,7 @@ impl Graph {
         for (op, node) in body.body().iter().zip(&self.nodes).rev() {
             let after = op.results.first().map(|result| self.demand(result)).unwrap_or_default();
             let integer = node.precision.filter(|&precision| precision != Precision::Float32);
-            let demand = match node.role {
+            let mut demand = match node.role {
                 Role::View => after,
                 _ if integer.is_none() || node.is_delicate => Demand { float: true, ..Demand::default() },
                 Role::Arithmetic if op.mnemonic() == "concat" && after.threshold.is_some() => after,
@@ -207,6 +223,13 @@ impl Graph {
                     Demand { loose: integer, ..Demand::default() }
                 }
                 _ => Demand { float: true, threshold: after.threshold, ..Demand::default() },
+            };
+            let is_last = op.results.iter().any(|result| self.demand(result).is_unclipped());
+            demand.last = is_last && !matches!(node.role, Role::Product | Role::Forest | Role::Quantizer);
+            demand.computed = match node.role {
+                Role::Forest => false,
+                _ if node.role == Role::View || op.mnemonic() == "concat" => after.computed || after.output,
+                _ => true,
             };
             op.walk(&mut |op| {
                 op.operands.iter().for_each(|operand| self.demands.entry(operand.clone()).or_default().join(demand));

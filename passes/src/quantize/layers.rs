@@ -44,6 +44,17 @@ fn total(filter: &[i64], term: fn(f64) -> f64) -> f64 {
     filter.iter().map(|&weight| term(weight as f64)).sum()
 }
 
+/// The greatest absolute result of a layer, on any data of this type.
+fn greatest_sum(filters: &Filters, bias: &[f64], x: Quant) -> f64 {
+    // A border is 0.
+    let [low, high] = x.bounds().map(|bound| f64::from(x.decode(bound)));
+    let [low, high] = [low.min(0.0), high.max(0.0)];
+    let ends = izip!(&filters.filters, bias).flat_map(|(filter, bias)| {
+        [f64::min, f64::max].map(|end| bias + filter.iter().map(|weight| end(weight * low, weight * high)).sum::<f64>())
+    });
+    peak(&ends.collect_vec())
+}
+
 impl Arithmetic {
     /// With a multiplier for each output.
     fn scaled(weights: Weights, bias: &[f64], x: Quant, y: Quant) -> Result<Self> {
@@ -125,7 +136,8 @@ impl Converter<'_> {
         let x = self.widened(&x, storage)?;
         let gain = filters.filters.iter().map(|filter| filter.iter().map(|weight| weight.abs()).sum()).collect_vec();
         let magnitude = peak(&gain) * x.quant.magnitude();
-        let (mut y, asked) = self.target_or_wide(result, precision, magnitude + peak(&bias))?;
+        let reach = if precision.is_some() { greatest_sum(&filters, &bias, x.quant) } else { magnitude + peak(&bias) };
+        let (mut y, asked) = self.target_or_wide(result, precision, reach)?;
         if nn::activation(&op.attrs)?.is_some() {
             y = y.with_bounds([y.encode(0.0), y.bounds()[1]])?;
         }

@@ -3,17 +3,18 @@
 use gaia_dialects::ir::{
     Data, Diagnostic, Elem, Location, Op, Quant, Region, Registry, Severity, Tensor, Value, convert_region,
 };
+use gaia_dialects::rows::Spool;
 use gaia_dialects::{Result, attrs, error, nn, qnn};
 use itertools::{Itertools, izip};
 
+use super::attempt::Attempt;
 use super::calibrate::Probe;
 use super::convert::{Converted, Record};
 use super::graph::{Graph, Role};
+use super::outputs::{OutputErrors, Worst};
 use super::report::{Accuracy, LayerAccuracy, ModelAccuracy};
-use crate::Context;
 
-/// The most events that the report is made on, and that the rounding tolerance is.
-const MAX_EVENTS: usize = 1024;
+/// The most events that the rounding tolerance is measured on.
 const NUDGED_EVENTS: usize = 32;
 /// The rounding tolerance moves one in so many values by a step.
 const NUDGE_PERIOD: usize = 16;
@@ -98,14 +99,16 @@ fn reals(tensor: &Tensor, quant: Option<Quant>) -> Vec<f64> {
 }
 
 /// The class of each row of an output: its greatest score, or the side that a lone score lies on.
-fn classes(output: &Tensor, is_probability: bool) -> Vec<usize> {
-    let (values, width) = (reals(output, None), output.shape().iter().rfind(|&&size| size > 1));
-    match width {
+fn classes(values: &[f32], output: &Value, graph: &Graph) -> Vec<usize> {
+    match output.shape().iter().rfind(|&&size| size > 1) {
         // The first of equal scores wins.
         Some(&width) => {
             values.chunks(width).filter_map(|row| row.iter().position_min_by(|a, b| b.total_cmp(a))).collect()
         }
-        None => values.iter().map(|&score| usize::from(score > if is_probability { 0.5 } else { 0.0 })).collect(),
+        None => {
+            let middle = if graph.limits(output) == [0.0, 1.0] { 0.5 } else { 0.0 };
+            values.iter().map(|&score| usize::from(score > middle)).collect()
+        }
     }
 }
 
@@ -123,54 +126,76 @@ fn is_normalized(value: &Value, graph: &Graph) -> bool {
     false
 }
 
-/// `body` is that of `converted`, without dead code.
-pub(super) fn accuracy(
-    graph: &Graph,
-    converted: &Converted,
-    body: &Region,
-    events: &[Vec<f32>],
-    context: &mut Context,
-) -> Result<Accuracy> {
-    let (events, outputs) = (&events[..events.len().min(MAX_EVENTS)], graph.body().yielded());
+pub(super) struct Measured {
+    pub accuracy: Accuracy,
+    pub worst: Worst,
+}
+
+/// A row of real outputs.
+fn row(attempt: &Attempt, outputs: &[Tensor]) -> Result<Vec<f32>> {
+    let values: Vec<_> = outputs.iter().map(Tensor::floats).try_collect()?;
+    Ok(attempt.host.outputs.real(values.concat()))
+}
+
+/// Without a look at the layers.
+pub(super) fn output_errors(attempt: &Attempt, events: &Spool, registry: &Registry) -> Result<OutputErrors> {
+    let [float, integer] =
+        [attempt.graph.body(), &attempt.body].map(|it| Probe::new(it, it.yielded().to_vec(), registry));
+    let (float, integer, mut errors) = (float?, integer?, OutputErrors::new(&attempt.graph.function)?);
+    for event in events.rows() {
+        let event = attempt.host.inputs.in_units(&event?);
+        errors.add(&row(attempt, &integer.run(&event)?)?, &row(attempt, &float.run(&event)?)?);
+    }
+    Ok(errors)
+}
+
+pub(super) fn accuracy(attempt: &Attempt, events: &Spool, registry: &Registry) -> Result<Measured> {
+    let Attempt { graph, converted, body, host, .. } = attempt;
+    let (outputs, mut by_output) = (graph.body().yielded(), OutputErrors::new(&graph.function)?);
     let mut sites: Vec<_> = converted.records.iter().map(|record| Site::new(record, graph, converted)).try_collect()?;
     let watched = sites.iter().flat_map(|site| [&site.compared, &site.unrounded]).chain(outputs).cloned().collect();
-    let float = Probe::new(graph.body(), watched, context.registry)?;
+    let float = Probe::new(graph.body(), watched, registry)?;
     let watched = sites.iter().map(|site| &site.counterpart.0).chain(converted.body.yielded()).cloned().collect();
-    let integer = Probe::new(&converted.body, watched, context.registry)?;
+    let integer = Probe::new(&converted.body, watched, registry)?;
     let (mut errors, mut changed_classifications) = (Errors::default(), 0);
     // A classifier that gives labels gives them first.
     let mut has_labels = outputs.len() > 1;
-    for event in events {
-        let (want, got) = (float.run(event)?, integer.run(event)?);
+    for event in events.rows() {
+        let event = host.inputs.in_units(&event?);
+        let (want, got) = (float.run(&event)?, integer.run(&event)?);
         for (site, [compared, unrounded], got) in izip!(&mut sites, want.as_chunks().0, &got) {
             let centred = |tensor, quant| reals(tensor, quant).into_iter().map(|value| value - site.zero).collect_vec();
             site.errors.add(centred(got, site.counterpart.1), centred(compared, None));
             site.clipped +=
                 reals(unrounded, None).into_iter().filter(|&x| x < site.range[0] || x > site.range[1]).count();
         }
-        let mut pairs = izip!(outputs, &got[sites.len()..], &want[2 * sites.len()..]);
-        pairs.clone().for_each(|(_, got, want)| errors.add(reals(got, None), reals(want, None)));
-        has_labels = has_labels && reals(&want[2 * sites.len()], None).iter().all(|value| value.fract() == 0.0);
+        let (got, want) = (row(attempt, &got[sites.len()..])?, row(attempt, &want[2 * sites.len()..])?);
+        by_output.add(&got, &want);
+        errors.add(got.iter().copied().map(f64::from), want.iter().copied().map(f64::from));
+        has_labels = has_labels && want.iter().take(outputs[0].ty().count()).all(|value| value.fract() == 0.0);
         // A classifier gives its scores last.
-        changed_classifications += usize::from(pairs.next_back().is_some_and(|(output, got, want)| {
-            let is_probability = graph.limits(output) == [0.0, 1.0];
-            classes(got, is_probability) != classes(want, is_probability)
+        changed_classifications += usize::from(outputs.last().is_some_and(|output| {
+            let of = |row: &[f32]| classes(&row[row.len() - output.ty().count()..], output, graph);
+            of(&got) != of(&want)
         }));
     }
-    let layers = layers(&converted.records, &sites, graph, events.len());
-    context.diagnostics.extend(warnings(&layers, graph));
-    Ok(Accuracy {
+    let (worst, tolerances) = (by_output.worst(), rounding_tolerances(attempt, &by_output.groups(), events, registry)?);
+    let accuracy = Accuracy {
         model: ModelAccuracy {
             relative_rms_error: errors.relative_rms(),
+            worst_relative_rms_error: Some(worst.error).filter(|error| error.is_finite()),
             max_absolute_error: errors.greatest,
             changed_classifications,
             is_classifier: has_labels || outputs.last().is_some_and(|last| is_normalized(last, graph)),
             events: events.len(),
         },
-        layers,
+        layers: layers(&converted.records, &sites, graph, events.len()),
         all_integer: is_all_integer(body),
-        rounding_tolerance: rounding_tolerance(body, events, context.registry)?,
-    })
+        rounding_tolerance: tolerances.iter().copied().fold(0.0, f64::max),
+        rounding_tolerances: tolerances.into_iter().dedup_with_count().collect(),
+        max_error: None,
+    };
+    Ok(Measured { accuracy, worst })
 }
 
 /// The ops of one node make one layer, which has the error of the last.
@@ -202,7 +227,7 @@ fn layers(records: &[Record], sites: &[Site], graph: &Graph, events: usize) -> V
     layers.into_values().collect()
 }
 
-fn warnings(layers: &[LayerAccuracy], graph: &Graph) -> Vec<Diagnostic> {
+pub(super) fn warnings(layers: &[LayerAccuracy], graph: &Graph) -> Vec<Diagnostic> {
     // What a trained quantiser clips is the model's own choice.
     let is_trained = graph.is_trained();
     let (mut worst, mut warnings) = (0.0, Vec::new());
@@ -231,12 +256,19 @@ fn is_all_integer(body: &Region) -> bool {
     body.body().iter().all(|op| !has_floats(op) || qnn::is_port(op, body, &uses))
 }
 
-/// The most that an output moves when some values of each conversion on the tiles land one step off.
-fn rounding_tolerance(body: &Region, events: &[Vec<f32>], registry: &Registry) -> Result<f64> {
+/// For each column of the outputs, the most that its group moves when some values of each conversion on the tiles land
+/// one step off. There are none if the tiles round no floats.
+fn rounding_tolerances(
+    attempt: &Attempt,
+    groups: &[Vec<usize>],
+    events: &Spool,
+    registry: &Registry,
+) -> Result<Vec<f64>> {
+    let body = &attempt.body;
     let (uses, mut nudged) = (body.use_counts(), body.clone());
     let mut on_tiles = body.ops.iter().map(|op| op.name == qnn::QUANTIZE && !qnn::is_port(op, body, &uses));
     if !on_tiles.clone().any(|on_tile| on_tile) {
-        return Ok(0.0);
+        return Ok(Vec::new());
     }
     convert_region(&mut nudged, registry, |op, builder| {
         if on_tiles.next() == Some(true) {
@@ -249,13 +281,24 @@ fn rounding_tolerance(body: &Region, events: &[Vec<f32>], registry: &Registry) -
         Ok(None)
     })?;
     let [plain, nudged] = [body, &nudged].map(|body| Probe::new(body, body.yielded().to_vec(), registry));
-    let (plain, nudged, mut errors) = (plain?, nudged?, Errors::default());
-    for event in events.iter().take(NUDGED_EVENTS) {
-        for (got, want) in nudged.run(event)?.iter().zip(&plain.run(event)?) {
-            errors.add(reals(got, None), reals(want, None));
+    let (plain, nudged, mut moves) = (plain?, nudged?, vec![0f64; groups.iter().map(Vec::len).sum()]);
+    for event in events.rows().take(NUDGED_EVENTS) {
+        let event = attempt.host.inputs.in_units(&event?);
+        for (most, got, want) in
+            izip!(&mut moves, row(attempt, &nudged.run(&event)?)?, row(attempt, &plain.run(&event)?)?)
+        {
+            *most = Some(f64::from(got - want).abs()).filter(|it| it.is_finite()).map_or(*most, |it| it.max(*most));
         }
     }
-    let steps = body.ops.iter().filter(|op| op.name == qnn::DEQUANTIZE && qnn::is_port(op, body, &uses));
-    let steps = steps.filter_map(|op| qnn::quant_of(op.operands[0].ty()).ok()).map(Quant::step);
-    Ok(errors.greatest + steps.fold(0.0, f64::max))
+    let step = |output: &Value| {
+        let port = body.ops.iter().find(|op| op.name == qnn::DEQUANTIZE && op.results.contains(output));
+        let step = port.and_then(|op| qnn::quant_of(op.operands[0].ty()).ok()).map_or(0.0, Quant::scale);
+        vec![step; output.ty().count()]
+    };
+    let steps = attempt.host.outputs.real(body.yielded().iter().flat_map(step).collect());
+    for group in groups {
+        let most = group.iter().map(|&column| moves[column]).fold(0.0, f64::max);
+        group.iter().for_each(|&column| moves[column] = most + f64::from(steps[column]));
+    }
+    Ok(moves)
 }

@@ -2,30 +2,41 @@
 //!
 //! One sweep in program order gives each op an integer form, or a reason why it has none.
 
+mod attempt;
 mod calibrate;
 mod convert;
+mod data;
 mod elementwise;
 mod graph;
 mod layers;
+mod limit;
 mod measure;
+mod outputs;
 mod precision;
+mod ranges;
 mod report;
+mod units;
 mod weights;
 
-use gaia_dialects::ir::{Attrs, Code, Module};
+use gaia_dialects::host::RangeSource;
+use gaia_dialects::ir::{Attrs, Code, Diagnostic, Module, Severity};
 use gaia_dialects::{Result, ensure, error, nn};
 
-use self::calibrate::Calibration;
-use self::convert::Converter;
-use self::graph::Graph;
+use self::attempt::Attempt;
+use self::data::Data;
+use self::graph::Role;
+use self::limit::Limit;
+pub use self::outputs::{OutputErrors, Worst};
 pub use self::precision::Precision;
 use self::precision::Request;
 pub use self::report::{ACCURACY, Accuracy, LayerAccuracy, ModelAccuracy};
-use crate::cleanup::{eliminate_common, eliminate_dead};
 use crate::{Context, Options, PassDef, layer_config};
 
 /// Module attribute: the precision of each layer that a layer-config file names.
 pub const LAYER_PRECISIONS: &str = "gaia.layer_precisions";
+
+/// The options that mean nothing unless some layer is given an integer precision.
+pub const CALIBRATION_OPTIONS: [&str; 2] = ["input-range", "headroom"];
 
 pub fn passes() -> [PassDef; 2] {
     let summary = "Gives each layer an integer form, with trained or calibrated scales, and measures what that loses.";
@@ -41,7 +52,18 @@ pub fn passes() -> [PassDef; 2] {
             "",
             "A file of input events that quantisation takes its scales from and is measured on.",
         )
-        .option("data-file", "", "The events that stand in for calibration-data.")
+        .option(
+            "input-range",
+            "",
+            "The range of the inputs, as LOW:HIGH: one for all, or with commas one for each input or each column.",
+        )
+        .option(
+            "headroom",
+            "",
+            "How many times its calibrated range a type covers. If unset: 1.1 at int8, 2 at int16, 16 at int32.",
+        )
+        .option("max-error", "", "The greatest relative RMS error of a quantised output. If unset: 0.1.")
+        .option("data-file", "", "Further events that quantisation is measured on. They stand in for calibration-data.")
         .option("columns", "", "The heading of a column of that file that the model takes. Give one for each.");
     let check = PassDef::new("check-precision", "Refuses int4, which can be analysed but has no kernels.", check);
     [layer_config::with_option(quantize), check]
@@ -50,35 +72,66 @@ pub fn passes() -> [PassDef; 2] {
 fn quantize(module: &mut Module, options: &Options, context: &mut Context) -> Result<()> {
     let request = Request::read(options)?;
     let ops = || module.functions().flat_map(|function| &function.regions).flat_map(|body| &body.ops);
+    let is_integer = ops().any(|op| op.dialect() == "qnn");
+    let idle = CALIBRATION_OPTIONS.iter().find(|name| options.all(name).next().is_some() && !request.has_integers());
+    if let Some(name) = idle {
+        let refusal = error!("--{name} is given, but no scale is calibrated");
+        return Err(refusal.help(format!("add --quantize int8, int16 or int32, or leave --{name} out")));
+    }
     if !request.has_integers() && ops().all(|op| op.name != nn::QUANTIZER) {
-        let is_integer = ops().any(|op| op.dialect() == "qnn");
         if options.all("calibration-data").next().is_some() && !is_integer {
             let refusal = error!("calibration data is given, but nothing in this model is quantised");
             return Err(refusal.help("add --quantize int8, int16 or int32, or leave --calibration-data out"));
         }
         return Ok(());
     }
-    ensure!(ops().all(|op| op.dialect() != "qnn"), "the model has been quantised already");
+    ensure!(!is_integer, "the model has been quantised already");
     ensure!(
         !ops().any(|op| op.results.iter().any(|value| value.ty().is_packed())),
         "quantisation comes before layouts"
     );
-    let graph = Graph::new(module.model()?, &request, context.registry)?;
-    let calibration = Calibration::new(&graph, options, context)?;
-    let converted = Converter::run(&graph, &calibration, context.registry)?;
-
-    let mut body = converted.body.clone();
-    eliminate_common(&mut body, context.registry);
-    eliminate_dead(&mut body, context.registry);
-    let accuracy = measure::accuracy(&graph, &converted, &body, &calibration.events, context)?;
-    context.count("integer ops", body.ops.iter().filter(|op| op.dialect() == "qnn").count());
+    let (function, registry) = (module.model()?, context.registry);
+    let data = Data::read(function, &request, options, &mut context.diagnostics)?;
+    let attempt = Attempt::best(function, &request, &data, registry)?;
+    for (file, events) in &data.files {
+        attempt.host.check(events.rows()).map_err(|error| error.context(format_args!("in {file}")))?;
+    }
+    let (measured, limit) = (
+        measure::accuracy(&attempt, data.reported()?, registry)?,
+        Limit { function, request: &request, data: &data, registry },
+    );
+    // Made-up events tell nothing certain of the real error.
+    if let Some(((first, _), others)) = data.files.split_first() {
+        limit.check(first, &measured)?;
+        for (file, events) in others {
+            limit.check(file, &measure::accuracy(&attempt, events, registry)?)?;
+        }
+    }
+    let accuracy = Accuracy { max_error: request.max_error, ..measured.accuracy };
+    context.diagnostics.extend((attempt.host.source == Some(RangeSource::Guess)).then(|| guess_warning(&attempt)));
+    context.diagnostics.extend(measure::warnings(&accuracy.layers, &attempt.graph));
+    context.count("integer ops", attempt.body.ops.iter().filter(|op| op.dialect() == "qnn").count());
     module.attrs.set(ACCURACY, accuracy.to_json()?);
     if !request.layers.is_empty() {
         let named = request.layers.iter().map(|(name, precision)| (name.clone(), precision.to_string().into()));
         module.attrs.set(LAYER_PRECISIONS, named.collect::<Attrs>());
     }
-    module.functions_mut().for_each(|function| function.regions = vec![body.clone()]);
+    for function in module.functions_mut() {
+        function.regions = vec![attempt.body.clone()];
+        attempt.host.write(function);
+    }
     Ok(())
+}
+
+fn guess_warning(attempt: &Attempt) -> Diagnostic {
+    let message = match attempt.graph.nodes.iter().any(|node| node.role == Role::Forest) {
+        true => "there is no calibration data, so the scale of a forest's features comes from its thresholds alone",
+        false => {
+            "there is no calibration data, so scales assume inputs of mean 0 and deviation 1; larger ones are refused"
+        }
+    };
+    let help = "give typical events with --calibration-data, or their range with --input-range";
+    Diagnostic { help: Some(help.to_owned()), ..Diagnostic::new(Severity::Warning, message) }
 }
 
 fn check(module: &mut Module, _: &Options, _: &mut Context) -> Result<()> {

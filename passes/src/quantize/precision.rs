@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
-use gaia_dialects::Result;
 use gaia_dialects::ir::{Elem, Quant};
+use gaia_dialects::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::{Options, layer_config};
 
+/// The relative RMS error that is allowed by default.
+const MAX_ERROR: f64 = 0.1;
 /// A range stays symmetric, which saves an addition, unless that widens it by more than this.
 const SYMMETRY_ALLOWANCE: f64 = 1.15;
 
@@ -55,6 +57,23 @@ impl Precision {
             Self::Int8 => 1.1,
             Self::Int16 => 2.0,
             Self::Int32 | Self::Float32 => 16.0,
+        }
+    }
+
+    /// This one, and each wider one in turn.
+    pub(super) fn and_wider(self) -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().filter(move |&other| other >= self)
+    }
+
+    /// The fewest steps that a type of more than the calibrated range must leave to that range. A result that
+    /// `is_inner` is rounded again, and needs more.
+    pub(super) fn least_steps(self, is_inner: bool) -> f64 {
+        match self {
+            Self::Int4 if !is_inner => 4.0,
+            Self::Int8 if !is_inner => 64.0,
+            Self::Int4 | Self::Int8 => 512.0,
+            Self::Int16 => 2048.0,
+            Self::Int32 | Self::Float32 => 65536.0,
         }
     }
 
@@ -107,6 +126,10 @@ pub(super) struct Request {
     pub default: Option<Precision>,
     /// By ONNX node.
     pub layers: BTreeMap<String, Precision>,
+    /// Without it, each precision has its own.
+    pub headroom: Option<f64>,
+    /// Without it, any error is allowed.
+    pub max_error: Option<f64>,
 }
 
 /// The part of a layer-config file that is about precision. The search checks the rest.
@@ -126,10 +149,27 @@ impl Request {
         let default = options.optional("quantize")?.or(options.optional("schedule-dtype")?);
         let config: Config = layer_config::read(options)?;
         let layers = config.layers.into_iter().filter_map(|(name, entry)| Some((name, entry.precision?)));
-        Ok(Self { default, layers: layers.collect() })
+        let (headroom, max_error) = (options.optional::<f64>("headroom")?, options.optional::<f64>("max-error")?);
+        ensure!(headroom.is_none_or(|it| (1.0..=1e6).contains(&it)), "--headroom must be a factor from 1 to 1e6");
+        ensure!(max_error.is_none_or(|it| it >= 0.0), "--max-error must be a number from 0 up");
+        let mut request = Self { default, layers: layers.collect(), headroom, max_error: None };
+        // int4 has no kernels, and is there only to see its error.
+        let usual = (request.narrowest() > Precision::Int4).then_some(MAX_ERROR);
+        request.max_error = max_error.or(usual).filter(|limit| limit.is_finite());
+        Ok(request)
+    }
+
+    pub fn narrowest(&self) -> Precision {
+        self.layers.values().chain(&self.default).copied().min().unwrap_or(Precision::Float32)
+    }
+
+    /// The same, with every precision raised to this one.
+    pub fn at_least(&self, least: Precision) -> Self {
+        let layers = self.layers.iter().map(|(name, &precision)| (name.clone(), precision.max(least))).collect();
+        Self { default: self.default.map(|precision| precision.max(least)), layers, ..*self }
     }
 
     pub fn has_integers(&self) -> bool {
-        self.layers.values().chain(&self.default).any(|&precision| precision != Precision::Float32)
+        self.narrowest() != Precision::Float32
     }
 }

@@ -19,11 +19,20 @@ pub struct Accuracy {
     pub all_integer: bool,
     /// How far an output moves if floats that differ in their last bits round to other steps on the tiles.
     pub rounding_tolerance: f64,
+    /// The same for each run of columns in a row of outputs, after its length. Without any, the one above holds for all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rounding_tolerances: Vec<(usize, f64)>,
+    /// The relative RMS error that was allowed, if there was a limit.
+    #[serde(default)]
+    pub max_error: Option<f64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ModelAccuracy {
     pub relative_rms_error: f64,
+    /// The same of the output, or the group of its columns, that is furthest off. It is absent if that is infinite.
+    #[serde(default)]
+    pub worst_relative_rms_error: Option<f64>,
     pub max_absolute_error: f64,
     /// The number of events whose class differs from the float model's.
     pub changed_classifications: usize,
@@ -62,8 +71,14 @@ impl Accuracy {
 /// The lines of `compile.log`.
 impl fmt::Display for Accuracy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ModelAccuracy { relative_rms_error, max_absolute_error, changed_classifications, is_classifier, events } =
-            &self.model;
+        let ModelAccuracy {
+            relative_rms_error,
+            max_absolute_error,
+            changed_classifications,
+            is_classifier,
+            events,
+            ..
+        } = &self.model;
         write!(
             f,
             "Accuracy against float on {events} events: relative RMS error {relative_rms_error:.2e}, \

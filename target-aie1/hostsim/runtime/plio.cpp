@@ -10,7 +10,6 @@ namespace hostsim {
 
 uint32_t Slice::encoded(float value) const {
   if (type == Element::float32) return to_bits(value);
-  if (value != value) return zero_point;
   const double level = double(__builtin_nearbyintf(value / scale)) + zero_point, low = least(type), high = greatest(type);
   return int32(level < low ? low : level > high ? high : level);
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "columns.hpp"
 #include "ports_file.hpp"
 #include "steps.hpp"
 
@@ -57,6 +58,7 @@ static void read_port_line(const LineReader& line) {
     if (!line.field_is(1, node->name) || is_input != (node->role == Role::input_plio)) continue;
     if (node->plio.slice.wire) line.refuse(format("%s is listed twice", node->label));
     node->plio.slice = slice;
+    if (is_input && slice.type != Element::float32) refuse_missing(slice.offset, slice.count);
     return check_type(line, node);
   }
   line.refuse(format("the graph has no %s PLIO named %s", line.fields[0], line.fields[1]));
@@ -95,7 +97,7 @@ void read_ports_file() {
   while (line.next()) {
     if (line.fields.size == 2 && line.field_is(0, "input_columns")) graph.input_columns = line.count(1);
     else if (line.fields.size == 2 && line.field_is(0, "test_events")) graph.test_events = line.count(1);
-    else read_port_line(line);
+    else if (!read_columns_line(line)) read_port_line(line);
   }
   for (const Node* node : graph.plios) {
     if (!node->plio.slice.wire) fail("%s does not list %s", ports_path, node->label);

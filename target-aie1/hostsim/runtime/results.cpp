@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "columns.hpp"
 #include "ports_file.hpp"
 #include "steps.hpp"
 
@@ -28,8 +29,9 @@ static void print_rows(FILE* out) {
   for (Node* node : graph.plios) node->plio.samples.rewind();
   for (size_t row = 0; row < graph.rows; ++row) {
     const char* separator = "";
-    for (Plio* source : column_sources) {
-      const float value = source->slice.decoded(source->samples.pop());
+    for (size_t column = 0; column < column_sources.size; ++column) {
+      Plio* source = column_sources[column];
+      const float value = output_value(source->slice.decoded(source->samples.pop()), column);
       fprintf(out, value != value ? "%snan" : "%s%.9g", separator, value);
       separator = ",";
     }
@@ -55,13 +57,16 @@ static void print_counters(FILE* out) {
     fprintf(out, ", \"vector_ops\": %zu, \"loads\": %zu, \"stores\": %zu, \"stream_words_in\": %zu, \"stream_words_out\": %zu}",
             counted.vector_ops, counted.loads, counted.stores, counted.stream_words_in, counted.stream_words_out);
   }
-  fputs("\n]}\n", out);
+  fputs("\n]", out);
+  if (saturated_inputs() >= 0) fprintf(out, ", \"saturated_inputs\": %ld", saturated_inputs());
+  fputs("}\n", out);
 }
 
 void write_results() {
   for (size_t width = row_width(Role::output_plio); column_sources.size < width;) column_sources.push(&output_for_column(column_sources.size)->plio);
   write_whole(counters_path, print_counters);
   write_whole(rows_path, print_rows);
+  if (saturated_inputs() > 0) fprintf(stderr, "hostsim: note: input values that saturate: %ld\n", saturated_inputs());
   printf("hostsim: wrote %s (events: %zu, kernels: %zu)\n", rows_path, graph.rows, graph.kernels.size);
 }
 

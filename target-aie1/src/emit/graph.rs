@@ -1,7 +1,7 @@
-//! What the graph's templates and the emulation's port list say.
+//! What the graph's templates say.
 
 use gaia_dialects::Result;
-use gaia_dialects::fixed_point::{Format, per_word};
+use gaia_dialects::fixed_point::per_word;
 use serde_json::{Value as Json, json};
 
 use super::names;
@@ -80,24 +80,4 @@ pub fn template_data(graph: &Graph) -> Result<Json> {
         "plios": ([inputs, plios(&graph.outputs, End::Output, "output", ".csv")].concat()),
         "nets": nets,
     }))
-}
-
-/// Tells the emulation which columns of a row each PLIO carries.
-pub fn ports_file(graph: &Graph, test_events: usize) -> String {
-    let mut text =
-        format!("gaia-ports 1\nevents_per_iteration {}\ninput_columns {}\n", graph.events, graph.input_width);
-    text += &format!("test_events {test_events}\n");
-    let inputs = graph.inputs.iter().enumerate().map(|(index, plio)| ("input", End::Input(index), plio));
-    let outputs = graph.outputs.iter().enumerate().map(|(index, plio)| ("output", End::Output(index), plio));
-    for (direction, end, plio) in inputs.chain(outputs) {
-        let (name, offset, count, wire) =
-            (names::node(end), plio.row_offset, plio.port.count, plio.port.wire_samples());
-        text +=
-            &format!("{direction} {name} {} offset {offset} count {count} wire {wire}", names::dtype(plio.port.elem()));
-        if let Some(Format { scale, zero_point, .. }) = plio.port.format {
-            text += &format!(" scale {scale:e} zero_point {zero_point}");
-        }
-        text += "\n";
-    }
-    text
 }

@@ -4,6 +4,7 @@ mod body;
 mod graph;
 mod kernel;
 pub(crate) mod names;
+mod ports;
 mod sums;
 mod vectors;
 
@@ -70,7 +71,7 @@ pub fn emit_first(module: &Module, registry: &Registry, vectors: &TestVectors, t
     data["stack_bytes"] = STACK_BYTES.into();
     render_templates(&data, &mut files)?;
     files.insert("tools/aiesim_report.py".into(), include_str!("../../templates/aiesim_report.py").into());
-    files.insert("hostsim/ports.txt".into(), graph::ports_file(&graph, events));
+    files.insert("hostsim/ports.txt".into(), ports::ports_file(&graph, module.model()?, events)?);
     files.extend(emulation_files().into_iter().map(|(path, text)| (format!("hostsim/{path}"), text)));
     if let Some(config) = manifest.pointer("/schedule/layer_config") {
         files.insert("layer_config.json".into(), format!("{config:#}\n"));

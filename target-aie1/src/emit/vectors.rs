@@ -1,6 +1,7 @@
 //! The PLIO files that the simulators read, and the outputs to expect of them.
 
 use gaia_dialects::fixed_point::per_word;
+use gaia_dialects::host::Host;
 use gaia_dialects::ir::{Interpreter, Module, Registry, element_count};
 use gaia_dialects::{Result, ensure};
 use itertools::Itertools;
@@ -56,6 +57,9 @@ impl TestVectors {
         let matches = golden.len() == inputs.len() && golden.iter().all(|row| row.len() == output_width);
         ensure!(matches, "the golden outputs must be a row of {output_width} values for each event");
 
+        let host = Host::of(module.model()?)?;
+        let inputs = &inputs.iter().map(|row| host.inputs.in_units(row)).collect_vec();
+        let golden = &golden.iter().map(|row| host.outputs.in_units(row)).collect_vec();
         let filled = inputs.len().next_multiple_of(graph.events);
         let beat = |plio: &Plio| graph.platform.beat_words() * per_word(plio.port.elem());
         for (index, plio) in graph.inputs.iter().enumerate() {
@@ -84,8 +88,10 @@ fn wire_samples(plio: &Plio, rows: &[Vec<f32>], events: usize) -> Result<Vec<Str
     let padding = if port.format.is_some() { "0" } else { "0e0" };
     let mut samples = Vec::with_capacity(element_count(&[events, port.wire_samples()])?);
     for row in rows.iter().pad_using(events, |_| &zeros) {
-        let event = row[plio.row_offset..][..port.count].iter().map(text);
-        samples.extend(event.pad_using(port.wire_samples(), |_| padding.into()));
+        let event = &row[plio.row_offset..][..port.count];
+        let is_carried = port.format.is_none() || !event.iter().any(|value| value.is_nan());
+        ensure!(is_carried, "a test vector has a NaN, which an integer port cannot carry");
+        samples.extend(event.iter().map(text).pad_using(port.wire_samples(), |_| padding.into()));
     }
     Ok(samples)
 }

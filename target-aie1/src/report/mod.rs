@@ -3,7 +3,9 @@
 mod latency;
 mod program;
 mod strategies;
+mod wire;
 
+use gaia_dialects::host::Host;
 use gaia_dialects::ir::{Attrs, Module};
 use gaia_dialects::{Result, error};
 use gaia_passes::layout::{CONVERSIONS, Conversion};
@@ -37,8 +39,10 @@ pub fn describe_timed(module: &Module) -> Result<(Json, Option<Timing>)> {
     }
     let mut ops = module.model()?.regions.iter().flat_map(|body| &body.ops);
     if ops.any(|op| op.dialect() == "aie1") {
-        let graph = Graph::new(module)?;
+        let (graph, host) = (Graph::new(module)?, Host::of(module.model()?)?);
         program::describe(&graph, &mut manifest)?;
+        manifest["input_data"] = wire::input_data(&graph, &host);
+        manifest["output_data"] = wire::output_data(&graph, &host);
         if manifest["constraints"]["fits"] == true {
             timing = Some(latency::describe(module, &graph, &mut manifest)?);
         }

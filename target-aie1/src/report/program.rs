@@ -1,10 +1,9 @@
-//! The graph, its kernels, their memory and the wire format.
+//! The graph, its kernels and their memory.
 
 use gaia_dialects::Result;
-use itertools::Itertools;
 use serde_json::{Map, Value as Json, json};
 
-use crate::aie1::{End, Graph, Kernel, Plio};
+use crate::aie1::{End, Graph, Kernel};
 use crate::device::{DATA_BYTES, PROGRAM_BYTES, STACK_BYTES};
 use crate::emit::{ENTRY_POINT, names};
 use crate::place::{MemoryUse, largest_stack, verify_placement};
@@ -19,8 +18,6 @@ pub fn describe(graph: &Graph, manifest: &mut Json) -> Result<()> {
     manifest["constraints"] = constraints(graph)?;
     manifest["aie_stack"] = stack(graph)?;
     manifest["graph"] = connections(graph);
-    manifest["input_data"] = input_data(graph);
-    manifest["output_data"] = output_data(graph);
     Ok(())
 }
 
@@ -120,76 +117,5 @@ fn connections(graph: &Graph) -> Json {
         "source": ENTRY_POINT,
         "connections": connections,
         "placement": Map::from_iter(tiles),
-    })
-}
-
-fn dtype(plio: &Plio) -> &'static str {
-    names::dtype(plio.port.elem())
-}
-
-fn scale(plio: &Plio) -> f64 {
-    plio.port.format.map_or(1.0, |format| format.scale.into())
-}
-
-fn zero_point(plio: &Plio) -> i64 {
-    plio.port.format.map_or(0, |format| format.zero_point)
-}
-
-/// Only a format that is plain binary fixed point has any.
-fn fractional_bits(plio: &Plio) -> Option<i32> {
-    let bits = -scale(plio).log2().round() as i32;
-    (zero_point(plio) == 0 && scale(plio) == 2f64.powi(-bits)).then_some(bits)
-}
-
-/// What all the ports agree on, if they do.
-fn common<T: PartialEq>(plios: &[Plio], fact: fn(&Plio) -> T) -> Option<T> {
-    plios.iter().map(fact).all_equal_value().ok()
-}
-
-/// The slice that each PLIO carries.
-fn partitions(plios: &[Plio], end: fn(usize) -> End) -> Json {
-    let partition = |(index, plio): (usize, &Plio)| {
-        json!({
-            "plio": names::node(end(index)),
-            "column": plio.column,
-            "tensor": plio.tensor,
-            "offset": plio.port.offset,
-            "row_offset": plio.row_offset,
-            "logical_width": plio.port.count,
-            "physical_width": plio.port.wire_samples(),
-            "dtype": dtype(plio),
-            "scale": scale(plio),
-            "zero_point": zero_point(plio),
-            "fractional_bits": fractional_bits(plio),
-        })
-    };
-    plios.iter().enumerate().map(partition).collect()
-}
-
-fn files(stem: &str, plios: &[Plio], ending: &str) -> Vec<String> {
-    (0..plios.len()).map(|index| names::vector_file(stem, index, plios.len(), ending)).collect()
-}
-
-fn input_data(graph: &Graph) -> Json {
-    json!({
-        "input_width": graph.input_width,
-        "dtype": common(&graph.inputs, dtype),
-        "files": files("input", &graph.inputs, "_axi.csv"),
-        "golden_output": files("golden_output", &graph.outputs, ".csv").first(),
-        "partitions": partitions(&graph.inputs, End::Input),
-    })
-}
-
-fn output_data(graph: &Graph) -> Json {
-    let paths = files("output", &graph.outputs, ".csv");
-    json!({
-        "dtype": common(&graph.outputs, dtype),
-        "files": Vec::from_iter(paths.iter().filter_map(|path| path.rsplit('/').next())),
-        "paths": paths,
-        "golden_files": files("golden_output", &graph.outputs, ".csv"),
-        "fractional_bits": common(&graph.outputs, fractional_bits).flatten(),
-        "dequantization_scale": common(&graph.outputs, scale),
-        "zero_point": common(&graph.outputs, zero_point),
-        "partitions": partitions(&graph.outputs, End::Output),
     })
 }

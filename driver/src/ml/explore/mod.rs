@@ -184,7 +184,7 @@ impl Explorer<'_> {
         let mut session = Session::start(model, &flags.import, options, toolchain)?;
         session.advance_to("math")?;
         if events.data_file.is_some() {
-            events.evaluate(&session.module, &toolchain.dialects).during("data")?;
+            session.module.model().and_then(|model| events.read_for(model)).during("data")?;
         }
         let mut ops = session.module.functions().flat_map(|function| &function.regions).flat_map(|body| &body.ops);
         Ok(if ops.any(|op| op.dialect() == "qnn") { OWN } else { FLOAT })

@@ -4,6 +4,7 @@ use std::fmt;
 
 use gaia_dialects::ir::{Diagnostic, Severity};
 use gaia_passes::Options;
+use gaia_passes::quantize::CALIBRATION_OPTIONS;
 use serde_json::{Value, json};
 
 use crate::ml::compile::Lowered;
@@ -39,7 +40,7 @@ impl Request {
         let is_kept = |name: &str| match name {
             QUANTIZE | SCHEDULE_DTYPE | MAX_TILES => false,
             "calibration-data" => self.precision != FLOAT,
-            _ => true,
+            _ => !(CALIBRATION_OPTIONS.contains(&name) && (self.is_own || self.precision == FLOAT)),
         };
         let mut options = Options::default();
         given.iter().filter(|(name, _)| is_kept(name)).for_each(|(name, value)| options.push(name, value));

@@ -36,31 +36,37 @@ impl Placement {
             return Ok(None);
         }
         let mut events = ArrayEvents {
-            flags: EventFlags { data_file: None, columns: Vec::new(), ..*flags },
+            flags: EventFlags { simulation_events: flags.simulation_events, ..EventFlags::default() },
             options: options.clone(),
             notes: Vec::new(),
             sha256: None,
             folder: TempDir::new().map_err(unwritable)?,
         };
-        if calibration.is_some() {
-            let flags = EventFlags { data_file: calibration, simulation_events: None, columns: flags.columns.clone() };
-            let (path, _) = self.convert(&flags, "calibration.csv", &mut events)?;
+        if let Some(file) = &calibration {
+            let flags = EventFlags { columns: flags.columns.clone(), ..EventFlags::default() };
+            let (path, _) = self.convert(&flags, file, "calibration.csv", &mut events)?;
             events.options.push("calibration-data", path.display());
         }
-        if flags.data_file.is_some() {
-            let (path, sha256) = self.convert(flags, "events.csv", &mut events)?;
+        if let Some(file) = &flags.data_file {
+            let (path, sha256) = self.convert(flags, file, "events.csv", &mut events)?;
             (events.flags.data_file, events.sha256) = (Some(path), sha256);
         }
         Ok(Some(events))
     }
 
-    fn convert(&self, flags: &EventFlags, name: &str, events: &mut ArrayEvents) -> Result<(PathBuf, Option<String>)> {
+    fn convert(
+        &self,
+        flags: &EventFlags,
+        file: &Path,
+        name: &str,
+        events: &mut ArrayEvents,
+    ) -> Result<(PathBuf, Option<String>)> {
         let (partition, folder) = (&self.partition, events.folder.path());
         let count = |port: &Port| port.shape.iter().flatten().product::<usize>();
         let field = |port: &Port| {
             Field::new(&port.name, port.shape.as_deref().unwrap_or_default(), port.data_type.unwrap_or_default())
         };
-        let inputs = flags.read(Columns::of_fields(partition.inputs.iter().map(field).collect()))?;
+        let inputs = flags.read(file, Columns::of_fields(partition.inputs.iter().map(field).collect()))?;
         events.notes.extend(inputs.notes);
         let is_sent = |port| partition.before.is_some() || partition.array.inputs.contains(port);
         let kept = partition.inputs.iter().flat_map(|port| vec![is_sent(port); count(port)]).collect_vec();

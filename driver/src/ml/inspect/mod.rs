@@ -40,7 +40,10 @@ pub fn inspect(flags: &InspectFlags, options: Options, toolchain: &Toolchain) ->
         view.notes.extend(placement.warning());
     }
     let (model, import) = placement.as_ref().map_or((&model, &flags.model.import), |it| (&it.model, &it.flags.import));
-    match Session::start(model, import, options.clone(), toolchain) {
+    // The error of a quantised model is among the things to see. A limit that is given comes later, and wins.
+    let mut lenient = Options::default();
+    [("max-error", "inf")].into_iter().chain(options.iter()).for_each(|(name, value)| lenient.push(name, value));
+    match Session::start(model, import, lenient, toolchain) {
         Ok(session) => match view.follow(session, &flags.stage) {
             Err(failure) if is_answer(&failure, &flags.stage, &options) => view.does_not_fit(&failure),
             followed => followed?,

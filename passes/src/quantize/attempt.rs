@@ -1,0 +1,90 @@
+//! One integer form of a model, and the choice among those that differ in the scales at their ports.
+
+use gaia_dialects::Result;
+use gaia_dialects::host::{Host, RangeSource};
+use gaia_dialects::ir::{Op, Region, Registry};
+use gaia_dialects::rows::Spool;
+use itertools::Itertools;
+
+use super::calibrate::{Calibration, Policy};
+use super::convert::{Converted, Converter};
+use super::data::{Data, sample};
+use super::graph::{Graph, Role};
+use super::precision::Request;
+use super::ranges::Inputs;
+use super::{measure, units};
+use crate::cleanup::{eliminate_common, eliminate_dead};
+
+/// The most events that forms are compared on.
+const COMPARED_EVENTS: usize = 512;
+/// Fewer scales serve if their error is within this factor of the best form's, or negligible.
+const SERVING_RATIO: f64 = 1.5;
+const NEGLIGIBLE_ERROR: f64 = 1e-4;
+/// Made-up events say nothing of a forest's error, so its features get a scale each if one has a unit this small.
+const BLIND_UNIT: f32 = 1.0 / 16.0;
+
+pub(super) struct Attempt {
+    /// In the units of `host`.
+    pub graph: Graph,
+    calibration: Calibration,
+    pub converted: Converted,
+    /// That of `converted`, without dead code.
+    pub body: Region,
+    pub host: Host,
+}
+
+impl Attempt {
+    /// With one scale for each tensor, unless a scale for each column of the inputs or outputs is clearly better.
+    pub fn best(function: &Op, request: &Request, data: &Data, registry: &Registry) -> Result<Self> {
+        let policy = Policy { headroom: request.headroom, is_guess: data.source == RangeSource::Guess };
+        let attempt = |(function, host): (Op, Host), events: &[&Spool]| {
+            Self::new(Graph::new(&function, request, registry)?, host, events, policy, registry)
+        };
+        let plain = attempt((function.clone(), Host::default()), &data.calibration())?;
+        // A model's own scales are part of what it computes.
+        if plain.graph.is_trained() {
+            return plain.with_ranges(data, registry);
+        }
+        let regions = units::find(&plain.graph, &plain.calibration, &plain.converted, registry)?;
+        let sides = [true, false].map(|side| regions.iter().filter(|it| it.has_input == side).collect_vec());
+        let mut choices =
+            sides.into_iter().filter(|side| !side.is_empty()).powerset().map(|it| it.concat()).collect_vec();
+        if policy.is_guess && plain.graph.nodes.iter().any(|node| node.role == Role::Forest) {
+            let needed = regions.iter().filter(|it| it.has_input && it.least_unit() <= BLIND_UNIT).count();
+            choices.retain(|choice| needed == 0 || choice.iter().any(|region| region.has_input));
+        }
+        let in_units = |choice: &[&units::Region]| units::apply(&plain.graph, &plain.converted, choice, registry);
+        if choices.len() > 1 {
+            let samples: Vec<_> = data.calibration().into_iter().map(|it| sample(it, COMPARED_EVENTS)).try_collect()?;
+            let samples = samples.iter().collect_vec();
+            let error = |choice: &Vec<_>| {
+                measure::output_errors(&attempt(in_units(choice)?, &samples)?, samples[0], registry)
+                    .map(|it| it.worst().error)
+            };
+            let errors: Vec<_> = choices.iter().map(error).try_collect()?;
+            let enough = (errors.iter().copied().fold(f64::INFINITY, f64::min) * SERVING_RATIO).max(NEGLIGIBLE_ERROR);
+            choices.drain(..errors.iter().position(|&error| error <= enough).unwrap_or(0));
+        }
+        match choices.first().filter(|choice| !choice.is_empty()) {
+            Some(choice) => attempt(in_units(choice)?, &data.calibration())?.with_ranges(data, registry),
+            None => plain.with_ranges(data, registry),
+        }
+    }
+
+    fn new(graph: Graph, host: Host, events: &[&Spool], policy: Policy, registry: &Registry) -> Result<Self> {
+        let calibration = Calibration::new(&graph, events, &host.inputs, policy, registry)?;
+        let converted = Converter::run(&graph, &calibration, registry)?;
+        let mut body = converted.body.clone();
+        eliminate_common(&mut body, registry);
+        eliminate_dead(&mut body, registry);
+        Ok(Self { graph, calibration, converted, body, host })
+    }
+
+    fn with_ranges(mut self, data: &Data, registry: &Registry) -> Result<Self> {
+        let Self { graph, calibration, converted, body, host } = &self;
+        let inputs = Inputs { graph, calibration, converted, body, units: &host.inputs, data }.columns(registry)?;
+        self.host.inputs = inputs;
+        self.host.source = Some(data.source).filter(|_| !self.converted.calibrated.is_empty());
+        Ok(self)
+    }
+}

@@ -1,0 +1,111 @@
+//! The manifest's `input_data` and `output_data`: how rows cross the PLIOs.
+
+use gaia_dialects::host::{EVERYTHING, Host, RangeSource, Runs};
+use itertools::Itertools;
+use serde_json::{Value as Json, json};
+
+use crate::aie1::{End, Graph, Plio};
+use crate::emit::names;
+
+/// A PLIO, and the scale of each column that it carries.
+struct Partition<'g> {
+    plio: &'g Plio<'g>,
+    scales: Vec<f64>,
+}
+
+impl<'g> Partition<'g> {
+    fn all(plios: &'g [Plio<'g>], columns: &Runs) -> Vec<Self> {
+        let partition = |plio: &'g Plio<'g>| {
+            let scale = plio.port.format.map_or(1.0, |format| f64::from(format.scale));
+            let units = columns.units().skip(plio.row_offset).take(plio.port.count);
+            Self { plio, scales: units.map(|unit| scale * f64::from(unit)).collect() }
+        };
+        plios.iter().map(partition).collect()
+    }
+
+    fn dtype(&self) -> &'static str {
+        names::dtype(self.plio.port.elem())
+    }
+
+    /// That of all its columns, if they agree.
+    fn scale(&self) -> Option<f64> {
+        self.scales.iter().copied().all_equal_value().ok()
+    }
+
+    fn zero_point(&self) -> i64 {
+        self.plio.port.format.map_or(0, |format| format.zero_point)
+    }
+
+    /// Only a format that is plain binary fixed point has any.
+    fn fractional_bits(&self) -> Option<i32> {
+        let bits = -self.scale()?.log2().round() as i32;
+        (self.zero_point() == 0 && self.scale() == Some(2f64.powi(-bits))).then_some(bits)
+    }
+
+    fn json(&self, end: End) -> Json {
+        let Self { plio, scales } = self;
+        let mut entry = json!({
+            "plio": names::node(end),
+            "column": plio.column,
+            "tensor": plio.tensor,
+            "offset": plio.port.offset,
+            "row_offset": plio.row_offset,
+            "logical_width": plio.port.count,
+            "physical_width": plio.port.wire_samples(),
+            "dtype": self.dtype(),
+            "scale": self.scale(),
+            "zero_point": self.zero_point(),
+            "fractional_bits": self.fractional_bits(),
+        });
+        if self.scale().is_none() {
+            entry["scales"] = json!(scales);
+        }
+        entry
+    }
+}
+
+/// What all the ports agree on, if they do.
+fn common<'g, T: PartialEq>(partitions: &[Partition<'g>], fact: fn(&Partition<'g>) -> T) -> Option<T> {
+    partitions.iter().map(fact).all_equal_value().ok()
+}
+
+fn listed(partitions: &[Partition], end: fn(usize) -> End) -> Json {
+    partitions.iter().enumerate().map(|(index, partition)| partition.json(end(index))).collect()
+}
+
+fn files(stem: &str, plios: &[Plio], ending: &str) -> Vec<String> {
+    (0..plios.len()).map(|index| names::vector_file(stem, index, plios.len(), ending)).collect()
+}
+
+pub fn input_data(graph: &Graph, host: &Host) -> Json {
+    let partitions = Partition::all(&graph.inputs, &host.inputs);
+    let ranges = host.inputs.runs().filter(|run| run.2.range != EVERYTHING).map(|(offset, count, column)| {
+        json!({
+            "row_offset": offset, "count": count,
+            "range": column.range, "covered": column.covered, "accepted": column.accepted,
+        })
+    });
+    json!({
+        "input_width": graph.input_width,
+        "dtype": common(&partitions, Partition::dtype),
+        "files": files("input", &graph.inputs, "_axi.csv"),
+        "golden_output": files("golden_output", &graph.outputs, ".csv").first(),
+        "partitions": listed(&partitions, End::Input),
+        "range_source": host.source.map(RangeSource::name),
+        "ranges": Vec::from_iter(ranges),
+    })
+}
+
+pub fn output_data(graph: &Graph, host: &Host) -> Json {
+    let (paths, partitions) = (files("output", &graph.outputs, ".csv"), Partition::all(&graph.outputs, &host.outputs));
+    json!({
+        "dtype": common(&partitions, Partition::dtype),
+        "files": Vec::from_iter(paths.iter().filter_map(|path| path.rsplit('/').next())),
+        "paths": paths,
+        "golden_files": files("golden_output", &graph.outputs, ".csv"),
+        "fractional_bits": common(&partitions, Partition::fractional_bits).flatten(),
+        "dequantization_scale": common(&partitions, Partition::scale).flatten(),
+        "zero_point": common(&partitions, Partition::zero_point),
+        "partitions": listed(&partitions, End::Output),
+    })
+}
