@@ -10,6 +10,7 @@ mod layouts;
 mod limits;
 mod nothing_lost;
 mod peer_faults;
+mod ranges;
 mod seeing;
 mod simulate;
 

@@ -17,9 +17,8 @@ use crate::cleanup::{eliminate_common, eliminate_dead};
 
 /// The most events that forms are compared on.
 const COMPARED_EVENTS: usize = 512;
-/// Fewer scales serve if their error is within this factor of the best form's, or negligible.
+/// Fewer scales serve if their error is within this factor of the best form's, or usual for the precision.
 const SERVING_RATIO: f64 = 1.5;
-const NEGLIGIBLE_ERROR: f64 = 1e-4;
 /// Made-up events say nothing of a forest's error, so its features get a scale each if one has a unit this small.
 const BLIND_UNIT: f32 = 1.0 / 16.0;
 
@@ -62,7 +61,8 @@ impl Attempt {
                     .map(|it| it.worst().error)
             };
             let errors: Vec<_> = choices.iter().map(error).try_collect()?;
-            let enough = (errors.iter().copied().fold(f64::INFINITY, f64::min) * SERVING_RATIO).max(NEGLIGIBLE_ERROR);
+            let enough = (errors.iter().copied().fold(f64::INFINITY, f64::min) * SERVING_RATIO)
+                .max(request.narrowest().usual_error());
             choices.drain(..errors.iter().position(|&error| error <= enough).unwrap_or(0));
         }
         match choices.first().filter(|choice| !choice.is_empty()) {

@@ -22,7 +22,7 @@ impl Limit<'_> {
     pub fn check(&self, file: &str, measured: &Measured) -> Result<()> {
         let limit = self.request.max_error;
         let Some((fault, limit)) = measured.worst.beyond(limit).zip(limit) else { return Ok(()) };
-        let refusal = match at_fault(&measured.accuracy.layers) {
+        let refusal = match at_fault(&measured.accuracy.layers[measured.inputs..]) {
             Some(LayerAccuracy { name, precision, .. }) => {
                 error!("this layer loses too much in {precision}: on {file}, {fault}").at(&Location::named(name))
             }

@@ -129,6 +129,8 @@ fn is_normalized(value: &Value, graph: &Graph) -> bool {
 pub(super) struct Measured {
     pub accuracy: Accuracy,
     pub worst: Worst,
+    /// How many of its layers are inputs, which come first and have the precision of their readers.
+    pub inputs: usize,
 }
 
 /// A row of real outputs.
@@ -195,7 +197,8 @@ pub(super) fn accuracy(attempt: &Attempt, events: &Spool, registry: &Registry) -
         rounding_tolerances: tolerances.into_iter().dedup_with_count().collect(),
         max_error: None,
     };
-    Ok(Measured { accuracy, worst })
+    let inputs = graph.body().args.iter().filter(|arg| converted.integers.contains_key(arg)).count();
+    Ok(Measured { inputs: inputs.min(accuracy.layers.len()), accuracy, worst })
 }
 
 /// The ops of one node make one layer, which has the error of the last.

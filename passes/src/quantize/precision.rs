@@ -72,8 +72,17 @@ impl Precision {
             Self::Int4 if !is_inner => 4.0,
             Self::Int8 if !is_inner => 64.0,
             Self::Int4 | Self::Int8 => 512.0,
-            Self::Int16 => 2048.0,
+            Self::Int16 => 4096.0,
             Self::Int32 | Self::Float32 => 65536.0,
+        }
+    }
+
+    /// A relative RMS error that a model of this precision may have in any case.
+    pub(super) fn usual_error(self) -> f64 {
+        match self {
+            Self::Int4 | Self::Int8 => 1e-2,
+            Self::Int16 => 1e-3,
+            Self::Int32 | Self::Float32 => 1e-5,
         }
     }
 

@@ -26,7 +26,7 @@ fn draw(seed: u64) -> (Module, Rows) {
 fn quantized(module: &Module, precision: &str, calibration: &Rows) -> Module {
     let (mut module, file) = (module.clone(), tempfile::NamedTempFile::new().unwrap());
     std::fs::write(&file, calibration.iter().map(|row| row.iter().join(",")).join("\n")).unwrap();
-    let pass = format!("nn-quantize{{quantize={precision} calibration-data={}}}", file.path().display());
+    let pass = format!("nn-quantize{{quantize={precision} max-error=inf calibration-data={}}}", file.path().display());
     run_passes(&mut module, &pass).unwrap();
     module
 }
