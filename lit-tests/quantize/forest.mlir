@@ -6,7 +6,9 @@ func.func @f(%x: tensor<1x2xf32>) -> tensor<1x1xf32> {
   return %0 : tensor<1x1xf32>
 }
 
-// A whole number is at most 100.9 if it is at most 100, and at most -2.1 if it is at most -3.
+// A whole number is at most 100.9 if it is at most 100. The second feature is sent in eighths, and at most -2.1 if
+// it is at most -17 of those.
+// CHECK: unit = 0.125
 // CHECK: "qnn.quantize"(%arg0) {type = !quant.uniform<i8:f32, 1.0>}
-// CHECK: "nn.forest"{{.*}} thresholds = dense<[100.0, -3.0, 7.0]>
+// CHECK: "nn.forest"{{.*}} thresholds = dense<[100.0, -17.0, 56.0]>
 // WARNING: the scale of a forest's features comes from its thresholds alone

@@ -80,7 +80,7 @@ fn profile_refuses_7_wrong_values_of_30_and_counts_two_int16_samples_in_a_row() 
     shell.ok("gaia_ml compile $DATA/tiny_mlp.onnx -o out --simulation-events 15 --max-tiles 1");
     shell.simulate("out", "WRONG=7");
     shell.refuses("gaia_ml profile out", "7 of 30 values are wrong");
-    assert_eq!(shell.manifest("tiny_mlp", "--quantize int16 --max-tiles 1")["output_data"]["dtype"], "int16");
+    assert_eq!(shell.manifest("tiny_mlp", "--quantize int8 --max-tiles 1")["output_data"]["dtype"], "int16");
     shell.simulate("out", "PER_BEAT=2");
     assert_near(&shell.json(0, "gaia_ml profile out --json")["observation"]["measured_steady_state_ii_us"], 0.1);
     // One step is wrong too.

@@ -4,12 +4,14 @@ use gaia_dialects::builtin::{self, RETURN};
 use gaia_dialects::host::Runs;
 use gaia_dialects::ir::{Elem, Interpreter, Op, Quant, Region, Registry, Tensor, Value, ValueMap};
 use gaia_dialects::rows::Spool;
-use gaia_dialects::{Result, attrs, error};
+use gaia_dialects::{Result, attrs, error, nn};
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::graph::Graph;
 use super::outputs::Reference;
 use super::precision::Precision;
+use super::units;
 use crate::sizes::Size;
 
 /// The most values of one tensor that are kept to choose where to clip it.
@@ -40,7 +42,7 @@ impl Probe {
 
 #[derive(Default)]
 struct Observed {
-    /// Of each element.
+    /// Of each element near a port. Elsewhere one stands for all.
     sizes: Vec<Size>,
     /// Only of the operands of matrix products.
     samples: Vec<f32>,
@@ -70,13 +72,17 @@ impl Calibration {
         let values = values.filter(|value| value.ty().elem() == Elem::F32 && !graph.constants.contains_key(value));
         let values = values.cloned().collect_vec();
         let probe = Probe::new(body, [&values, body.yielded()].concat(), registry)?;
+        let near_ports: FxHashSet<_> = units::at_ports(graph).into_iter().flatten().collect();
         let count: usize = events.iter().map(|events| events.len()).sum();
         for (index, event) in events.iter().filter(|_| graph.is_calibrated()).flat_map(|it| it.rows()).enumerate() {
             let tensors = probe.run(&inputs.in_units(&event?))?;
             for (value, tensor) in values.iter().zip(&tensors) {
                 let (observed, floats) = (observed.entry(value.clone()).or_default(), tensor.floats()?);
-                observed.sizes.resize(floats.len(), Size::default());
-                observed.sizes.iter_mut().zip(floats).for_each(|(size, &x)| size.add(x));
+                let width = if near_ports.contains(value) { floats.len().max(1) } else { 1 };
+                observed.sizes.resize(width, Size::default());
+                for part in floats.chunks(width) {
+                    observed.sizes.iter_mut().zip(part).for_each(|(size, &x)| size.add(x));
+                }
                 if graph.demand(value).symmetric {
                     let stride = (count * floats.len()).div_ceil(MAX_SAMPLES) | 1;
                     let picked = floats.iter().skip(stride - 1 - index * floats.len() % stride).step_by(stride);
@@ -91,7 +97,7 @@ impl Calibration {
         Ok(Self { policy, observed, smallest })
     }
 
-    /// Of each element of a value. There are none if nothing is calibrated.
+    /// Of each element of a value near a port. There are none if nothing is calibrated.
     pub fn sizes(&self, value: &Value) -> &[Size] {
         self.observed.get(value).map_or(&[], |observed| &observed.sizes)
     }
@@ -139,11 +145,15 @@ impl Calibration {
         let end = graph.end(value);
         let (range, never_negative) = within_limits([-magnitude, magnitude], graph.limits(end));
         let peak = Some(Size::pooled(self.sizes(end)).peak()).filter(|&peak| peak > 0.0);
-        let usual = peak.map_or(f64::INFINITY, |peak| peak / asked.least_steps(least > asked));
+        let usual = peak.map_or(f64::INFINITY, |peak| peak / asked.least_steps(!graph.demand(value).output));
         let smallest = self.smallest.get(end).copied().filter(|&size| size > 0.0 && asked > Precision::Int4);
         let step = smallest.map_or(usual, |size| usual.min(size * OUTPUT_STEP));
-        for precision in least.and_wider().filter(|&precision| precision != Precision::Float32) {
-            let quant = precision.covering(range, never_negative)?;
+        // An image's samples are put in order for its port, which takes far longer on packed ones than on words.
+        let is_image = value.shape().len() > 2 && graph.body().ops.iter().any(|op| op.name == nn::CONV);
+        let is_slow = |precision| precision == Precision::Int16 && least < precision && is_image;
+        for precision in least.and_wider().filter(|&precision| precision != Precision::Float32 && !is_slow(precision)) {
+            // A wider type has no need of a zero point, which costs an addition.
+            let quant = precision.covering(range, never_negative && precision == asked)?;
             if quant.step() <= if precision == Precision::Int32 { usual } else { step } {
                 return Ok((quant, precision));
             }

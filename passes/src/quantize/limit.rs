@@ -35,7 +35,8 @@ impl Limit<'_> {
         let wider = self.request.narrowest().and_wider().skip(1).filter(|&wider| wider != Precision::Float32);
         for precision in wider {
             let attempt = Attempt::best(self.function, &self.request.at_least(precision), self.data, self.registry)?;
-            let errors = self.data.files.iter().map(|file| measure::output_errors(&attempt, &file.1, self.registry));
+            let events = [self.data.reported()?].into_iter().chain(self.data.files.iter().skip(1).map(|file| &file.1));
+            let errors = events.map(|events| measure::output_errors(&attempt, events, self.registry));
             let error = errors.map_ok(|errors| errors.worst().error).fold_ok(0.0, f64::max)?;
             if error <= limit {
                 return Ok(format!("{precision} would pass, with an error of {error:.2e}; or raise --max-error"));

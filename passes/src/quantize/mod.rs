@@ -100,12 +100,16 @@ fn quantize(module: &mut Module, options: &Options, context: &mut Context) -> Re
         measure::accuracy(&attempt, data.reported()?, registry)?,
         Limit { function, request: &request, data: &data, registry },
     );
-    // Made-up events tell nothing certain of the real error.
-    if let Some(((first, _), others)) = data.files.split_first() {
-        limit.check(first, &measured)?;
-        for (file, events) in others {
-            limit.check(file, &measure::accuracy(&attempt, events, registry)?)?;
+    match data.files.split_first() {
+        Some(((first, _), others)) => {
+            limit.check(first, &measured)?;
+            for (file, events) in others {
+                limit.check(file, &measure::accuracy(&attempt, events, registry)?)?;
+            }
         }
+        // A guess says too little of the real events to refuse a model unasked.
+        None if data.source == RangeSource::Guess && options.all("max-error").next().is_none() => {}
+        None => limit.check("random events", &measured)?,
     }
     let accuracy = Accuracy { max_error: request.max_error, ..measured.accuracy };
     context.diagnostics.extend((attempt.host.source == Some(RangeSource::Guess)).then(|| guess_warning(&attempt)));

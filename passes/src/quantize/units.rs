@@ -75,7 +75,26 @@ impl Region {
     }
 }
 
-/// The regions at integer ports whose elements differ much in size. `converted` is the graph with one scale a tensor.
+/// The values of each region that holds an input or an output.
+pub(super) fn at_ports(graph: &Graph) -> Vec<Vec<&Value>> {
+    let body = graph.body();
+    let values = body.args.iter().chain(body.ops.iter().flat_map(|op| &op.results));
+    let values = values.filter(|value| value.ty().elem() == Elem::F32 && !graph.constants.contains_key(value));
+    let values = values.collect_vec();
+    let numbers: ValueMap<usize> = values.iter().copied().cloned().zip(0..).collect();
+    let mut joined = UnionFind::new(values.len());
+    for (op, node) in izip!(body.body(), &graph.nodes) {
+        if matches!(link(graph, op, node.role), Link::Moves | Link::Keeps) {
+            let members = op.operands.iter().chain(&op.results).filter_map(|value| numbers.get(value));
+            members.tuple_windows().for_each(|(&a, &b)| _ = joined.union(a, b));
+        }
+    }
+    let mut regions = values.into_iter().into_group_map_by(|value| joined.find(numbers[value]));
+    let ports = body.args.iter().chain(body.yielded()).filter_map(|port| numbers.get(port));
+    ports.filter_map(|&port| regions.remove(&joined.find(port))).collect()
+}
+
+/// The regions whose elements differ much in size. `converted` is the graph with one scale a tensor.
 pub(super) fn find(
     graph: &Graph,
     calibration: &Calibration,
@@ -84,22 +103,14 @@ pub(super) fn find(
 ) -> Result<Vec<Region>> {
     let body = graph.body();
     let ops = izip!(body.body(), &graph.nodes).map(|(op, node)| (op, link(graph, op, node.role))).collect_vec();
-    let values = body.args.iter().chain(body.ops.iter().flat_map(|op| &op.results));
-    let values = values.filter(|value| !calibration.sizes(value).is_empty()).collect_vec();
-    let numbers: ValueMap<usize> = values.iter().copied().cloned().zip(0..).collect();
-    let mut joined = UnionFind::new(values.len());
-    for (op, _) in ops.iter().filter(|(_, link)| matches!(link, Link::Moves | Link::Keeps)) {
-        let members = op.operands.iter().chain(&op.results).filter_map(|value| numbers.get(value));
-        members.tuple_windows().for_each(|(&a, &b)| _ = joined.union(a, b));
-    }
-    let ports = body.args.iter().chain(body.yielded().iter().filter(|output| converted.integers.contains_key(output)));
     let mut regions = Vec::new();
-    for root in ports.filter_map(|port| numbers.get(port)).map(|&port| joined.find(port)).unique() {
-        let members = values.iter().copied().filter(|value| joined.find(numbers[value]) == root).collect_vec();
-        let mut classes = Classes::new(&members);
-        ops.iter().try_for_each(|&(op, link)| classes.join(graph, op, link, registry))?;
+    for members in at_ports(graph) {
         let has_input = members.iter().any(|value| body.args.contains(value));
-        regions.push(Region { has_input, units: classes.units(graph, calibration, &ops)? });
+        if has_input || members.iter().any(|value| converted.integers.contains_key(value)) {
+            let mut classes = Classes::new(&members);
+            ops.iter().try_for_each(|&(op, link)| classes.join(graph, op, link, registry))?;
+            regions.push(Region { has_input, units: classes.units(graph, calibration, &ops)? });
+        }
     }
     regions.retain(|region| region.least_unit() < 1.0);
     Ok(regions)
@@ -177,7 +188,9 @@ impl Classes {
         for value in self.starts.keys().filter(|value| graph.demand(value).computed || graph.demand(value).output) {
             izip!(self.elements(value), calibration.sizes(value)).for_each(|(at, size)| grow(at, size.peak(), size));
         }
-        for (op, _) in ops.iter().filter(|(_, link)| *link == Link::Forest) {
+        for (op, _) in
+            ops.iter().filter(|(op, link)| *link == Link::Forest && self.starts.contains_key(&op.operands[0]))
+        {
             let (x, headroom) = (&op.operands[0], calibration.headroom(Precision::Int16));
             let mut thresholds = vec![0f32; x.shape()[1]];
             for test in Forest::from_attrs(&op.attrs)?.tests().filter(|it| it.threshold.abs() < GREATEST_THRESHOLD) {
@@ -254,12 +267,6 @@ impl Rewriter<'_> {
         firsts.map(|(at, _)| self.unit(value, at)).collect()
     }
 
-    /// A constant with each element times a factor.
-    fn times(&mut self, tensor: &Tensor, factor: impl Fn(usize) -> f32) -> Result<Tensor> {
-        let values = tensor.floats()?.iter().enumerate().map(|(at, value)| value * factor(at));
-        Tensor::from_floats(tensor.shape(), values.collect())
-    }
-
     fn constant(&mut self, tensor: Tensor) -> Result<Value> {
         self.builder.value(nn::CONSTANT, &[], attrs! { value = tensor })
     }
@@ -290,7 +297,7 @@ impl Rewriter<'_> {
                 for (index, constant) in constants {
                     let before = |at| if link == Link::Scales { self.unit(x, at) } else { 1.0 };
                     let factors = (0..result.ty().count()).map(|at| before(at) / self.unit(result, at)).collect_vec();
-                    let scaled = self.times(&constant.broadcast(result.shape())?, |at| factors[at])?;
+                    let scaled = times(&constant.broadcast(result.shape())?, |at| factors[at])?;
                     operands[index] = self.constant(compact(scaled)?)?;
                 }
             }
@@ -307,7 +314,7 @@ impl Rewriter<'_> {
                         1 => from[at / to.len()] / to[at % to.len()],
                         _ => 1.0 / to[at],
                     };
-                    let scaled = self.times(constant, factor)?;
+                    let scaled = times(constant, factor)?;
                     operands[index] = self.constant(scaled)?;
                 }
             }
@@ -336,6 +343,12 @@ impl Rewriter<'_> {
         let results = self.builder.push(op.duplicate(&mut mapping));
         izip!(&op.results, results).map(|(value, made)| self.with_units("nn.mul", value, made, -1)).collect()
     }
+}
+
+/// A constant with each element times a factor.
+fn times(tensor: &Tensor, factor: impl Fn(usize) -> f32) -> Result<Tensor> {
+    let values = tensor.floats()?.iter().enumerate().map(|(at, value)| value * factor(at));
+    Tensor::from_floats(tensor.shape(), values.collect())
 }
 
 /// A constant with a size of 1 on each axis along which it does not vary.
