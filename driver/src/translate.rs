@@ -75,8 +75,9 @@ fn emit_adf(flags: &Flags, source: &Source, toolchain: &Toolchain) -> Result<Vec
     let inputs = flags.events.data_file.iter().chain([&flags.input]).cloned().collect();
     let destination = Destination { directory: &flags.output, force: flags.force, inputs };
     destination.check()?;
-    let module = source.parse()?;
+    let mut module = source.parse()?;
     verify(&module, &toolchain.dialects)?;
+    gaia_target_aie1::complete(&mut module)?;
     let events = flags.events.evaluate(&module, &module, &toolchain.dialects)?;
     let draft = Draft::new(&module, &toolchain.dialects, &events)?;
     let log = hardware_summary(&draft.manifest) + "Golden outputs: from the interpreter at stage aie1\n";

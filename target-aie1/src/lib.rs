@@ -21,7 +21,7 @@ pub use place::place;
 pub use platform::Platform;
 pub use report::describe;
 pub use search::LayerConfig;
-pub use select::select;
+pub use select::{complete, select};
 
 /// Adds this target's dialect and passes.
 pub fn register(dialects: &mut Registry, passes: &mut PassRegistry) {

@@ -6,6 +6,7 @@ mod emulation {
     mod harness;
     mod integers;
     mod kernels;
+    mod lockstep;
     mod makefile;
     mod products;
 }

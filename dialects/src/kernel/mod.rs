@@ -31,6 +31,7 @@ pub const LOAD: &str = "kernel.load";
 pub const STORE: &str = "kernel.store";
 pub const GET: &str = "kernel.get";
 pub const PUT: &str = "kernel.put";
+pub const FENCE: &str = "kernel.fence";
 pub const CONSTANT: &str = "kernel.constant";
 pub const SHUFFLE: &str = "kernel.shuffle";
 pub const WIDEN: &str = "kernel.widen";
@@ -47,6 +48,8 @@ pub fn dialect() -> Dialect {
     ops.extend([for_loop(FOR, YIELD), OpDef::terminator(YIELD, "Ends a program, or a trip with the carried values.")]);
     ops.extend(crate::feedback::stream_ops("kernel", Channel::Stream.ty()));
     ops.extend(memory::ops());
+    let fence = OpDef::new(FENCE, "No later `get` starts before an earlier `put` is done.").effects();
+    ops.push(fence.infer(|_, _| Ok(Vec::new())).step(|_, _| Ok(())));
     ops.extend(vector::ops().chain(sums::ops()).chain(words::ops()));
     Dialect { name: "kernel", summary: "A graph of kernels joined by channels, each an explicit vector program.", ops }
 }

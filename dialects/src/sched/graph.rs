@@ -85,6 +85,8 @@ impl GraphSchedule {
         ensure!(graph.input_slices.iter().chain(&graph.output_slices).all(|&size| size > 0), "a slice is never empty");
         ensure!(graph.unroll <= 1 << 16, "at most {} operations can be unrolled", 1 << 16);
         ensure!(graph.turns.max(graph.gatherers) <= MAX_KERNELS, "there are at most {MAX_KERNELS} turns and gatherers");
+        // A window holds a whole round of events, so with replicas a result would wait for later ones.
+        graph.windows &= graph.replicas == 1;
         Ok(graph)
     }
 

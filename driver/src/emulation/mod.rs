@@ -24,6 +24,16 @@ const OWN_PORTS: &str = "hostsim/ports.txt";
 /// The output rows, or what the compiler or the emulation said against the project.
 pub type Outcome = std::result::Result<Spool, String>;
 
+#[derive(clap::Args, Clone, Copy, Default)]
+pub struct Mode {
+    /// Build with AddressSanitizer and UBSan
+    #[arg(long)]
+    pub sanitize: bool,
+    /// Send each event only once the result before it has come out whole
+    #[arg(long)]
+    pub lockstep: bool,
+}
+
 pub struct Emulation {
     directory: PathBuf,
     ports: Ports,
@@ -79,12 +89,13 @@ impl Emulation {
     }
 
     /// Runs these events, or else the test vectors. An error means that the run could not be tried.
-    pub fn run(&self, events: Option<&Spool>, sanitize: bool) -> Result<Outcome> {
+    pub fn run(&self, events: Option<&Spool>, Mode { sanitize, lockstep }: Mode) -> Result<Outcome> {
         let _span = tracing::info_span!("emulate").entered();
         let input = events.map(|events| rows_file(&[], events)).transpose()?;
         let input_path = input.as_ref().map_or(Path::new(""), |file| file.path());
         let mut make = Command::new("make");
         make.current_dir(&self.directory).env_remove("MAKEFLAGS");
+        make.envs(["LOCKSTEP", "HOSTSIM_LOCKSTEP"].map(|name| (name, if lockstep { "1" } else { "0" })));
         if sanitize {
             make.env("HOSTSIM_SANITIZE", "1");
         }

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::failure::{During, Failure};
 use super::print;
-use crate::emulation::{Emulation, RESULTS};
+use crate::emulation::{Emulation, Mode, RESULTS};
 use crate::ir_file::show_diagnostics;
 use crate::project::{Difference, Leeway, Tolerance, not_negative};
 use crate::rows::{Columns, Reader, Spool};
@@ -28,9 +28,8 @@ pub struct SimulateFlags {
     /// A value may be off by T times its own size, plus T times the golden outputs' root mean square
     #[arg(long, value_name = "T", value_parser = not_negative)]
     tolerance: Option<f64>,
-    /// Build with AddressSanitizer and UBSan
-    #[arg(long)]
-    sanitize: bool,
+    #[command(flatten)]
+    mode: Mode,
     /// Print the result, or the error, as JSON
     #[arg(long)]
     json: bool,
@@ -69,7 +68,7 @@ pub fn simulate(flags: &SimulateFlags) -> Result<ExitCode, Failure> {
 
     let generator = if emulation.is_foreign() { "gaia-ml" } else { "gaia" };
     let mut report = Report { generator, passed: None, events: None, output: None, difference: None, message: None };
-    match emulation.run(events.as_ref(), flags.sanitize).during("simulate")? {
+    match emulation.run(events.as_ref(), flags.mode).during("simulate")? {
         Err(message) => report.message = Some(message),
         Ok(results) => {
             report.events = Some(results.len());

@@ -10,7 +10,7 @@ use gaia_passes::quantize::Accuracy;
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::emulation::Emulation;
+use crate::emulation::{Emulation, Mode};
 use crate::project::{Difference, Events, Leeway, interpret, output_widths, worst_output};
 use crate::rows::Spool;
 
@@ -49,12 +49,27 @@ pub struct Verdict {
 pub fn verify(project: &Path, events: &Events, forms: &Forms, registry: &Registry) -> Result<Verdict> {
     let _span = tracing::info_span!("verify").entered();
     let mut verdict = Verdict { events: events.inputs.len(), ..Verdict::default() };
-    let faults = match Emulation::open(project)?.run(None, false)? {
-        Ok(results) if results.len() == verdict.events => verdict.compare(&results, events, forms, registry)?,
+    let emulation = Emulation::open(project)?;
+    let faults = match emulation.run(None, Mode::default())? {
+        Ok(results) if results.len() == verdict.events => {
+            let faults = verdict.compare(&results, events, forms, registry)?;
+            faults.into_iter().chain(lockstep_fault(&emulation, &results)?).collect()
+        }
         Ok(results) => vec![format!("the C++ gave {} events", results.len())],
         Err(message) => vec![message],
     };
     Ok(Verdict { passed: faults.is_empty(), message: (!faults.is_empty()).then(|| faults.join("\n")), ..verdict })
+}
+
+/// Events that come one at a time must give the same bits as those that follow each other closely.
+fn lockstep_fault(emulation: &Emulation, streamed: &Spool) -> Result<Option<String>> {
+    let fault = match emulation.run(None, Mode { lockstep: true, ..Mode::default() })? {
+        Ok(results) if results.len() != streamed.len() => Some(format!("the C++ gave {} events", results.len())),
+        Ok(results) => Difference::within(&results, streamed, &[streamed.width()], &Leeway::of_tensors(0.0))?
+            .first_mismatch("the run without pauses"),
+        Err(message) => Some(message),
+    };
+    Ok(fault.map(|fault| format!("with LOCKSTEP=1, {fault}")))
 }
 
 impl Verdict {

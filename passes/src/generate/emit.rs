@@ -177,6 +177,7 @@ impl Emitter<'_> {
                     values.push(cast(builder, words, if integers { Elem::I32 } else { Elem::F32 })?);
                     continue;
                 }
+                Operation::Fence => (kernel::FENCE.into(), Vec::new(), attrs!()),
                 Operation::Bitcast(value) => (BITCAST.into(), of(value, None), attrs!()),
                 Operation::Widen { value, shift, elem } => (
                     kernel::WIDEN.into(),

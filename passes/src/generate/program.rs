@@ -137,6 +137,11 @@ impl<'p> Program<'p> {
             {
                 program.slide(piece, index - 1);
             }
+            if plan.fences[kernel].binary_search(&index).is_ok() {
+                program.end_step();
+                program.step.effect(Operation::Fence, 0);
+                program.end_step();
+            }
             program.scratch.reach(index);
             program.add(item)?;
             if let Item::Task { piece, task } = *item {

@@ -95,6 +95,7 @@ pub enum Operation {
         value: Vector,
         port: u32,
     },
+    Fence,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -123,7 +124,7 @@ impl Template {
                 Operation::Widen { .. } | Operation::Narrow { .. } | Operation::Pack { .. } => others += 1,
                 Operation::Scores { vector, size, .. } => arithmetic += if *vector == 0 { *size as usize } else { 0 },
                 Operation::Load(_) | Operation::Store { .. } => others += 1,
-                Operation::Get { .. } | Operation::Put { .. } => others += 4,
+                Operation::Get { .. } | Operation::Put { .. } | Operation::Fence => others += 4,
                 Operation::Shuffle { b: Some(_), .. } => others += 1,
                 Operation::Carried(..) | Operation::Splat(_) | Operation::Integer(_) => {}
                 Operation::Bitcast(_) | Operation::Shuffle { .. } => {}

@@ -45,6 +45,8 @@ pub struct Plan<'n> {
     pub routes: Vec<Route>,
     /// For each kernel, what it does for one call. A kernel that nothing needs does nothing.
     pub programs: Vec<Vec<Item>>,
+    /// For each kernel, the items that must not start before its earlier results have left.
+    pub fences: Vec<Vec<usize>>,
 }
 
 impl<'n> Plan<'n> {
@@ -52,8 +54,8 @@ impl<'n> Plan<'n> {
         let build = || {
             let work = Work::new(network, schedules, graph)?;
             let routing = route::route(&work, graph)?;
-            let programs = order::order(network, &work, &routing, graph)?;
-            Ok(Self { network, schedules, graph, work, routes: routing.routes, programs })
+            let (programs, fences) = order::order(network, &work, &routing, graph)?;
+            Ok(Self { network, schedules, graph, work, routes: routing.routes, programs, fences })
         };
         build().map_err(|error: gaia_dialects::Error| error.code(Code::ScheduleIllegal))
     }

@@ -57,6 +57,9 @@ struct Progress {
 #[derive(Default)]
 struct Kernel {
     items: Vec<Item>,
+    fences: Vec<usize>,
+    /// The first item of the event at hand.
+    event_start: usize,
     has: FixedBitSet,
     first_cell: CellId,
     pieces: Vec<Progress>,
@@ -82,12 +85,13 @@ struct Orderer<'a> {
     held: FxHashMap<CellId, usize>,
 }
 
+/// Each kernel's items, and those of them that need a fence before them.
 pub(super) fn order(
     network: &Network,
     work: &Work,
     routing: &Routing,
     graph: &GraphSchedule,
-) -> Result<Vec<Vec<Item>>> {
+) -> Result<(Vec<Vec<Item>>, Vec<Vec<usize>>)> {
     let (replicas, mut holdable) = (graph.replicas, FixedBitSet::with_capacity(work.cells.len()));
     if graph.hold_results {
         holdable.extend(work.outputs.iter().flat_map(|output| &output.contents).map(|run| run.0 as usize));
@@ -125,13 +129,27 @@ pub(super) fn order(
             move |at: usize| if graph.turns == 0 { [at, 0, 0] } else { [at * graph.turns / length, length, later] };
         input.contents.clone().enumerate().map(move |(at, cell)| (when(at), route, cell))
     });
-    for (replica, (_, route, cell)) in (0..replicas).cartesian_product(sent.kmerge().collect_vec()) {
-        orderer.deliver(route, cell + (replica * work.cells.len()) as CellId);
-        orderer.settle();
+    let sent = sent.kmerge().collect_vec();
+    for replica in 0..replicas {
+        for &(_, route, cell) in &sent {
+            orderer.deliver(route, cell + (replica * work.cells.len()) as CellId);
+            orderer.settle();
+        }
+        orderer.kernels.iter_mut().for_each(Kernel::end_event);
     }
     let done = |progress: &Progress| progress.task == work.pieces[progress.piece].tasks.len();
     ensure!(orderer.kernels.iter().flat_map(|kernel| &kernel.pieces).all(done), "a nest never gets its operands");
-    Ok(orderer.kernels.into_iter().map(|kernel| kernel.items).collect())
+    Ok(orderer.kernels.into_iter().map(|kernel| (kernel.items, kernel.fences)).unzip())
+}
+
+impl Kernel {
+    /// A read may pass an earlier write. One of the next event must not, or this one's result would wait for it.
+    fn end_event(&mut self) {
+        let start = std::mem::replace(&mut self.event_start, self.items.len());
+        if self.items[start..].iter().any(|item| !matches!(item, Item::Task { .. } | Item::Get { .. })) {
+            self.fences.push(self.items.len());
+        }
+    }
 }
 
 impl Orderer<'_> {

@@ -5,6 +5,12 @@
 
 namespace hostsim {
 
+// A FIFO in memory moves four words at a time, unless words keep coming.
+inline size_t stuck_words(const Link* link) { return graph.lockstep && is_dma_fifo(link) ? link->written % 4 : 0; }
+
+// The output PLIO that has given the fewest whole events.
+const Node* slowest_output();
+
 // The link that keeps `port` from moving `words` words at once, if any.
 Link* blocking_link(const Port* port, size_t words);
 

@@ -57,6 +57,9 @@ struct Plio {
   Place shim;
   Slice slice;
   Spool samples;
+  size_t words_in_beat; // That wait for more words, or for TLAST. A 32-bit PLIO is 64 bits inside.
+  size_t samples_out;   // Of an output: those that have left it.
+  size_t unpaired_end;  // Of an input's file: the samples up to the first event that ends in a waiting word, or 0.
 };
 
 enum class Role { kernel, input_plio, output_plio, dma };
@@ -81,6 +84,7 @@ struct Node {
   bool finished;
   Port* awaited_port;
   size_t awaited_words;
+  size_t awaited_results; // An input in lockstep goes on once so many events have come out whole.
 };
 
 struct Graph {
@@ -88,6 +92,7 @@ struct Graph {
   List<Link*> links;
   List<Table*> tables;
   size_t iterations, events_per_iteration;
+  bool lockstep;
   size_t rows;          // The events that give a row of output.
   size_t input_columns; // Of a row, including any that no PLIO carries.
   size_t test_events;   // In the test vectors, less the zeros that fill the last iteration.
@@ -99,6 +104,8 @@ extern Node* running;
 inline bool is_buffer(const Port* port) { return port->type.transport == Transport::buffer; }
 inline long buffer_bytes(const Port* port) { return long(port->buffer.samples) * bytes_of(port->type.element); }
 inline size_t buffer_words(const Port* port) { return buffer_bytes(port) / 4; }
+inline size_t events_out(const Node* output) { return output->plio.samples_out / output->plio.slice.wire; }
+inline size_t beat_words(const Plio& plio) { return plio.bits == 32 ? 2 : plio.bits / 32; }
 inline bool is_dma_fifo(const Link* link) { return link->fifo_depth >= dma_fifo_least_words; }
 
 Node* add_node(Role role);

@@ -31,7 +31,7 @@ size_t read_rows(const char* path) {
   return rows;
 }
 
-static void push_beat(Plio& plio, const LineReader& line, size_t first, size_t samples) {
+static void push_beat(Plio& plio, const LineReader& line, size_t first, size_t samples, bool tlast) {
   const Element type = plio.slice.type;
   if (samples % plio.slice.samples_per_word()) line.refuse("a short beat must fill whole 32-bit words");
   for (size_t word = first; word < first + samples; word += plio.slice.samples_per_word()) {
@@ -42,6 +42,8 @@ static void push_beat(Plio& plio, const LineReader& line, size_t first, size_t s
       else if (sample) line.refuse("this word holds one sample, so the kernel would lose the others");
     }
   }
+  plio.words_in_beat = tlast ? 0 : (plio.words_in_beat + samples / plio.slice.samples_per_word()) % 2;
+  if (plio.words_in_beat && plio.samples.size % plio.slice.wire == 0 && !plio.unpaired_end) plio.unpaired_end = plio.samples.size;
 }
 
 static void read_text_beats(Plio& plio, size_t beat) {
@@ -53,7 +55,7 @@ static void read_text_beats(Plio& plio, size_t beat) {
     if (line.fields.size > beat || (line.fields.size < beat && !may_be_short)) {
       line.refuse(format("found %zu values, but a %d-bit beat has %zu", line.fields.size, plio.bits, beat));
     }
-    push_beat(plio, line, 0, line.fields.size);
+    push_beat(plio, line, 0, line.fields.size, may_be_short);
   }
 }
 
@@ -81,7 +83,7 @@ static void read_csv_beats(Plio& plio, size_t beat, size_t expected) {
     if (line.fields.size <= beat || line.fields.size > beat + 3) line.refuse(format("expected %zu values, TLAST and TKEEP", beat));
     const size_t samples = kept_samples(line, beat, bytes_of(plio.slice.type)), repeats = line.fields[0] ? line.count(0) : 1;
     if (repeats > expected + 1) line.refuse("the beat is repeated more often than the whole run could read it");
-    for (size_t i = 0; i < repeats; ++i) push_beat(plio, line, 1, samples);
+    for (size_t i = 0; i < repeats; ++i) push_beat(plio, line, 1, samples, line.field_is(beat + 1, "1"));
   }
 }
 

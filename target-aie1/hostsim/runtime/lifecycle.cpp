@@ -1,5 +1,6 @@
 // graph::init, run and end.
 #include <stdlib.h>
+#include <string.h>
 
 #include "steps.hpp"
 
@@ -26,6 +27,9 @@ void init_graph() {
 void run_graph(int iterations) {
   advance(Phase::initialised, Phase::ran);
   if (iterations < 0) fail("run() needs a number of iterations, or it never ends");
+  const char* lockstep = getenv("HOSTSIM_LOCKSTEP");
+  graph.lockstep = lockstep && *lockstep && strcmp(lockstep, "0");
+  if (graph.lockstep && strcmp(lockstep, "1")) fail("LOCKSTEP is 0 or 1, not '%.40s'", lockstep);
   const char* input = getenv("HOSTSIM_INPUT");
   if (input && *input) {
     graph.rows = read_rows(input);

@@ -24,14 +24,31 @@ static void run_kernel(Node* kernel) {
   }
 }
 
+const Node* slowest_output() {
+  const Node* slowest = nullptr;
+  for (const Node* node : graph.plios) {
+    if (node->role == Role::output_plio && (!slowest || events_out(node) < events_out(slowest))) slowest = node;
+  }
+  return slowest;
+}
+
 static void run_input_plio(Node* node) {
   Plio& plio = node->plio;
   const unsigned bits = bits_of(plio.slice.type);
   plio.samples.rewind();
   for (size_t sample = 0; sample < plio.samples.size;) {
+    if (graph.lockstep && sample % plio.slice.wire == 0) {
+      node->awaited_results = sample / plio.slice.wire;
+      yield();
+      node->awaited_results = 0;
+    }
     const bool is_lone = plio.slice.is_lone(sample);
     uint32_t word = 0;
     for (unsigned low = 0; low < (is_lone ? bits : 32); low += bits, ++sample) word |= (plio.samples.pop() & ~0u >> (32 - bits)) << low;
+    if (graph.lockstep && sample == plio.unpaired_end) {
+      fail("stall: the last word of event %zu is held in %s, since it is unpaired and %s gives it no TLAST", sample / plio.slice.wire - 1,
+           node->label, plio.file);
+    }
     put(node->ports[0], {as_data(word), false, is_lone});
   }
 }
@@ -50,16 +67,19 @@ static void keep_samples(Node* node, uint32_t word, size_t first, size_t held) {
 
 static void run_output_plio(Node* node) {
   Port* port = node->ports[0];
-  const size_t beat = node->plio.bits / 32;
-  size_t in_beat = 0;
+  Plio& plio = node->plio;
   for (size_t sample = 0, end = samples_in_run(node), held; sample < end; sample += held) {
     const Word word = take(port);
-    const bool is_lone = word.is_lone_sample && node->plio.slice.is_lone(sample);
-    held = is_lone ? 1 : node->plio.slice.samples_per_word();
+    const bool is_lone = word.is_lone_sample && plio.slice.is_lone(sample);
+    held = is_lone ? 1 : plio.slice.samples_per_word();
     keep_samples(node, is_lone ? word.bits : packed_bits(port, word), sample, held);
-    in_beat = word.tlast ? 0 : (in_beat + 1) % beat;
+    if (++plio.words_in_beat < beat_words(plio) && !word.tlast) continue;
+    plio.words_in_beat = 0;
+    plio.samples_out = sample + held;
   }
-  if (in_beat) fail("the last %d-bit beat of %s has %zu of its %zu words and no TLAST", node->plio.bits, node->label, in_beat, beat);
+  if (plio.words_in_beat) {
+    fail("the last %zu-bit beat of %s has %zu of its %zu words and no TLAST", 32 * beat_words(plio), node->label, plio.words_in_beat, beat_words(plio));
+  }
 }
 
 [[noreturn]] static void run_dma(Node* dma) {

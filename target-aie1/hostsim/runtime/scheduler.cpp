@@ -70,9 +70,31 @@ static const Node* awaited_node(const Node* node) {
   fail("words left over: %s has more to write, but %s finished after reading %zu", link->from->label, link->to->label, link->read);
 }
 
+static bool awaits_results(const Node* node) {
+  return node->awaited_results && slowest_output() && events_out(slowest_output()) < node->awaited_results;
+}
+
+// In lockstep: follows the waits from an output that lacks a word, and says where that is held, unless they form a cycle.
+static void report_held_result() {
+  const Node* output = slowest_output();
+  const Plio& plio = output->plio;
+  const char* what = format("sample %zu of event %zu on %s", plio.samples_out % plio.slice.wire, events_out(output), output->label);
+  const Node* node = output;
+  for (size_t step = 0; step < graph.nodes.size && !node->finished; ++step, node = awaited_node(node)) {
+    const Link* link = awaited_link(node);
+    if (node->awaited_port->type.is_input && stuck_words(link) && link->written - link->read >= node->awaited_words) {
+      fail("stall: %s is held behind the FIFO in memory of %s -> %s, which moves four words at a time", what, link->from->label, link->to->label);
+    }
+    if (!awaits_results(awaited_node(node))) continue;
+    if (plio.words_in_beat) fail("stall: %s is held in that PLIO, since its %zu-bit beat is not full and has no TLAST", what, 32 * beat_words(plio));
+    fail("stall: %s is held by %s, which waits for a later event on %s", what, node->label, link->to->label);
+  }
+}
+
 // Each waiting node waits for one other, so the chain ends at a finished node or enters a cycle.
 [[noreturn]] static void report_stall(const Node* node) {
   for (size_t step = 0; step < graph.nodes.size; ++step) {
+    if (awaits_results(node)) node = slowest_output();
     if (awaited_node(node)->finished) report_finished_peer(node);
     node = awaited_node(node);
   }
@@ -95,13 +117,16 @@ void run_nodes() {
     progressed = false;
     for (size_t i = 0; i < graph.nodes.size; ++i) {
       Node* node = graph.nodes.items[i];
-      if (node->finished || awaited_link(node)) continue;
+      if (node->finished || awaited_link(node) || awaits_results(node)) continue;
       running = node;
       running_context = &contexts[i];
       change_context(&scheduler_context, running_context);
       running = nullptr;
       progressed = true;
     }
+  }
+  for (const Node* node : graph.plios) {
+    if (awaits_results(node)) report_held_result();
   }
   for (const Node* node : graph.nodes) {
     if (!node->finished && node->role != Role::dma) report_stall(node);

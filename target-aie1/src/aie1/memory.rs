@@ -8,7 +8,7 @@ use gaia_dialects::kernel::{self, Address, buffer_op, word_type};
 use gaia_dialects::{Result, bail, ensure, error};
 
 use super::{
-    BUFFER, Channel, FENCE, LOAD, LOAD_UNALIGNED_V, LOAD_V, READ, READ_V, STORE, STORE_V, TABLE, WRITE, WRITE_V,
+    BUFFER, Channel, FENCE, LOAD, LOAD_UNALIGNED_V, LOAD_V, READ, READ_V, STORE, STORE_V, TABLE, TLAST, WRITE, WRITE_V,
     expect, words_in,
 };
 use crate::device::{HALF, LANES};
@@ -120,6 +120,10 @@ fn transfers() -> [OpDef; 4] {
     let write = |name, summary, ty: fn(Elem) -> Type| {
         OpDef::new(name, summary)
             .operands(&["value", "channel"])
+            .optional_attr::<Vec<Vec<i64>>>(
+                TLAST,
+                "The cases in which its last word has TLAST: each a trip, or -1 for any, of each loop around it.",
+            )
             .effects()
             .infer(move |types, attrs| {
                 expect(&types[0], &ty(word_type(&types[1]))).and(check_transfer(&types[1], attrs)).map(|_| vec![])

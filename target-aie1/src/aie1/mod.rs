@@ -86,6 +86,9 @@ pub const LESS_PICKED: &str = "aie1.less_picked";
 pub const IMMEDIATES: std::ops::Range<i64> = -2048..2048;
 
 /// Attributes of a kernel or an output op, with one entry for each operand.
+/// Attribute of a write: when its last word ends an event.
+pub const TLAST: &str = "tlast";
+pub const ANY_TRIP: i64 = -1;
 pub const HOPS: &str = "hops";
 pub const FIFO_DEPTHS: &str = "fifo_depths";
 

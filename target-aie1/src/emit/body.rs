@@ -17,6 +17,8 @@ pub struct Printer<'m> {
     names: ValueMap<String>,
     text: String,
     depth: usize,
+    /// The counters of the loops around the statement at hand.
+    counters: Vec<String>,
 }
 
 fn type_name(ty: &Type) -> String {
@@ -32,7 +34,14 @@ fn type_name(ty: &Type) -> String {
 
 impl<'m> Printer<'m> {
     pub fn new(body: &'m Region) -> Self {
-        Self { body, uses: body.use_counts(), names: ValueMap::default(), text: String::new(), depth: 1 }
+        Self {
+            body,
+            uses: body.use_counts(),
+            names: ValueMap::default(),
+            text: String::new(),
+            depth: 1,
+            counters: Vec::new(),
+        }
     }
 
     pub fn name(&mut self, value: &Value, name: String) {
@@ -104,7 +113,9 @@ impl<'m> Printer<'m> {
         let hint = if is_innermost { " chess_prepare_for_pipelining" } else { "" };
         self.line(&format!("for (int {index} = 0; {index} < {count}; ++{index}){hint} {{"));
         self.depth += 1;
+        self.counters.push(index);
         self.block(body)?;
+        self.counters.pop();
         let mut assignments = Vec::new();
         for (arg, next) in carried.iter().zip(body.yielded()).filter(|(arg, next)| arg != next) {
             let (target, mut source) = (self.of(arg).to_owned(), self.of(next).to_owned());
@@ -141,6 +152,19 @@ impl<'m> Printer<'m> {
         let (value, half) = (self.of(&op.operands[0]), op.attrs.optional::<usize>("half")?.unwrap_or(0));
         let is_half = op.attrs.optional("lanes")? == Some(HALF);
         Ok(if is_half { format!("{value}.extract<{HALF}>({half})") } else { value.to_owned() })
+    }
+
+    /// The last argument of a write that can end an event.
+    fn tlast(&self, op: &Op) -> Result<String> {
+        let condition = |trips: &Vec<i64>| {
+            let mut named = self.counters.iter().zip(trips).filter(|(_, trip)| **trip != aie1::ANY_TRIP).peekable();
+            match named.peek() {
+                Some(_) => named.map(|(counter, trip)| format!("{counter} == {trip}")).join(" && "),
+                None => "true".to_owned(),
+            }
+        };
+        let cases = op.attrs.optional::<Vec<Vec<i64>>>(aie1::TLAST)?.filter(|cases| !cases.is_empty());
+        Ok(cases.map_or(String::new(), |cases| format!(", {}", cases.iter().map(condition).join(" || "))))
     }
 
     fn expression(&self, op: &Op) -> Result<String> {
@@ -192,13 +216,19 @@ impl<'m> Printer<'m> {
                 format!("readincr_v<{}>({}).cast_to<int32>(){grown}", lanes * per_word(elem), operand(0))
             }
             aie1::WRITE_V if let Some(elem) = packed => {
-                format!("writeincr({}, {}.cast_to<{}>())", operand(1), self.sent(op)?, element_type(elem))
+                format!(
+                    "writeincr({}, {}.cast_to<{}>(){})",
+                    operand(1),
+                    self.sent(op)?,
+                    element_type(elem),
+                    self.tlast(op)?
+                )
             }
             aie1::READ_V => format!("readincr_v<{lanes}>({}){grown}", operand(0)),
             aie1::WRITE_V if is_cascade() => {
                 format!("writeincr({}, ::aie::accum<accfloat, {lanes}>({}))", operand(1), operand(0))
             }
-            aie1::WRITE | aie1::WRITE_V => format!("writeincr({}, {})", operand(1), self.sent(op)?),
+            aie1::WRITE | aie1::WRITE_V => format!("writeincr({}, {}{})", operand(1), self.sent(op)?, self.tlast(op)?),
             aie1::LT | aie1::GE | aie1::SELECT | aie1::ADD | aie1::SUB | aie1::MAX | aie1::MIN | aie1::INV => {
                 format!("::aie::{call}({})", op.operands.iter().map(|operand| self.of(operand)).join(", "))
             }

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
 use crate::aie1::{End, Graph, Plio};
+use crate::device::DMA_FIFO_WORDS;
 use crate::emit::names;
 
 /// A PLIO, and the scale of each column that it carries.
@@ -42,8 +43,12 @@ impl<'g> Partition<'g> {
         (self.zero_point() == 0 && self.scale() == Some(2f64.powi(-bits))).then_some(bits)
     }
 
-    fn json(&self, end: End) -> Json {
+    fn json(&self, graph: &Graph, end: End) -> Json {
         let Self { plio, scales } = self;
+        let tlast = match end {
+            End::Input(_) => graph.platform.beat_words() == 1 && !plio.port.wire.is_multiple_of(2),
+            _ => graph.nets[plio.net].readers.iter().any(|it| it.end == end && it.fifo_depth < DMA_FIFO_WORDS),
+        };
         let mut entry = json!({
             "plio": names::node(end),
             "column": plio.column,
@@ -52,6 +57,7 @@ impl<'g> Partition<'g> {
             "row_offset": plio.row_offset,
             "logical_width": plio.port.count,
             "physical_width": plio.port.wire_samples(),
+            "tlast": tlast,
             "dtype": self.dtype(),
             "scale": self.scale(),
             "zero_point": self.zero_point(),
@@ -69,8 +75,8 @@ fn common<'g, T: PartialEq>(partitions: &[Partition<'g>], fact: fn(&Partition<'g
     partitions.iter().map(fact).all_equal_value().ok()
 }
 
-fn listed(partitions: &[Partition], end: fn(usize) -> End) -> Json {
-    partitions.iter().enumerate().map(|(index, partition)| partition.json(end(index))).collect()
+fn listed(graph: &Graph, partitions: &[Partition], end: fn(usize) -> End) -> Json {
+    partitions.iter().enumerate().map(|(index, partition)| partition.json(graph, end(index))).collect()
 }
 
 fn files(stem: &str, plios: &[Plio], ending: &str) -> Vec<String> {
@@ -90,7 +96,7 @@ pub fn input_data(graph: &Graph, host: &Host) -> Json {
         "dtype": common(&partitions, Partition::dtype),
         "files": files("input", &graph.inputs, "_axi.csv"),
         "golden_output": files("golden_output", &graph.outputs, ".csv").first(),
-        "partitions": listed(&partitions, End::Input),
+        "partitions": listed(graph, &partitions, End::Input),
         "range_source": host.source.map(RangeSource::name),
         "ranges": Vec::from_iter(ranges),
     })
@@ -106,6 +112,6 @@ pub fn output_data(graph: &Graph, host: &Host) -> Json {
         "fractional_bits": common(&partitions, Partition::fractional_bits).flatten(),
         "dequantization_scale": common(&partitions, Partition::scale).flatten(),
         "zero_point": common(&partitions, Partition::zero_point),
-        "partitions": listed(&partitions, End::Output),
+        "partitions": listed(graph, &partitions, End::Output),
     })
 }

@@ -148,6 +148,14 @@ impl Pins {
         };
         pins.pin_config(layer_config::read(options)?, names, shapes)
             .map_err(|error| illegal(layer_config::in_file(error, options)))?;
+        if pins.graph.replicas > Some(1) {
+            let refusal =
+                error!("a window holds a whole round of events, so with replicas a result would wait for later ones");
+            if windows == Some(true) {
+                return Err(illegal(refusal.help("use --interface stream, or one replica")));
+            }
+            pins.graph.windows = Some(false);
+        }
         pins.graph.windows = pins.graph.windows.or(windows);
         Ok(pins)
     }

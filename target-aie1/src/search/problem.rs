@@ -16,7 +16,7 @@ use super::design::{Design, Fusion};
 use super::estimate::{Estimate, estimate};
 use super::pins::Pins;
 use super::sketch::LayerCost;
-use crate::device::{HALF, LANES};
+use crate::device::{DMA_FIFO_WORDS, HALF, LANES};
 use crate::strategy::Shape;
 use crate::{Platform, select};
 
@@ -48,6 +48,8 @@ pub struct Problem<'f> {
     pub is_aggressive: bool,
     pub costs: Vec<LayerCost>,
     beat: usize,
+    /// Whether events may be padded beyond that for speed.
+    may_pad: bool,
 }
 
 impl<'f> Problem<'f> {
@@ -129,6 +131,7 @@ impl<'f> Problem<'f> {
             is_aggressive: options.get("aggressive-latency-search")?,
             costs,
             beat,
+            may_pad: options.get::<String>("io-vectorization")? == "auto",
         };
         let mut design = Design { layers: Vec::new(), collectors: 0, graph: problem.dealt(0, 1) };
         problem.settle(&mut design);
@@ -154,8 +157,23 @@ impl<'f> Problem<'f> {
         design.graph.branch_sums &= design.can_branch(&self.shapes);
         design.layers.first_mut().into_iter().for_each(|first| first.fusion = Fusion::Last);
         self.pins.enforce(design, &self.shapes);
-        let least = if design.graph.windows { HALF } else { 1 };
+        // A window holds a whole iteration, so with replicas a result would wait for later events.
+        match self.pins.graph.windows {
+            Some(true) => design.graph.replicas = 1,
+            _ => design.graph.windows &= design.graph.replicas == 1,
+        }
+        let least = if design.graph.windows || self.needs_deep_fifos(&design.graph) { HALF } else { 1 };
         design.graph.beat = self.beat.max(least).max(self.platform.beat_words());
+    }
+
+    /// Whether replicas gain by padding. While one computes, the others' events wait in its FIFO, and one in memory
+    /// takes only events of whole halves.
+    fn needs_deep_fifos(&self, graph: &GraphSchedule) -> bool {
+        let inputs =
+            graph.input_slices.iter().zip(&self.network.formats).map(|(&size, &format)| wire_words(size, format));
+        let words = inputs.max().unwrap_or(0);
+        let is_cheap = words.next_multiple_of(HALF) * 4 <= words * 5;
+        self.may_pad && is_cheap && !words.is_multiple_of(HALF) && (graph.replicas - 1) * words >= DMA_FIFO_WORDS
     }
 
     pub fn ports(&self, graph: &GraphSchedule) -> usize {

@@ -151,6 +151,7 @@ impl Selector {
             kernel::STORE => self.store(op)?,
             kernel::GET => self.get(op)?,
             kernel::PUT => self.put(op)?,
+            kernel::FENCE => self.effect(aie1::FENCE, Vec::new(), attrs!()),
             kernel::FOR => self.counted_loop(op)?,
             kernel::YIELD => {
                 let registers = self.machine_values(&op.operands)?;

@@ -1,11 +1,11 @@
-//! Keeps reads behind writes in the kernels of a cycle. The vendor's compiler may otherwise move a read ahead of the
-//! very write that it waits for.
+//! Keeps reads behind writes where the vendor's compiler could otherwise move a read ahead of the very write that it
+//! waits for: in the kernels of a cycle, and between the events of one call.
 
 use gaia_dialects::ir::{Attrs, Op, Region, Value};
 use gaia_dialects::{Result, feedback};
 use itertools::Itertools;
 
-use crate::aie1::{FENCE, KERNEL, READ, READ_V, WRITE, WRITE_V};
+use crate::aie1::{FENCE, KERNEL, OUTPUT, READ, READ_V, WRITE, WRITE_V};
 
 pub(super) fn insert(graph: &mut Region) -> Result<()> {
     // Each stream that is fed back, and the ops from its first reader to its writer.
@@ -15,14 +15,19 @@ pub(super) fn insert(graph: &mut Region) -> Result<()> {
         Some((stream.clone(), first..=graph.ops.iter().position(|op| op.results.contains(source))?))
     };
     let cycles = feedback::cycles(graph)?.into_iter().filter_map(span).collect_vec();
+    // The planner puts a fence between events. IR from elsewhere does not show where they end, so any read may begin one.
+    let mut hides_events =
+        graph.ops.iter().any(|op| op.name == OUTPUT && op.attrs.get("events").is_ok_and(|n: usize| n > 1));
+    graph.walk(&mut |op| hides_events &= op.name != FENCE);
     for (at, kernel) in graph.ops.iter_mut().enumerate().filter(|(_, op)| op.name == KERNEL) {
         let around = cycles.iter().filter(|cycle| cycle.1.contains(&at));
         let ports: Option<Vec<_>> =
             around.map(|cycle| kernel.operands.iter().position(|port| *port == cycle.0)).collect();
         let Some(body) = kernel.regions.first_mut() else { continue };
         // Reads keep their order, so what follows from a state is safe in a kernel that has read that state.
-        let guarded =
-            ports.map_or(body.args.clone(), |ports| ports.iter().map(|&port| body.args[port].clone()).collect());
+        let guarded = ports
+            .filter(|_| !hides_events)
+            .map_or(body.args.clone(), |ports| ports.iter().map(|&port| body.args[port].clone()).collect());
         if !guarded.is_empty() {
             guard(body, &guarded, false);
         }

@@ -7,6 +7,7 @@ mod fences;
 mod lanes;
 mod memory;
 mod sums;
+mod tlast;
 mod transfer;
 mod words;
 
@@ -40,7 +41,17 @@ fn convert_graph(graph: &mut Region) -> Result<()> {
         let select = |body: &mut Region| body::select_body(body).map(|selected| *body = selected);
         op.regions.iter_mut().try_for_each(select).map_err(|error| error.at(&op.location))
     })?;
-    fences::insert(graph)
+    release_results(graph)
+}
+
+fn release_results(graph: &mut Region) -> Result<()> {
+    fences::insert(graph).and_then(|()| tlast::mark(graph))
+}
+
+/// Gives a verified module of the `aie1` dialect the fences and TLAST marks that it lacks, so that no result waits for a
+/// later event.
+pub fn complete(module: &mut Module) -> Result<()> {
+    module.functions_mut().flat_map(|function| &mut function.regions).try_for_each(release_results)
 }
 
 fn convert_node(op: &mut Op, channels: &mut ValueMap<Value>) -> Result<()> {

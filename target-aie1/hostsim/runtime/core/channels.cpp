@@ -8,7 +8,7 @@ namespace hostsim {
 Link* blocking_link(const Port* port, size_t words) {
   for (Link* link : port->links) {
     const size_t held = link->written - link->read;
-    if ((port->type.is_input ? held : link->capacity - held) < words) return link;
+    if ((port->type.is_input ? held - stuck_words(link) : link->capacity - held) < words) return link;
   }
   return nullptr;
 }

@@ -338,8 +338,14 @@ impl<'k> Translator<'k> {
         let ((is_cascade, places), value) = (self.port(op, &op.operands[1])?, self.value(&op.operands[0])?);
         let (kind, files) =
             if is_cascade { (Kind::CascadePut, RESULT) } else { (Kind::Put, files_of(op.operands[0].ty())) };
+        // A TLAST that depends on the trip takes a comparison, and a count or a join, for each trip that it names.
+        let cases: Vec<Vec<i64>> = op.attrs.optional(aie1::TLAST)?.unwrap_or_default();
+        let steps = 2 * cases.iter().flatten().filter(|&&trip| trip != aie1::ANY_TRIP).count();
+        let tlast = (0..steps).fold(None, |before, _| {
+            Some((self.emit(Kind::Integer, Option::as_slice(&before), Place::Registers, SCALAR), SCALAR))
+        });
         for place in places {
-            self.emit(kind, &[(value, files)], place, &[]);
+            self.emit(kind, &[&[(value, files)], tlast.as_slice()].concat(), place, &[]);
         }
         Ok(())
     }

@@ -36,7 +36,9 @@ pub fn choose(
     avoid_deadlock(timed, |route| route, &mut least)?;
     let wanted = wanted_depths(timed, least.clone());
     let depths = Memory::new(graph, free_bytes).grant(timed, &least, &wanted)?;
-    Shrinker::new(timed, least, depths, aim).map(Shrinker::finish)
+    let depths = Shrinker::new(timed, least, depths, aim)?.finish();
+    Simulation::new(timed, &routes(timed, &depths)).check_lone_events()?;
+    Ok(depths)
 }
 
 /// The next depth that a FIFO can have.
@@ -45,10 +47,10 @@ fn legal(words: usize) -> usize {
     if depth > SWITCH_FIFO_MOST { depth.max(DMA_FIFO_WORDS) } else { depth }
 }
 
-/// A FIFO in memory would keep back the end of an iteration that is not a whole 128 bits.
+/// A FIFO in memory would keep back the end of an event that is not a whole 128 bits.
 fn deepest(network: &Network, tap: usize) -> usize {
     match network.taps[tap].reader {
-        Some(_) if network.wires[network.taps[tap].wire].words.is_multiple_of(HALF) => MAX_FIFO_WORDS,
+        Some(_) if network.wires[network.taps[tap].wire].is_aligned => MAX_FIFO_WORDS,
         Some(_) => SWITCH_FIFO_MOST,
         None => 0,
     }

@@ -26,6 +26,8 @@ pub struct Wire {
     pub shift: u32,
     /// The words of one iteration.
     pub words: usize,
+    /// Whether every event, or every iteration where events do not show, is a whole number of 128 bits.
+    pub is_aligned: bool,
     /// From the start of a write until its first token has left.
     pub fill: f64,
 }
@@ -164,7 +166,8 @@ impl Builder<'_> {
 
     fn wire(&mut self, (writer, port): (usize, usize), shift: u32, words: usize, fill: f64) -> usize {
         self.network.actors[writer].ports[port] = self.network.wires.len();
-        self.network.wires.push(Wire { writer, taps: Vec::new(), shift, words, fill });
+        let is_aligned = words.is_multiple_of(HALF);
+        self.network.wires.push(Wire { writer, taps: Vec::new(), shift, words, is_aligned, fill });
         self.network.wires.len() - 1
     }
 
@@ -195,6 +198,9 @@ impl Builder<'_> {
         let pace = if net.writer.kernel().is_some() { 1.0 } else { self.network.plio_pace };
         let fill = if net.channel == Channel::Cascade { 0.0 } else { (token - 1) as f64 * pace + 1.0 };
         let wire = self.wire(from, token.ilog2(), sent.words, fill);
+        let plios =
+            net.readers.iter().map(|reader| reader.end).chain([net.writer]).filter(|end| end.kernel().is_none());
+        self.network.wires[wire].is_aligned &= plios.into_iter().all(|end| !self.traffic(end).has_single_words);
         if let End::Input(index) = net.writer {
             self.network.inputs.push(Terminal {
                 actor: from.0,

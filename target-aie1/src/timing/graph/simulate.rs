@@ -12,6 +12,8 @@ struct Progress {
     clock: f64,
     step: usize,
     iterations: usize,
+    /// The step before which it stops, if it is an input that sends only some events.
+    pause: Option<usize>,
 }
 
 #[derive(Clone, Default)]
@@ -103,6 +105,31 @@ impl<'n> Simulation<'n> {
         self.actors.iter().all(|actor| actor.iterations >= iterations)
     }
 
+    /// Sends the events of an iteration one at a time, and refuses a graph in which a result waits for a later one.
+    pub fn check_lone_events(mut self) -> Result<()> {
+        let network = self.network;
+        for events in 1..network.events {
+            for input in &network.inputs {
+                self.actors[input.actor].pause =
+                    Some(network.actors[input.actor].tape.steps.len() / network.events * events);
+            }
+            self.advance(1);
+            let taken =
+                |output: &Terminal| self.taps[output.port].taken << network.wires[network.taps[output.port].wire].shift;
+            if let Some(output) = network.outputs.iter().find(|output| taken(output) < events * output.event_words) {
+                let next = |&actor: &usize| {
+                    let wait = self.wait_of(actor).filter(|_| self.actors[actor].pause.is_none());
+                    wait.map(|(tap, reads)| self.other_end(tap, reads))
+                };
+                let chain = std::iter::successors(Some(output.actor), next).take(network.actors.len());
+                let chain = chain.map(|actor| &network.actors[actor].label).join(" waits for ");
+                let error = error!("the result of event {events} of an iteration waits for a later event: {chain}");
+                return Err(error.code(Code::ResourceFit).help("put a fence between the events, and use no window"));
+            }
+        }
+        Ok(())
+    }
+
     /// Runs one actor as far as it can go, and says which other it then waits for.
     fn resume(
         &mut self,
@@ -116,7 +143,7 @@ impl<'n> Simulation<'n> {
             if progress.iterations >= iterations {
                 break None;
             }
-            for step in &actor.tape.steps[progress.step..] {
+            for step in &actor.tape.steps[progress.step..progress.pause.unwrap_or(actor.tape.steps.len())] {
                 let (port, words, due) =
                     (actor.ports[step.port as usize], usize::from(step.words), progress.clock + step.gap);
                 let done = if step.action.reads() {
@@ -132,8 +159,11 @@ impl<'n> Simulation<'n> {
                 progress.step += 1;
                 self.work += 1;
             }
-            progress =
-                Progress { clock: progress.clock + actor.tape.rest, step: 0, iterations: progress.iterations + 1 };
+            if progress.pause.is_some() {
+                break None;
+            }
+            progress.clock += actor.tape.rest;
+            (progress.step, progress.iterations) = (0, progress.iterations + 1);
         };
         self.actors[index] = progress;
         awaited

@@ -96,6 +96,17 @@ static void three_words(In in, Out out) {
 
 CASE(short_beat) { alone(three_words); }
 
+static void word_by_word(In in, Out out) {
+  for (int i = 0; i < 3; ++i) writeincr(out, readincr(in), i == 2);
+}
+
+CASE(odd_words) {
+  const adf::kernel k = at(word_by_word, 0);
+  adf::connect to_kernel(input.out[0], k.in[0]);
+  adf::fifo_depth(to_kernel) = knob("DEPTH");
+  adf::connect(k.out[0], output.in[0]);
+}
+
 static void two_events(In in, Out out) { writeincr(out, readincr_v<16>(in)); }
 
 CASE(round_of_two) { alone(two_events); }

@@ -1,0 +1,79 @@
+//! Sets TLAST on the last word of each event that goes to an output PLIO, which would otherwise hold an unpaired word.
+
+use gaia_dialects::Result;
+use gaia_dialects::ir::{Op, Region, Value};
+use gaia_dialects::kernel::Port;
+use itertools::Itertools;
+
+use crate::aie1::{ANY_TRIP, KERNEL, OUTPUT, TLAST, WRITE, WRITE_V};
+
+pub(super) fn mark(graph: &mut Region) -> Result<()> {
+    let mut streams = Vec::new();
+    for op in graph.ops.iter().filter(|op| op.name == OUTPUT) {
+        let events: usize = op.attrs.optional("events")?.unwrap_or(1);
+        streams.extend(
+            op.operands.iter().zip(Port::read_all(&op.attrs)?).map(|(to, port)| (to.clone(), port.wire, events)),
+        );
+    }
+    for kernel in graph.ops.iter_mut().filter(|op| op.name == KERNEL) {
+        for (stream, wire, events) in &streams {
+            let place = kernel.results.iter().position(|result| result == stream);
+            let Some((place, body)) = place.zip(kernel.regions.first_mut()) else { continue };
+            let port = body.args[kernel.operands.len() + place].clone();
+            mark_block(body, &port, (1..=*events).map(|event| (event * wire, Vec::new())).collect(), &[])?;
+        }
+    }
+    Ok(())
+}
+
+/// The words that an op writes to a port.
+fn words(op: &Op, port: &Value) -> Result<usize> {
+    match op.regions.first() {
+        Some(body) => {
+            let trip = body.ops.iter().map(|op| words(op, port)).fold_ok(0, usize::saturating_add)?;
+            Ok(trip.saturating_mul(op.attrs.get("count")?))
+        }
+        None if matches!(&*op.name, WRITE | WRITE_V) && op.operands[1] == *port => {
+            Ok(op.attrs.optional("lanes")?.unwrap_or(1))
+        }
+        None => Ok(0),
+    }
+}
+
+/// Each of `ends` is the words that the block has written when an event ends, and the trips of the loops around it.
+/// `counts` are those loops' own.
+fn mark_block(block: &mut Region, port: &Value, ends: Vec<(usize, Vec<i64>)>, counts: &[usize]) -> Result<()> {
+    let mut before = 0usize;
+    for op in &mut block.ops {
+        let (start, written) = (before, words(op, port)?);
+        before = before.saturating_add(written);
+        let inside = ends.iter().filter(|end| start < end.0 && end.0 <= before).map(|(at, trips)| (at - start, trips));
+        match op.regions.first_mut() {
+            Some(body) if written > 0 => {
+                let count: usize = op.attrs.get("count")?;
+                let each = (written / count).max(1);
+                let ends =
+                    inside.map(|(at, trips)| ((at - 1) % each + 1, [trips, &[((at - 1) / each) as i64][..]].concat()));
+                mark_block(body, port, ends.collect(), &[counts, &[count]].concat())?;
+            }
+            _ => {
+                let trips = inside.filter(|&(at, _)| at == written).map(|(_, trips)| trips.clone()).collect_vec();
+                if !trips.is_empty() {
+                    op.attrs.set(TLAST, simplified(trips, counts));
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Replaces the cases that name every trip of a loop by one that names none.
+fn simplified(mut cases: Vec<Vec<i64>>, counts: &[usize]) -> Vec<Vec<i64>> {
+    for (depth, &count) in counts.iter().enumerate() {
+        let general = |case: &Vec<i64>| [&case[..depth], &[ANY_TRIP], &case[depth + 1..]].concat();
+        let alike = cases.iter().counts_by(general);
+        let merged = cases.iter().map(|case| if alike[&general(case)] == count { general(case) } else { case.clone() });
+        cases = merged.unique().collect();
+    }
+    cases
+}
