@@ -77,7 +77,8 @@ static void run_output_plio(Node* node) {
     plio.words_in_beat = 0;
     plio.samples_out = sample + held;
   }
-  if (plio.words_in_beat) {
+  // gaia-ml sets no TLAST, and relies on later events to push out an unpaired word. Only lockstep rules those out.
+  if (plio.words_in_beat && (graph.lockstep || plio.bits > 32)) {
     fail("the last %zu-bit beat of %s has %zu of its %zu words and no TLAST", 32 * beat_words(plio), node->label, plio.words_in_beat, beat_words(plio));
   }
 }

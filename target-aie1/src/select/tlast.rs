@@ -1,8 +1,8 @@
 //! Sets TLAST on the last word of each event that goes to an output PLIO, which would otherwise hold an unpaired word.
 
-use gaia_dialects::Result;
-use gaia_dialects::ir::{Op, Region, Value};
-use gaia_dialects::kernel::Port;
+use gaia_dialects::ir::{Op, Region, Value, ValueMap};
+use gaia_dialects::kernel::{Address, Port};
+use gaia_dialects::{Result, error};
 use itertools::Itertools;
 
 use crate::aie1::{ANY_TRIP, KERNEL, OUTPUT, TLAST, WRITE, WRITE_V};
@@ -20,6 +20,7 @@ pub(super) fn mark(graph: &mut Region) -> Result<()> {
             let place = kernel.results.iter().position(|result| result == stream);
             let Some((place, body)) = place.zip(kernel.regions.first_mut()) else { continue };
             let port = body.args[kernel.operands.len() + place].clone();
+            peel_last_trips(body, &port, *wire)?;
             mark_block(body, &port, (1..=*events).map(|event| (event * wire, Vec::new())).collect(), &[])?;
         }
     }
@@ -38,6 +39,44 @@ fn words(op: &Op, port: &Value) -> Result<usize> {
         }
         None => Ok(0),
     }
+}
+
+/// Takes the last trip out of a plain loop that ends an event, so that its other trips need not test for that.
+fn peel_last_trips(body: &mut Region, port: &Value, wire: usize) -> Result<()> {
+    let mut written = 0usize;
+    for mut op in std::mem::take(&mut body.ops) {
+        let (own, mut last_trip) = (words(&op, port)?, Vec::new());
+        written = written.saturating_add(own);
+        let is_plain = |trip: &&Region| op.operands.is_empty() && trip.ops.iter().all(|op| op.regions.is_empty());
+        let ends_event = (1..=wire).contains(&own) && written.is_multiple_of(wire);
+        if let Some(trip) = op.regions.first().filter(is_plain).filter(|_| ends_event)
+            && let count @ 2.. = op.attrs.get::<usize>("count")?
+        {
+            let mut copies = ValueMap::default();
+            last_trip = trip
+                .body()
+                .iter()
+                .map(|op| at_trip(op.duplicate(&mut copies), &trip.args[0], count - 1))
+                .try_collect()?;
+            op.attrs.set("count", count - 1);
+        }
+        body.ops.push(op);
+        body.ops.append(&mut last_trip);
+    }
+    Ok(())
+}
+
+/// An op of a loop's body with a number in place of its counter, which only addresses use.
+fn at_trip(mut op: Op, counter: &Value, trip: usize) -> Result<Op> {
+    while let Some(operand) = op.operands.iter().position(|operand| operand == counter) {
+        let mut address = Address::read(&op.attrs)?;
+        let index = (operand + address.strides.len()).checked_sub(op.operands.len());
+        let stride = address.strides.remove(index.ok_or_else(|| error!("a loop's counter must be an index"))?);
+        op.operands.remove(operand);
+        op.attrs.set("offset", address.offset as i64 + stride * trip as i64);
+        op.attrs.set("strides", address.strides);
+    }
+    Ok(op)
 }
 
 /// Each of `ends` is the words that the block has written when an event ends, and the trips of the loops around it.

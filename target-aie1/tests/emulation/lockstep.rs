@@ -13,7 +13,8 @@ fn an_unpaired_word_of_an_output_needs_tlast() {
     short("").gives("1,2,3\n8,7,6");
     short("HOSTSIM_LOCKSTEP=1").refuses("stall: sample 2 of event 0 on PLIO out is held in that PLIO");
     short("HOSTSIM_LOCKSTEP=1 TLAST=1").gives("1,2,3\n8,7,6");
-    case_ported("short_beat", &ports(1, (8, 8), (3, 3)), ONE_TO_EIGHT).refuses("has 1 of its 2 words and no TLAST");
+    case_ported("short_beat HOSTSIM_LOCKSTEP=1", &ports(1, (8, 8), (3, 3)), ONE_TO_EIGHT)
+        .refuses("has 1 of its 2 words and no TLAST");
 }
 
 #[test]
