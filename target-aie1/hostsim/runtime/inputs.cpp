@@ -23,8 +23,8 @@ size_t read_rows(const char* path) {
   size_t rows = 0;
   for (; line.next(); ++rows) {
     row.size = 0;
-    if (line.fields.size != width) line.refuse(format("found %zu values, expected %zu", line.fields.size, width));
-    for (size_t i = 0; i < width; ++i) row.push(input_value(line, i));
+    for (size_t i = 0; i < line.fields.size; ++i) row.push(input_value(line, i));
+    if (row.size != width) line.refuse(format("found %zu values, expected %zu", row.size, width));
     deal_event(row);
   }
   for (size_t event = rows; event % graph.events_per_iteration; ++event) deal_event({});
