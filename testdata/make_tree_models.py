@@ -1,18 +1,22 @@
-"""Writes the small tree models in forests/, with ONNX Runtime's results, and those in cases/ that GAIA refuses."""
+"""Writes the small tree models in forests/, with their results, and those in cases/ that GAIA refuses.
+
+The results are ONNX Runtime's, unless it would differ from the library that trained such a model.
+"""
 
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 from zlib import crc32
 
 import numpy as np
 import onnx
-from make_forest import ML, Lists, Votes, events_for, grow, record, save
+from make_forest import ML, Events, Lists, Votes, events_for, grow, record, save
 from onnx import TensorProto, helper, numpy_helper
 
 FOLDER = Path(__file__).resolve().parent
 FEATURES = 4
-EVENTS = 16
+VOTE_LISTS = ["treeids", "nodeids", "ids", "weights"]
 
 
 class Model:
@@ -23,6 +27,8 @@ class Model:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
         self.forests: list[Lists] = []
+        # What a library would answer, for each classifier in turn.
+        self.answers: list[Callable[[Events], list[float]]] = []
 
     def constant(self, value: Any, dtype: type = np.float32) -> str:
         self.constants.append(numpy_helper.from_array(np.asarray(value, dtype), f"c{len(self.constants)}"))
@@ -51,19 +57,49 @@ class Model:
     def classifier(self, lists: Lists, labels: list[int], **attributes: Any) -> list[str]:
         return self.multi("TreeEnsembleClassifier", 2, "x", classlabels_int64s=labels, **(lists | attributes))
 
+    def as_trained(self, lists: Lists, labels: list[int], **attributes: Any) -> list[str]:
+        """A classifier whose votes stand for small fractions. Sums are exact, and the first class wins a tie."""
+
+        def answer(event: Events) -> list[float]:
+            sums = [Fraction(0)] * len(labels)
+            for tree, node, target, vote in zip(*(lists[f"class_{it}"] for it in VOTE_LISTS)):
+                sums[target] += Fraction(vote).limit_denominator(1000) * (node == leaf(lists, tree, event))
+            sums = [votes + Fraction(base) for votes, base in zip(sums, attributes.get("base_values", [0] * len(sums)))]
+            transform = attributes.get("post_transform")
+            if 1 not in lists["class_ids"]:
+                sums = [-sums[0], sums[0]] if transform else [1 - sums[0], sums[0]]
+            scores = np.array(sums, np.float64)
+            if transform:
+                scores = np.exp(scores) / (np.exp(scores).sum() if transform == "SOFTMAX" else 1 + np.exp(scores))
+            return [labels[sums.index(max(sums))], *scores]
+
+        self.answers.append(answer)
+        return self.classifier(lists, labels, **attributes)
+
+
+def leaf(lists: Lists, tree: int, event: Events) -> int:
+    """Of a full tree whose branches are LEQ."""
+    first, node = lists["nodes_treeids"].index(tree), 0
+    while lists["nodes_modes"][first + node] != "LEAF":
+        node = 2 * node + 1 + int(event[lists["nodes_featureids"][first + node]] > lists["nodes_values"][first + node])
+    return node
+
 
 Build = Callable[[Model], Sequence[str]]
 
 
-def model(folder: str = "forests", missing: bool = True, ml_opset: int = 3) -> Callable[[Build], None]:
+def model(folder: str = "forests", missing: bool = True, ml_opset: int = 3, count: int = 16) -> Callable[[Build], None]:
     def write(build: Build) -> None:
         m, path = Model(build.__name__), FOLDER / folder / build.__name__
         outputs = build(m)
         save(path, m.nodes, outputs, FEATURES, m.constants, ml_opset)
         if folder == "forests":
-            events = events_for(m.random, m.forests, FEATURES, EVENTS)
+            events = events_for(m.random, m.forests, FEATURES, count)
             events[(m.random.random(events.shape) < 0.15) & missing] = np.nan
             record(path, events)
+            if m.answers:
+                rows = [[value for answer in m.answers for value in answer(event)] for event in events]
+                np.savetxt(f"{path}_output.csv", rows, "%.8g", ",")
 
     return write
 
@@ -119,14 +155,45 @@ def transforms(m: Model) -> list[str]:
 def two_classes(m: Model) -> list[str]:
     positive = m.trees(1, 1, lambda _: {0: 0.0}, "class") | {"class_weights": [0.2, 0.7]}
     signed = positive | {"class_weights": [-0.3, 0.3]}
-    both = m.trees(1, 1, m.normal(0, 1), "class") | {"class_weights": [0.8, 0.2, -0.3, -0.1]}
     return [
         *m.classifier(positive, [5, 7]),
         *m.classifier(signed, [5, 7], base_values=[0.1], post_transform="SOFTMAX"),
-        *m.classifier(signed, [5, 7], base_values=[0.1, 0.2], name="two bases"),
         *m.classifier(positive | {"class_ids": [1, 1]}, [5, 7], post_transform="LOGISTIC"),
-        *m.classifier(both, [5, 7], base_values=[0.1], name="both voted"),
-        *m.classifier(both, [0, 1], base_values=[0.1, 0.2], name="both with bases"),
+    ]
+
+
+@model(missing=False)
+def two_classes_as_trained(m: Model) -> list[str]:
+    """As XGBoost's multi:softprob, LightGBM's multiclass and CatBoost write them, and one score with two bases."""
+    in_turn = m.trees(4, 2, lambda tree: {tree % 2: int(m.random.integers(-99, 99)) / 64}, "class")
+    opposed = m.trees(3, 2, lambda _: dict(enumerate(np.array([-1, 1]) * m.random.integers(-99, 99) / 64)), "class")
+    single = m.trees(3, 2, lambda _: {0: int(m.random.integers(-99, 99)) / 64}, "class")
+    return [
+        *m.as_trained(in_turn, [0, 1], base_values=[0.25, -0.25], post_transform="SOFTMAX"),
+        *m.as_trained(in_turn, [2, 5], post_transform="SOFTMAX"),
+        *m.as_trained(opposed, [2, 5], base_values=[0.5, -0.5], post_transform="LOGISTIC"),
+        *m.as_trained(single, [2, 5], base_values=[0.5, 0.5], post_transform="LOGISTIC"),
+    ]
+
+
+@model(missing=False, count=128)
+def even_votes(m: Model) -> list[str]:
+    """Random forests as skl2onnx writes them, with pure leaves and with mixed ones. They often tie."""
+
+    def forest(trees: int, classes: int, parts: int) -> list[str]:
+        def shares(_: int) -> dict[int, float]:
+            counts = m.random.multinomial(parts, [1 / classes] * classes)
+            return dict(enumerate(counts[int(classes == 2) :] / parts / trees))
+
+        return m.as_trained(m.trees(trees, 1, shares, "class"), list(range(classes)))
+
+    return [
+        *forest(20, 2, 1),
+        *forest(10, 2, 3),
+        *forest(14, 2, 3),
+        *forest(10, 3, 1),
+        *forest(7, 3, 3),
+        *forest(9, 3, 3),
     ]
 
 
@@ -215,13 +282,14 @@ def broken_trees(m: Model) -> list[str]:
         "twice": {"nodes_values_as_tensor": numpy_helper.from_array(np.zeros(3))},
         "integers": {"nodes_values_as_tensor": numpy_helper.from_array(np.zeros(3, np.int64))},
     }
-    index = m.node("ArgMax", "x", axis=1)
+    index, votes = m.node("ArgMax", "x", axis=1), [f"class_{name}" for name in VOTE_LISTS]
     return [
         *(m.regressor("x", lists, name=name, **fault) for name, fault in faults.items()),
         *m.classifier(classes, [0, 2**24 + 1], name="vast label"),
         *m.classifier(classes, [0], name="one class"),
         *m.classifier(classes, [0, 1], post_transform="PROBIT", name="probit"),
-        *m.classifier(classes, [0, 1], class_ids=[0, 1], name="some leaves"),
+        *m.classifier(classes, [0, 1], base_values=[1.0, 2.0], name="two bases"),
+        *m.classifier(classes | {key: classes[key][:1] for key in votes}, [0, 1], class_ids=[1], name="some leaves"),
         *m.classifier(classes, [0, 1], class_ids=[1, 1], base_values=[1.0, 2.0], name="second alone"),
         m.node("Div", index, index, name="integer division"),
         m.node("Cast", index, to=TensorProto.UINT8, name="narrow"),

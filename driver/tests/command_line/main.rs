@@ -6,6 +6,7 @@ mod csv;
 mod digits;
 mod every_flag;
 mod feedback;
+mod forests;
 mod layouts;
 mod limits;
 mod nothing_lost;

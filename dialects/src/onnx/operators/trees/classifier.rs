@@ -1,9 +1,10 @@
-//! TreeEnsembleClassifier. The specification says little about two classes, so they follow ONNX Runtime.
+//! TreeEnsembleClassifier. Where the specification is silent, it answers as the library that trained the trees.
 
 use itertools::Itertools;
 
 use super::canonical::{Canonical, always_voted, function};
 use super::ensemble::{Ensemble, Vote};
+use super::ties::Ties;
 use super::transform::Transform;
 use super::{base_values, choice, matrix, read, rows};
 use crate::ir::{Attrs, Code, Diagnostic, Elem, Severity, Tensor, Value};
@@ -17,6 +18,7 @@ pub struct Classifier {
     labels: Vec<f32>,
     transform: Transform,
     rule: Rule,
+    ties: Ties,
     pub remarks: Vec<Diagnostic>,
 }
 
@@ -28,14 +30,12 @@ enum Rule {
     Two(Pair),
 }
 
-/// Two scores, each a factor times a sum of votes, plus an offset.
+/// Two scores from the votes for one class, each a factor times their sum, plus an offset.
 struct Pair {
-    /// The class whose sum makes both scores, unless each has its own.
-    source: Option<usize>,
+    source: usize,
     factors: [f32; 2],
     offsets: [f32; 2],
-    /// The second label wins if this score exceeds `threshold`. Its factor is 1.
-    decider: usize,
+    /// The second label wins if the sum exceeds this.
     threshold: f32,
 }
 
@@ -49,80 +49,51 @@ impl Classifier {
     pub fn read(x: &[usize], attrs: &Attrs) -> Result<Self> {
         let (labels, note) = class_labels(attrs, "classlabels_int64s")?;
         let classes = labels.len();
-        let base = base_values(attrs, &[0, if classes == 2 { 1 } else { 0 }, classes])?;
-        let mut classifier = Self {
-            ensemble: read::by_ids(attrs, "class", matrix(x)?[1], classes)?,
-            labels,
-            transform: choice(attrs, "post_transform", "NONE", &Transform::ALL)?,
-            rule: Rule::Many { base: base.clone() },
-            remarks: Vec::from_iter(note),
-        };
-        if classes == 2 {
-            classifier.rule = Rule::Two(classifier.pair(&base)?);
-        }
-        Ok(classifier)
-    }
-
-    fn warn(&mut self, quirk: &str) {
-        self.remarks.push(Diagnostic::new(Severity::Warning, format!("as in ONNX Runtime, {quirk}")));
-    }
-
-    fn pair(&mut self, base: &[f32]) -> Result<Pair> {
-        let [first, second] = [0, 1].map(|class| self.ensemble.votes().any(|vote| vote.target == class));
-        let probabilities = self.ensemble.votes().all(|vote| vote.weight >= 0.0);
-        if second && !always_voted(&Canonical::new(&self.ensemble).turnout(2)?)[1] {
-            return Err(ambiguous("in which only some leaves vote for class 1"));
-        }
-        let (threshold, offset) = (if probabilities { 0.5 } else { 0.0 }, base.first().copied().unwrap_or(0.0));
-        let plain = Pair { source: Some(0), factors: [-1.0, 1.0], offsets: [0.0; 2], decider: 1, threshold };
-        if first && second {
-            if self.labels != [0.0, 1.0] || probabilities {
-                self.warn("the label is 1 if the second score is positive, else 0, as both classes get votes");
-            }
-            self.labels = vec![0.0, 1.0];
-        }
-        Ok(match (first, second, base) {
-            (_, false, [_, _]) => {
-                self.warn("the second score is 0 before the transform, as there are two base values");
-                Pair { factors: [1.0, 0.0], offsets: [offset, 0.0], decider: 0, ..plain }
-            }
-            (_, false, _) => match self.transform {
-                Transform::Probit => return Err(ambiguous("with one score and PROBIT")),
-                // ONNX Runtime keeps the threshold of 0.5 here, against its own probabilities.
-                Transform::Logistic => Pair { offsets: [-offset, offset], threshold: 0.0, ..plain },
-                _ => {
-                    self.transform = Transform::None;
-                    Pair { offsets: [2.0 * threshold - offset, offset], ..plain }
+        let mut base = base_values(attrs, &[0, if classes == 2 { 1 } else { 0 }, classes])?;
+        let mut ensemble = read::by_ids(attrs, "class", matrix(x)?[1], classes)?;
+        let mut transform = choice(attrs, "post_transform", "NONE", &Transform::ALL)?;
+        let probabilities = ensemble.votes().all(|vote| vote.weight >= 0.0);
+        let is_vote = probabilities && transform == Transform::None && base.iter().all(|&value| value == 0.0);
+        let ties = if is_vote { Ties::restore(&mut ensemble) } else { Ties::AS_COMPUTED };
+        let threshold = if probabilities { 0.5 } else { 0.0 };
+        let voted = [0, 1].map(|class| ensemble.votes().any(|vote| vote.target == class));
+        let rule = match voted {
+            [_, false] if classes == 2 => Rule::Two(Pair::of_one_score(&base, threshold, ties, &mut transform)?),
+            [false, true] if classes == 2 => {
+                if !always_voted(&Canonical::new(&ensemble).turnout(2)?)[1] {
+                    return Err(ambiguous("in which only some leaves vote for class 1"));
                 }
-            },
-            (false, true, [_, _]) => return Err(ambiguous("with two base values and no votes for class 0")),
-            (false, true, _) => Pair { source: Some(1), factors: [0.0, 1.0], ..plain },
-            (true, true, &[_, offset]) => {
-                self.warn("the votes for class 0 make the second score, as there are two base values");
-                Pair { offsets: [-offset, offset], threshold: 0.0, ..plain }
+                if base.len() == 2 {
+                    return Err(ambiguous("with two base values and no votes for class 0"));
+                }
+                Rule::Two(Pair { source: 1, factors: [0.0, 1.0], offsets: [0.0; 2], threshold: ties.beyond(threshold) })
             }
-            (true, true, _) => {
-                Pair { source: None, factors: [1.0; 2], offsets: [offset, 0.0], decider: 1, threshold: 0.0 }
+            // Two classes that both get votes are no special case, though ONNX Runtime makes one of them.
+            _ => {
+                base.resize(if base.is_empty() { 0 } else { classes }, 0.0);
+                Rule::Many { base }
             }
-        })
+        };
+        Ok(Self { ensemble, labels, transform, rule, ties, remarks: Vec::from_iter(note) })
     }
 
     /// The class that wins, and the scores before the transform.
     fn classify(&self, row: &[f32]) -> (usize, Vec<f32>) {
         let sums = self.ensemble.tally(row, |a, b| a + b);
         let sum = |class: usize| sums[class].unwrap_or(0.0);
-        match &self.rule {
-            Rule::Two(Pair { source, factors, offsets, decider, threshold }) => {
-                let scores = [0, 1].map(|class| factors[class] * sum(source.unwrap_or(class)) + offsets[class]);
-                (usize::from(scores[*decider] > *threshold), scores.into())
+        let (class, scores) = match &self.rule {
+            Rule::Two(Pair { source, factors, offsets, threshold }) => {
+                let scores = [0, 1].map(|class| factors[class] * sum(*source) + offsets[class]);
+                (usize::from(sum(*source) > *threshold), scores.into())
             }
             Rule::Many { base } => {
                 let scores = (0..sums.len()).map(|class| sum(class) + base.get(class).unwrap_or(&0.0)).collect_vec();
-                let standing = (0..sums.len()).filter(|&class| sums[class].is_some() || !base.is_empty());
-                let best = standing.reduce(|best, class| if scores[class] > scores[best] { class } else { best });
-                (best.unwrap_or(0), scores)
+                let mut standing = (0..sums.len()).filter(|&class| sums[class].is_some() || !base.is_empty());
+                let best = standing.clone().map(|class| scores[class]).fold(f32::NEG_INFINITY, f32::max);
+                (standing.find(|&class| scores[class] >= best * self.ties.reach()).unwrap_or(0), scores)
             }
-        }
+        };
+        (class, scores.into_iter().map(|score| score / self.ties.divisor).collect())
     }
 
     pub fn evaluate(&self, x: &Tensor) -> Result<Vec<Tensor>> {
@@ -143,11 +114,17 @@ impl Classifier {
             Rule::Many { base } => {
                 let sums = nn.forest(&x, &canonical.forest(self.labels.len(), function("add")?, 0.0, Some)?)?;
                 let scores = nn.affine(&sums, &[], base)?;
-                let standing =
+                let mut standing =
                     if base.is_empty() { self.voted_only(nn, &x, &canonical, sums)? } else { scores.clone() };
+                if self.ties.reach() < 1.0 {
+                    let best = nn.reduce("max", &standing, &[1])?;
+                    let level = nn.scale(&best, self.ties.reach())?;
+                    standing = nn.binary("min", &standing, &level)?;
+                }
                 (nn.arg_extreme("max", &standing, 1, false)?, scores)
             }
         };
+        let scores = if self.ties.divisor == 1.0 { scores } else { nn.with_scalar("div", &scores, self.ties.divisor)? };
         let class = nn.reshape(&class, &x.shape()[..1])?;
         Ok(vec![nn.look_up(&self.labels, &class)?, self.transform.lower(nn, &scores)?])
     }
@@ -166,16 +143,32 @@ impl Classifier {
 }
 
 impl Pair {
-    fn lower(&self, nn: &mut Nn, x: &Value, canonical: &Canonical) -> Result<(Value, Value)> {
-        let targets = if self.source.is_some() { 1 } else { 2 };
-        let recast = |vote: Vote| match self.source {
-            Some(source) => (vote.target == source).then_some(Vote { target: 0, ..vote }),
-            None => Some(vote),
+    /// The votes are for class 0, but make the score of the second label.
+    fn of_one_score(base: &[f32], threshold: f32, ties: Ties, transform: &mut Transform) -> Result<Self> {
+        let offset = match *base {
+            [first, second] if second != first && second != 0.0 => {
+                return Err(ambiguous("with one score and two different base values"));
+            }
+            [first, ..] => first,
+            [] => 0.0,
         };
-        let sums = nn.forest(x, &canonical.forest(targets, function("add")?, 0.0, recast)?)?;
-        let deciding = nn.slice(&sums, 1, targets - 1, 1)?;
-        let class = nn.exceeds(&deciding, self.threshold - self.offsets[self.decider])?;
-        Ok((class, nn.affine(&sums, &self.factors, &self.offsets)?))
+        let threshold = match *transform {
+            Transform::Probit => return Err(ambiguous("with one score and PROBIT")),
+            // ONNX Runtime keeps a threshold of 0.5 here, against its own probabilities.
+            Transform::Logistic => 0.0,
+            _ => {
+                *transform = Transform::None;
+                threshold
+            }
+        };
+        let offsets = [2.0 * threshold * ties.divisor - offset, offset];
+        Ok(Self { source: 0, factors: [-1.0, 1.0], offsets, threshold: ties.beyond(threshold) - offset })
+    }
+
+    fn lower(&self, nn: &mut Nn, x: &Value, canonical: &Canonical) -> Result<(Value, Value)> {
+        let recast = |vote: Vote| Some(Vote { target: 0, ..vote });
+        let sums = nn.forest(x, &canonical.forest(1, function("add")?, 0.0, recast)?)?;
+        Ok((nn.exceeds(&sums, self.threshold)?, nn.affine(&sums, &self.factors, &self.offsets)?))
     }
 }
 

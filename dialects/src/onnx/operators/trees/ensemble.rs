@@ -72,6 +72,10 @@ impl Ensemble {
         self.items.iter().flat_map(|item| if let Item::Leaf(votes) = item { &votes[..] } else { &[] })
     }
 
+    pub fn votes_mut(&mut self) -> impl Iterator<Item = &mut Vote> {
+        self.items.iter_mut().flat_map(|item| if let Item::Leaf(votes) = item { &mut votes[..] } else { &mut [] })
+    }
+
     /// Each target's votes for a row, combined. A target may get none.
     pub fn tally(&self, row: &[f32], combine: fn(f32, f32) -> f32) -> Vec<Option<f32>> {
         let mut scores = vec![None; self.targets];

@@ -5,6 +5,7 @@ mod classifier;
 mod ensemble;
 mod read;
 mod regressor;
+mod ties;
 mod transform;
 
 use std::slice::Chunks;

@@ -104,7 +104,10 @@ impl Regressor {
             totals = nn.binary("max", &totals, &low)?;
             totals = nn.binary("min", &totals, &high)?;
         }
-        let scores = nn.affine(&totals, &[1.0 / self.divisor()], &self.base)?;
+        if self.aggregate == Aggregate::Average {
+            totals = nn.with_scalar("div", &totals, self.divisor())?;
+        }
+        let scores = nn.affine(&totals, &[], &self.base)?;
         self.transform.lower(nn, &scores)
     }
 }
