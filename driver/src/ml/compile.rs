@@ -19,13 +19,13 @@ use super::flags::{CompileFlags, ModelFlags};
 use super::print;
 use super::session::Session;
 use super::verify::{self, Forms};
+use crate::Toolchain;
 use crate::progress::Progress;
 use crate::project::{
     Destination, Draft, EventFlags, Events, Files, LOG, MANIFEST, REPORT, hardware_summary, layer_summary, merge,
-    record_options, sha256, signature,
+    record_options, rewrite, sha256, signature,
 };
 use crate::report::Report;
-use crate::{Toolchain, ir_file};
 
 const LATER_STAGES: [(&str, &str); 3] = [
     ("schedule", "Searching for the best plan"),
@@ -69,7 +69,7 @@ pub fn compile(flags: &CompileFlags, options: Options, toolchain: &Toolchain) ->
         project.report.verification = json!(verdict);
         project.log += &format!("{verdict}\n");
         for (name, text) in [(LOG, &project.log), (REPORT, &project.report.html(&project.manifest))] {
-            ir_file::write(&flags.output.join(name), text.as_bytes()).during("output")?;
+            rewrite(&flags.output, name, text).during("output")?;
         }
     }
     if flags.json {

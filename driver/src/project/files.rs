@@ -11,6 +11,9 @@ use gaia_dialects::ir::{Module, Registry};
 use gaia_dialects::rows::{Spool, chunk_rows};
 use gaia_target_aie1::TestVectors;
 
+use super::checksums::{self, CHECKSUMS, Checksums};
+use super::sha256;
+
 /// Writes files below a directory.
 type Writer = Box<dyn Fn(&Path) -> io::Result<()>>;
 
@@ -54,10 +57,13 @@ impl Files {
         });
     }
 
+    fn has_writer(&self, name: &str) -> bool {
+        name.ends_with(CHECKSUMS) || self.writers.iter().flat_map(|(names, _)| names).any(|written| written == name)
+    }
+
     /// Whether the file at `path` is known to be the same as this one.
     pub(super) fn is_same(&self, name: &str, path: &Path) -> bool {
-        let has_writer = self.writers.iter().flat_map(|(names, _)| names).any(|written| written == name);
-        self.get(name).filter(|_| !has_writer).is_some_and(|text| {
+        self.get(name).filter(|_| !self.has_writer(name)).is_some_and(|text| {
             path.metadata().is_ok_and(|old| old.len() == text.len() as u64)
                 && fs::read(path).is_ok_and(|old| old == text.as_bytes())
         })
@@ -69,7 +75,21 @@ impl Files {
             let path = root.join(name);
             path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, &self[name]))?;
         }
-        self.writers.iter().try_for_each(|(_, writer)| writer(root))
+        self.writers.iter().try_for_each(|(_, writer)| writer(root))?;
+        let mut folders = self.keys().filter_map(|name| name.strip_suffix(CHECKSUMS));
+        folders.try_for_each(|folder| self.write_checksums(folder, root))
+    }
+
+    /// Of the files below a folder, whose name is empty or ends in a slash.
+    fn write_checksums(&self, folder: &str, root: &Path) -> io::Result<()> {
+        let mut sums = BTreeMap::new();
+        for (name, text) in self.iter().filter(|(name, _)| !name.ends_with(CHECKSUMS)) {
+            let Some(inner) = name.strip_prefix(folder) else { continue };
+            let sum =
+                if self.has_writer(name) { checksums::of_file(&root.join(name))? } else { sha256(text.as_bytes()) };
+            sums.insert(inner.to_owned(), sum);
+        }
+        fs::write(root.join(folder).join(CHECKSUMS), Checksums(sums).text())
     }
 }
 

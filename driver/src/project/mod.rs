@@ -1,5 +1,6 @@
 //! A project's files and manifest, and how they reach the disk.
 
+mod checksums;
 mod difference;
 mod events;
 mod files;
@@ -18,6 +19,7 @@ use gaia_target_aie1::TestVectors;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+pub use self::checksums::{CHECKSUMS, rewrite};
 pub use self::difference::{Difference, output_widths, worst_output};
 pub use self::events::{EventFlags, Events, interpret};
 pub use self::files::Files;
@@ -80,6 +82,7 @@ impl Draft {
         self.manifest["provenance"]["weights_sha256"] = identity.weights_sha256.into();
         self.files.insert(REPORT.to_owned(), self.report.html(&self.manifest));
         self.files.extend([(LOG.to_owned(), log.to_owned()), (MANIFEST.to_owned(), String::new())]);
+        self.files.insert(CHECKSUMS.to_owned(), String::new());
         merge(&mut self.manifest, json!({ GENERATED_FILES: self.files.keys().collect::<Vec<_>>() }));
         self.files.insert(MANIFEST.to_owned(), format!("{:#}\n", self.manifest));
         (self.files, self.manifest)

@@ -34,6 +34,53 @@ fn force_replaces_our_files_and_keeps_all_others() {
 }
 
 #[test]
+fn force_keeps_each_edit_for_good() {
+    let shell = Shell::new();
+    shell.ok(&format!("{HEADS} -o out && {TINY} -o expected"));
+    // The new project lacks some of these.
+    let edited = "Makefile compile.log testVectors/golden_output_1.csv graph/model_graph.hpp $(cd out; ls kernels/*.cpp | tail -n 1)";
+    shell.ok(&format!("for name in {edited}; do echo first >> out/$name; (cd out; mkdir -p ../expected/kept-1; cp --parents $name ../expected/kept-1); done"));
+    let said = shell.ok(&format!("{TINY} -o out --force"));
+    assert!(said.contains("are kept in out/kept-1: Makefile, compile.log, graph/model_graph.hpp, kernels/"), "{said}");
+    assert_same_files(&shell.tree("out"), &shell.tree("expected"));
+
+    shell.ok("echo >> out/manifest.json && mkdir expected/kept-2 && cp out/manifest.json expected/kept-2");
+    assert!(shell.ok(&format!("{TINY} -o out --force")).contains("are kept in out/kept-2: manifest.json\n"));
+    assert!(!shell.ok(&format!("{HEADS} -o out --force && {TINY} -o out --force")).contains("kept"));
+    assert_same_files(&shell.tree("out"), &shell.tree("expected"));
+}
+
+#[test]
+fn what_gaia_writes_later_or_in_parts_is_no_edit() {
+    let shell = Shell::new();
+    shell.ok(&format!("{TINY} -o out --verify && {TINY} -o out --force --simulation-events 20000"));
+    shell.ok(&format!("(cd out && sha256sum -c .generated.sha256) && {HEADS} -o out --force && ! ls -d out/kept*"));
+}
+
+#[test]
+fn without_checksums_each_file_that_differs_is_kept() {
+    let shell = Shell::new();
+    shell.ok(&format!(
+        "{TINY} -o out && rm out/.generated.sha256 && echo edit >> out/Makefile && {TINY} -o out --force"
+    ));
+    assert_eq!(shell.ok("cd out/kept-1 && find . -type f && tail -n 1 Makefile"), "./Makefile\nedit\n");
+}
+
+#[test]
+fn the_other_commands_keep_edits_too() {
+    let shell = Shell::new();
+    let emit = "gaia-translate --import-onnx $DATA/tiny_mlp.onnx | gaia-opt --gaia-aie1-pipeline=search-effort=0.02 \
+                | gaia-translate --emit-adf -o out --force";
+    let explore = "gaia_ml explore $DATA/tiny_mlp.onnx --max-tiles 1 -o many --force";
+    for (command, project) in [(emit, "out"), (explore, "many/float32_1_tile")] {
+        let said = shell.exits(0, &format!("{command} && echo edit >> {project}/Makefile && {command}")).stderr;
+        let (top, inner) = project.split_once('/').unwrap_or((project, ""));
+        assert!(said.contains(&format!("are kept in {top}/kept-1: {inner}")), "{said}");
+        assert_eq!(shell.ok(&format!("find {top}/kept-1 -type f -exec tail -n 1 {{}} +")), "edit\n");
+    }
+}
+
+#[test]
 fn force_over_a_project_of_gaia_ml_keeps_its_unlisted_readme() {
     let shell = Shell::new();
     shell.ok(r#"mkdir -p out/kernels && cd out && echo '{"generated_files": ["Makefile", "kernels/k.cpp"]}' > manifest.json"#);
@@ -44,6 +91,7 @@ fn force_over_a_project_of_gaia_ml_keeps_its_unlisted_readme() {
 
     let said = shell.ok(&format!("rm out/README.gaia-ml.md && {TINY} -o out --force"));
     assert!(said.contains("the earlier README.md is kept as README.gaia-ml.md"), "{said}");
+    assert_eq!(shell.ok("cd out/kept-1 && ls . kernels && rm -r ../kept-1").split_whitespace().count(), 7);
     shell.ok(&format!("{TINY} -o out --force && {TINY} -o expected && echo edited > expected/README.gaia-ml.md"));
     assert_same_files(&shell.tree("out"), &shell.tree("expected"));
 }
@@ -134,7 +182,8 @@ fn a_disk_that_fills_while_events_stream_changes_nothing() {
 
 /// An earlier project of so many files that a signal comes while they leave, and a file of the user's.
 fn many_files(project: &str) -> String {
-    let list = r#"echo "{\"generated_files\": [$(seq -s, -f '"%g"' 3000)]}" > manifest.json"#;
+    let list = r#"echo "{\"generated_files\": [\".generated.sha256\", $(seq -s, -f '"%g"' 3000)]}" > manifest.json"#;
+    let list = format!("{list}; sha256sum manifest.json $(seq 3000) > .generated.sha256");
     format!(
         "rm -rf {project}; mkdir -p {project}/own; cd {project}; echo mine > own/notes; seq 3000 | xargs touch; {list}"
     )

@@ -26,7 +26,7 @@ use super::print;
 use super::session::Session;
 use crate::Toolchain;
 use crate::progress::Progress;
-use crate::project::{Destination, EventFlags, Files, GENERATED_FILES, MANIFEST};
+use crate::project::{CHECKSUMS, Destination, EventFlags, Files, GENERATED_FILES, MANIFEST};
 use crate::report::Facts;
 use crate::report::text::{counted, plain, shortened};
 
@@ -95,15 +95,18 @@ pub fn explore(flags: &ExploreFlags, options: Options, toolchain: &Toolchain) ->
         "latency_metric": exploration.metric.name,
         "points": exploration.points.iter().map(Point::json).collect_vec(),
     });
+    let mut remarks = Vec::new();
     if let Some(destination) = &destination {
         // One manifest lists the files of all the projects, so that they are replaced together and none goes stale.
         files.extend([(PAGE.to_owned(), page::html(&exploration)), (MANIFEST.to_owned(), String::new())]);
+        files.insert(CHECKSUMS.to_owned(), String::new());
         let mut manifest = result.clone();
         manifest[GENERATED_FILES] = json!(files.keys().collect_vec());
         files.insert(MANIFEST.to_owned(), format!("{manifest:#}\n"));
-        destination.install(&files).during("output")?;
+        remarks = destination.install(&files).during("output")?;
     }
     drop(progress);
+    crate::ir_file::show_diagnostics(&remarks, None);
     let page = flags.output.as_ref().map(|directory| directory.join(PAGE).display().to_string());
     if flags.json {
         result["output"] = json!(flags.output.as_ref().map(|directory| directory.to_string_lossy()));

@@ -1,4 +1,4 @@
-//! Writes a project whole or not at all, and never touches a file that GAIA did not generate.
+//! Writes a project whole or not at all, never touches a file that GAIA did not generate, and keeps one that was edited.
 //!
 //! A new directory is filled under another name and renamed. In one that exists, every file is staged first, so that
 //! a full disk changes nothing, and then renamed into place while the directory is out of sight.
@@ -15,6 +15,7 @@ use gaia_dialects::{Error, Result, error};
 use itertools::Itertools;
 use serde_json::json;
 
+use super::checksums::{CHECKSUMS, Checksums, is_unedited};
 use super::{Files, GENERATED_FILES, LOG, MANIFEST};
 use crate::signals;
 
@@ -26,7 +27,17 @@ const ENTRY_POINTS: [&str; 3] = ["Makefile", "CMakeLists.txt", MANIFEST];
 /// gaia-ml writes a README but does not list it, so it may be the user's by now. It is kept under the second name.
 const SET_ASIDE: [&str; 2] = ["README.md", "README.gaia-ml.md"];
 
-type Changes<'n> = [Vec<&'n String>; 2];
+/// How many kept files a warning names.
+const NAMED: usize = 5;
+
+/// The renames that replace a project, in order.
+struct Changes<'n> {
+    leaving: Vec<&'n String>,
+    arriving: Vec<&'n String>,
+    /// Those that leave for `kept_in`, a folder that does not exist yet, since they may hold edits.
+    kept: BTreeSet<&'n String>,
+    kept_in: String,
+}
 
 pub struct Destination<'a> {
     pub directory: &'a Path,
@@ -45,13 +56,13 @@ impl Destination<'_> {
             Err(cause) => return Err(self.unwritable(cause)),
         };
         if occupied && !self.force {
-            let help = "pass --force: it replaces the files that GAIA generated there, and keeps all others";
+            let help = "pass --force: it replaces the files that GAIA generated there, and keeps your edits and all other files";
             return Err(error!("{} is not empty", self.directory.display()).help(help).code(Code::CompileException));
         }
         Ok(())
     }
 
-    /// Gives a note for what it renamed or left beside the project.
+    /// Gives a remark for what it kept, renamed or left beside the project.
     pub fn install(&self, files: &Files) -> Result<Vec<Diagnostic>> {
         let _span = tracing::info_span!("write", files = files.len()).entered();
         if !self.directory.exists() {
@@ -67,25 +78,38 @@ impl Destination<'_> {
         let staging = self.directory.join(STAGING);
         let staged = self.stage(files, &generated, &staging);
         let (outcome, left) = signals::held_back(|| {
-            let outcome = staged
-                .and_then(|changes| stand_in::out_of_sight(self.directory, |root| swap(root, changes, set_aside)));
+            let outcome = staged.and_then(|changes| {
+                stand_in::out_of_sight(self.directory, |root| swap(root, &changes, set_aside)).map(|()| changes)
+            });
             let left = self.clear_leftovers();
             fs::remove_dir_all(&staging).ok();
             (outcome, left)
         });
-        outcome.map_err(|cause| self.unwritable(cause))?;
+        let changes = outcome.map_err(|cause| self.unwritable(cause))?;
         let renamed = set_aside.map(|[from, to]| format!("the earlier {from} is kept as {to}"));
         let left =
             left.iter().map(|path| format!("{} holds other versions of your files, so it is kept", path.display()));
-        Ok(renamed.into_iter().chain(left).map(|note| Diagnostic::new(Severity::Note, note)).collect())
+        let notes = renamed.into_iter().chain(left).map(|note| Diagnostic::new(Severity::Note, note));
+        Ok(notes.chain(self.kept_warning(&changes)).collect())
+    }
+
+    fn kept_warning(&self, Changes { kept, kept_in, .. }: &Changes) -> Option<Diagnostic> {
+        let more = if kept.len() > NAMED { format!(" and {} more", kept.len() - NAMED) } else { String::new() };
+        let (names, folder) = (kept.iter().take(NAMED).join(", "), self.directory.join(kept_in));
+        let message =
+            format!("files that may hold edits were replaced, and are kept in {}: {names}{more}", folder.display());
+        (!kept.is_empty()).then(|| Diagnostic::new(Severity::Warning, message))
     }
 
     /// Gives those that stay.
     fn clear_leftovers(&self) -> Vec<PathBuf> {
         let stays = |leftover: &PathBuf| {
             let generated = Destination { directory: leftover, force: true, inputs: Vec::new() }.generated_earlier();
+            let sums = Checksums::read(leftover);
+            let unedited = generated.iter().map(String::as_str).filter(|name| is_unedited(leftover, name, &[&sums]));
             // The lists go last, in case this is cut short too.
-            let names = generated.iter().map(String::as_str).sorted_by_key(|name| *name == MANIFEST).chain([JOURNAL]);
+            let names = unedited.sorted_by_key(|name| [MANIFEST, CHECKSUMS].iter().position(|it| it == name));
+            let names = names.chain([JOURNAL]);
             names.for_each(|name| drop(fs::remove_file(leftover.join(name))));
             fs::remove_dir_all(leftover.join(STAGING)).ok();
             stand_in::clear(leftover, self.directory).is_err()
@@ -159,13 +183,14 @@ impl Destination<'_> {
         Err(Error(refusals).help("move it, or choose another output directory").code(Code::CompileException))
     }
 
-    /// Writes what is new below `staging`. Gives the files that leave and those that arrive, in order.
+    /// Writes what is new below `staging`.
     fn stage<'n>(&self, files: &'n Files, generated: &'n BTreeSet<String>, staging: &Path) -> io::Result<Changes<'n>> {
         // A file that stays the same keeps its time, and so make has less to rebuild.
         let changes = |name: &&String| {
             let is_same = || generated.contains(*name) && files.is_same(name, &self.directory.join(name));
             ENTRY_POINTS.contains(&name.as_str()) || !is_same()
         };
+        // The checksums sort first, so they leave last and arrive first: each file here has its own beside it.
         let rank = |name: &&String| ENTRY_POINTS.iter().position(|entry| entry == name);
         let leaving = generated.iter().filter(changes).filter(|name| !self.is_input(name)).sorted_by_key(rank).rev();
         let (leaving, arriving) =
@@ -175,7 +200,11 @@ impl Destination<'_> {
         files.write(arriving.iter().copied(), &staging.join("new"))?;
         let names: BTreeSet<_> = generated.iter().chain(files.keys()).collect();
         write(&staging.join(JOURNAL), &json!({ GENERATED_FILES: names }).to_string())?;
-        Ok([leaving, arriving])
+        let [old, new] = [self.directory, &staging.join("new")].map(Checksums::read);
+        let kept = leaving.iter().copied().filter(|name| !is_unedited(self.directory, name, &[&old, &new])).collect();
+        let mut folders = (1..).map(|number: u64| format!("kept-{number}"));
+        let kept_in = folders.find(|name| self.directory.join(name).symlink_metadata().is_err()).unwrap_or_default();
+        Ok(Changes { leaving, arriving, kept, kept_in })
     }
 
     fn unwritable(&self, cause: io::Error) -> Error {
@@ -185,7 +214,8 @@ impl Destination<'_> {
 }
 
 /// Renames the staged files of `root` into place, or after a failure the old ones back.
-fn swap(root: &Path, [leaving, arriving]: Changes, set_aside: Option<[&str; 2]>) -> io::Result<()> {
+fn swap(root: &Path, changes: &Changes, set_aside: Option<[&str; 2]>) -> io::Result<()> {
+    let Changes { leaving, arriving, kept, kept_in } = changes;
     let staging = root.join(STAGING);
     let (old, new, journal) = (staging.join("old"), staging.join("new"), root.join(JOURNAL));
     // Before the journal claims its name, so that no later run can take it for a generated file.
@@ -193,7 +223,8 @@ fn swap(root: &Path, [leaving, arriving]: Changes, set_aside: Option<[&str; 2]>)
     set_aside.iter().try_for_each(|[from, to]| fs::rename(from, to))?;
     let resumed = journal.exists();
     fs::rename(staging.join(JOURNAL), &journal)?;
-    let departures = leaving.iter().map(|name| (root.join(name), old.join(name)));
+    let place = |name: &&String| if kept.contains(name) { root.join(kept_in).join(name) } else { old.join(name) };
+    let departures = leaving.iter().map(|name| (root.join(name), place(name)));
     let moves = departures.chain(arriving.iter().map(|name| (new.join(name), root.join(name)))).collect_vec();
     if let Some((failed, cause)) =
         moves.iter().enumerate().find_map(|(at, (from, to))| Some((at, rename(from, to).err()?)))
