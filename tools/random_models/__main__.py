@@ -30,7 +30,7 @@ def parse_flags() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m tools.random_models", description=__doc__)
     parser.add_argument("seeds", nargs="+", type=seed_range, help="a seed, or FIRST..END without END")
     parser.add_argument("--kind", action="append", choices=sorted(set(KINDS)), help="only the seeds of these kinds")
-    parser.add_argument("--cpp", type=float, default=0.17, metavar="SHARE", help="run as C++ (default: %(default)s)")
+    parser.add_argument("--cpp", type=float, default=0.3, metavar="SHARE", help="run as C++ (default: %(default)s)")
     parser.add_argument("--bin", type=Path, default=Path("target/release"), help="the folder that holds gaia_ml")
     parser.add_argument("--keep", type=Path, default=Path("build/random_models"), help="for cases that do not pass")
     parser.add_argument("--timeout", type=float, default=300, help="seconds for one command")
@@ -46,13 +46,13 @@ def parse_flags() -> argparse.Namespace:
     return flags
 
 
-def try_case(case: Case, is_forced: bool, flags: argparse.Namespace) -> Outcome:
+def try_case(case: Case, is_forced: bool, is_lenient: bool, flags: argparse.Namespace) -> Outcome:
     as_cpp = Dice(case.seed, 1).chance(flags.cpp)
     verdict, message = Verdict.PASSED, ""
     kept = flags.keep / f"{case.seed}{'-forced' if is_forced else ''}"
     with tempfile.TemporaryDirectory() as folder:
         try:
-            trial = Trial(case, flags.bin.resolve() / "gaia_ml", Path(folder), flags.timeout)
+            trial = Trial(case, flags.bin.resolve() / "gaia_ml", Path(folder), flags.timeout, is_lenient)
             trial.check(case.ordinary_flags + (case.forcing_flags if is_forced else []), as_cpp)
         except Stopped as stop:
             verdict, message = stop.verdict, str(stop)
@@ -64,10 +64,17 @@ def try_case(case: Case, is_forced: bool, flags: argparse.Namespace) -> Outcome:
 
 
 def try_seed(seed: int, flags: argparse.Namespace) -> list[Outcome]:
-    """A model whose forcing flags are refused is tried again without them."""
-    case = draw(seed)
-    first = try_case(case, bool(case.forcing_flags), flags)
-    return [first, try_case(case, False, flags)] if first.is_forced and first.verdict is Verdict.REFUSED else [first]
+    """A model that is refused is tried again: without its forcing flags, or with any quantisation error allowed."""
+    case, outcomes = draw(seed), []
+    is_forced, is_lenient = bool(case.forcing_flags), False
+    while True:
+        outcomes.append(try_case(case, is_forced, is_lenient, flags))
+        if outcomes[-1].verdict is Verdict.COARSE:
+            is_lenient = True
+        elif outcomes[-1].verdict is Verdict.REFUSED and is_forced:
+            is_forced = False
+        else:
+            return outcomes
 
 
 def main() -> int:

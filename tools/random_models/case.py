@@ -7,7 +7,7 @@ from typing import Optional
 import numpy as np
 import onnx
 
-from . import dense, flags, forests, general, images, qdq, sequences
+from . import dense, edges, flags, forests, general, images, qdq, sequences
 from .dice import Dice, Floats
 from .graph import Graph, Value
 from .oracle import Tolerance, as_rows, rms, shaken
@@ -22,11 +22,20 @@ FLOAT: dict[str, Maker] = {
     "attention": sequences.attention,
     "general": general.network,
 }
+# No event of these is excused, and each column has its own tolerance.
+STRICT: dict[str, Maker] = {
+    "cuts": edges.on_cuts,
+    "ties": forests.even_votes,
+    "sizes": edges.mixed_sizes,
+    "offsets": edges.large_offsets,
+    "guards": edges.guards,
+}
 QUANTISED: list[Maker] = [dense.network, images.network] * 3
 QUANTISED += [forests.on_whole_numbers, general.network, sequences.recurrence, sequences.attention]
-KINDS = [*FLOAT, "dense", "conv", "general", "qdq", "quantize", "quantize", "quantize"]
+QUANTISED += [edges.mixed_sizes] * 2
+KINDS = [*FLOAT, *STRICT, "dense", "conv", "general", "cuts", "qdq", *["quantize"] * 4]
 
-# How many events are run.
+# How many events are run, unless the case is strict.
 ROWS = 5
 # Some ten roundings of a float32.
 ROUNDING = 1e-6
@@ -37,7 +46,8 @@ class Case:
     seed: int
     kind: str
     model: onnx.ModelProto
-    # All of them calibrate, and the first `ROWS` are run.
+    is_strict: bool
+    # All of them calibrate, and the first `rows` are run.
     events: Floats
     expected: Floats
     # Around `expected`, unless the compiler quantises the model.
@@ -47,6 +57,10 @@ class Case:
     forcing_flags: list[str]
     # JSON, by the name of its file.
     layer_configs: dict[str, object]
+
+    @property
+    def rows(self) -> int:
+        return len(self.events) if self.is_strict else ROWS
 
 
 def kind_of(seed: int) -> str:
@@ -63,21 +77,24 @@ def draw(seed: int) -> Case:
 def attempt(seed: int, kind: str, dice: Dice) -> Optional[Case]:
     """Nothing, if the model could not tell a right compiler from a wrong one."""
     graph = Graph(dice, dice.pick([13, 17, 17, 18, 21, 23]))
-    step = None
+    step, is_strict = None, False
     if kind == "qdq":
         output, step = qdq.network(graph)
         outputs = [output]
     else:
-        outputs = (dice.pick(QUANTISED) if kind == "quantize" else FLOAT[kind])(graph)
+        maker = dice.pick(QUANTISED) if kind == "quantize" else (FLOAT | STRICT)[kind]
+        outputs, is_strict = maker(graph), maker in STRICT.values()
     model, inputs = graph.model(outputs), [value.events for value in graph.inputs]
     expected = as_rows([value.events for value in outputs])
-    if not np.isfinite(expected).all() or rms(expected - expected[0]) <= 1e-2 * rms(expected):
+    if not np.isfinite(expected).all() or rms(expected - expected[0]) <= (0 if is_strict else 1e-2) * rms(expected):
         return None
 
     # The corpus allows a quantised model two steps of its output.
     tolerance = Tolerance.around(expected) if step is None else Tolerance(2 * step, 0)
+    if is_strict:
+        tolerance = Tolerance.by_column(expected)
     # A forest's decisions are exact. Elsewhere an event has no one right answer if rounding alone moves it far.
-    if not any(node.op_type.startswith("TreeEnsemble") for node in model.graph.node):
+    elif not any(node.op_type.startswith("TreeEnsemble") for node in model.graph.node):
         margin = Tolerance(tolerance.absolute / 3, tolerance.relative / 3)
         moved = [margin.exceeded(shaken(model, inputs, dice, ROUNDING), expected) for _ in range(3)]
         steady = ~np.any(moved, axis=(0, 2))
@@ -88,4 +105,6 @@ def attempt(seed: int, kind: str, dice: Dice) -> Optional[Case]:
     precision = dice.pick(["int8", "int8", "int16", "int16", "int32"]) if kind == "quantize" else None
     ordinary, forcing = flags.ordinary(dice), flags.forcing(dice, model.graph)
     configs = flags.layer_configs(dice, model.graph, precision)
-    return Case(seed, kind, model, as_rows(inputs), expected, tolerance, precision, ordinary, forcing, configs)
+    return Case(
+        seed, kind, model, is_strict, as_rows(inputs), expected, tolerance, precision, ordinary, forcing, configs
+    )

@@ -1,4 +1,4 @@
-"""Tree ensembles, in the forms on which ONNX Runtime and the specification agree."""
+"""Tree ensembles, in the forms on which ONNX Runtime and the specification agree, and random forests that tie."""
 
 import itertools
 from collections import defaultdict
@@ -113,6 +113,28 @@ def on_floats(graph: Graph) -> list[Value]:
         [x] = graph.node("Scaler", [x], 1, ML, offset=offset.tolist(), scale=scale.tolist())
         cuts = (cuts - offset) * scale
     return ensemble(graph, x, cuts)
+
+
+def even_votes(graph: Graph) -> list[Value]:
+    """A random forest as skl2onnx writes it. The answer is scikit-learn's, from sums of whole numbers."""
+    dice = graph.dice
+    x = graph.input_of(dice.normal([EVENTS, dice.pick([1, 3]), dice.size(2, 12)]))
+    classes, trees, parts = dice.pick([2, 2, 3, 4]), 2 * dice.size(3, 30), dice.pick([1, 1, 2, 3])
+    lists = grow(dice, x.events[:, 0], "class", [range(classes)] * trees)
+    leaves = range(len(lists["class_ids"]) // classes)
+    drawn = [np.bincount([dice.between(0, classes - 1) for _ in range(parts)], minlength=classes) for _ in leaves]
+    counts = np.concatenate(drawn).astype(np.float64)
+    counting = {name.replace("class_", "target_"): values for name, values in lists.items()}
+    [sums] = graph.node(
+        "TreeEnsembleRegressor", [x], 1, ML, n_targets=classes, **(counting | {"target_weights": counts.tolist()})
+    )
+    graph.undo()
+    lists["class_weights"] = (counts / parts / trees).tolist()
+    if classes == 2:
+        lists |= {name: values[1::2] for name, values in lists.items() if name.startswith("class_")}
+        lists["class_ids"] = [0] * len(leaves)
+    label, scores = graph.node("TreeEnsembleClassifier", [x], 2, ML, classlabels_int64s=list(range(classes)), **lists)
+    return [Value(label.name, sums.events.argmax(-1)), Value(scores.name, sums.events / np.float32(parts * trees))]
 
 
 def on_whole_numbers(graph: Graph) -> list[Value]:

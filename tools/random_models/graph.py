@@ -102,6 +102,10 @@ class Graph:
         alone = self._model(self._nodes[-1:], values, [helper.make_empty_tensor_value_info(name) for name in outputs])
         return list(map(Value, outputs, evaluate(alone, [value.events for value in values])))
 
+    def undo(self) -> None:
+        """Takes the last node out of the model, once it has served to compute something."""
+        self._nodes.pop()
+
     def reshape(self, x: Value, shape: Sequence[int]) -> Value:
         return self.op("Reshape", x, self.integers(shape))
 

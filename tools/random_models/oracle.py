@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Union
 
 import numpy as np
 import onnx
@@ -18,12 +18,19 @@ FLOAT_SHARE = 1e-4
 
 @dataclass(frozen=True)
 class Tolerance:
-    absolute: float
+    # One for all columns, or one for each.
+    absolute: Union[float, NDArray[Any]]
     relative: float
 
     @staticmethod
     def around(expected: Floats, allowance: float = 0) -> "Tolerance":
         return Tolerance(FLOAT_SHARE * rms(expected) + allowance, FLOAT_SHARE)
+
+    @staticmethod
+    def by_column(expected: Floats) -> "Tolerance":
+        """Each column is judged by its own usual size, which neither another column nor a few large values raise."""
+        sizes = [np.median(np.abs(column[column != 0])) if column.any() else 0 for column in expected.T]
+        return Tolerance(FLOAT_SHARE * np.array(sizes, np.float32), FLOAT_SHARE)
 
     def exceeded(self, got: Floats, want: Floats) -> NDArray[np.bool_]:
         close = np.isclose(got.astype(np.float64), want, self.relative, self.absolute, equal_nan=True)

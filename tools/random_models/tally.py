@@ -9,6 +9,8 @@ from .trial import Verdict
 
 # With a greater share of refusals, too little has been checked.
 MOST_REFUSED = {"ordinary": 0.05, "forcing": 0.5}
+# A case that is too coarse is always tried again.
+FINAL = [verdict for verdict in Verdict if verdict is not Verdict.COARSE]
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Outcome:
 
     @property
     def is_fault(self) -> bool:
-        return self.verdict not in (Verdict.PASSED, Verdict.REFUSED)
+        return self.verdict not in (Verdict.PASSED, Verdict.REFUSED, Verdict.COARSE)
 
 
 def table(outcomes: Sequence[Outcome]) -> list[str]:
@@ -37,11 +39,11 @@ def table(outcomes: Sequence[Outcome]) -> list[str]:
     groups["as C++"] = [outcome for outcome in outcomes if outcome.as_cpp]
     groups["interpreted"] = [outcome for outcome in outcomes if not outcome.as_cpp]
     groups["all"] = outcomes
-    lines = [" " * 12 + "".join(f"{verdict.value:>9}" for verdict in Verdict) + "  passed as C++"]
+    lines = [" " * 12 + "".join(f"{verdict.value:>9}" for verdict in FINAL) + "  passed as C++"]
     for name, group in groups.items():
         counts = Counter(outcome.verdict for outcome in group)
         as_cpp = sum(outcome.as_cpp and outcome.verdict is Verdict.PASSED for outcome in group)
-        lines.append(f"{name:12}" + "".join(f"{counts[verdict]:9}" for verdict in Verdict) + f"{as_cpp:15}")
+        lines.append(f"{name:12}" + "".join(f"{counts[verdict]:9}" for verdict in FINAL) + f"{as_cpp:15}")
     return lines
 
 
@@ -49,7 +51,7 @@ def refusals(outcomes: Sequence[Outcome]) -> list[str]:
     """A line for each message, without its names and numbers."""
     seeds = defaultdict(list)
     for outcome in outcomes:
-        if outcome.verdict is Verdict.REFUSED:
+        if outcome.verdict in (Verdict.REFUSED, Verdict.COARSE):
             message = re.sub(r"\b\d+(\.\d+)?", "N", re.sub(r"'[^' ]*'(, '[^' ]*')*", "'_'", outcome.message))
             seeds[outcome.flags, message].append(str(outcome.seed))
     return [

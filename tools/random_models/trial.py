@@ -12,13 +12,15 @@ from pathlib import Path
 
 import numpy as np
 
-from .case import ROWS, Case
+from .case import Case
 from .dice import Floats
 from .flags import PRECISIONS
 from .oracle import Tolerance, rms
 
 # The relative RMS error that no model may pass, as in the back end's tests.
 QUANTISATION_LIMITS = {"int8": 0.15, "int16": 2e-3, "int32": 2e-5}
+# The same for each column of a strict case. The compiler allows 0.1 for a group of columns of one size.
+COLUMN_LIMIT = 0.25
 # Any other error on a valid model is the compiler's own fault.
 REFUSALS = ("GAIA-UNSUPPORTED-OP", "GAIA-SCHEDULE-ILLEGAL", "GAIA-AIE-MEMORY-FIT", "GAIA-AIE-RESOURCE-FIT")
 
@@ -26,6 +28,8 @@ REFUSALS = ("GAIA-UNSUPPORTED-OP", "GAIA-SCHEDULE-ILLEGAL", "GAIA-AIE-MEMORY-FIT
 class Verdict(Enum):
     PASSED = "passed"
     REFUSED = "refused"
+    # Refused, since its quantisation error is over --max-error.
+    COARSE = "coarse"
     WRONG = "wrong"
     CRASHED = "crashed"
     STUCK = "stuck"
@@ -42,15 +46,16 @@ class Stopped(Exception):
 class Trial:
     """Leaves the case's files in `folder`, with the commands that it ran in `commands.sh`."""
 
-    def __init__(self, case: Case, compiler: Path, folder: Path, timeout: float) -> None:
+    def __init__(self, case: Case, compiler: Path, folder: Path, timeout: float, is_lenient: bool) -> None:
         self.case, self.compiler, self.folder, self.timeout = case, compiler, folder, timeout
         numbers = [f"--quantize={case.precision}", "--calibration-data=events.csv", f"--layer-config={PRECISIONS}"]
-        self.numbers = numbers if case.precision else []
+        self.numbers = (numbers if case.precision else []) + (["--max-error=1e9"] if is_lenient else [])
+        self.is_lenient = is_lenient
 
     def check(self, flags: list[str], as_cpp: bool) -> None:
         case = self.case
         (self.folder / "model.onnx").write_bytes(case.model.SerializeToString())
-        for name, rows in {"events": case.events, "rows": case.events[:ROWS], "expected": case.expected}.items():
+        for name, rows in {"events": case.events, "rows": case.events[: case.rows], "expected": case.expected}.items():
             np.savetxt(self.folder / f"{name}.csv", rows, "%.9g", ",")
         for name, config in case.layer_configs.items():
             (self.folder / name).write_text(json.dumps(config))
@@ -63,7 +68,7 @@ class Trial:
             got = parse(self.gaia("run", *flags, "--stage=aie1", "--data-file=rows.csv"))
 
         if case.precision is None:
-            compare(got, case.expected[:ROWS], case.tolerance, "ONNX Runtime")
+            compare(got, case.expected[: case.rows], case.tolerance, "the oracle")
         if case.precision or case.kind == "qdq":
             self.check_quantised(got)
 
@@ -72,11 +77,16 @@ class Trial:
         reference = parse(self.gaia("run", "--stage=math", "--data-file=events.csv"))
         accuracy = json.loads(self.gaia("inspect", "--stage=math", "--json")).get("accuracy") or {}
         mixed = Tolerance.around(reference, accuracy.get("rounding_tolerance", 0))
-        compare(got, reference[:ROWS], Tolerance(0, 0) if accuracy.get("all_integer") else mixed, "stage math")
+        compare(got, reference[: case.rows], Tolerance(0, 0) if accuracy.get("all_integer") else mixed, "stage math")
         if case.precision:
             error = rms(reference - case.expected) / rms(case.expected)
             if not (np.isfinite(reference).all() and error <= QUANTISATION_LIMITS[case.precision]):
                 raise Stopped(Verdict.WRONG, f"{case.precision} has a relative RMS error of {error:.2g}")
+        if case.is_strict and not self.is_lenient:
+            for column, (found, want) in enumerate(zip(reference.T, case.expected.T)):
+                if rms(found - want) > COLUMN_LIMIT * rms(want):
+                    error = rms(found - want) / rms(want)
+                    raise Stopped(Verdict.WRONG, f"column {column} has a relative RMS error of {error:.2g}")
 
     def gaia(self, command: str, *flags: str) -> str:
         return self.run(str(self.compiler), command, "model.onnx", *self.numbers, *flags)
@@ -96,16 +106,18 @@ class Trial:
                 raise Stopped(Verdict.STUCK, f"no answer in {self.timeout:g} s") from None
         if process.returncode != 0:
             (self.folder / "errors.txt").write_text(errors)
-            raise failure(process.returncode, errors)
+            raise failure(process.returncode, errors, may_be_coarse=bool(self.case.precision) and not self.is_lenient)
         return output
 
 
-def failure(status: int, errors: str) -> Stopped:
+def failure(status: int, errors: str, may_be_coarse: bool) -> Stopped:
     reported = re.search(r"code: (.*)\n.*\n +message: (.*)", errors)
     lines = [line for line in errors.splitlines() if re.search("error|panicked", line)]
     message = reported[2] if reported else lines[0] if lines else f"exit status {status}"
     if "deadlock" in errors:
         return Stopped(Verdict.STUCK, message)
+    if may_be_coarse and status == 2 and "--max-error" in errors:
+        return Stopped(Verdict.COARSE, message)
     is_refusal = status == 2 and reported is not None and reported[1] in REFUSALS
     return Stopped(Verdict.REFUSED if is_refusal else Verdict.CRASHED, message)
 
