@@ -1,19 +1,32 @@
 //! Data files, as people and programs save them.
 
-use gaia_dialects::rows::{self, Columns, Reader, Rows, Spool};
+use gaia_dialects::rows::{self, Columns, Field, Reader, Rows, Spool};
 use itertools::Itertools;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+fn read_as(bytes: impl AsRef<[u8]>, columns: &Columns) -> Result<Rows, String> {
+    Reader::new("f", bytes.as_ref(), columns).and_then(Iterator::collect).map_err(|error| error.message())
+}
+
 fn read(bytes: impl AsRef<[u8]>, width: usize) -> Result<Rows, String> {
-    Reader::new("f", bytes.as_ref(), &Columns::any(width)).and_then(Iterator::collect).map_err(|error| error.message())
+    read_as(bytes, &Columns::any(width))
+}
+
+fn inputs(fields: &[(&str, &[usize])]) -> Columns {
+    Columns::of_fields(fields.iter().map(|(name, shape)| Field::new(name, shape, "float32")).collect())
+}
+
+#[track_caller]
+fn refuses_as(bytes: impl AsRef<[u8]>, columns: &Columns, reason: &str) {
+    let outcome = read_as(bytes, columns);
+    assert!(outcome.as_ref().is_err_and(|message| message.contains(reason)), "{outcome:?}, not {reason}");
 }
 
 #[track_caller]
 fn refuses(bytes: impl AsRef<[u8]>, width: usize, reason: &str) {
-    let outcome = read(bytes, width);
-    assert!(outcome.as_ref().is_err_and(|message| message.contains(reason)), "{outcome:?}, not {reason}");
+    refuses_as(bytes, &Columns::any(width), reason);
 }
 
 #[test]
@@ -21,7 +34,10 @@ fn labels_and_headings_are_skipped() {
     for text in [
         ",0,1,2\n0,1.5,-2.0,0.25\n1,3.0,0.001,-1.0\n",
         "0,1,2\n1.5,-2.0,0.25\n3.0,0.001,-1.0\n",
-        "0,1.5,-2,0.25\n1,3,0.001,-1\n",
+        ",0,1,2\n0,1.5,-2.0,0.25\n,0,1,2\n0,3.0,0.001,-1.0\n",
+        "Jets,,\n,,\n1.5,-2,0.25\n3,0.001,-1\n,,\n,,\n",
+        "a,b,c\n-,-,-\n1.5,-2,0.25\n3,0.001,-1\n",
+        "Jets,,\n,,\na,b,c\n1.5,-2,0.25\n\t\n3,0.001,-1\n",
         "Unnamed: 0,a,b,c\n17,1.5,-2,0.25\n4,3,0.001,-1\n",
         "event,a,b,c\n17,1.5,-2,0.25\n18,3,0.001,-1\n",
         "time,a,b,c\n2024-05-01 10:00:00.5,1.5,-2,0.25\n2024-05-01 10:00:01,3,0.001,-1\n",
@@ -61,6 +77,66 @@ fn what_could_be_misread_is_refused() {
 }
 
 #[test]
+fn an_event_of_missing_values_is_never_skipped() {
+    for (text, line) in [("1,2\n,\n3,4\n", 2), (",\n3,4\n", 1), ("a;b\n;\n3;4\n", 2), ("1\t2\n\t\n3\t4\n", 2)] {
+        refuses(text, 2, &format!("line {line}: every cell is empty"));
+    }
+    refuses("a\n\"\"\n3\n", 1, "line 2: every cell is empty");
+    refuses(",a,b\ntop,,\ngluon,1,2\n", 2, "line 2, column 2");
+    refuses(",a,b\ntop,-,-\ngluon,1,2\n", 2, "line 2, column 2");
+    refuses("a,b\n#DIV/0!,#VALUE!\n1,2\n", 2, "line 2, column 1");
+}
+
+#[test]
+fn a_column_that_counts_needs_a_heading_that_makes_it_a_label() {
+    for text in ["layer,a,b,truth\n1,.1,.2,0\n2,.3,.4,1\n", "0,.1,.2,0\n1,.3,.4,1\n", "N/A,.1,.2,0\nN/A,.3,.4,1\n"] {
+        assert!(read(text, 3).is_err(), "{text}");
+    }
+}
+
+#[test]
+fn a_line_that_may_number_the_columns_is_named() {
+    for (text, width) in [("0,1\n5,7\n", 2), ("0,1\n5.5,7.5\n", 2), ("0,1,2\n5,7,9.5\n", 3), ("0\n0.5\n", 1)] {
+        refuses(text, width, "line 1: this line could be an event, or a header");
+        assert_eq!(read_as(text, &Columns::any(width).counted()).unwrap().len(), 2);
+        assert_eq!(read(text.replacen('0', "0.0", 1), width).unwrap().len(), 2);
+    }
+    assert_eq!(read("a,b\n0,1\n5,7\n", 2).unwrap().len(), 2);
+    assert_eq!(read("0\n2\n", 1).unwrap().len(), 2);
+}
+
+#[test]
+fn headings_that_name_the_inputs_agree_with_the_order() {
+    let jet = inputs(&[("pt", &[1, 1]), ("eta", &[1, 1])]);
+    for text in
+        ["eta,pt\n1,50", "ETA,Pt\n1,50", "pt [GeV],eta\n50,1", "jet_pt,jet_eta\n50,1", "# pt eta\n50,1", "a,b\n50,1"]
+    {
+        assert_eq!(read_as(text, &jet), Ok(vec![vec![50.0, 1.0]]), "{text}");
+    }
+    for header in ["eta,pt [GeV]", "eta,momentum", "angle,p_T (GeV)", "jetEta,jetPt", "# eta,pt", "# eta pt [GeV]"] {
+        refuses_as(format!("{header}\n1,50"), &jet, "line 1: the heading");
+    }
+    refuses_as(",eta,pt/GeV\n0,1,50", &jet, "\"eta\" seems to name \"eta\", but its column is that of \"pt\"");
+    refuses_as("pt [GeV] eta\n50 1", &jet, "line 2, column 3");
+    refuses_as("b0,b1,a0,a1\n1,2,3,4", &inputs(&[("a", &[2]), ("b", &[2])]), "seems to name \"b\"");
+    refuses_as("pt ratio,pt [GeV]\n1,2", &inputs(&[("pt", &[1]), ("pt_ratio", &[1])]), "seems to name");
+    refuses_as(
+        "e,charge\n1,2",
+        &inputs(&[("E", &[1]), ("e", &[1])]).named(&["E".into(), "e".into()]).unwrap(),
+        "no column",
+    );
+}
+
+#[test]
+fn utf16_needs_its_byte_order_mark() {
+    for encode in [u16::to_le_bytes, u16::to_be_bytes] {
+        let bytes = |text: &str| text.encode_utf16().flat_map(encode).collect_vec();
+        assert_eq!(read(bytes("\u{feff}1,2\n"), 2), Ok(vec![vec![1.0, 2.0]]));
+        refuses(bytes("1,2\n"), 2, "UTF-16 without a byte order mark");
+    }
+}
+
+#[test]
 fn any_mix_of_forms_gives_the_clean_rows() {
     let mut random = ChaCha8Rng::seed_from_u64(1);
     for seed in 0..2000 {
@@ -70,6 +146,8 @@ fn any_mix_of_forms_gives_the_clean_rows() {
         let end = *["\n", "\r\n", "\r"].choose(&mut random).unwrap();
         let [bom, title, header, index, commas, quotes, trailing, gaps] =
             std::array::from_fn(|_| random.random_bool(0.4));
+        // Only a header makes a column of numbers a label.
+        let index = index && header;
         let mark = if commas && (quotes || !separator.contains(',')) { "," } else { "." };
         let line = |label: String, cells: Vec<String>| {
             let cells = index.then_some(label).into_iter().chain(cells);
@@ -120,6 +198,32 @@ fn numpy_arrays_are_read_in_any_order_and_type() {
         refuses(npy("<f4", fortran, "(99999999999, 3)", floats()), 3, "is truncated");
         refuses(npy("<f4", fortran, "(99999999999, 99999999999, 9)", floats()), 3, "damaged .npy header");
     }
+}
+
+#[test]
+fn an_array_has_the_axes_of_the_model_in_their_order() {
+    let array = |shape: &str| npy("|u1", false, shape, 0..48);
+    let image = inputs(&[("image", &[1, 3, 2, 4])]);
+    for shape in ["(2, 3, 2, 4)", "(2, 1, 3, 2, 4)", "(2, 24)", "(2, 3, 8)"] {
+        assert_eq!(read_as(array(shape), &image).unwrap().len(), 2, "{shape}");
+    }
+    for shape in ["(2, 2, 4, 3)", "(2, 8, 3)", "(2, 3, 4, 2)", "(1, 2, 4, 3)"] {
+        refuses_as(array(shape), &image, "but an event has the shape (1, 3, 2, 4)");
+    }
+    assert_eq!(read_as(array("(3, 2, 4)"), &image).unwrap().len(), 1);
+    refuses_as(array("(2, 4, 3)"), &image, "but an event has 24 values");
+    refuses_as(array("(2, 2)"), &inputs(&[("x", &[1, 4])]), "but an event has 4 values");
+    let pair = inputs(&[("a", &[1, 3]), ("b", &[1, 3])]);
+    assert_eq!(read_as(array("(8, 2, 3)"), &pair).unwrap().len(), 8);
+    refuses_as(array("(8, 3, 2)"), &pair, "but an event has the shape");
+    refuses_as(array("(8, 3, 2)"), &inputs(&[("a", &[2]), ("b", &[4])]), "but an event has the shape (6)");
+}
+
+#[test]
+fn an_array_of_integers_keeps_its_units() {
+    let time = Columns::of_fields(vec![Field::new("time", &[1], "int64")]);
+    let array = npy("<i8", false, "(2,)", [5, 1_700_000_025].into_iter().flat_map(i64::to_le_bytes));
+    refuses_as(array, &time, "row 2, column 1: 1700000025.0 would become 1700000000.0");
 }
 
 #[test]

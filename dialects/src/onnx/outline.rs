@@ -30,6 +30,8 @@ pub struct PortOutline<'m> {
     pub data_type: Option<&'static str>,
     /// As declared, such as `[batch, 16]`.
     pub shape: Option<String>,
+    /// The same, with nothing for a dynamic axis.
+    pub sizes: Option<Vec<Option<usize>>>,
 }
 
 pub struct NodeOutline<'m> {
@@ -80,6 +82,7 @@ fn port(info: &proto::ValueInfo) -> PortOutline<'_> {
             .and_then(|tensor| DataType::from_code(tensor.data_type()).ok())
             .map(|known| known.name),
         shape: info.dims().map(input_shape::describe),
+        sizes: info.dims().map(|dims| dims.iter().map(proto::Dimension::fixed).collect()),
     }
 }
 

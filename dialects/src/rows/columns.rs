@@ -85,6 +85,15 @@ impl Columns {
         self.width
     }
 
+    /// The shape of an event, if it is known. Tensors of one shape may be stacked, and others make a flat row.
+    pub(super) fn shape(&self) -> Option<Vec<usize>> {
+        match self.fields.iter().map(|field| &field.shape).all_equal_value() {
+            Ok(shape) if self.fields.len() == 1 => Some(shape.clone()),
+            Ok(shape) => Some([&[self.fields.len()], &shape[..]].concat()),
+            Err(differing) => differing.map(|_| vec![self.width]),
+        }
+    }
+
     /// The limits of each column in turn.
     pub fn limits(&self) -> impl Iterator<Item = Limits> {
         let known = self.fields.iter().flat_map(|field| field.limits.iter().copied().cycle().take(field.count()));

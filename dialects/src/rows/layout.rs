@@ -1,19 +1,20 @@
 //! Tells from a table's first lines how it is separated, where its events start, and which columns hold them.
 
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 
+use super::Columns;
+use super::headings::{self, quote};
 use super::lines::{Line, split};
-use super::number::{is_number, is_word, shown};
-use super::{Columns, Field};
+use super::number::{is_missing, is_number, is_word, shown};
 use crate::ir::{Diagnostic, Severity};
-use crate::{Result, bail, ensure, error};
+use crate::{Error, Result, ensure, error};
 
 /// A comma comes after those beside which it would be a decimal mark.
 const DELIMITERS: &[u8] = b";\t|, ";
 /// What pandas and R write above a column of row labels.
 const LABEL_HEADINGS: [&str; 3] = ["", "unnamed: 0", "index"];
-/// How many headings a note quotes.
-const QUOTED: usize = 8;
+/// Headings that make a column which counts up a label, and no feature.
+const COUNTER_HEADINGS: [&str; 7] = ["event", "evt", "entry", "row", "id", "idx", "event_id"];
 
 type Cells = Vec<String>;
 
@@ -32,19 +33,26 @@ pub enum Selection {
     Named { columns: Vec<usize>, count: usize },
 }
 
-impl Layout {
-    pub fn of(name: &str, sample: &[Line], wanted: &Columns) -> Result<Self> {
-        let (delimiter, width) = (delimiter(sample), wanted.width);
-        let lines = sample.iter().map(|line| split(&line.text, delimiter)).collect_vec();
-        let usual = lines.iter().map(Vec::len).rev().take(3).max().unwrap_or(0);
-        let mut notes = Vec::new();
-        let mut say = |severity, message: String| notes.push(Diagnostic::new(severity, format!("{name}: {message}")));
+impl Selection {
+    /// The cells that hold an event's values, each with its column.
+    pub fn of<'c>(&'c self, cells: &'c [String]) -> impl Iterator<Item = (usize, &'c str)> {
+        let columns = match self {
+            Self::From(first) => Either::Left(*first..cells.len()),
+            Self::Named { columns, .. } => Either::Right(columns.iter().copied()),
+        };
+        columns.map(|column| (column, cells.get(column).map_or("", String::as_str)))
+    }
+}
 
-        let is_named = |field: &Field| field.count() == 1 && !field.name.is_empty();
-        let own = wanted.fields.iter().map(|field| is_named(field).then(|| field.name.clone())).collect::<Option<_>>();
-        let names = if wanted.chosen.is_empty() { own.unwrap_or_default() } else { wanted.chosen.clone() };
-        let header = lines.iter().enumerate().find_map(|(at, line)| Some((at, find_columns(line, &names)?)));
-        let mut start = header.as_ref().map_or(0, |(at, _)| at + 1);
+impl Layout {
+    /// `comment` is the last one above the events.
+    pub fn of(name: &str, sample: &[Line], comment: Option<&Line>, wanted: &Columns) -> Result<Self> {
+        let (delimiter, width, names) = (delimiter(sample), wanted.width, headings::wanted(wanted));
+        let lines = sample.iter().map(|line| split(&line.text, delimiter)).collect_vec();
+        let usual = lines.iter().map(Vec::len).filter(|&cells| cells > 0).rev().take(3).max().unwrap_or(0);
+        let at = |line: &Line, error: Error| error.context(format_args!("{name}, line {}", line.number));
+
+        let header = lines.iter().enumerate().find_map(|(at, line)| Some((at, headings::find(line, &names)?)));
         let is_skipped = |line: &&Cells| match &header {
             // Other columns may hold text in every event.
             Some((_, columns)) => {
@@ -52,58 +60,68 @@ impl Layout {
             }
             None => is_heading(line, usual),
         };
+        let mut start = header.as_ref().map_or(0, |(at, _)| at + 1);
         start += lines[start..].iter().take_while(is_skipped).count();
-        if let (None, [first, rest @ ..]) = (&header, &lines[start..]) {
-            let line = sample[start].number;
-            match numbered_header(first, rest, width) {
-                Numbering::Certain => start += 1,
-                Numbering::Likely => {
-                    say(
-                        Severity::Warning,
-                        format!("line {line} numbers the columns; if it is an event, write 0 as 0.0"),
-                    );
-                    start += 1;
-                }
-                Numbering::Possible => {
-                    say(
-                        Severity::Warning,
-                        format!("line {line} is read as an event; remove it if it numbers the columns"),
-                    );
-                }
-                Numbering::No => {}
+        let is_headed = header.is_some() || lines[..start].iter().any(|line| line.len() == usual);
+        let is_numbered = match &lines[start..] {
+            [first, rest @ ..] if !is_headed => {
+                is_numbered_header(first, rest, wanted).map_err(|error| at(&sample[start], error))?
             }
-        }
-        let (headings, events) = lines.split_at(start);
+            _ => false,
+        };
+        start += usize::from(is_numbered);
+        let (above, events) = lines.split_at(start);
         if !wanted.chosen.is_empty() && header.is_none() {
-            return Err(missing_column(name, headings, &names));
+            return Err(headings::missing(name, above, &names));
         }
+        let events = events.iter().filter(|event| !event.is_empty()).cloned().collect_vec();
         ensure!(!events.is_empty(), "{name} holds no events: expected rows of {width} numbers");
 
-        let selection = match header {
-            Some((at, columns)) => {
-                let twice = columns
-                    .iter()
-                    .map(|&column| &lines[at][column])
-                    .find(|heading| lines[at].iter().filter(|other| other == heading).count() > 1);
-                if let Some(heading) = twice {
-                    bail!("{name}, line {}: two columns are headed {:?}", sample[at].number, shown(heading));
+        let selection = match &header {
+            Some((line, columns)) => {
+                let mut chosen = columns.iter().map(|&column| &lines[*line][column]);
+                if let Some(twice) = chosen.find(|heading| lines[*line].iter().filter(|it| it == heading).count() > 1) {
+                    return Err(at(&sample[*line], error!("two columns are headed {:?}", shown(twice))));
                 }
-                Selection::Named { columns, count: lines[at].len() }
+                Selection::Named { columns: columns.clone(), count: lines[*line].len() }
             }
-            None => match without_text(headings, events, width, delimiter) {
-                Some(selection) => selection,
-                None => Selection::From(has_labels(headings, events, width, delimiter).into()),
-            },
+            None => without_text(above, &events, width)
+                .unwrap_or_else(|| Selection::From(has_labels(above, &events, width).into())),
         };
-        let last_heading = start.checked_sub(1).map(|last| sample[last].number);
-        summary(last_heading, headings, &selection, width).into_iter().for_each(|text| say(Severity::Note, text));
-        Ok(Self { delimiter, headings: headings.to_vec(), selection, notes })
+        // Below the header, a line with no word over any value is an event whose values are missing.
+        let is_units = |line: &Cells| line.len() == usual && line.iter().all(|cell| cell == "-");
+        let says_something = |line: &Cells| is_units(line) || selection.of(line).any(|(_, cell)| is_word(cell));
+        let has_title = !is_headed && above.iter().any(|line| !line.is_empty());
+        let last = above.iter().rposition(|line| has_title || says_something(line));
+        let above = &above[..last.max(header.as_ref().map(|(at, _)| *at)).map_or(0, |last| last + 1)];
+
+        for line in sample[..above.len()].iter().chain(comment).filter(|_| header.is_none()) {
+            let text = line.text.trim_start_matches(['#', '/', '%', ' ']);
+            let words = text.split(|c: char| c.is_whitespace() || ",;|".contains(c));
+            let words = words.filter(|word| !word.is_empty() && !word.starts_with(['[', '('])).map(str::to_owned);
+            for cells in [split(text, delimiter), words.collect()] {
+                let over = selection.of(&cells).filter_map(|(column, _)| cells.get(column));
+                match cells.len() {
+                    count if count == usual => headings::check_order(over, &wanted.fields),
+                    count if count == width => headings::check_order(cells.iter(), &wanted.fields),
+                    _ => continue,
+                }
+                .map_err(|error| at(line, error))?;
+                break;
+            }
+        }
+        let last_heading = above.len().checked_sub(1).map(|last| sample[last].number);
+        let note = summary(last_heading, above, &selection, width);
+        let notes = Vec::from_iter(note.map(|text| Diagnostic::new(Severity::Note, format!("{name}: {text}"))));
+        Ok(Self { delimiter, headings: above.to_vec(), selection, notes })
     }
 }
 
 /// The first that cuts a late line into numbers, but for a label. Failing that, the first that is there.
 fn delimiter(sample: &[Line]) -> u8 {
-    let late = || sample.iter().rev().take(3).map(|line| line.text.as_str());
+    let late = || {
+        sample.iter().rev().map(|line| line.text.as_str()).filter(|text| text.contains(char::is_alphanumeric)).take(3)
+    };
     let present =
         |line: &str| DELIMITERS.iter().copied().filter(|it| line.trim().as_bytes().contains(it)).collect_vec();
     let cuts = |line: &str, candidate: u8| {
@@ -129,32 +147,29 @@ fn is_heading(line: &[String], usual: usize) -> bool {
     (numbers == 0 && 2 * words >= filled.len()) || (opens_with_word && (2 * words > filled.len() || line.len() < usual))
 }
 
-enum Numbering {
-    Certain,
-    Likely,
-    Possible,
-    No,
-}
-
 /// pandas heads the columns of a plain array 0, 1, 2 and so on, and writes every float with a point.
-fn numbered_header(first: &[String], rest: &[Cells], width: usize) -> Numbering {
-    let counts = |cells: &[String]| {
-        cells.len() == width && cells.iter().zip(0..).all(|(cell, at): (_, usize)| *cell == at.to_string())
-    };
-    let above_labels = first.len() == width + 1 && LABEL_HEADINGS.contains(&first[0].to_lowercase().as_str());
+fn is_numbered_header(first: &[String], rest: &[Cells], wanted: &Columns) -> Result<bool> {
+    let counts = |cells: &[String]| cells.iter().zip(0usize..).all(|(cell, at)| *cell == at.to_string());
+    let above_labels = first.len() == wanted.width + 1 && LABEL_HEADINGS.contains(&first[0].to_lowercase().as_str());
     if above_labels && rest.first().is_some_and(|next| next.first().is_some_and(|label| !label.is_empty())) {
-        return Numbering::Certain;
+        return Ok(true);
     }
-    let all_floats = !rest.is_empty() && rest.iter().flatten().all(|cell| cell.parse::<i64>().is_err());
-    match (counts(first), all_floats, width > 2) {
-        (true, true, true) => Numbering::Likely,
-        (true, true, false) | (true, false, true) => Numbering::Possible,
-        _ => Numbering::No,
+    if first.len() != wanted.width || rest.is_empty() || !counts(first) {
+        return Ok(false);
+    }
+    let all_floats = rest.iter().flatten().all(|cell| cell.parse::<i64>().is_err());
+    match (wanted.width, all_floats) {
+        (3.., true) => Ok(true),
+        // A column of integers starts with 0 far more often than with a header.
+        (1, false) => Ok(false),
+        _ if wanted.is_counted => Ok(false),
+        _ => Err(error!("this line could be an event, or a header that numbers the columns as pandas does")
+            .help("remove it if it is a header, and write its 0 as 0.0 if it is an event")),
     }
 }
 
 /// The columns of numbers, if the model takes just those, and the others are headed and hold text.
-fn without_text(headings: &[Cells], events: &[Cells], width: usize, delimiter: u8) -> Option<Selection> {
+fn without_text(headings: &[Cells], events: &[Cells], width: usize) -> Option<Selection> {
     let count = headings.iter().map(Vec::len).max()?;
     let holds_text = |column: usize| {
         let cells = events.iter().filter_map(|event| event.get(column)).filter(|cell| !cell.is_empty()).collect_vec();
@@ -167,14 +182,14 @@ fn without_text(headings: &[Cells], events: &[Cells], width: usize, delimiter: u
     let narrowed = |lines: &[Cells]| {
         lines.iter().map(|line| columns.iter().filter_map(|&at| line.get(at).cloned()).collect()).collect_vec()
     };
-    if columns.first() == Some(&0) && has_labels(&narrowed(headings), &narrowed(events), width, delimiter) {
+    if columns.first() == Some(&0) && has_labels(&narrowed(headings), &narrowed(events), width) {
         columns.remove(0);
     }
     (columns.len() == width).then_some(Selection::Named { columns, count })
 }
 
 /// Whether the first column labels the rows.
-fn has_labels(headings: &[Cells], events: &[Cells], width: usize, delimiter: u8) -> bool {
+fn has_labels(headings: &[Cells], events: &[Cells], width: usize) -> bool {
     let labels = || events.iter().map(|event| event.first().map_or("", String::as_str));
     let numbers: Option<Vec<i64>> = labels().map(|label| label.parse().ok()).collect();
     let mut headers = headings.iter().filter(|heading| heading.len() >= events[0].len()).peekable();
@@ -186,42 +201,13 @@ fn has_labels(headings: &[Cells], events: &[Cells], width: usize, delimiter: u8)
             && numbers.is_some()
             && first_headings.iter().all(|cell| LABEL_HEADINGS[..2].contains(&&**cell));
     }
-    // Under one heading, `0,5` may well be a half.
-    let may_be_fractions =
-        width == 1 && delimiter == b',' && !is_headed && !events.iter().flatten().any(|cell| cell.contains('.'));
-    let counts_up = numbers.is_some_and(|numbers| {
-        let is_run = numbers.len() > 1 && numbers.iter().tuple_windows().all(|(a, b)| a.checked_add(1) == Some(*b));
-        // R heads only the values.
-        let is_unheaded = headings.last().is_some_and(|header| header.len() == width);
-        is_run
-            && (is_headed || is_unheaded || numbers[0] == 0 || (numbers[0] == 1 && numbers.len() > 2))
-            && !may_be_fractions
-    });
-    let is_text = (is_headed || events.len() > 1) && labels().all(|label| !is_number(label));
-    (is_headed && first_headings.iter().all(|cell| LABEL_HEADINGS.contains(&&**cell))) || counts_up || is_text
-}
-
-/// Where a line has each of the names. Letter case counts only where it tells two columns apart.
-fn find_columns(line: &[String], names: &[String]) -> Option<Vec<usize>> {
-    let find = |name: &String| {
-        let name = name.trim();
-        let loosely = || line.iter().position(|cell| cell.eq_ignore_ascii_case(name));
-        line.iter().position(|cell| cell == name).or_else(loosely)
-    };
-    names.iter().map(find).collect::<Option<Vec<_>>>().filter(|columns| !columns.is_empty())
-}
-
-fn missing_column(file: &str, headings: &[Cells], names: &[String]) -> crate::Error {
-    let has = |heading: &Cells, name: &String| find_columns(heading, std::slice::from_ref(name)).is_some();
-    let best = headings.iter().max_by_key(|heading| names.iter().filter(|name| has(heading, name)).count());
-    let Some(header) = best else { return error!("{file} has no header in which to find the named columns") };
-    let missing = names.iter().filter(|name| !has(header, name));
-    error!("{file} has no column {}", quote(missing)).help(format!("its columns are {}", quote(header.iter())))
-}
-
-fn quote<'c>(cells: impl Iterator<Item = &'c String>) -> String {
-    let quoted = cells.take(QUOTED + 1).enumerate();
-    quoted.map(|(at, cell)| if at < QUOTED { format!("{:?}", shown(cell)) } else { "...".to_owned() }).join(", ")
+    // A feature may count up too, with the truth in the last column. Only the header tells the two apart.
+    let counts_up = numbers.is_some_and(|it| it.iter().tuple_windows().all(|(a, b)| a.checked_add(1) == Some(*b)));
+    let is_headed_as = |known: &[&str]| is_headed && first_headings.iter().all(|cell| known.contains(&&**cell));
+    // R heads only the values, but under one heading `0,5` may well be a half.
+    let is_unheaded = width > 1 && headings.last().is_some_and(|header| header.len() == width);
+    let is_text = (is_headed || events.len() > 1) && labels().all(|label| !is_number(label) && !is_missing(label));
+    is_headed_as(&LABEL_HEADINGS) || (counts_up && (is_unheaded || is_headed_as(&COUNTER_HEADINGS))) || is_text
 }
 
 fn summary(last_heading: Option<usize>, headings: &[Cells], selection: &Selection, width: usize) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use encoding_rs_io::DecodeReaderBytes;
 use itertools::Itertools;
 
 use super::number::starts_numeric;
@@ -22,27 +22,36 @@ pub struct Lines<'r> {
     /// Whether the last line ended in a carriage return, to which a line feed may belong.
     after_return: bool,
     max_bytes: usize,
+    /// The last comment above the first line that starts with a number. NumPy writes its header as one.
+    pub comment: Option<Line>,
+    has_numbers: bool,
 }
 
 impl<'r> Lines<'r> {
-    /// `start` is a copy of the source's first bytes.
-    pub fn new(source: impl Read + 'r, start: &[u8], width: usize) -> Self {
-        let unmarked = matches!(start, [1..=127, 0, ..]).then_some(encoding_rs::UTF_16LE);
-        let source = Box::new(BufReader::new(DecodeReaderBytesBuilder::new().encoding(unmarked).build(source)));
+    pub fn new(source: impl Read + 'r, width: usize) -> Self {
+        let source = Box::new(BufReader::new(DecodeReaderBytes::new(source)));
         let max_bytes = width.saturating_mul(BYTES_PER_VALUE).saturating_add(SPARE_BYTES);
-        Self { source, number: 0, after_return: false, max_bytes }
+        Self { source, number: 0, after_return: false, max_bytes, comment: None, has_numbers: false }
     }
 
     pub fn next_content(&mut self) -> io::Result<Option<Line>> {
         while let Some(bytes) = self.next_line()? {
+            if bytes.contains(&0) {
+                let hint = "if it is UTF-16 without a byte order mark, save it as UTF-8";
+                return Err(io::Error::other(format!("line {} holds a zero byte; {hint}", self.number)));
+            }
             let mut text = String::from_utf8_lossy(&bytes).into_owned();
             if !text.is_ascii() || text.contains('\u{1a}') {
                 text = text.replace(['\u{feff}', '\u{1a}'], "").replace('\u{2212}', "-");
             }
             let remark = text.find('#').filter(|&at| starts_numeric(&text) && is_comment(&text[at..]));
             text.truncate(remark.unwrap_or(text.len()));
-            if !is_comment(text.trim_start()) && text.contains(|c: char| !c.is_whitespace() && !",;".contains(c)) {
-                return Ok(Some(Line { number: self.number, text }));
+            let line = Line { number: self.number, text };
+            if is_comment(line.text.trim_start()) {
+                self.comment = if self.has_numbers { self.comment.take() } else { Some(line) };
+            } else if line.text.contains(|c: char| c == '\t' || !c.is_whitespace()) {
+                self.has_numbers |= starts_numeric(&line.text);
+                return Ok(Some(line));
             }
         }
         Ok(None)

@@ -1,6 +1,7 @@
 //! Events, one a row, from CSV as spreadsheets and scripts save it, or from NumPy's `.npy`.
 
 mod columns;
+mod headings;
 mod layout;
 mod limits;
 mod lines;
@@ -76,7 +77,7 @@ impl<'r> Reader<'r> {
             ensure!(columns.chosen.is_empty(), "{name} is a NumPy array, whose columns have no names");
             return Ok(Self { notes: Vec::new(), rows: Box::new(npy::Array::new(name, whole, columns)?) });
         }
-        let (table, notes) = table::Table::new(name, lines::Lines::new(whole, &start, columns.width), columns)?;
+        let (table, notes) = table::Table::new(name, lines::Lines::new(whole, columns.width), columns)?;
         Ok(Self { notes, rows: Box::new(table) })
     }
 }

@@ -1,5 +1,6 @@
 //! The events of a NumPy array, along its first axis.
 
+use std::collections::BTreeSet;
 use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
 
 use itertools::Itertools;
@@ -56,13 +57,18 @@ impl<'r> Array<'r> {
             |axes: &[usize]| axes.iter().try_fold(1usize, |all, &size| all.checked_mul(size)) == Some(width);
         let (events, event) = match &shape[..] {
             [events, event @ ..] if holds_event(event) => (*events, event),
-            event if holds_event(event) => (1, event),
+            event if holds_event(event) && columns.shape().is_none_or(|own| only_joins(event, &own)) => (1, event),
             _ => {
                 let fault =
                     error!("{name} has the shape ({}), but an event has {width} values", shape.iter().format(", "));
                 return Err(fault.help("the first axis counts the events, and the others hold one"));
             }
         };
+        if let Some(own) = columns.shape().filter(|own| !is_in_order(event, own, columns.fields.len())) {
+            let (found, own) = (shape.iter().format(", "), own.iter().format(", "));
+            let fault = error!("{name} has the shape ({found}), but an event has the shape ({own})");
+            return Err(fault.help("put its axes in the model's order with numpy.transpose, or give flat rows"));
+        }
         ensure!(events > 0, "{name} holds no events");
         let storage = match header.order() {
             Order::C => Storage::ByEvent(Box::new(BufReader::new(source))),
@@ -128,6 +134,22 @@ impl Iterator for Array<'_> {
         }
         self.ready.next().map(Ok)
     }
+}
+
+/// How many elements lie before each axis that is longer than 1.
+fn divisions(shape: &[usize]) -> BTreeSet<usize> {
+    let products = shape.iter().scan(1, |count: &mut usize, &size| Some(std::mem::replace(count, *count * size)));
+    products.zip(shape).filter(|&(before, &size)| before > 1 && size > 1).map(|(before, _)| before).collect()
+}
+
+/// Whether the array only joins axes of the model's. Any other might count events of another size.
+fn only_joins(array: &[usize], own: &[usize]) -> bool {
+    divisions(array).is_subset(&divisions(own))
+}
+
+/// Whether both list the elements alike. The axes of a single tensor may also be split, as a flattened image's are.
+fn is_in_order(array: &[usize], own: &[usize], tensors: usize) -> bool {
+    only_joins(array, own) || (tensors == 1 && only_joins(own, array))
 }
 
 fn truncated(name: &str, events: usize) -> Error {

@@ -2,7 +2,7 @@
 
 use crate::{Error, Result, error};
 
-const MISSING: [&str; 7] = ["na", "n/a", "null", "none", "<na>", "?", "-"];
+const MISSING: [&str; 11] = ["na", "n/a", "null", "none", "<na>", "missing", "\\n", "?", "-", "--", "."];
 
 /// The decimal mark of a file. The first cell that leaves no doubt settles it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -88,8 +88,13 @@ pub fn is_word(cell: &str) -> bool {
     let is_figure =
         cell.contains(char::is_numeric) && !cell.contains(|c: char| c.is_alphabetic() && c != 'e' && c != 'E');
     let is_figure = is_figure && !cell.starts_with(['e', 'E']);
-    let is_missing = cell.starts_with("#N/") || MISSING.iter().any(|mark| cell.eq_ignore_ascii_case(mark));
-    !(cell.is_empty() || is_figure || is_missing || is_number(cell))
+    !(cell.is_empty() || is_figure || is_missing(cell) || is_number(cell))
+}
+
+/// Whether a cell stands for a missing value, or is a spreadsheet's error.
+pub fn is_missing(cell: &str) -> bool {
+    let is_error = cell.starts_with("#N/") || (cell.starts_with('#') && cell.ends_with(['!', '?']));
+    is_error || MISSING.iter().any(|mark| cell.eq_ignore_ascii_case(mark))
 }
 
 pub fn starts_numeric(line: &str) -> bool {

@@ -1,6 +1,6 @@
 //! The events of a CSV file.
 
-use itertools::{Either, Itertools};
+use itertools::Itertools;
 
 use super::layout::{Layout, Selection};
 use super::lines::{Line, Lines, split};
@@ -32,11 +32,11 @@ impl<'r> Table<'r> {
             bytes += line.text.len();
             sample.push(line);
         }
-        let mut layout = Layout::of(name, &sample, columns)?;
+        let mut layout = Layout::of(name, &sample, rest.comment.as_ref(), columns)?;
         let (notes, sample) = (std::mem::take(&mut layout.notes), sample.split_off(layout.headings.len()));
         let events = sample.iter().map(|line| split(&line.text, layout.delimiter));
         let events = events.filter(|cells| !layout.headings.contains(cells)).collect_vec();
-        let mark = Mark::of(events.iter().flat_map(|cells| selected(&layout.selection, cells).map(|(_, cell)| cell)));
+        let mark = Mark::of(events.iter().flat_map(|cells| layout.selection.of(cells).map(|(_, cell)| cell)));
         Ok((
             Self { name: name.to_owned(), columns: columns.clone(), layout, mark, sample: sample.into_iter(), rest },
             notes,
@@ -44,14 +44,22 @@ impl<'r> Table<'r> {
     }
 
     fn next_row(&mut self) -> Result<Option<Vec<f32>>> {
+        let mut gap = None;
         loop {
             let line = self.sample.next().map_or_else(|| self.rest.next_content(), |line| Ok(Some(line)));
             let Some(line) = line.map_err(|cause| unreadable(&self.name, cause))? else { return Ok(None) };
             let cells = split(&line.text, self.layout.delimiter);
-            let row = self.row(line.number, &cells);
+            if cells.is_empty() {
+                let is_blank = self.layout.delimiter != b'\t' && line.text.trim().is_empty();
+                gap = gap.or((!is_blank).then_some(line.number));
+                continue;
+            }
             // Files that were joined repeat their header.
-            if row.is_ok() || !self.layout.headings.contains(&cells) {
-                return row.map(Some);
+            if !self.layout.headings.contains(&cells) {
+                // pandas writes an event of NaN as a sheet does an empty row, and skipping it would shift the rest.
+                let Some(gap) = gap else { return self.row(line.number, &cells).map(Some) };
+                let fault = error!("{}, line {gap}: every cell is empty, which may be an event or a gap", self.name);
+                return Err(fault.help("write nan for each missing value, or remove the line"));
             }
         }
     }
@@ -65,31 +73,28 @@ impl<'r> Table<'r> {
             let value = self.mark.read(cell).and_then(|value| limits.admit(value, || shown(cell)));
             value.map_err(|error| at(column, error))
         };
-        let row: Vec<f32> = selected(&self.layout.selection, cells).zip(limits).map(read).try_collect()?;
+        let row: Vec<f32> = self.layout.selection.of(cells).zip(limits).map(read).try_collect()?;
         match self.layout.selection {
             Selection::From(first) if row.len() != width => {
                 let besides = if first > 0 { " after the row label" } else { "" };
                 let fault = error!("found {} values{besides}, but the model takes {width}", row.len());
-                let choice = row.len() > width && !self.layout.headings.is_empty();
-                let choice = if choice { "; --columns chooses them by their headings" } else { "" };
+                let choice = match row.len() > width {
+                    true if self.layout.headings.is_empty() => "; remove any column of row labels or of true values",
+                    true => "; --columns chooses them by their headings",
+                    false => "",
+                };
                 let help = format!("a row is one event: every input, flattened in row-major order{choice}");
                 Err(at(first + row.len().min(width), fault.help(help)))
             }
-            Selection::Named { count, .. } if cells.len() > count => {
-                Err(at(count, error!("found {} cells, but the header has {count}", cells.len())))
+            // Spaces cannot mark an empty cell, so any missing one shifts the rest.
+            Selection::Named { count, .. }
+                if cells.len() > count || (cells.len() < count && self.layout.delimiter == b' ') =>
+            {
+                Err(at(count.min(cells.len()), error!("found {} cells, but the header has {count}", cells.len())))
             }
             _ => Ok(row),
         }
     }
-}
-
-/// The cells that hold an event's values, each with its column.
-fn selected<'c>(selection: &'c Selection, cells: &'c [String]) -> impl Iterator<Item = (usize, &'c str)> {
-    let columns = match selection {
-        Selection::From(first) => Either::Left(*first..cells.len()),
-        Selection::Named { columns, .. } => Either::Right(columns.iter().copied()),
-    };
-    columns.map(|column| (column, cells.get(column).map_or("", String::as_str)))
 }
 
 impl Iterator for Table<'_> {

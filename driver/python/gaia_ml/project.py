@@ -187,9 +187,12 @@ class Project:
             os.close(directory)
 
 
-def _read_rows(path: str) -> Iterator[Array]:
+def _read_rows(path: str, ports: Sequence[Port]) -> Iterator[Array]:
     if path.endswith(".npy"):
-        yield from (row.ravel() for row in np.load(path, mmap_mode="r"))
+        array = np.load(path, mmap_mode="r")
+        if array.ndim > 2 and (len(ports) > 1 or array.shape[1:] not in (ports[0].shape, ports[0].shape[1:])):
+            raise ValueError(f"{path} has the shape {array.shape}; give flat rows, or the shape of the only input")
+        yield from (row.ravel() for row in array)
         return
     with open(path, encoding="utf-8-sig") as file:
         yield from (np.array(line.split(","), np.float64) for line in file if line.strip())
@@ -203,7 +206,7 @@ def main() -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     try:
         project = Project(Path(__file__).resolve().parent.parent)
-        events = (_event(row, project.inputs) for row in _read_rows(flags.rows))
+        events = (_event(row, project.inputs) for row in _read_rows(flags.rows, project.inputs))
         if flags.array_inputs:
             writer.writerows(_row(project._on_host("before", event), project._array_inputs) for event in events)
             return

@@ -63,6 +63,9 @@ class Package(unittest.TestCase):
         for inputs, reason in [((a,), "1 came"), ((a, b[:2]), "same number"), ((rows, b), "takes events of shape")]:
             with self.assertRaisesRegex(ValueError, reason):
                 project.predict(*inputs)
+        for inputs, reason in [((a,), "1 came"), ((b, a), "takes events of shape")]:
+            with self.assertRaisesRegex(ValueError, reason):
+                gaia_ml.interpret(model, inputs)
 
     def test_images(self):
         rows, expected = recorded("cnn_nchw")
@@ -72,6 +75,11 @@ class Package(unittest.TestCase):
         np.testing.assert_allclose(found.reshape(len(rows), -1), expected, rtol=1e-4, atol=1e-5)
         with self.assertRaisesRegex(ValueError, "takes events of shape"):
             gaia_ml.Project(self.folder / "out").predict(images.transpose(0, 2, 3, 1))
+        with self.assertRaisesRegex(gaia_ml.CompilerFailure, "but an event has the shape"):
+            gaia_ml.interpret(DATA / "cnn_nchw.onnx", images.transpose(0, 2, 3, 1))
+        with self.assertRaisesRegex(ValueError, "takes events of shape"):
+            gaia_ml.interpret(DATA / "cnn_nchw.onnx", (images.transpose(0, 2, 3, 1),))
+        np.testing.assert_allclose(gaia_ml.interpret(DATA / "cnn_nchw.onnx", (images,)), expected, rtol=1e-4, atol=1e-5)
 
     def test_the_package_runs_as_the_program(self):
         self.assertRegex(subprocess.check_output([sys.executable, "-m", "gaia_ml", "version"], text=True), r"^\d+\.\d+")

@@ -107,7 +107,7 @@ impl Emulation {
             output_of(Command::new(compiler.split_whitespace().next().unwrap_or_default()).arg("--version"))?;
             return Ok(Err(format!("make hostsim failed:\n{}", String::from_utf8_lossy(&made.stderr).trim_end())));
         }
-        let reader = Reader::open(&self.directory.join(RESULTS), &Columns::any(self.output_width()));
+        let reader = Reader::open(&self.directory.join(RESULTS), &Columns::any(self.output_width()).counted());
         Ok(reader.and_then(Spool::collect).map_err(|error| error.message()))
     }
 }

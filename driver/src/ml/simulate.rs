@@ -51,10 +51,11 @@ struct Report {
 
 pub fn simulate(flags: &SimulateFlags) -> Result<ExitCode, Failure> {
     let emulation = Emulation::open(&flags.project).during("project")?;
-    let rows =
-        |path: &Option<PathBuf>, width| path.as_deref().map(|path| read(path, width, flags)).transpose().during("data");
-    let events = rows(&flags.data_file, emulation.input_width())?;
-    let expected = match rows(&flags.golden_file, emulation.output_width())? {
+    let rows = |path: &Option<PathBuf>, columns: Columns| {
+        path.as_deref().map(|path| read(path, &columns, flags)).transpose().during("data")
+    };
+    let events = rows(&flags.data_file, Columns::any(emulation.input_width()))?;
+    let expected = match rows(&flags.golden_file, Columns::any(emulation.output_width()).counted())? {
         None if events.is_none() => emulation.golden().during("project")?,
         given => given,
     };
@@ -85,12 +86,12 @@ pub fn simulate(flags: &SimulateFlags) -> Result<ExitCode, Failure> {
     Ok(if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-fn read(path: &Path, width: usize, flags: &SimulateFlags) -> Result<Spool> {
+fn read(path: &Path, columns: &Columns, flags: &SimulateFlags) -> Result<Spool> {
     if path.canonicalize().is_ok_and(|path| flags.project.join(RESULTS).canonicalize().is_ok_and(|own| own == path)) {
         let refusal = error!("{} is the file that this run would replace", path.display());
         return Err(refusal.help("copy it first").code(Code::CompileException));
     }
-    let mut reader = Reader::open(path, &Columns::any(width))?;
+    let mut reader = Reader::open(path, columns)?;
     let rows = Spool::collect(reader.by_ref())?;
     show_diagnostics(&reader.notes, None);
     Ok(rows)

@@ -89,7 +89,7 @@ fn the_same_input_gives_the_same_bytes_wherever_it_lies() {
     shell.ok("gaia_ml compile $DATA/two_heads.onnx -o second");
     assert_same_files(&shell.tree("a/b/first"), &shell.tree("second"));
     // The manifest records the flag.
-    shell.ok("gaia_ml compile $DATA/two_heads.onnx -o third --quantize float32 && rm second/manifest.json third/manifest.json");
+    shell.ok("gaia_ml compile $DATA/two_heads.onnx -o third --quantize float32 && rm {second,third}/{manifest.json,.generated.sha256}");
     assert_same_files(&shell.tree("second"), &shell.tree("third"));
 }
 
@@ -126,6 +126,7 @@ fn inspect_reports_each_stage_and_no_later_one() {
     let report = shell.json(0, "gaia_ml inspect $DATA/two_heads.onnx --stage math --json");
     let expected = json!({
         "inputs": ["a", "b"],
+        "input_shapes": [[null, 3], [null, 5]],
         "opsets": { "ai.onnx": 17 },
         "operation_counts": { "Add": 1, "Gemm": 4, "Sigmoid": 1, "Tanh": 1 },
         "initializer_count": 8,

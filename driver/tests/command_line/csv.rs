@@ -14,7 +14,7 @@ fn files_are_read_as_people_save_them() {
     let texts = [
         "\u{feff}1.5,-2,0.25\r\n3,0.001,-1\r\n",
         "1.5,-2,0.25\r3,1E-3,-1",
-        "a,b,c\n1.5,-2,0.25,\n\n,,\n3,0.001,-1,\n",
+        "a,b,c\n1.5,-2,0.25,\n\n3,0.001,-1,\n",
         "Run of May, second half\n\"p, GeV\",eta,phi\n\"1.5\",\"-2\",\"0.25\"\n 3 , +.001 , \u{2212}1 \n",
         ",a,b,c\n0,1.5,-2,0.25\n1,3,0.001,-1\n",
         "1.5;-2;0.25\n3;0.001;-1\n",
@@ -41,6 +41,8 @@ fn a_fault_is_named_by_file_line_and_column() {
         ("#N/A,2,3\n4,5,6\n", "rows.csv, line 1, column 1: \"#N/A\" is not a number"),
         ("1,2,3\n#DIV/0!,5,6\n", "rows.csv, line 2, column 1: \"#DIV/0!\" is not a number"),
         ("1,,3\n", "rows.csv, line 1, column 2: the cell is empty"),
+        ("1,2,3\n,,\n4,5,6\n", "rows.csv, line 2: every cell is empty"),
+        ("0,1,2\n4,5,6\n", "rows.csv, line 1: this line could be an event, or a header"),
         ("1,2\n", "rows.csv, line 1, column 3: found 2 values, but the model takes 3"),
         ("1,2,3,4,5\n", "rows.csv, line 1, column 4: found 5 values"),
         ("1,2,1e39\n", "rows.csv, line 1, column 3: 1e39 is too large for float32"),
@@ -52,12 +54,10 @@ fn a_fault_is_named_by_file_line_and_column() {
 }
 
 #[test]
-fn what_is_skipped_or_in_doubt_is_said() {
+fn what_is_skipped_is_said() {
     let shell = Shell::new();
     assert!(shell.exits(0, &format!("printf 'a,b,c\n1,2,3' > rows.csv; {RUN}")).stderr.contains("taken as a header"));
-    let numbered = shell.exits(0, &format!("printf '0,1,2\n1,2,3' > rows.csv; {RUN}"));
-    assert!(numbered.stderr.contains("line 1 is read as an event") && numbered.stdout.lines().count() == 2);
-    shell.refuses(&format!("{RUN} --simulation-events 3"), "--simulation-events is 3, but rows.csv has 2");
+    shell.refuses(&format!("{RUN} --simulation-events 3"), "--simulation-events is 3, but rows.csv has 1");
 }
 
 #[test]

@@ -23,6 +23,7 @@ pub fn report(model: &Model, inferred: bool) -> Value {
     json!({
         "model_name": model.name(),
         "inputs": names(&outline.inputs),
+        "input_shapes": outline.inputs.iter().map(|port| &port.sizes).collect_vec(),
         "outputs": names(&outline.outputs),
         "opsets": outline.opsets,
         "operation_count": outline.nodes.len(),
