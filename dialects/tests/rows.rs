@@ -117,6 +117,9 @@ fn headings_that_name_the_inputs_agree_with_the_order() {
         refuses_as(format!("{header}\n1,50"), &jet, "line 1: the heading");
     }
     refuses_as(",eta,pt/GeV\n0,1,50", &jet, "\"eta\" seems to name \"eta\", but its column is that of \"pt\"");
+    let chosen = Columns::any(2).named(&["pt".into(), "eta".into()]).unwrap().or_by_position();
+    assert_eq!(read_as("a,b\n50,1", &chosen), Ok(vec![vec![50.0, 1.0]]));
+    refuses_as("eta,pt [GeV]\n1,50", &chosen, "seems to name");
     refuses_as("pt [GeV] eta\n50 1", &jet, "line 2, column 3");
     refuses_as("b0,b1,a0,a1\n1,2,3,4", &inputs(&[("a", &[2]), ("b", &[2])]), "seems to name \"b\"");
     refuses_as("pt ratio,pt [GeV]\n1,2", &inputs(&[("pt", &[1]), ("pt_ratio", &[1])]), "seems to name");
@@ -159,7 +162,7 @@ fn any_mix_of_forms_gives_the_clean_rows() {
         };
         let mark = if separator == ", " { "." } else { mark };
         let mut text = String::from(if bom { "\u{feff}" } else { "" });
-        text += &if title { format!("Jets of run 7, second half{end}") } else { String::new() };
+        text += &if title { format!("Jets of run 7, from its second half{end}") } else { String::new() };
         text +=
             &if header { line(String::new(), (0..width).map(|at| format!("x{at}")).collect()) } else { String::new() };
         for (at, row) in clean.iter().enumerate() {

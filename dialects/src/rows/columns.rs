@@ -14,6 +14,8 @@ pub struct Columns {
     pub(super) fields: Vec<Field>,
     /// The headings that the user chose, one for each value, or none.
     pub(super) chosen: Vec<String>,
+    /// Whether a file without those headings is read by position.
+    pub(super) may_lack_chosen: bool,
     /// Whether the caller knows how many rows there must be, and so notices a header that is read as one.
     pub(super) is_counted: bool,
 }
@@ -79,6 +81,11 @@ impl Columns {
         let fits = [0, self.width].contains(&names.len());
         ensure!(fits, "{} columns are named, but the model takes {}", names.len(), self.width);
         Ok(Self { chosen: names.to_vec(), ..self })
+    }
+
+    /// For a file that need not have the named headings. Those that it has must not contradict their order.
+    pub fn or_by_position(self) -> Self {
+        Self { may_lack_chosen: true, ..self }
     }
 
     pub fn width(&self) -> usize {

@@ -2,10 +2,10 @@
 
 use itertools::{Either, Itertools};
 
-use super::Columns;
 use super::headings::{self, quote};
 use super::lines::{Line, split};
 use super::number::{is_missing, is_number, is_word, shown};
+use super::{Columns, Field};
 use crate::ir::{Diagnostic, Severity};
 use crate::{Error, Result, ensure, error};
 
@@ -71,7 +71,7 @@ impl Layout {
         };
         start += usize::from(is_numbered);
         let (above, events) = lines.split_at(start);
-        if !wanted.chosen.is_empty() && header.is_none() {
+        if !wanted.chosen.is_empty() && !wanted.may_lack_chosen && header.is_none() {
             return Err(headings::missing(name, above, &names));
         }
         let events = events.iter().filter(|event| !event.is_empty()).cloned().collect_vec();
@@ -95,6 +95,8 @@ impl Layout {
         let last = above.iter().rposition(|line| has_title || says_something(line));
         let above = &above[..last.max(header.as_ref().map(|(at, _)| *at)).map_or(0, |last| last + 1)];
 
+        let chosen = wanted.chosen.iter().map(|name| Field::new(name, &[], "")).collect_vec();
+        let fields = if chosen.is_empty() { &wanted.fields } else { &chosen };
         for line in sample[..above.len()].iter().chain(comment).filter(|_| header.is_none()) {
             let text = line.text.trim_start_matches(['#', '/', '%', ' ']);
             let words = text.split(|c: char| c.is_whitespace() || ",;|".contains(c));
@@ -102,8 +104,8 @@ impl Layout {
             for cells in [split(text, delimiter), words.collect()] {
                 let over = selection.of(&cells).filter_map(|(column, _)| cells.get(column));
                 match cells.len() {
-                    count if count == usual => headings::check_order(over, &wanted.fields),
-                    count if count == width => headings::check_order(cells.iter(), &wanted.fields),
+                    count if count == usual => headings::check_order(over, fields),
+                    count if count == width => headings::check_order(cells.iter(), fields),
                     _ => continue,
                 }
                 .map_err(|error| at(line, error))?;
@@ -192,7 +194,9 @@ fn without_text(headings: &[Cells], events: &[Cells], width: usize) -> Option<Se
 fn has_labels(headings: &[Cells], events: &[Cells], width: usize) -> bool {
     let labels = || events.iter().map(|event| event.first().map_or("", String::as_str));
     let numbers: Option<Vec<i64>> = labels().map(|label| label.parse().ok()).collect();
-    let mut headers = headings.iter().filter(|heading| heading.len() >= events[0].len()).peekable();
+    // Beside a line that fits the events, a longer one is a title.
+    let cells = headings.iter().map(Vec::len).filter(|&cells| cells >= events[0].len()).min();
+    let mut headers = headings.iter().filter(|heading| Some(heading.len()) == cells).peekable();
     let is_headed = headers.peek().is_some();
     let first_headings = headers.filter_map(|header| header.first()).map(|cell| cell.to_lowercase()).collect_vec();
     if events[0].len() != width + 1 {
@@ -207,7 +211,9 @@ fn has_labels(headings: &[Cells], events: &[Cells], width: usize) -> bool {
     // R heads only the values, but under one heading `0,5` may well be a half.
     let is_unheaded = width > 1 && headings.last().is_some_and(|header| header.len() == width);
     let is_text = (is_headed || events.len() > 1) && labels().all(|label| !is_number(label) && !is_missing(label));
-    is_headed_as(&LABEL_HEADINGS) || (counts_up && (is_unheaded || is_headed_as(&COUNTER_HEADINGS))) || is_text
+    is_headed_as(&LABEL_HEADINGS)
+        || (counts_up && (is_unheaded || is_headed_as(&[&COUNTER_HEADINGS[..], &LABEL_HEADINGS].concat())))
+        || is_text
 }
 
 fn summary(last_heading: Option<usize>, headings: &[Cells], selection: &Selection, width: usize) -> Option<String> {

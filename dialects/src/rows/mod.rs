@@ -74,7 +74,10 @@ impl<'r> Reader<'r> {
         }
         let whole = Cursor::new(start.clone()).chain(source);
         if start.starts_with(npy::MAGIC) {
-            ensure!(columns.chosen.is_empty(), "{name} is a NumPy array, whose columns have no names");
+            ensure!(
+                columns.chosen.is_empty() || columns.may_lack_chosen,
+                "{name} is a NumPy array, whose columns have no names"
+            );
             return Ok(Self { notes: Vec::new(), rows: Box::new(npy::Array::new(name, whole, columns)?) });
         }
         let (table, notes) = table::Table::new(name, lines::Lines::new(whole, columns.width), columns)?;

@@ -56,14 +56,13 @@ impl Events {
         Ok(())
     }
 
-    fn read_golden(&mut self, path: &Path, function: &Op, may_have_more: bool) -> Result<Spool> {
+    fn read_golden(&self, path: &Path, function: &Op, may_have_more: bool) -> Result<Spool> {
         let mut reader = Reader::open(path, &Columns::of_outputs(function)?)?;
         let events = self.inputs.len();
         let rows = Spool::collect(reader.by_ref().take(events))?;
         let found =
             rows.len() + if may_have_more { 0 } else { reader.by_ref().process_results(|rest| rest.count())? };
         ensure!(found == events, "{} has {found} rows, for {events} events", path.display());
-        self.notes.extend(reader.notes.into_iter().filter(|note| note.severity == Severity::Warning));
         Ok(rows)
     }
 }

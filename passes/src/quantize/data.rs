@@ -70,7 +70,7 @@ fn read_files(columns: &Columns, options: &Options, notes: &mut Vec<Diagnostic>)
     let mut files = Vec::new();
     if let Some(path) = options.optional::<PathBuf>("calibration-data")? {
         // The headings are the data file's, which this one need not have.
-        let mut reader = Reader::open(&path, &named).or_else(|_| Reader::open(&path, columns))?;
+        let mut reader = Reader::open(&path, &named.clone().or_by_position())?;
         notes.append(&mut reader.notes);
         files.push(("the calibration data", Spool::collect(reader)?));
     }
