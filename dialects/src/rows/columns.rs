@@ -71,6 +71,12 @@ impl Columns {
         Ok(Self::of_fields(fields(function, OUTPUT_NAMES, results)?).counted())
     }
 
+    /// The same columns with these limits, one for each.
+    pub fn limited(mut self, mut limits: impl Iterator<Item = Limits>) -> Self {
+        self.fields.iter_mut().for_each(|field| field.limits = limits.by_ref().take(field.count()).collect());
+        self
+    }
+
     /// For a file whose number of rows is checked.
     pub fn counted(self) -> Self {
         Self { is_counted: true, ..self }

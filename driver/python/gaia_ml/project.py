@@ -56,7 +56,9 @@ class Port:
             raise ValueError(f"{self.name!r} is {self.dtype}, but not all its values are whole numbers")
         with np.errstate(over="ignore", invalid="ignore"):
             cast = values.reshape(self.shape).astype(self.dtype)
-        is_lost = cast.ravel() != values.ravel() if "int" in self.dtype else np.isinf(cast.ravel()) > np.isinf(values.ravel())
+        is_lost = (
+            cast.ravel() != values.ravel() if "int" in self.dtype else np.isinf(cast.ravel()) > np.isinf(values.ravel())
+        )
         if is_lost.any():
             raise ValueError(f"{self.name!r} is {self.dtype}, which cannot hold {values.ravel()[is_lost][0]}")
         return cast

@@ -98,7 +98,7 @@ impl Foreign {
             input_width: data.input_width,
             inputs: data.ports(),
             outputs: manifest.outputs()?,
-            units: Vec::new(),
+            ..Ports::default()
         };
         Ok((ports.checked()?, Self { rearranges_input, has_exact_golden }))
     }

@@ -8,10 +8,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
-use gaia_dialects::ir::Code;
-use gaia_dialects::rows::{self, Columns, Reader, Spool};
+use gaia_dialects::ir::{Code, element_count};
+use gaia_dialects::rows::{self, Columns, Field, Reader, Spool};
 use gaia_dialects::{Error, Result, ensure, error};
 use itertools::Itertools;
+use serde::Deserialize;
 
 use self::foreign::Foreign;
 use self::ports::Ports;
@@ -60,8 +61,25 @@ impl Emulation {
         read(&self.directory.join(MANIFEST)).ok().and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
     }
 
-    pub fn input_width(&self) -> usize {
-        self.ports.input_width
+    /// What a row of inputs must hold, with the names and shapes that the manifest has.
+    pub fn input_columns(&self) -> Columns {
+        #[derive(Deserialize)]
+        struct Input {
+            name: String,
+            shape: Vec<usize>,
+        }
+        let width = self.ports.input_width;
+        let fits = |inputs: &Vec<Input>| {
+            inputs
+                .iter()
+                .map(|it| element_count(&it.shape))
+                .fold_ok(0, usize::saturating_add)
+                .is_ok_and(|all| all == width)
+        };
+        let inputs = Vec::deserialize(&self.manifest()["signature"]["inputs"]).ok().filter(fits);
+        let inputs = inputs.unwrap_or_else(|| vec![Input { name: String::new(), shape: vec![width] }]);
+        let fields = inputs.iter().map(|input| Field::new(&input.name, &input.shape, "")).collect();
+        Columns::of_fields(fields).limited(self.ports.input_limits())
     }
 
     pub fn output_width(&self) -> usize {

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use gaia_dialects::ir::{Code, element_count};
-use gaia_dialects::rows::{self, Spool};
+use gaia_dialects::rows::{self, Limits, Spool};
 use gaia_dialects::{Result, ensure, error};
 use itertools::Itertools;
 
@@ -38,6 +38,8 @@ pub struct Ports {
     pub outputs: Vec<Port>,
     /// The columns of the outputs that have a unit, and that unit.
     pub units: Vec<(Range<usize>, f32)>,
+    /// The columns of the inputs that hold integers or doubles, in order.
+    pub limits: Vec<(Range<usize>, Limits)>,
 }
 
 impl Port {
@@ -94,9 +96,16 @@ fn value<T: FromStr>(fields: &[&str], key: &str) -> Option<T> {
     fields.iter().tuples().find(|&(name, _)| *name == key)?.1.parse().ok()
 }
 
-fn unit(fields: &[&str]) -> Option<(Range<usize>, f32)> {
+/// The columns that a line is about, and what it says of them.
+fn of_columns<T>(fields: &[&str], read: impl Fn(&[&str]) -> Option<T>) -> Option<(Range<usize>, T)> {
     let offset: usize = value(fields, "offset")?;
-    Some((offset..offset.checked_add(value(fields, "count")?)?, fields.get(4)?.parse().ok()?))
+    Some((offset..offset.checked_add(value(fields, "count")?)?, read(fields.get(4..)?)?))
+}
+
+fn limits(fields: &[&str]) -> Option<Limits> {
+    let [kind, low, high, "rounded", rounded] = fields else { return None };
+    let [low, high, rounded] = [low, high, rounded].map(|number| number.parse().ok());
+    Some(Limits { whole: *kind == "whole", low: low?, high: high?, rounded: rounded? })
 }
 
 impl Ports {
@@ -105,12 +114,14 @@ impl Ports {
         for (line, row) in text.lines().zip(1..) {
             let fields = line.split_whitespace().collect_vec();
             let port = || Port::parse(&fields[1..]).ok_or_else(|| error!("row {row} does not describe a port"));
+            let damaged = || error!("row {row} does not describe some columns");
             match fields.first() {
                 Some(&"input") => ports.inputs.push(port()?),
                 Some(&"output") => ports.outputs.push(port()?),
                 Some(&"output_unit") => {
-                    ports.units.push(unit(&fields[1..]).ok_or_else(|| error!("row {row} does not describe a unit"))?);
+                    ports.units.push(of_columns(&fields[1..], |unit| unit.first()?.parse().ok()).ok_or_else(damaged)?);
                 }
+                Some(&"input_limits") => ports.limits.push(of_columns(&fields[1..], limits).ok_or_else(damaged)?),
                 _ => ports.input_width = value(&fields, "input_columns").unwrap_or(ports.input_width),
             }
         }
@@ -131,6 +142,14 @@ impl Ports {
             element_count(&[port.wire.max(port.end())])?;
         }
         Ok(self)
+    }
+
+    /// Of each column of the inputs.
+    pub fn input_limits(&self) -> impl Iterator<Item = Limits> {
+        (0..self.input_width).map(|column| {
+            let run = self.limits.get(self.limits.partition_point(|run| run.0.end <= column));
+            run.filter(|run| run.0.contains(&column)).map_or(Limits::NONE, |run| run.1)
+        })
     }
 
     pub fn output_width(&self) -> usize {

@@ -54,7 +54,7 @@ pub fn simulate(flags: &SimulateFlags) -> Result<ExitCode, Failure> {
     let rows = |path: &Option<PathBuf>, columns: Columns| {
         path.as_deref().map(|path| read(path, &columns, flags)).transpose().during("data")
     };
-    let events = rows(&flags.data_file, Columns::any(emulation.input_width()))?;
+    let events = rows(&flags.data_file, emulation.input_columns())?;
     let expected = match rows(&flags.golden_file, Columns::any(emulation.output_width()).counted())? {
         None if events.is_none() => emulation.golden().during("project")?,
         given => given,

@@ -239,4 +239,12 @@ fn the_emulation_refuses_the_digits_that_run_refuses() {
     }
     shell.ok("echo 7,6,2,4,5 > events.csv");
     assert_eq!(shell.ok(HOSTSIM), "40,4,5\n");
+
+    // The emulation gets float32 from simulate, so that must see the lost digit itself. It knows the names too.
+    shell.ok("echo 1,2.00000001,3,4,5 > events.csv && printf 'c,b,a,moved,narrowed\\n2,6,7,4,5\\n' > named.csv");
+    shell.refuses("gaia_ml simulate out --data-file events.csv", "is not a whole number");
+    assert_eq!(
+        shell.ok("gaia_ml simulate out --data-file named.csv >&2 && cat out/hostsim_output/output.csv"),
+        "40,4,5\n"
+    );
 }
