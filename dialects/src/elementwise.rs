@@ -26,11 +26,12 @@ const fn commutative(name: &'static str, summary: &'static str, apply: fn(f32, f
     Function { commutative: true, ..binary(name, summary, 1, apply) }
 }
 
-pub static FUNCTIONS: [Function; 23] = [
+pub static FUNCTIONS: [Function; 26] = [
     commutative("add", "a + b", |a, b| a + b),
     binary("sub", "a - b", 1, |a, b| a - b),
     commutative("mul", "a * b", |a, b| a * b),
     binary("div", "a / b", 9, |a, b| a / b),
+    binary("exact_div", "a / b, which kernels too round correctly", 48, |a, b| a / b),
     commutative("max", "The greater of a and b", maximum),
     commutative("min", "The lesser of a and b", minimum),
     binary("less", "1 if a < b, else 0", 2, |a, b| (a < b).into()),
@@ -42,11 +43,13 @@ pub static FUNCTIONS: [Function; 23] = [
     unary("abs", "|x|", 1, |x, _| x.abs()),
     unary("recip", "1 / x", 8, |x, _| 1.0 / x),
     unary("relu", "max(x, 0)", 1, |x, _| maximum(x, 0.0)),
-    unary("exp", "e to the power x", 14, |x, _| x.exp()),
+    unary("exp", "e to the power x", 18, |x, _| x.exp()),
+    unary("bounded_exp", "e to the power min(x, 88), which is cheaper", 14, |x, _| minimum(x, 88.0).exp()),
     unary("log", "The natural logarithm of x", 22, |x, _| x.ln()),
     unary("sigmoid", "1 / (1 + exp(-x))", 24, |x, _| (1.0 / (1.0 + f64::from(-x).exp())) as f32),
     unary("tanh", "The hyperbolic tangent of x", 26, |x, _| x.tanh()),
     unary("sqrt", "The square root of x", 16, |x, _| x.sqrt()),
+    unary("exact_sqrt", "The square root of x, which kernels too round correctly", 44, |x, _| x.sqrt()),
     unary("rsqrt", "1 / sqrt(x)", 18, |x, _| f64::from(x).sqrt().recip() as f32),
     unary("erf", "The error function of x", 26, |x, _| libm::erff(x)),
     unary("softplus", "log(1 + exp(x))", 25, |x, _| maximum(x, 0.0) + (-x.abs()).exp().ln_1p()),
@@ -60,6 +63,11 @@ pub fn maximum(a: f32, b: f32) -> f32 {
 
 pub fn minimum(a: f32, b: f32) -> f32 {
     -maximum(-a, -b)
+}
+
+/// Whether x and its reciprocal are ±2ⁿ, so that a product with either rounds nothing.
+pub fn is_power_of_two(x: f32) -> bool {
+    x.is_normal() && x.recip().is_normal() && x.to_bits() << 9 == 0
 }
 
 impl Function {

@@ -19,7 +19,7 @@ func.func @dense(%x: tensor<2x3xf32>, %w: tensor<3x4xf32>, %b: tensor<4xf32>) ->
 // CHECK: "loop.max"
 // CHECK: parallel = [2, 1], reduction = [5]
 // CHECK: "loop.sub"
-// CHECK: "loop.exp"
+// CHECK: "loop.bounded_exp"
 // CHECK: "loop.add"
 // CHECK: "loop.recip"
 // CHECK: "loop.mul"

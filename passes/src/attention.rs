@@ -4,6 +4,7 @@ use gaia_dialects::ir::{Builder, Location, Op, Region, Registry, Tensor, Value, 
 use gaia_dialects::{Result, attrs, bail, nn};
 
 use crate::PassDef;
+use crate::constant_steps::constants;
 
 /// Copying the keys into columns pays once this many queries read them.
 const REUSE: usize = 4;
@@ -20,7 +21,7 @@ pub fn pass() -> PassDef {
 }
 
 pub fn expand_attention(body: &mut Region, registry: &Registry) -> Result<()> {
-    let constants = body.ops.iter().filter_map(|op| Some((op.result().ok()?.clone(), op.constant()?))).collect();
+    let constants = constants(body);
     convert_region(body, registry, |op, builder| {
         (op.name == nn::ATTENTION).then(|| expand(op, &constants, builder).map(|y| vec![y])).transpose()
     })

@@ -13,6 +13,7 @@ use itertools::Itertools;
 
 use crate::PassDef;
 use crate::cleanup::eliminate_dead;
+use crate::constant_steps::greatest;
 
 pub fn pass() -> PassDef {
     let summary = "Folds the scales, shifts and column picks in front of a forest into its branches, exactly.";
@@ -142,16 +143,4 @@ impl Step {
         // Otherwise the threshold is infinite, and every number passes, before the step as after it.
         Branch { test, children }
     }
-}
-
-/// The greatest float of which something holds that also holds of all lesser ones.
-fn greatest(holds: impl Fn(f32) -> bool) -> Option<f32> {
-    let float = |rank: i64| f32::from_bits(rank.unsigned_abs() as u32).copysign(rank as f32);
-    let infinity = i64::from(f32::INFINITY.to_bits());
-    let (mut low, mut high) = (-infinity - 1, infinity + 1);
-    while high - low > 1 {
-        let middle = low.midpoint(high);
-        if holds(float(middle)) { low = middle } else { high = middle }
-    }
-    (low >= -infinity).then(|| float(low))
 }

@@ -2,6 +2,7 @@
 
 mod attention;
 pub mod cleanup;
+mod constant_steps;
 pub mod forest;
 mod forest_inputs;
 pub mod front_end;
@@ -18,6 +19,7 @@ pub mod plan;
 pub mod quantize;
 pub mod saturate;
 pub mod schedule;
+mod thresholds;
 
 pub use manager::{Instrumentation, PassManager};
 pub use options::{OptionDef, Options};
@@ -30,6 +32,7 @@ pub fn registry() -> PassRegistry {
     registry.extend(front_end::passes());
     registry.extend(saturate::passes());
     registry.add(forest_inputs::pass());
+    registry.add(thresholds::pass());
     registry.extend(cleanup::passes());
     registry.add(attention::pass());
     registry.extend(quantize::passes());

@@ -6,6 +6,7 @@ const PASSES: &[&str] = &[
     "convert-onnx-to-nn",
     "simplify",
     "fold-forest-inputs",
+    "fold-thresholds",
     "canonicalize",
     "cse",
     "dce",

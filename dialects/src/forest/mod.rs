@@ -9,7 +9,7 @@ pub use tree::{Branch, Node, Test, Tree};
 use std::ops::Range;
 
 use crate::elementwise::Function;
-use crate::ir::{Elem, MAX_ELEMENTS, OpDef, Tensor, Type, element_count};
+use crate::ir::{Decision, Elem, MAX_ELEMENTS, OpDef, Tensor, Type, element_count};
 use crate::nn::float_shape;
 use crate::{Result, bail, ensure};
 
@@ -117,7 +117,7 @@ fn matrix(x: &Type) -> Result<[usize; 2]> {
 pub fn op(name: &str) -> OpDef {
     let summary = "The raw scores, [rows, targets], of a tree ensemble on x, [rows, features]. \
         A branch goes left if x[feature] <= threshold.";
-    tables::declare(OpDef::new(name, summary).operands(&["x"]).decides())
+    tables::declare(OpDef::new(name, summary).operands(&["x"]).decides(Decision::Branch))
         .infer(|types, attrs| {
             let shape = [matrix(&types[0])?[0], attrs.get("targets")?];
             element_count(&shape).map(|_| vec![Type::tensor(&shape, Elem::F32)])

@@ -29,7 +29,7 @@ pub use op::{Module, Op, Region, Value, ValueMap, types_of};
 pub use parse::{Cursor, parse};
 pub use print::PrintOptions;
 pub use quant::{Quant, storage_bounds};
-pub use registry::{AttrDef, Dialect, Evaluator, Example, OpDef, Registry, Semantics};
+pub use registry::{AttrDef, Decision, Dialect, Evaluator, Example, OpDef, Registry, Semantics};
 pub use tensor::{Data, Tensor};
 pub use types::{Elem, MAX_ELEMENTS, Type, element_count};
 pub use verify::{check_isolated, verify};

@@ -59,6 +59,18 @@ impl AttrDef {
     }
 }
 
+/// What an op makes of the last bit of an operand. The later kinds have the longer ways, on which no rule may
+/// change rounding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Decision {
+    /// A comparison or a rounding. Its way starts after the nearest product with weights.
+    Step,
+    /// Its way includes that product, whose weights must stay on their grid.
+    Quantizer,
+    /// A forest's. Its way starts at the inputs.
+    Branch,
+}
+
 /// The declaration of an op. The verifier, the interpreter, rules and reference pages all read this.
 #[derive(Clone)]
 pub struct OpDef {
@@ -79,8 +91,8 @@ pub struct OpDef {
     pub commutative: bool,
     /// Whether it loses nothing: of two operands of one type, equal results mean equal operands.
     pub invertible: bool,
-    /// Whether the last bit of an operand can flip a decision, so that nothing before it may change its rounding.
-    pub decides: bool,
+    /// Set if the last bit of an operand can flip a decision.
+    pub decides: Option<Decision>,
     /// Whether it takes operands in any one layout, and gives its results in that.
     pub keeps_layout: bool,
     pub semantics: Semantics,
@@ -105,7 +117,7 @@ impl OpDef {
             has_effects: false,
             commutative: false,
             invertible: false,
-            decides: false,
+            decides: None,
             keeps_layout: false,
             semantics: Semantics::None,
             example: None,
@@ -156,8 +168,8 @@ impl OpDef {
         Self { commutative: true, ..self }
     }
 
-    pub fn decides(self) -> Self {
-        Self { decides: true, ..self }
+    pub fn decides(self, decision: Decision) -> Self {
+        Self { decides: Some(decision), ..self }
     }
 
     pub fn invertible(self) -> Self {

@@ -3,7 +3,7 @@
 use super::{float_result, float_shape};
 use crate::elementwise::{FUNCTIONS, Function, maximum};
 use crate::ir::shape::{self, offsets};
-use crate::ir::{Attrs, OpDef, Tensor};
+use crate::ir::{Attrs, Decision, OpDef, Tensor};
 use crate::{Result, error};
 
 pub fn ops() -> impl Iterator<Item = OpDef> {
@@ -16,13 +16,14 @@ pub fn ops() -> impl Iterator<Item = OpDef> {
 }
 
 fn elementwise(function: &'static Function) -> OpDef {
-    function
+    let def = function
         .declare("nn", if function.operands.len() == 1 { "for each element" } else { "broadcasting as NumPy does" })
         .infer(|types, _| {
             float_result(&types.iter().try_fold(vec![], |all, ty| shape::broadcast(&all, float_shape(ty)?))?)
         })
         .eval(|operands, _| Ok(vec![apply(function, &operands[0], &operands[operands.len() - 1])?]))
-        .cost(|_, _, results| results[0].count() as u64 * function.cost)
+        .cost(|_, _, results| results[0].count() as u64 * function.cost);
+    if matches!(function.name, "less" | "less_equal" | "round") { def.decides(Decision::Step) } else { def }
 }
 
 /// An elementwise function of two broadcast tensors. For a function of one, pass it twice.

@@ -3,6 +3,7 @@
 mod arithmetic;
 mod attention;
 mod convolution;
+mod decisions;
 mod layout;
 mod linear;
 mod recurrence;
@@ -14,6 +15,7 @@ pub use arithmetic::{apply, reducer};
 pub use attention::ATTENTION;
 pub use convolution::window;
 pub(crate) use convolution::{conv_shape, pool_shape};
+pub use decisions::{is_product, ways};
 pub use layout::{border_read, store};
 pub(crate) use layout::{channels_last, layout_blind};
 pub use linear::activation;

@@ -2,12 +2,14 @@
 
 mod branches;
 mod built_in;
+mod doubles;
 mod opaque;
 mod survey;
 
 use rustc_hash::FxHashMap;
 use typed_arena::Arena;
 
+use self::doubles::Doubles;
 pub use self::opaque::{Expansions, unsupported};
 use super::file::plain_domain;
 use super::flatten::Inliner;
@@ -90,6 +92,7 @@ struct Importer<'m, 'o> {
     expansions: Option<Expansions<'o>>,
     declared: FxHashMap<&'m str, &'m proto::ValueInfo>,
     tensors: TensorReader<'m>,
+    doubles: Doubles<'m>,
     symbols: Symbols<'m>,
     slots: FxHashMap<&'m str, Slot<'m>>,
     integers: Integers<'m>,
@@ -117,6 +120,7 @@ impl<'m, 'o> Importer<'m, 'o> {
             expansions,
             declared: graph.value_infos.iter().chain(&graph.outputs).map(|info| (info.name(), info)).collect(),
             tensors: TensorReader::new(&model.folder),
+            doubles: Doubles::of(graph),
             symbols: Symbols::default(),
             slots: FxHashMap::default(),
             integers: Integers::default(),

@@ -40,6 +40,11 @@ impl Nn<'_, '_> {
         if factor == 1.0 { Ok(x.clone()) } else { self.with_scalar("mul", x, factor) }
     }
 
+    /// Rules make a product of it, except on the way into a decision.
+    pub fn divide(&mut self, x: &Value, divisor: f32) -> Result<Value> {
+        if divisor == 1.0 { Ok(x.clone()) } else { self.with_scalar("div", x, divisor) }
+    }
+
     pub fn reshape(&mut self, x: &Value, shape: &[usize]) -> Result<Value> {
         if x.shape() == shape { Ok(x.clone()) } else { self.op("reshape", &[x], attrs! { shape = shape }) }
     }
@@ -58,7 +63,7 @@ impl Nn<'_, '_> {
 
     pub fn mean(&mut self, x: &Value, axes: &[usize]) -> Result<Value> {
         let total = self.reduce("add", x, axes)?;
-        self.scale(&total, 1.0 / axes.iter().map(|&axis| x.shape()[axis]).product::<usize>() as f32)
+        self.divide(&total, axes.iter().map(|&axis| x.shape()[axis]).product::<usize>() as f32)
     }
 
     pub fn slice(&mut self, x: &Value, axis: usize, start: usize, size: usize) -> Result<Value> {

@@ -39,6 +39,12 @@ pub fn tensor(shape: &[usize], elem: Elem, values: impl IntoIterator<Item = f64>
     }
 }
 
+/// The greatest float32 that is at most `value`.
+pub fn float_at_most(value: f64) -> f32 {
+    let nearest = value as f32;
+    if f64::from(nearest) > value { nearest.next_down() } else { nearest }
+}
+
 pub fn map(x: &Tensor, function: impl Fn(f64) -> f64) -> Result<Tensor> {
     tensor(x.shape(), x.elem(), numbers(x).into_iter().map(function))
 }

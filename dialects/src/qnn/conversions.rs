@@ -1,14 +1,18 @@
 //! Between floats, quantised numbers and plain integers.
 
 use super::body::{Body, apply};
-use super::{CAST, DEQUANTIZE, QUANTIZE, quant_of, result, stated_type, typed};
-use crate::ir::{Elem, Op, OpDef, Quant, Region, Tensor, Type, Value, ValueMap, storage_bounds};
+use super::{CAST, DEQUANTIZE, QUANTIZE, TRAINED, quant_of, result, stated_type, typed};
+use crate::ir::{Decision, Elem, Op, OpDef, Quant, Region, Tensor, Type, Value, ValueMap, storage_bounds};
 use crate::nn::{float_shape, layout_blind};
 use crate::{Result, attrs, ensure, loops};
 
 pub(super) fn ops() -> Vec<OpDef> {
     let summary = "x / scale, rounded to even, plus the zero point, held within the type's bounds.";
-    let quantize = typed(OpDef::new(QUANTIZE, summary).operands(&["x"]).decides())
+    let quantize = typed(OpDef::new(QUANTIZE, summary).operands(&["x"]).decides(Decision::Quantizer))
+        .optional_attr::<bool>(
+            TRAINED,
+            "Whether it is the model's own quantiser, which kernels must follow to the bit.",
+        )
         .infer(|types, attrs| result(float_shape(&types[0])?, stated_type(attrs)?))
         .eval(|x, attrs| {
             let quant = stated_type(attrs)?;
@@ -40,7 +44,7 @@ pub fn quantizer(name: &str) -> OpDef {
     OpDef::new(name, summary)
         .operands(&["x"])
         .attr::<Type>("type", "The quantised type.")
-        .decides()
+        .decides(Decision::Quantizer)
         .infer(|types, attrs| stated_type(attrs).and_then(|_| float_shape(&types[0])).map(|_| types.to_vec()))
         .eval(|x, attrs| {
             let quant = stated_type(attrs)?;

@@ -71,6 +71,7 @@ pub fn element_body(mnemonic: &str, types: &[Type], attrs: &Attrs) -> Result<Reg
             let shift = shift_to_fit(a.magnitude() as u128 * b.magnitude() as u128, WORKING_RANGE);
             (body.mul_shift(a, b, shift), first.step() * operands[1].step() * 2f64.powi(shift as i32))
         }
+        ("less", &[a, b]) if first.step() == operands[1].step() => (body.less(a, b), 1.0),
         ("less", &[a, b]) => {
             let ([a, b], _) = aligned(&mut body, [a, b], &operands);
             (body.less(a, b), 1.0)

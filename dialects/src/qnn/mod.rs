@@ -20,6 +20,8 @@ pub use crate::fixed_point::ACCUMULATOR_BITS;
 use crate::ir::{Attrs, Dialect, Elem, OpDef, Quant, Type, element_count};
 use crate::{Result, bail};
 
+/// The attribute of a [`QUANTIZE`] that the model was trained with.
+pub const TRAINED: &str = "trained";
 pub const QUANTIZE: &str = "qnn.quantize";
 pub const DEQUANTIZE: &str = "qnn.dequantize";
 pub const CAST: &str = "qnn.cast";

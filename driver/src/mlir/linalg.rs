@@ -133,6 +133,13 @@ impl Writer {
             (name @ ("exp" | "log" | "tanh" | "sqrt" | "rsqrt" | "erf"), [x]) => {
                 self.apply(&format!("math.{name}"), &[x])
             }
+            ("exact_div", [a, b]) => self.apply("arith.divf", &[a, b]),
+            ("exact_sqrt", [x]) => self.apply("math.sqrt", &[x]),
+            ("bounded_exp", [x]) => {
+                let limit = self.number(&x.ty, 88.0);
+                let held = self.apply("arith.minimumf", &[x, &limit]);
+                self.apply("math.exp", &[&held])
+            }
             ("round", [x]) => self.apply("math.roundeven", &[x]),
             (name @ ("when" | "unless"), [a, b]) => {
                 let (zero, nothing) = (self.number(&a.ty, 0.0), self.number(&a.ty, -0.0));

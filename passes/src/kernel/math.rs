@@ -2,6 +2,7 @@
 //! vector waits for each in turn.
 
 mod choices;
+mod quotients;
 mod special;
 
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
@@ -10,6 +11,7 @@ use gaia_dialects::ir::{Attrs, Builder, Elem, Op, Region, Registry, Tensor, Valu
 use gaia_dialects::{Result, attrs, kernel};
 
 use choices::Choices;
+use quotients::Divisors;
 
 /// Adding this rounds a small number to an integer, which is then in the low bits of the sum.
 const ROUNDER: f32 = 12_582_912.0;
@@ -18,8 +20,10 @@ const MANTISSA_BITS: i64 = 23;
 /// ln 2 in two parts, the first so short that its product with an exponent is exact.
 const LN_2_HIGH: f32 = 0.693_359_4;
 const LN_2_LOW: f32 = -2.121_944_4e-4;
-/// Where 2^round(x / ln 2) is a normal float.
-const EXP_RANGE: [f32; 2] = [-87.3, 88.37];
+/// At minus this, the bits of 2^round(x / ln 2) are those of 0. Up to it, they are those of a finite number.
+const EXP_LIMIT: f32 = 88.0;
+/// Beyond this, e^x has vanished or overflowed.
+const EXP_RANGE: [f32; 2] = [-104.0, 89.0];
 /// Beyond this, tanh rounds to 1.
 const TANH_LIMIT: f32 = 10.0;
 /// Minimax fits, lowest power first: (e^r - 1 - r) / r^2 for |r| <= ln 2 / 2, and (ln(1 + f) - f) / f^2 for
@@ -33,17 +37,21 @@ pub fn expand_math(function: &mut Op, registry: &Registry) -> Result<()> {
 }
 
 fn expand(region: &mut Region, registry: &Registry) -> Result<()> {
-    let mut choices = Choices::default();
+    let (mut choices, mut divisors) = (Choices::default(), Divisors::default());
     convert_region(region, registry, |op, builder| {
         op.regions.iter_mut().try_for_each(|nested| expand(nested, registry))?;
+        divisors.record(op)?;
         let Some(x) = op.operands.first() else { return Ok(None) };
-        let mut math = Math { builder, lanes: x.ty().count(), choices: &mut choices };
+        let mut math = Math { builder, lanes: x.ty().count(), choices: &mut choices, divisors: &divisors };
         let result = match &*op.name {
             "kernel.exp" => math.exp(x)?,
+            "kernel.bounded_exp" => math.exponentials(x, 1.0, [-EXP_LIMIT, EXP_LIMIT], [0.0]).map(|[power]| power)?,
             "kernel.log" => math.log(x)?,
             "kernel.sigmoid" => math.sigmoid(x)?,
             "kernel.tanh" => math.tanh(x)?,
-            "kernel.div" => math.divide(x, &op.operands[1])?,
+            "kernel.div" => math.quotient(x, &op.operands[1])?,
+            "kernel.exact_div" => math.exact_quotient(x, &op.operands[1])?,
+            "kernel.exact_sqrt" => math.exact_sqrt(x)?,
             "kernel.less" => math.truth(x, "lt", &op.operands[1])?,
             "kernel.less_equal" => math.truth(&op.operands[1], "ge", x)?,
             "kernel.when" => math.branch(x, true, &op.operands[1])?,
@@ -64,6 +72,7 @@ struct Math<'a, 'r> {
     builder: &'a mut Builder<'r>,
     lanes: usize,
     choices: &'a mut Choices,
+    divisors: &'a Divisors,
 }
 
 impl Math<'_, '_> {
@@ -97,6 +106,10 @@ impl Math<'_, '_> {
         self.op(name, &[x, &bits])
     }
 
+    fn shift(&mut self, x: &Value, by: i64) -> Result<Value> {
+        self.with("shift", &[x], attrs! { by = by })
+    }
+
     fn clamp(&mut self, x: &Value, [low, high]: [f32; 2]) -> Result<Value> {
         let x = self.by("max", x, low)?;
         self.by("min", &x, high)
@@ -113,6 +126,7 @@ impl Math<'_, '_> {
         self.add_product(sum, x, &factor)
     }
 
+    /// For a `b` whose reciprocal is not subnormal.
     fn divide(&mut self, a: &Value, b: &Value) -> Result<Value> {
         let inverse = self.op("recip", &[b])?;
         self.op("mul", &[a, &inverse])
@@ -146,6 +160,18 @@ impl Math<'_, '_> {
         self.add_product(x, &tail, &square)
     }
 
+    /// For x clamped to a range, the integer n + bias and the small r with which e^(factor * x) is 2^n e^(factor * r).
+    fn reduce(&mut self, x: &Value, factor: f32, range: [f32; 2], bias: f32) -> Result<(Value, Value)> {
+        let x = self.clamp(x, range)?;
+        let rounder = self.splat(ROUNDER + bias)?;
+        let rounded = self.add_multiple(&rounder, &x, factor * LOG2_E)?;
+        let exponent = self.op("sub", &[&rounded, &rounder])?;
+        let rest = self.add_multiple(&x, &exponent, -LN_2_HIGH / factor)?;
+        let rest = self.add_multiple(&rest, &exponent, -LN_2_LOW / factor)?;
+        let bits = self.op("bitcast", &[&rounded])?;
+        Ok((self.by_bits("isub", &bits, ROUNDER)?, rest))
+    }
+
     /// e^(factor * x) plus each offset, for x clamped to a range. An offset goes to the power of two before the series
     /// does, so that e^x - 1 loses nothing for small x.
     fn exponentials<const N: usize>(
@@ -155,15 +181,8 @@ impl Math<'_, '_> {
         range: [f32; 2],
         offsets: [f32; N],
     ) -> Result<[Value; N]> {
-        let x = self.clamp(x, range)?;
-        let rounder = self.splat(ROUNDER + EXPONENT_BIAS)?;
-        let rounded = self.add_multiple(&rounder, &x, factor * LOG2_E)?;
-        let exponent = self.op("sub", &[&rounded, &rounder])?;
-        let rest = self.add_multiple(&x, &exponent, -LN_2_HIGH / factor)?;
-        let rest = self.add_multiple(&rest, &exponent, -LN_2_LOW / factor)?;
-        let bits = self.op("bitcast", &[&rounded])?;
-        let biased = self.by_bits("isub", &bits, ROUNDER)?;
-        let bits = self.with("shift", &[&biased], attrs! { by = MANTISSA_BITS })?;
+        let (biased, rest) = self.reduce(x, factor, range, EXPONENT_BIAS)?;
+        let bits = self.shift(&biased, MANTISSA_BITS)?;
         let scale = self.op("bitcast", &[&bits])?;
         let slope = if factor == 1.0 { scale.clone() } else { self.by("mul", &scale, factor)? };
         let tail: Vec<_> = (1..).zip(EXP_TAIL).map(|(power, coefficient)| coefficient * factor.powi(power)).collect();
@@ -179,12 +198,16 @@ impl Math<'_, '_> {
         Ok(sums)
     }
 
+    /// The power of two comes in two factors, so that only the last product can overflow or vanish.
     fn exp(&mut self, x: &Value) -> Result<Value> {
-        self.exponentials(x, 1.0, EXP_RANGE, [0.0]).map(|[power]| power)
+        let (exponent, rest) = self.reduce(x, 1.0, EXP_RANGE, 0.0)?;
+        let ([first, second], series) = (self.powers_of_two(&exponent)?, self.series(&rest, &EXP_TAIL)?);
+        self.add_product(&first, &first, &series).and_then(|partly| self.op("mul", &[&partly, &second]))
     }
 
+    /// At the limit, the reciprocal is subnormal and so is flushed to 0.
     fn sigmoid(&mut self, x: &Value) -> Result<Value> {
-        let [denominator] = self.exponentials(x, -1.0, [EXP_RANGE[0], -EXP_RANGE[0]], [1.0])?;
+        let [denominator] = self.exponentials(x, -1.0, [-EXP_LIMIT, EXP_LIMIT], [1.0])?;
         self.op("recip", &[&denominator])
     }
 
@@ -213,8 +236,8 @@ impl Math<'_, '_> {
         let normal = self.by("max", x, f32::MIN_POSITIVE)?;
         let bits = self.op("bitcast", &[&normal])?;
         let shifted = self.by_bits("isub", &bits, FRAC_1_SQRT_2)?;
-        let exponent = self.with("shift", &[&shifted], attrs! { by = -MANTISSA_BITS })?;
-        let scale = self.with("shift", &[&exponent], attrs! { by = MANTISSA_BITS })?;
+        let exponent = self.shift(&shifted, -MANTISSA_BITS)?;
+        let scale = self.shift(&exponent, MANTISSA_BITS)?;
         let mantissa = self.op("isub", &[&bits, &scale])?;
         let mantissa = self.op("bitcast", &[&mantissa])?;
         let fraction = self.by("sub", &mantissa, 1.0)?;

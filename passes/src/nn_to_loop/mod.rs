@@ -1,5 +1,6 @@
 //! Lowers `nn` to `loop`: arithmetic becomes nests, and data movement becomes views.
 
+mod exact;
 mod integer;
 mod packed;
 mod recurrence;
@@ -28,13 +29,22 @@ pub fn pass() -> PassDef {
             let mut types = body.ops.iter().map(|op| types_of(&op.operands)).collect_vec().into_iter();
             let uses = body.use_counts();
             let mut ports = body.ops.iter().map(|op| qnn::is_port(op, body, &uses)).collect_vec().into_iter();
+            let mut exact = exact::before_decisions(body, context.registry).into_iter();
             convert_region(body, context.registry, |op, builder| {
+                let (first, is_exact) = (builder.ops.len(), exact.next() == Some(true));
                 let (types, at_port) = (types.next().unwrap_or_default(), ports.next() == Some(true));
                 let lowered = match op.dialect() {
                     "qnn" => integer::lower(builder, op, &types, at_port).map(|value| Some(vec![value])),
                     _ => lower(op, &types, builder, &mut constants),
                 };
-                lowered.map_err(|error| error.code(Code::LoopLowering))
+                let lowered = lowered.map_err(|error| error.code(Code::LoopLowering))?;
+                if matches!(&*op.name, "nn.dense" | nn::CONV) {
+                    exact::add_bias_last(builder, first, is_exact, &constants)?;
+                }
+                if is_exact {
+                    exact::round_correctly(&mut builder.ops[first..], context.registry)?;
+                }
+                Ok(lowered)
             })?;
             eliminate_dead(body, context.registry);
         }
@@ -236,7 +246,7 @@ fn combine(builder: &mut Builder, nest: &Nest, operands: &[Value], kind: &str) -
 fn softmax(builder: &mut Builder, x: &Value, axis: usize, logarithm: bool) -> Result<Value> {
     let peak = reduce(builder, x, &[axis], "max")?;
     let shifted = elementwise(builder, "sub", &[x.clone(), peak.clone()], x.shape())?;
-    let powers = elementwise(builder, "exp", std::slice::from_ref(&shifted), x.shape())?;
+    let powers = elementwise(builder, "bounded_exp", std::slice::from_ref(&shifted), x.shape())?;
     let sum = reduce(builder, &powers, &[axis], "add")?;
     let (of_sum, apply, terms) = if logarithm { ("log", "sub", shifted) } else { ("recip", "mul", powers) };
     let normalizer = elementwise(builder, of_sum, &[sum], peak.shape())?;

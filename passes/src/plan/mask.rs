@@ -27,7 +27,7 @@ fn apply(function: &Function, a: f32, b: f32) -> f32 {
         "add" if a == HIDDEN || b == HIDDEN => HIDDEN,
         "sub" if a == HIDDEN => HIDDEN,
         "mul" if a == 0.0 || b == 0.0 => 0.0,
-        "div" if a == 0.0 && b.is_nan() => 0.0,
+        "div" | "exact_div" if a == 0.0 && b.is_nan() => 0.0,
         _ if a.is_nan() || b.is_nan() => UNKNOWN,
         _ => (function.apply)(a, b),
     }

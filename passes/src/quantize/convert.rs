@@ -161,6 +161,7 @@ impl<'g> Converter<'g> {
         match node.precision {
             Some(Precision::Float32) => bail!("float32 was asked for"),
             None if !self.graph.is_trained() => bail!("no integer precision was asked for"),
+            _ if node.needs_floats => bail!("a comparison or a rounding rests on its last bit"),
             _ if node.role == Role::FloatOnly => bail!("{} has no integer form", op.mnemonic()),
             None => {
                 let trained = held.all(|x| x.is_some_and(|x| x.precision.is_none()));
@@ -259,7 +260,11 @@ impl<'g> Converter<'g> {
             Some(x) => self.requantize(&x, (quant, precision)),
             None => {
                 let float = self.float(value)?;
-                self.op(qnn::QUANTIZE, &[float], attrs!(), (quant, precision))
+                let mut attrs = attrs!();
+                if precision.is_none() {
+                    attrs.set(qnn::TRAINED, true);
+                }
+                self.op(qnn::QUANTIZE, &[float], attrs, (quant, precision))
             }
         }
     }

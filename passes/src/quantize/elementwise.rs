@@ -19,7 +19,7 @@ const UNROUNDED: &str = "the model does not quantise its result";
 impl Converter<'_> {
     /// The same integers under another type, for a positive factor or a term of whole steps.
     pub(super) fn rescaled(&self, op: &Op, node: &Node) -> Option<Integers> {
-        let (operand, number) = self.graph.with_scalar(op).filter(|_| op.dialect() == "nn")?;
+        let (operand, number) = self.graph.with_scalar(op).filter(|_| op.dialect() == "nn" && !node.needs_floats)?;
         let x = self.held(operand).filter(|x| x.precision.is_none() || node.precision != Some(Precision::Float32))?;
         let steps = f64::from(number) / x.quant.step();
         let (scale, steps) = match op.mnemonic() {
@@ -42,6 +42,7 @@ impl Converter<'_> {
         let (result, precision) = (op.result()?, node.precision);
         match op.mnemonic() {
             "concat" => return self.concat(op, precision),
+            "less" if let Some(truth) = self.threshold(op)? => return Ok(truth),
             _ if op.operands.len() == 2 && !matches!(node.role, Role::Clamp(_)) => return self.binary(op, precision),
             _ => {}
         }
@@ -130,6 +131,32 @@ impl Converter<'_> {
         let quant = Quant::full(Elem::I32, step, 0)?;
         let integers = tensor.floats()?.iter().map(|&x| quant.encode(x)).collect();
         Ok((self.constant(Tensor::from_ints(tensor.shape(), Elem::I32, integers)?)?, attrs! { scale = step }))
+    }
+
+    /// A comparison of the model's own integers with a constant, which becomes the integer that decides alike.
+    fn threshold(&mut self, op: &Op) -> Result<Option<Integers>> {
+        let mut operands = op.operands.iter().enumerate();
+        let Some((at, cuts)) = operands.find_map(|(at, cuts)| Some((at, self.graph.constants.get(cuts)?))) else {
+            return Ok(None);
+        };
+        let Some(x) = self.held(&op.operands[1 - at]).filter(|x| x.precision.is_none()).cloned() else {
+            return Ok(None);
+        };
+        let ([least, most], is_first) = (x.quant.bounds(), at == 0);
+        let integer = |&cut: &f32| {
+            let is_below = |value: f32| if is_first { cut.is_nan() || value <= cut } else { value < cut };
+            let (mut low, mut high) = (least - 1, most + 1);
+            while high - low > 1 {
+                let middle = low.midpoint(high);
+                if is_below(x.quant.decode(middle)) { low = middle } else { high = middle }
+            }
+            (if is_first { low } else { high } - x.quant.zero_point()).clamp(i32::MIN.into(), i32::MAX.into())
+        };
+        let cuts = Tensor::from_ints(cuts.shape(), Elem::I32, cuts.floats()?.iter().map(integer).collect())?;
+        let mut operands = vec![self.typed(&x)?];
+        operands.insert(at, self.constant(cuts)?);
+        self.op("qnn.less", &operands, attrs! { scale = x.quant.scale() }, (Quant::narrowest(1.0, 0, [0, 1])?, None))
+            .map(Some)
     }
 
     fn binary(&mut self, op: &Op, precision: Option<Precision>) -> Result<Integers> {

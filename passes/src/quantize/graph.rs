@@ -7,8 +7,10 @@ use gaia_dialects::{Result, attrs, error, nn, qnn};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+use super::affine;
 use super::precision::{Precision, Request};
 use crate::cleanup::eliminate_dead;
+use crate::constant_steps;
 
 /// A threshold beyond this stands for infinity, and does not widen the range of the features.
 const GREATEST_THRESHOLD: f32 = 1e30;
@@ -69,6 +71,8 @@ pub(super) struct Node {
     pub named: bool,
     /// Whether its small results count as much as its large ones, so that no even step would do.
     pub is_delicate: bool,
+    /// Whether a decision rests on how floats round it.
+    pub needs_floats: bool,
 }
 
 pub(super) struct Graph {
@@ -88,7 +92,8 @@ impl Graph {
         let constants = prepare(&mut function.regions[0], registry)?;
         let (readers, demands, limits) = Default::default();
         let mut graph = Self { function, nodes: Vec::new(), constants, readers, demands, limits };
-        graph.nodes = graph.body().body().iter().map(|op| graph.node(op, request)).collect();
+        let ops = graph.body().body().iter().zip(affine::needs_floats(graph.body(), registry));
+        graph.nodes = ops.map(|(op, needs_floats)| graph.node(op, request, needs_floats)).collect();
         graph.check_names(request)?;
         for (index, op) in graph.function.regions[0].ops.iter().enumerate() {
             op.walk(&mut |op| {
@@ -127,7 +132,7 @@ impl Graph {
         (op.results.first()?.shape() == x.shape()).then_some((x, number))
     }
 
-    fn node(&self, op: &Op, request: &Request) -> Node {
+    fn node(&self, op: &Op, request: &Request, needs_floats: bool) -> Node {
         let role = match (op.mnemonic(), self.with_scalar(op)) {
             _ if op.dialect() != "nn" => Role::FloatOnly,
             ("constant", _) => Role::Constant,
@@ -145,7 +150,9 @@ impl Graph {
         };
         // A layer that stands for several nodes takes the widest of their precisions.
         let named = op.location.names.iter().filter_map(|name| request.layers.get(&**name).copied()).max();
-        Node { role, precision: named.or(request.default), named: named.is_some(), is_delicate: false }
+        let precision = named.or(request.default);
+        let needs_floats = needs_floats && precision.is_none();
+        Node { role, precision, named: named.is_some(), is_delicate: false, needs_floats }
     }
 
     fn check_names(&self, request: &Request) -> Result<()> {
@@ -226,7 +233,7 @@ impl Graph {
             let limits = match (node.role, op.attrs.get("activation").unwrap_or(op.mnemonic())) {
                 (Role::View | Role::Pick, _) => before,
                 (Role::Clamp([low, high]), _) => before.map(|limit| limit.max(low).min(high)),
-                (_, "relu" | "abs" | "exp") => [0.0, f32::INFINITY],
+                (_, "relu" | "abs" | "exp" | "bounded_exp") => [0.0, f32::INFINITY],
                 (_, "sigmoid" | "softmax") => [0.0, 1.0],
                 (_, "tanh") => [-1.0, 1.0],
                 _ => continue,
@@ -288,5 +295,6 @@ fn prepare(body: &mut Region, registry: &Registry) -> Result<ValueMap<Tensor>> {
         builder.op(format!("nn.{name}"), &sums, attrs!()).map(Some)
     })?;
     eliminate_dead(body, registry);
-    Ok(constants)
+    affine::collapse(body, registry)?;
+    Ok(constant_steps::constants(body))
 }

@@ -2,6 +2,7 @@
 //!
 //! One sweep in program order gives each op an integer form, or a reason why it has none.
 
+mod affine;
 mod calibrate;
 mod convert;
 mod elementwise;

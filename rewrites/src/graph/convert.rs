@@ -1,10 +1,10 @@
 //! A block of IR to an e-graph, and back.
 
 use egg::Id;
-use gaia_dialects::ir::{Op, Region, Registry, Value, ValueMap, types_of};
+use gaia_dialects::ir::{Decision, Op, Region, Registry, Value, ValueMap, types_of};
 use gaia_dialects::{Result, attrs, error, nn};
 use indexmap::IndexSet;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{Graph, Head, Kind, Node, Operation, Origin};
 use crate::extract::{constant_cost, op_cost};
@@ -28,16 +28,15 @@ fn inputs(op: &Op) -> Vec<Value> {
     op.operands.iter().chain(used.difference(&inner).copied()).cloned().collect()
 }
 
-/// For each op, whether it computes what an op that [decides](gaia_dialects::ir::OpDef::decides) reads.
-pub fn before_decisions(block: &Region, registry: &Registry) -> Result<Vec<bool>> {
-    let (mut read, mut before) = (FxHashSet::default(), vec![false; block.ops.len()]);
-    for (op, before) in block.ops.iter().zip(&mut before).rev() {
-        *before = op.name != nn::CONSTANT && op.results.iter().any(|result| read.contains(result));
-        if *before || registry.get(&op.name)?.decides {
-            read.extend(inputs(op));
-        }
-    }
-    Ok(before)
+/// For each op, whether it is on the way into a [decision](Decision), where only exact rules may see it.
+pub fn before_decisions(block: &Region, registry: &Registry) -> Vec<bool> {
+    let ways = nn::ways(block, |op| registry.get(&op.name).ok()?.decides);
+    // What comes before a product may fold into it. What comes after it cannot, being sealed itself.
+    let is_sealed = |(op, way): (&Op, _)| match way {
+        Some(Decision::Step) => !nn::is_product(op),
+        way => way.is_some(),
+    };
+    block.ops.iter().zip(ways).map(is_sealed).collect()
 }
 
 impl Graph {
@@ -45,7 +44,7 @@ impl Graph {
     pub fn import(block: &Region, registry: &Registry, seal: bool) -> Result<Imported> {
         let (mut graph, mut roots, mut cost) = (Self::default(), Vec::new(), 0);
         let (mut classes, mut defs) = (ValueMap::default(), FxHashMap::default());
-        let sealed = before_decisions(block, registry)?;
+        let sealed = before_decisions(block, registry);
         let nowhere = graph.origin(Origin::Source(Default::default()));
         for (index, arg) in block.args.iter().enumerate() {
             classes.insert(arg.clone(), graph.add_leaf(index, arg.ty(), None, nowhere));

@@ -61,7 +61,7 @@ pub fn saturate(function: &mut Op, rules: &RuleSet, registry: &Registry, setting
     // Rules and costs know no layouts, so a block that has them stays as it is.
     for body in function.regions.iter_mut().filter(|body| !nn::has_packed(body)) {
         // What comes before a decision meets the exact rules only, and is sealed while the others run.
-        if settings.exact_only || before_decisions(body, registry)?.contains(&true) {
+        if settings.exact_only || before_decisions(body, registry).contains(&true) {
             rounds(&name, body, &exact, registry, settings, &mut outcome)?;
         }
         if !settings.exact_only {

@@ -133,16 +133,25 @@ impl FloatIntrinsic {
         let z_lanes = Pick::read(&op.attrs, Pick::Z)?.lanes(LANES);
         let x = usize::from(self.accumulates);
         let halves = [x, x + 1 + usize::from(self.multiplies)];
+        let moves_only = self.name == FPSHUFFLE;
         compiler.emit_pure(op, move |operands| {
             from_fn(|lane| {
                 let mut term = f32::from_bits(operands[halves[x_lanes[lane] / LANES]][x_lanes[lane] % LANES]);
-                if self.multiplies {
-                    term *= f32::from_bits(operands[x + 1][z_lanes[lane]]);
+                if moves_only {
+                    return term.to_bits();
                 }
-                (self.apply)(f32::from_bits(operands[0][lane]), term).to_bits()
+                if self.multiplies {
+                    term = flushed(term) * flushed(f32::from_bits(operands[x + 1][z_lanes[lane]]));
+                }
+                flushed((self.apply)(flushed(f32::from_bits(operands[0][lane])), flushed(term))).to_bits()
             })
         })
     }
+}
+
+/// The float unit takes a subnormal number for 0, and gives 0 for one.
+fn flushed(x: f32) -> f32 {
+    if x.is_subnormal() { 0f32.copysign(x) } else { x }
 }
 
 /// An op with one signature, whose result is a function of its operands' registers.
@@ -168,9 +177,11 @@ fn lanewise() -> [OpDef; 10] {
         def.infer(|types, _| words_in(&types[0]).and(expect(&types[1], &types[0])).map(|_| vec![MASK])).step(
             move |op, compiler| {
                 let elem = op.operands[0].ty().elem();
-                compiler.emit_pure(op, move |x| {
-                    from_fn(|lane| holds(&lane_value(x[0][lane], elem), &lane_value(x[1][lane], elem)).into())
-                })
+                let value = move |bits| match elem {
+                    Elem::F32 => flushed(f32::from_bits(bits)).into(),
+                    _ => lane_value(bits, elem),
+                };
+                compiler.emit_pure(op, move |x| from_fn(|lane| holds(&value(x[0][lane]), &value(x[1][lane])).into()))
             },
         )
     };
@@ -208,7 +219,7 @@ fn lanewise() -> [OpDef; 10] {
         select,
         simple(ZEROS, "`aie::zeros`.", &[], FLOATS, |_| [0; LANES]),
         simple(INV, "`aie::inv`: 1 / x, on the scalar unit.", &[("x", word.clone())], word, |x| {
-            [f32::from_bits(x[0][0]).recip().to_bits(); LANES]
+            [flushed(flushed(f32::from_bits(x[0][0])).recip()).to_bits(); LANES]
         }),
     ]
 }

@@ -1,5 +1,6 @@
 //! Arithmetic: which intrinsic, and which operand goes to the accumulator, to X and to Z.
 
+use gaia_dialects::elementwise::Function;
 use gaia_dialects::ir::{Elem, Op, Type, Value};
 use gaia_dialects::{Result, attrs, error};
 use itertools::Itertools;
@@ -47,7 +48,7 @@ impl Selector {
                 self.floor_shift(x, by.unsigned_abs() as usize)
             }
             ("recip", [x]) => return self.reciprocal(x, result),
-            ("exp" | "log" | "sigmoid" | "tanh" | "div" | "less", _) => {
+            _ if Function::named(mnemonic).is_some() => {
                 return Err(unknown().help("run kernel-expand-math first"));
             }
             _ => {

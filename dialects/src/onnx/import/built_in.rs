@@ -40,6 +40,7 @@ impl<'m> Importer<'m, '_> {
         let Some(Operands { names, mut types, mut constants }) = self.read_inputs(operator, node, &mut attrs)? else {
             return Ok(None);
         };
+        self.doubles.follow(operator, node, &mut attrs)?;
         let in_floats = self.integers.follow(operator, node, &types, self.varies(node), &mut attrs)?;
         let mut converted = vec![None; types.len()];
         for (index, constant) in constants.iter_mut().enumerate().filter(|_| in_floats) {
@@ -47,6 +48,11 @@ impl<'m> Importer<'m, '_> {
                 *tensor = as_floats(tensor)?;
                 (types[index], converted[index]) = (tensor.ty(), Some(tensor.clone()));
             }
+        }
+        if let Some((index, cuts)) = self.doubles.cut(node, &mut self.tensors)?
+            && let Some(operand) = converted.get_mut(index)
+        {
+            *operand = Some(cuts);
         }
         let constants: Option<Vec<Tensor>> = constants.into_iter().collect();
         let results = operator.result_types(&types, &attrs).and_then(check_results);

@@ -32,10 +32,13 @@ pub fn operators() -> Vec<Operator> {
         composed(("Floor", "Rounds down."), [], |x, []| x.floor(), |nn, x, []| nn.floor(x)),
         composed(("Ceil", "Rounds up."), [], |x, []| x.ceil(), |nn, x, []| nn.ceil(x)),
         composed(
-            ("Sign", "1 for a positive X, -1 for a negative one, else 0."),
+            ("Sign", "1 for a positive X, -1 for a negative one, else X."),
             [],
-            |x, []| f64::from(x > 0.0) - f64::from(x < 0.0),
-            |nn, x, []| nn.sign(x),
+            |x, []| if x == 0.0 { 0.0 } else { x.signum() },
+            |nn, x, []| {
+                let (sign, size) = (nn.sign(x)?, nn.unary("abs", x)?);
+                nn.with_scalar("min", &size, 0.0).and_then(|zero_or_nan| nn.binary("add", &sign, &zero_or_nan))
+            },
         )
         .on_integers(OnIntegers::Moves),
         composed(
@@ -66,7 +69,7 @@ pub fn operators() -> Vec<Operator> {
             ("Celu", "X where it is positive, else alpha * (exp(X / alpha) - 1)."),
             [("alpha", 1.0, "1 by default.")],
             |x, [alpha]| if x < 0.0 { alpha * (x / alpha).exp_m1() } else { x },
-            |nn, x, [alpha]| elu(nn, x, alpha, 1.0 / alpha),
+            |nn, x, [alpha]| elu(nn, x, alpha, alpha),
         ),
         composed(
             ("ThresholdedRelu", "X where it exceeds alpha, else 0."),
@@ -204,11 +207,11 @@ fn gelu() -> Operator {
         })
 }
 
-/// x where it is positive, else alpha * (exp(rate * x) - 1).
-fn elu(nn: &mut Nn, x: &Value, alpha: f32, rate: f32) -> Result<Value> {
+/// x where it is positive, else alpha * (exp(x / width) - 1).
+fn elu(nn: &mut Nn, x: &Value, alpha: f32, width: f32) -> Result<Value> {
     let negative = nn.with_scalar("min", x, 0.0)?;
-    let negative = nn.scale(&negative, rate)?;
-    let curve = nn.unary("exp", &negative)?;
+    let exponent = nn.divide(&negative, width)?;
+    let curve = nn.unary(if width > 0.0 { "bounded_exp" } else { "exp" }, &exponent)?;
     let curve = nn.with_scalar("add", &curve, -1.0)?;
     let (positive, curve) = (nn.unary("relu", x)?, nn.scale(&curve, alpha)?);
     nn.binary("add", &positive, &curve)

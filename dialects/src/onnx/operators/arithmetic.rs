@@ -19,7 +19,7 @@ pub fn operators() -> Vec<Operator> {
         Operator::new("Mean", "The mean of the inputs.", &[])
             .input("data", Role::Variadic)
             .eval(|x, _| zip(x, x[0].elem(), |v| v.iter().sum::<f64>() / v.len() as f64))
-            .nn(|nn, x, _| chain(nn, "add", x).and_then(|sum| nn.scale(&sum, 1.0 / x.len() as f32))),
+            .nn(|nn, x, _| chain(nn, "add", x).and_then(|sum| nn.divide(&sum, x.len() as f32))),
         Operator::new("Clip", "The input, held between two bounds.", &["input"])
             .on_integers(OnIntegers::Moves)
             .constant_since::<f32>(11, "min", "The lower bound, if any.")

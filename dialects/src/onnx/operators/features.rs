@@ -109,8 +109,8 @@ fn normalizer() -> Operator {
             let size = if let Norm::Max = norm { nn.unary("abs", &total)? } else { total.clone() };
             let is_zero = nn.with_scalar("less", &size, f32::MIN_POSITIVE)?;
             let total = nn.binary("add", &total, &is_zero)?;
-            let factor = nn.unary(if let Norm::L2 = norm { "rsqrt" } else { "recip" }, &total)?;
-            nn.binary("mul", x, &factor)
+            let divisor = if let Norm::L2 = norm { nn.unary("sqrt", &total)? } else { total };
+            nn.binary("div", x, &divisor)
         })
 }
 

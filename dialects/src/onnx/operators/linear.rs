@@ -3,7 +3,7 @@
 use crate::ir::shape::{self, offsets};
 use crate::ir::{Attrs, Code, Elem, Tensor, Value};
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{numbers, room_for, tensor, zip};
+use crate::onnx::numbers::{map, numbers, room_for, tensor, zip};
 use crate::onnx::operator::{OPSET, Operator, Role};
 use crate::{Result, attrs, bail, ensure, error};
 
@@ -43,12 +43,13 @@ pub fn operators() -> Vec<Operator> {
                 zip(&operands, Elem::F32, |v| (v[0] - v[3]) / (v[4] + epsilon).sqrt() * v[1] + v[2])
             })
             .nn(|nn, x, attrs| {
-                let (parameters, epsilon) = statistics(x[0].shape(), attrs)?;
-                let factor = |v: &[f64]| v[0] / (v[3] + epsilon).sqrt();
-                let factors = nn.constant(zip(&parameters, Elem::F32, factor)?)?;
-                let scaled = nn.binary("mul", &x[0], &factors)?;
-                let shifts = nn.constant(zip(&parameters, Elem::F32, |v| v[1] - v[2] * factor(v))?)?;
-                nn.binary("add", &scaled, &shifts)
+                let ([scale, shift, mean, var], epsilon) = statistics(x[0].shape(), attrs)?;
+                let deviation = map(&var, |var| f64::from((var + epsilon) as f32).sqrt())?;
+                // The mean goes first, since it may cancel most of X.
+                let steps = [("sub", mean), ("div", deviation), ("mul", scale), ("add", shift)];
+                steps.into_iter().try_fold(x[0].clone(), |x, (function, parameter)| {
+                    nn.constant(parameter).and_then(|parameter| nn.binary(function, &x, &parameter))
+                })
             }),
     ]
 }

@@ -80,8 +80,8 @@ fn lower_moments(nn: &mut Nn, x: &Value, axes: &[usize], centred: bool) -> Resul
 fn lower_standard(nn: &mut Nn, x: &Value, axes: &[usize], centred: bool, attrs: &Attrs) -> Result<[Value; 3]> {
     let [distance, mean, variance] = lower_moments(nn, x, axes, centred)?;
     let variance = nn.with_scalar("add", &variance, epsilon(attrs)?)?;
-    let factor = nn.unary("rsqrt", &variance)?;
-    Ok([nn.binary("mul", &distance, &factor)?, mean, factor])
+    let deviation = nn.unary("sqrt", &variance)?;
+    Ok([nn.binary("div", &distance, &deviation)?, mean, nn.unary("recip", &deviation)?])
 }
 
 /// y times a scale, plus a shift if there is one.
@@ -177,8 +177,8 @@ fn lp_normalization() -> Operator {
             let terms = if p == 1 { nn.unary("abs", &x[0])? } else { nn.binary("mul", &x[0], &x[0])? };
             let total = nn.reduce("add", &terms, &[axis])?;
             let total = nn.with_scalar("max", &total, f32::MIN_POSITIVE)?;
-            let factor = nn.unary(if p == 1 { "recip" } else { "rsqrt" }, &total)?;
-            nn.binary("mul", &x[0], &factor)
+            let norm = if p == 1 { total } else { nn.unary("sqrt", &total)? };
+            nn.binary("div", &x[0], &norm)
         })
 }
 
@@ -241,6 +241,6 @@ fn local_response() -> Operator {
                 total = nn.slice(&padded, 1, start, shape[1]).and_then(|next| nn.binary("add", &total, &next))?;
             }
             let base = nn.affine(&total, &[alpha], &[bias])?;
-            nn.fixed_power(&base, (-beta).into()).and_then(|factor| nn.binary("mul", &x[0], &factor))
+            nn.fixed_power(&base, beta.into()).and_then(|divisor| nn.binary("div", &x[0], &divisor))
         })
 }

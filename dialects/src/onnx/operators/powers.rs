@@ -61,9 +61,8 @@ impl Nn<'_, '_> {
         }
         let (base, times) = match (exponent.fract() == 0.0, exponent < 0.0) {
             (true, false) => (x.clone(), exponent),
-            (true, true) => return self.fixed_power(x, -exponent).and_then(|power| self.unary("recip", &power)),
             (false, false) => (self.unary("sqrt", x)?, 2.0 * exponent),
-            (false, true) => (self.unary("rsqrt", x)?, -2.0 * exponent),
+            (_, true) => return self.fixed_power(x, -exponent).and_then(|power| self.unary("recip", &power)),
         };
         let (times, mut result) = (times as u32, base.clone());
         for bit in (0..times.ilog2()).rev() {

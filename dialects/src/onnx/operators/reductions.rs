@@ -43,7 +43,7 @@ pub fn operators() -> Vec<Operator> {
                 let finite = nn.with_scalar("max", &peak, f32::MIN)?;
                 let finite = nn.with_scalar("min", &finite, f32::MAX)?;
                 let shifted = nn.binary("sub", x, &finite)?;
-                let terms = nn.unary("exp", &shifted)?;
+                let terms = nn.unary("bounded_exp", &shifted)?;
                 let total = nn.reduce("add", &terms, axes)?;
                 let log = nn.unary("log", &total)?;
                 nn.binary("add", &log, &peak)

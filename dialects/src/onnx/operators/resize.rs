@@ -155,7 +155,9 @@ fn samplings(shape: &[usize], attrs: &Attrs) -> Result<Vec<Sampling>> {
         result[axis] = to;
     }
     element_count(&result)?;
-    stretches.retain(|stretch| stretch.scale != 1.0);
+    // ONNX Runtime's antialiasing filters only the axes whose size changes.
+    let antialias = flag(attrs, "antialias")?;
+    stretches.retain(|stretch| stretch.scale != 1.0 && !(antialias && stretch.from == stretch.to));
     stretches.sort_by(|a, b| a.scale.total_cmp(&b.scale));
     stretches.into_iter().map(|stretch| Sampling::new(stretch, attrs)).collect()
 }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::indexing::position;
-use crate::ir::{Attrs, Tensor, Value, shape};
+use crate::ir::{Attrs, Op, Tensor, Value, shape};
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::{self, room_for, sizes, wrap_index};
 use crate::onnx::operator::{OPSET, OnIntegers, Operator, Role};
@@ -179,8 +179,25 @@ fn eval_look_up(table: &Tensor, indices: &Tensor, attrs: &Attrs) -> Result<Tenso
 fn lower_look_up(nn: &mut Nn, table: &Value, indices: &Value, attrs: &Attrs) -> Result<Value> {
     let (axis, shape) = indexed(table.shape(), indices.shape(), attrs)?;
     let (outer, size) = (&table.shape()[..axis], table.shape()[axis]);
-    let entries = nn.reshape(table, &[outer, &[size, table.shape()[axis + 1..].iter().product()]].concat())?;
-    let list = nn.reshape(indices, &[indices.ty().count()])?;
-    let rows = nn.one_hot(&list, 1, size)?;
-    nn.op("matmul", &[&rows, &entries], attrs!()).and_then(|picked| nn.reshape(&picked, &shape))
+    let matrix = [outer, &[size, table.shape()[axis + 1..].iter().product()]].concat();
+    let rows = nn.reshape(indices, &[indices.ty().count()]).and_then(|list| nn.one_hot(&list, 1, size))?;
+    let pick = |nn: &mut Nn, table: &Value| {
+        let entries = nn.reshape(table, &matrix)?;
+        nn.op("matmul", &[&rows, &entries], attrs!()).and_then(|picked| nn.reshape(&picked, &shape))
+    };
+    let known = nn.0.ops.iter().rfind(|op| op.results.contains(table)).and_then(Op::constant);
+    let Some(known) = known.filter(|known| known.floats().is_ok_and(|all| !all.iter().all(|x| x.is_finite()))) else {
+        return pick(nn, table);
+    };
+    // 0 times an entry that is not finite would be NaN, so each kind of those is picked as a flag.
+    let finite = nn.constant(numbers::map(&known, |x| if x.is_finite() { x } else { 0.0 })?)?;
+    let mut picked = pick(nn, &finite)?;
+    for special in [f32::INFINITY, f32::NEG_INFINITY, f32::NAN] {
+        let flags = numbers::map(&known, |x| (x == special.into() || (x.is_nan() && special.is_nan())).into())?;
+        if flags.floats()?.contains(&1.0) {
+            let found = nn.constant(flags).and_then(|flags| pick(nn, &flags))?;
+            picked = nn.with_scalar("when", &found, special).and_then(|term| nn.binary("add", &picked, &term))?;
+        }
+    }
+    Ok(picked)
 }

@@ -10,6 +10,8 @@ use crate::onnx::operator::Operator;
 
 /// Pi in parts, the first two so short that their products with a count of half turns up to 2^12 are exact.
 const PI_PARTS: [f32; 3] = [3.140_625, 9.675_026e-4, 1.509_958e-7];
+/// Beyond this, not even the product with the first part is exact, so the result is NaN.
+const MAX_ANGLE: f32 = 1e5;
 /// Taylor's series of sin(r) / r in r^2, lowest power first, which is enough for |r| <= pi / 2.
 const SINE: [f32; 6] = [1.0, -1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0, -1.0 / 39_916_800.0];
 /// atan(r) / r in r^2 for |r| <= 1: Abramowitz and Stegun, formula 4.4.49.
@@ -72,13 +74,13 @@ fn sine(nn: &mut Nn, x: &Value, phase: f32) -> Result<Value> {
         let step = nn.scale(&zero, part)?;
         rest = nn.binary("sub", &rest, &step)?;
     }
-    // Where x is too large to be reduced, the result at least stays in range.
-    let rest = nn.with_scalar("max", &rest, -2.0)?;
-    let rest = nn.with_scalar("min", &rest, 2.0)?;
+    let too_large = nn.unary("abs", x).and_then(|size| nn.exceeds(&size, MAX_ANGLE))?;
+    let undefined = nn.with_scalar("when", &too_large, f32::NAN)?;
     let half = nn.scale(&turns, 0.5)?;
     let whole = nn.unary("round", &half)?;
     let odd = nn.binary("sub", &half, &whole).and_then(|difference| nn.unary("abs", &difference))?;
     let (sign, size) = (nn.affine(&odd, &[-4.0], &[1.0])?, odd_polynomial(nn, &rest, &SINE)?);
+    let sign = nn.binary("add", &sign, &undefined)?;
     nn.binary("mul", &size, &sign)
 }
 
@@ -92,9 +94,11 @@ fn arctangent(nn: &mut Nn, x: &Value) -> Result<Value> {
     nn.binary("mul", &angle, &sign)
 }
 
+/// From exp(|x| / 2), since exp(|x|) overflows before the result does.
 fn hyperbolic_cosine(nn: &mut Nn, x: &Value) -> Result<Value> {
-    let size = nn.unary("abs", x)?;
-    let power = nn.unary("exp", &size)?;
-    let inverse = nn.unary("recip", &power)?;
-    nn.binary("add", &power, &inverse).and_then(|sum| nn.scale(&sum, 0.5))
+    let half = nn.unary("abs", x).and_then(|size| nn.scale(&size, 0.5))?;
+    let root = nn.unary("bounded_exp", &half)?;
+    let rising = nn.scale(&root, 0.5).and_then(|halved| nn.binary("mul", &halved, &root))?;
+    let falling = nn.unary("recip", &rising).and_then(|inverse| nn.scale(&inverse, 0.25))?;
+    nn.binary("add", &rising, &falling)
 }

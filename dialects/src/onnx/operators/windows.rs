@@ -56,12 +56,8 @@ pub fn operators() -> Vec<Operator> {
             }),
         global("GlobalMaxPool", "The greatest element of each channel.", |values, _| Ok(peak(values)))
             .nn(|nn, x, _| nn.reduce("max", &x[0], &spatial_axes(x[0].shape())?)),
-        global("GlobalAveragePool", "The mean of each channel.", |values, _| Ok(mean(values, values.len()))).nn(
-            |nn, x, _| {
-                let total = nn.reduce("add", &x[0], &spatial_axes(x[0].shape())?)?;
-                nn.scale(&total, 1.0 / x[0].shape()[2..].iter().product::<usize>() as f32)
-            },
-        ),
+        global("GlobalAveragePool", "The mean of each channel.", |values, _| Ok(mean(values, values.len())))
+            .nn(|nn, x, _| nn.mean(&x[0], &spatial_axes(x[0].shape())?)),
     ]
 }
 
@@ -305,17 +301,17 @@ fn lower_pool(nn: &mut Nn, x: &Value, kind: &str, geometry: &Geometry) -> Result
     nn.op("pool", &[x], attrs)
 }
 
-/// The sums, times a constant that varies only along the axes whose borders shrink a window.
+/// The sums, over a constant that varies only along the axes whose borders shrink a window.
 fn lower_average(nn: &mut Nn, x: &[Value], attrs: &Attrs) -> Result<Value> {
     let (geometry, mut counts) = Geometry::of_pool(x[0].shape(), attrs, flag(attrs, "count_include_pad")?)?;
     let sums = lower_pool(nn, &x[0], "add", &geometry)?;
     counts.iter_mut().filter(|along| along.iter().all_equal()).for_each(|along| along.truncate(1));
     let shape = counts.iter().map(Vec::len).collect_vec();
-    let factors = counts.iter().multi_cartesian_product().map(|each| 1.0 / each.into_iter().product::<usize>() as f64);
-    let factors = tensor(&shape, Elem::F32, factors)?;
-    if let [factor] = factors.floats()? {
-        return nn.scale(&sums, *factor);
+    let taps = counts.iter().multi_cartesian_product().map(|each| each.into_iter().product::<usize>() as f64);
+    let taps = tensor(&shape, Elem::F32, taps)?;
+    if let [count] = taps.floats()? {
+        return nn.divide(&sums, *count);
     }
-    let factors = nn.constant(factors)?;
-    nn.binary("mul", &sums, &factors)
+    let taps = nn.constant(taps)?;
+    nn.binary("div", &sums, &taps)
 }

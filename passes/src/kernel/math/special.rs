@@ -1,9 +1,9 @@
 //! Square roots, the error function and softplus.
 
+use gaia_dialects::Result;
 use gaia_dialects::ir::Value;
-use gaia_dialects::{Result, attrs};
 
-use super::Math;
+use super::{EXP_LIMIT, Math};
 
 /// Less half the bits of x, these are the bits of 1 / sqrt(x) to within 3.5%.
 const ROOT_GUESS: u32 = 0x5f37_5a86;
@@ -26,15 +26,13 @@ const ERF_NUMERATOR: [f32; 6] =
 const ERF_DENOMINATOR: [f32; 6] = [1.0, 0.504_857_84, 0.115_350_21, 0.015_207_296, 1.185_577_5e-3, 3.742_023_5e-5];
 /// Here the fit is safely above 1, so that erf saturates at exactly 1 and Gelu at exactly 0.
 const ERF_LIMIT: f32 = 4.25;
-/// Up to here, flushing a subnormal term of e^-|x| costs less than a rounding.
-const SOFTPLUS_LIMIT: f32 = 70.0;
 
 impl Math<'_, '_> {
     /// sqrt(x), or its reciprocal, of a normal positive number. One polynomial corrects the guess, where Newton's
     /// method would take three dependent rounds.
-    fn root(&mut self, x: &Value, reciprocal: bool) -> Result<Value> {
+    pub(super) fn root(&mut self, x: &Value, reciprocal: bool) -> Result<Value> {
         let bits = self.op("bitcast", &[x])?;
-        let (start, half) = (self.bits(ROOT_GUESS)?, self.with("shift", &[&bits], attrs! { by = -1i64 })?);
+        let (start, half) = (self.bits(ROOT_GUESS)?, self.shift(&bits, -1)?);
         let guess = self.op("isub", &[&start, &half])?;
         let guess = self.op("bitcast", &[&guess])?;
         let root = self.op("mul", &[x, &guess])?;
@@ -71,7 +69,7 @@ impl Math<'_, '_> {
     /// max(x, 0) + ln(1 + e^-|x|), which cannot overflow. The 1 is never added, so that small results lose nothing.
     pub(super) fn softplus(&mut self, x: &Value) -> Result<Value> {
         let size = self.op("abs", &[x])?;
-        let [small] = self.exponentials(&size, -1.0, [f32::NEG_INFINITY, SOFTPLUS_LIMIT], [0.0])?;
+        let [small] = self.exponentials(&size, -1.0, [f32::NEG_INFINITY, EXP_LIMIT], [0.0])?;
         let (positive, rest) = (self.op("relu", &[x])?, self.series(&small, &LOG_1P_TAIL)?);
         self.op("add", &[&rest, &positive])
     }

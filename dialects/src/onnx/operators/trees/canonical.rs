@@ -7,20 +7,15 @@ use super::ensemble::{Ensemble, Item, Mode, Split, Vote, children_first};
 use crate::elementwise::Function;
 use crate::forest::{Branch, Forest, Node, Test, Tree};
 use crate::ir::Code;
+use crate::onnx::numbers::float_at_most;
 use crate::{Result, error};
 
 /// The most nodes and votes of a forest. Trees that share nodes in the file could otherwise ask for any amount.
 const MAX_ENTRIES: usize = 1 << 24;
 
-/// The greatest float32 that is at most `value`.
-fn floor(value: f64) -> f32 {
-    let nearest = value as f32;
-    if f64::from(nearest) > value { nearest.next_down() } else { nearest }
-}
-
 /// The greatest float32 that is less than `value`.
 fn below(value: f64) -> Option<f32> {
-    let floor = floor(value);
+    let floor = float_at_most(value);
     (value > f64::NEG_INFINITY).then(|| if f64::from(floor) < value { floor } else { floor.next_down() })
 }
 
@@ -38,7 +33,7 @@ impl Regions {
             Mode::Member => Self::points(&split.members),
             Mode::Eq | Mode::Neq => Self::points(&[threshold]),
             _ if threshold.is_nan() => return up_to(None),
-            Mode::Leq | Mode::Gt => up_to(Some(floor(threshold))),
+            Mode::Leq | Mode::Gt => up_to(Some(float_at_most(threshold))),
             Mode::Lt | Mode::Gte => up_to(below(threshold)),
         };
         let negated = matches!(split.mode, Mode::Gt | Mode::Gte | Mode::Neq);

@@ -104,7 +104,7 @@ impl Regressor {
             totals = nn.binary("max", &totals, &low)?;
             totals = nn.binary("min", &totals, &high)?;
         }
-        let scores = nn.affine(&totals, &[1.0 / self.divisor()], &self.base)?;
+        let scores = nn.divide(&totals, self.divisor()).and_then(|means| nn.affine(&means, &[], &self.base))?;
         self.transform.lower(nn, &scores)
     }
 }
