@@ -132,3 +132,97 @@ func.func @small_shift_after_a_large_one(%x: tensor<2xf32>) -> tensor<2xf32> {
   %3 = "nn.add"(%1, %2) : (tensor<2xf32>, tensor<f32>) -> tensor<2xf32>
   return %3 : tensor<2xf32>
 }
+
+// CHECK-LABEL: func.func @guard_after_a_shift(
+// CHECK-NEXT: "nn.sub"
+// CHECK-NEXT: "nn.add"
+// CHECK-NEXT: return
+func.func @guard_after_a_shift(%x: tensor<1x2xf32>) -> tensor<1x2xf32> {
+  %c0 = "nn.constant"() {value = dense<1.0> : tensor<f32>} : () -> tensor<f32>
+  %0 = "nn.sub"(%c0, %x) : (tensor<f32>, tensor<1x2xf32>) -> tensor<1x2xf32>
+  %c1 = "nn.constant"() {value = dense<1.0e-08> : tensor<f32>} : () -> tensor<f32>
+  %1 = "nn.add"(%0, %c1) : (tensor<1x2xf32>, tensor<f32>) -> tensor<1x2xf32>
+  return %1 : tensor<1x2xf32>
+}
+
+// CHECK-LABEL: func.func @guard_after_a_bias(
+// CHECK-NEXT: "nn.dense"
+// CHECK-NEXT: "nn.add"
+// CHECK-NEXT: return
+func.func @guard_after_a_bias(%x: tensor<1x2xf32>) -> tensor<1x2xf32> {
+  %c0 = "nn.constant"() {value = dense<[[0.3, -0.7], [1.1, 0.9]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
+  %c1 = "nn.constant"() {value = dense<[0.4, -0.6]> : tensor<2xf32>} : () -> tensor<2xf32>
+  %0 = "nn.dense"(%x, %c0, %c1) {activation = "none"} : (tensor<1x2xf32>, tensor<2x2xf32>, tensor<2xf32>) -> tensor<1x2xf32>
+  %c2 = "nn.constant"() {value = dense<1.0e-08> : tensor<f32>} : () -> tensor<f32>
+  %1 = "nn.add"(%0, %c2) : (tensor<1x2xf32>, tensor<f32>) -> tensor<1x2xf32>
+  return %1 : tensor<1x2xf32>
+}
+
+// The layer's own rounding hides it.
+// CHECK-LABEL: func.func @shift_with_a_tiny_element(
+// CHECK-NEXT: "nn.dense"
+// CHECK-NEXT: return
+func.func @shift_with_a_tiny_element(%x: tensor<1x2xf32>) -> tensor<1x2xf32> {
+  %c0 = "nn.constant"() {value = dense<[[0.3, -0.7], [1.1, 0.9]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
+  %c1 = "nn.constant"() {value = dense<[0.4, -0.6]> : tensor<2xf32>} : () -> tensor<2xf32>
+  %0 = "nn.dense"(%x, %c0, %c1) {activation = "none"} : (tensor<1x2xf32>, tensor<2x2xf32>, tensor<2xf32>) -> tensor<1x2xf32>
+  %c2 = "nn.constant"() {value = dense<[0.3, 1.0e-08]> : tensor<2xf32>} : () -> tensor<2xf32>
+  %1 = "nn.add"(%0, %c2) : (tensor<1x2xf32>, tensor<2xf32>) -> tensor<1x2xf32>
+  return %1 : tensor<1x2xf32>
+}
+
+// CHECK-LABEL: func.func @scale_after_an_exact_difference(
+// CHECK-NEXT: "nn.mul"
+// CHECK-NEXT: "nn.add"
+// CHECK-NEXT: "nn.mul"
+// CHECK-NEXT: return
+func.func @scale_after_an_exact_difference(%x: tensor<1x2xf32>) -> tensor<1x2xf32> {
+  %c0 = "nn.constant"() {value = dense<2.0> : tensor<f32>} : () -> tensor<f32>
+  %0 = "nn.mul"(%x, %c0) : (tensor<1x2xf32>, tensor<f32>) -> tensor<1x2xf32>
+  %c1 = "nn.constant"() {value = dense<-1.0> : tensor<f32>} : () -> tensor<f32>
+  %1 = "nn.add"(%0, %c1) : (tensor<1x2xf32>, tensor<f32>) -> tensor<1x2xf32>
+  %c2 = "nn.constant"() {value = dense<0.3> : tensor<f32>} : () -> tensor<f32>
+  %2 = "nn.mul"(%1, %c2) : (tensor<1x2xf32>, tensor<f32>) -> tensor<1x2xf32>
+  return %2 : tensor<1x2xf32>
+}
+
+// CHECK-LABEL: func.func @shift_that_drowns_the_bias(
+// CHECK-NEXT: "nn.add"
+// CHECK-NEXT: "nn.dense"
+// CHECK-NEXT: return
+func.func @shift_that_drowns_the_bias(%x: tensor<1x2xf32>) -> tensor<1x2xf32> {
+  %c0 = "nn.constant"() {value = dense<-1.0> : tensor<f32>} : () -> tensor<f32>
+  %0 = "nn.add"(%x, %c0) : (tensor<1x2xf32>, tensor<f32>) -> tensor<1x2xf32>
+  %c1 = "nn.constant"() {value = dense<[[0.3, -0.7], [1.1, 0.9]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
+  %c2 = "nn.constant"() {value = dense<[0.4, 0.0]> : tensor<2xf32>} : () -> tensor<2xf32>
+  %1 = "nn.dense"(%0, %c1, %c2) {activation = "none"} : (tensor<1x2xf32>, tensor<2x2xf32>, tensor<2xf32>) -> tensor<1x2xf32>
+  return %1 : tensor<1x2xf32>
+}
+
+// CHECK-LABEL: func.func @layer_that_cancels_exactly(
+// CHECK-NEXT: "nn.dense"
+// CHECK-NEXT: "nn.dense"
+// CHECK-NEXT: return
+func.func @layer_that_cancels_exactly(%x: tensor<1x2xf32>) -> tensor<1x2xf32> {
+  %c0 = "nn.constant"() {value = dense<[[1.0, 0.0], [0.0, 1.0]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
+  %c1 = "nn.constant"() {value = dense<[-1.0, -1.0]> : tensor<2xf32>} : () -> tensor<2xf32>
+  %0 = "nn.dense"(%x, %c0, %c1) {activation = "none"} : (tensor<1x2xf32>, tensor<2x2xf32>, tensor<2xf32>) -> tensor<1x2xf32>
+  %c2 = "nn.constant"() {value = dense<[[0.3, -0.7], [1.1, 0.9]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
+  %c3 = "nn.constant"() {value = dense<[0.4, -0.6]> : tensor<2xf32>} : () -> tensor<2xf32>
+  %1 = "nn.dense"(%0, %c2, %c3) {activation = "none"} : (tensor<1x2xf32>, tensor<2x2xf32>, tensor<2xf32>) -> tensor<1x2xf32>
+  return %1 : tensor<1x2xf32>
+}
+
+// CHECK-LABEL: func.func @layer_that_takes_off_a_large_mean(
+// CHECK-NEXT: "nn.dense"
+// CHECK-NEXT: "nn.dense"
+// CHECK-NEXT: return
+func.func @layer_that_takes_off_a_large_mean(%x: tensor<1x2xf32>) -> tensor<1x2xf32> {
+  %c0 = "nn.constant"() {value = dense<[[0.3, -0.7], [1.1, 0.9]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
+  %c1 = "nn.constant"() {value = dense<[-1000000.0, -1000000.0]> : tensor<2xf32>} : () -> tensor<2xf32>
+  %0 = "nn.dense"(%x, %c0, %c1) {activation = "none"} : (tensor<1x2xf32>, tensor<2x2xf32>, tensor<2xf32>) -> tensor<1x2xf32>
+  %c2 = "nn.constant"() {value = dense<[[0.3, -0.7], [1.1, 0.9]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
+  %c3 = "nn.constant"() {value = dense<[0.4, -0.6]> : tensor<2xf32>} : () -> tensor<2xf32>
+  %1 = "nn.dense"(%0, %c2, %c3) {activation = "none"} : (tensor<1x2xf32>, tensor<2x2xf32>, tensor<2xf32>) -> tensor<1x2xf32>
+  return %1 : tensor<1x2xf32>
+}

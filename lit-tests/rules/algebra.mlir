@@ -227,7 +227,7 @@ func.func @merge_shifts(%x: tensor<2xf32>) -> tensor<2xf32> {
 // CHECK-NEXT: %[[V1:[0-9]+]] = "nn.add"(%[[V0]], %{{[0-9]+}}) : {{.*}} -> tensor<2xf32>
 // CHECK-NEXT: return %[[V1]] :
 func.func @merge_scale_shift_scale(%x: tensor<2xf32>) -> tensor<2xf32> {
-  %0 = "nn.constant"() {value = dense<2.0> : tensor<f32>} : () -> tensor<f32>
+  %0 = "nn.constant"() {value = dense<2.5> : tensor<f32>} : () -> tensor<f32>
   %1 = "nn.mul"(%x, %0) : (tensor<2xf32>, tensor<f32>) -> tensor<2xf32>
   %2 = "nn.constant"() {value = dense<1.0> : tensor<f32>} : () -> tensor<f32>
   %3 = "nn.add"(%1, %2) : (tensor<2xf32>, tensor<f32>) -> tensor<2xf32>

@@ -240,10 +240,10 @@ func.func @only_the_wide_pair_merges(%x: tensor<1x64xf32>) -> tensor<1x64xf32> {
   %0 = "nn.constant"() {value = dense<0.375> : tensor<64x8xf32>} : () -> tensor<64x8xf32>
   %1 = "nn.constant"() {value = dense<[-0.125, -0.875, 0.875, -0.375, -0.125, 1.125, -0.125, -0.375]> : tensor<8xf32>} : () -> tensor<8xf32>
   %2 = "nn.dense"(%x, %0, %1) {activation = "none"} : (tensor<1x64xf32>, tensor<64x8xf32>, tensor<8xf32>) -> tensor<1x8xf32>
-  %3 = "nn.constant"() {value = dense<0.125> : tensor<8x128xf32>} : () -> tensor<8x128xf32>
+  %3 = "nn.constant"() {value = dense<0.15625> : tensor<8x128xf32>} : () -> tensor<8x128xf32>
   %4 = "nn.constant"() {value = dense<0.375> : tensor<128xf32>} : () -> tensor<128xf32>
   %5 = "nn.dense"(%2, %3, %4) {activation = "none"} : (tensor<1x8xf32>, tensor<8x128xf32>, tensor<128xf32>) -> tensor<1x128xf32>
-  %6 = "nn.constant"() {value = dense<0.125> : tensor<128x64xf32>} : () -> tensor<128x64xf32>
+  %6 = "nn.constant"() {value = dense<0.15625> : tensor<128x64xf32>} : () -> tensor<128x64xf32>
   %7 = "nn.constant"() {value = dense<0.25> : tensor<64xf32>} : () -> tensor<64xf32>
   %8 = "nn.dense"(%5, %6, %7) {activation = "none"} : (tensor<1x128xf32>, tensor<128x64xf32>, tensor<64xf32>) -> tensor<1x64xf32>
   return %8 : tensor<1x64xf32>
@@ -360,4 +360,34 @@ func.func @shared_layer_is_unfused(%x: tensor<1x2xf32>) -> (tensor<1x3xf32>, ten
   %4 = "nn.constant"() {value = dense<0.5> : tensor<3xf32>} : () -> tensor<3xf32>
   %5 = "nn.dense"(%x, %3, %4) {activation = "tanh"} : (tensor<1x2xf32>, tensor<2x3xf32>, tensor<3xf32>) -> tensor<1x3xf32>
   return %2, %5 : tensor<1x3xf32>, tensor<1x3xf32>
+}
+
+// CHECK-LABEL: func.func @fold_shift_after_scale(
+// CHECK-NEXT: "nn.dense"
+// CHECK-NEXT: return
+func.func @fold_shift_after_scale(%x: tensor<1x2xf32>) -> tensor<1x2xf32> {
+  %c0 = "nn.constant"() {value = dense<0.3> : tensor<f32>} : () -> tensor<f32>
+  %0 = "nn.mul"(%x, %c0) : (tensor<1x2xf32>, tensor<f32>) -> tensor<1x2xf32>
+  %c1 = "nn.constant"() {value = dense<0.7> : tensor<f32>} : () -> tensor<f32>
+  %1 = "nn.add"(%0, %c1) : (tensor<1x2xf32>, tensor<f32>) -> tensor<1x2xf32>
+  %c2 = "nn.constant"() {value = dense<[[0.3, -0.7], [1.1, 0.9]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
+  %c3 = "nn.constant"() {value = dense<[0.4, 0.0]> : tensor<2xf32>} : () -> tensor<2xf32>
+  %2 = "nn.dense"(%1, %c2, %c3) {activation = "none"} : (tensor<1x2xf32>, tensor<2x2xf32>, tensor<2xf32>) -> tensor<1x2xf32>
+  return %2 : tensor<1x2xf32>
+}
+
+// CHECK-LABEL: func.func @fold_shift_between(
+// CHECK-NEXT: "nn.dense"
+// CHECK-NEXT: "nn.dense"
+// CHECK-NEXT: return
+func.func @fold_shift_between(%x: tensor<1x2xf32>) -> tensor<1x2xf32> {
+  %c0 = "nn.constant"() {value = dense<[[0.3, -0.7], [1.1, 0.9]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
+  %c1 = "nn.constant"() {value = dense<[0.4, -0.6]> : tensor<2xf32>} : () -> tensor<2xf32>
+  %0 = "nn.dense"(%x, %c0, %c1) {activation = "relu"} : (tensor<1x2xf32>, tensor<2x2xf32>, tensor<2xf32>) -> tensor<1x2xf32>
+  %c2 = "nn.constant"() {value = dense<0.7> : tensor<f32>} : () -> tensor<f32>
+  %1 = "nn.add"(%0, %c2) : (tensor<1x2xf32>, tensor<f32>) -> tensor<1x2xf32>
+  %c3 = "nn.constant"() {value = dense<[[0.3, -0.7], [1.1, 0.9]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
+  %c4 = "nn.constant"() {value = dense<[0.4, 0.0]> : tensor<2xf32>} : () -> tensor<2xf32>
+  %2 = "nn.dense"(%1, %c3, %c4) {activation = "none"} : (tensor<1x2xf32>, tensor<2x2xf32>, tensor<2xf32>) -> tensor<1x2xf32>
+  return %2 : tensor<1x2xf32>
 }

@@ -4,7 +4,7 @@
 // RUN: not gaia-opt %s --simplify=egraph-dot=%t.dot/inside 2>&1 | FileCheck %s --check-prefix=UNWRITABLE
 
 // The layer has the folded numbers, and the names of all that it replaces.
-// CHECK: "nn.constant"() {value = dense<{{\[\[}}2.0, 6.0], [6.0, 12.0]]>
+// CHECK: "nn.constant"() {value = dense<{{\[\[}}2.0, 6.0], [6.0, 15.0]]>
 // CHECK-NEXT: "nn.constant"() {value = dense<[1.0, -3.0]>
 // CHECK-NEXT: "nn.dense"{{.*}} {activation = "relu"} {{.*}} loc(fused["fc", "bias", "act", "gain"])
 // CHECK-NEXT: "nn.constant"
@@ -26,7 +26,7 @@
 
 // UNWRITABLE: error: cannot write
 func.func @main(%x: tensor<1x2xf32>) -> tensor<1x2xf32> {
-  %w = "nn.constant"() {value = dense<[[1.0, 2.0], [3.0, 4.0]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
+  %w = "nn.constant"() {value = dense<[[1.0, 2.0], [3.0, 5.0]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
   %b = "nn.constant"() {value = dense<[0.5, -1.0]> : tensor<2xf32>} : () -> tensor<2xf32>
   %s = "nn.constant"() {value = dense<[2.0, 3.0]> : tensor<2xf32>} : () -> tensor<2xf32>
   %0 = "nn.matmul"(%x, %w) : (tensor<1x2xf32>, tensor<2x2xf32>) -> tensor<1x2xf32> loc("fc")

@@ -9,6 +9,8 @@ use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+const STEPS: [&str; 4] = ["add", "sub", "mul", "div"];
+
 struct Generator<'r> {
     builder: Builder<'r>,
     rng: ChaCha8Rng,
@@ -41,9 +43,9 @@ impl<'r> Generator<'r> {
         self.op("reshape", &[x], attrs! { shape = shape })
     }
 
-    fn with_constant(&mut self, x: &Value, shape: &[usize]) -> Value {
+    fn with_constant(&mut self, x: &Value, shape: &[usize], names: &[&str]) -> Value {
         let c = self.constant(shape);
-        match *["add", "sub", "mul", "div"].choose(&mut self.rng).unwrap() {
+        match *names.choose(&mut self.rng).unwrap() {
             name if name != "div" && self.rng.random() => self.op(name, &[&c, x], attrs!()),
             name => self.op(name, &[x, &c], attrs!()),
         }
@@ -77,8 +79,8 @@ impl<'r> Generator<'r> {
         self.reshape(&y, &[&rows[..], &[outputs]].concat())
     }
 
-    /// Scales, shifts and views that a dense layer can absorb.
-    fn noise(&mut self, mut x: Value) -> Value {
+    /// Scales, shifts and views that a dense layer can absorb. It may not absorb a shift that comes before it.
+    fn noise(&mut self, mut x: Value, names: &[&str]) -> Value {
         for _ in 0..self.rng.random_range(0..5) {
             let width = *x.shape().last().unwrap();
             let rows = x.ty().count() / width;
@@ -86,9 +88,9 @@ impl<'r> Generator<'r> {
                 0 => self.op("neg", &[&x], attrs!()),
                 1 => self.reshape(&x, &[1, rows, width]),
                 2 if rows == 1 => self.reshape(&x, &[width]),
-                3 => self.with_constant(&x, &[]),
-                4 => self.with_constant(&x, &[1, width]),
-                _ => self.with_constant(&x, &[width]),
+                3 => self.with_constant(&x, &[], names),
+                4 => self.with_constant(&x, &[1, width], names),
+                _ => self.with_constant(&x, &[width], names),
             };
         }
         x
@@ -110,10 +112,10 @@ impl<'r> Generator<'r> {
                 let name = ["relu", "relu", "neg", "abs", "tanh", "sigmoid"].choose(&mut self.rng).unwrap();
                 self.op(name, &[&x], attrs!())
             }
-            5 => self.with_constant(&x, &shape[axis..]),
+            5 => self.with_constant(&x, &shape[axis..], &STEPS),
             6 => {
                 let partial = shape.iter().map(|&dim| if self.rng.random() { dim } else { 1 }).collect_vec();
-                self.with_constant(&x, &partial)
+                self.with_constant(&x, &partial, &STEPS)
             }
             7 => {
                 let name = ["add", "sub", "max", "min"].choose(&mut self.rng).unwrap();
@@ -192,10 +194,10 @@ fn a_disguised_mlp_becomes_a_chain_of_dense_layers() {
         let (x, layers) = (Value::new(Type::tensor(shape, Elem::F32)), generator.rng.random_range(1..4));
         let mut y = x.clone();
         for _ in 0..layers {
-            y = generator.noise(y);
+            y = generator.noise(y, &["mul", "div"]);
             let outputs = generator.rng.random_range(1..10);
             y = generator.product(&y, outputs);
-            y = generator.noise(y);
+            y = generator.noise(y, &STEPS);
             let activation = ["relu", "tanh", "sigmoid"].choose(&mut generator.rng).unwrap();
             y = generator.op(activation, &[&y], attrs!());
         }

@@ -9,6 +9,7 @@ use rand_chacha::ChaCha8Rng;
 use rustc_hash::FxHashMap;
 
 use super::sketch::{MAX_ELEMENTS, Sketch, Source};
+use super::stress::Stress;
 use super::values::Hints;
 use crate::apply::{Refusal, replacement};
 use crate::graph::{Graph, Head, Kind, Origin};
@@ -39,17 +40,35 @@ pub struct Fault {
 struct Bench {
     graph: Graph,
     values: FxHashMap<Id, Tensor>,
+    /// For each element of each result, the error allowed for cancellation. If empty, the largest number sets it.
+    slack: Vec<Vec<f32>>,
 }
 
 pub fn run(rule: &Rule, sketch: &Sketch, hints: &Hints, rng: &mut ChaCha8Rng) -> Case {
-    Bench::default().run(rule, sketch, hints, rng).unwrap_or_else(|error| Case::Skipped(error.message()))
+    let edges = rng.random();
+    let extremes = edges && rule.exact && rng.random();
+    let leaf = |_, shape: &[usize]| hints.tensor(shape, edges, extremes, rng);
+    Bench::default().run(rule, sketch, extremes, leaf).unwrap_or_else(|error| Case::Skipped(error.message()))
+}
+
+/// On constants of very different sizes, and inputs that nearly cancel them.
+pub fn run_stressed(rule: &Rule, sketch: &Sketch, rng: &mut ChaCha8Rng) -> Case {
+    let case = Stress::draw(sketch, rng).and_then(|Stress { values, slack }| {
+        Bench { slack, ..Bench::default() }.run(rule, sketch, false, |step, _| Ok(values[step].clone()))
+    });
+    case.unwrap_or_else(|error| Case::Skipped(error.message()))
 }
 
 impl Bench {
-    fn run(&mut self, rule: &Rule, sketch: &Sketch, hints: &Hints, rng: &mut ChaCha8Rng) -> Result<Case> {
-        let edges = rng.random();
-        let extremes = edges && rule.exact && rng.random();
-        let classes = self.build(sketch, |shape| hints.tensor(shape, edges, extremes, rng))?;
+    /// `leaf` gives the value of a variable, from its step and shape.
+    fn run(
+        &mut self,
+        rule: &Rule,
+        sketch: &Sketch,
+        extremes: bool,
+        leaf: impl FnMut(usize, &[usize]) -> Result<Tensor>,
+    ) -> Result<Case> {
+        let classes = self.build(sketch, leaf)?;
         let roots = sketch.roots.iter().map(|&root| classes[root]).collect_vec();
         let matches = Matcher::new(&self.graph, 1 << 12).search(rule, roots[0], &|_| &roots);
         let mut outcome = Case::Skipped("its left side does not match what was built from it".to_owned());
@@ -69,11 +88,12 @@ impl Bench {
     }
 
     /// The class of each step.
-    fn build(&mut self, sketch: &Sketch, mut random: impl FnMut(&[usize]) -> Result<Tensor>) -> Result<Vec<Id>> {
+    fn build(&mut self, sketch: &Sketch, mut leaf: impl FnMut(usize, &[usize]) -> Result<Tensor>) -> Result<Vec<Id>> {
         let (origin, mut classes) = (self.graph.origin(Origin::Source(Default::default())), Vec::new());
         for (index, step) in sketch.steps.iter().enumerate() {
             let (value, constant) = match &step.source {
-                Source::Variable { constant } => (random(step.ty.shape())?, *constant),
+                Source::Variable { constant } => (leaf(index, step.ty.shape())?, *constant),
+                Source::Weight => (leaf(index, step.ty.shape())?, true),
                 Source::Number(number) => (Tensor::splat(step.ty.shape(), *number)?, true),
                 Source::Op(operation, operands) => {
                     let head = Head { kind: Kind::Op(operation.clone()), types: vec![step.ty.clone()] };
@@ -119,7 +139,7 @@ impl Bench {
         let underflows = steps.clone().any(|value| value.is_subnormal());
         let peak = steps.map(|value| value.abs()).filter(|size| size.is_finite()).fold(0.0, f32::max);
         let mut outcome = Comparison::Void("its left side was never finite".to_owned());
-        for (left, right) in left.iter().zip(right) {
+        for (result, (left, right)) in left.iter().zip(right).enumerate() {
             let right = self.value(right)?;
             let pairs = left.floats()?.iter().zip(right.floats()?).map(|(&a, &b)| (a, b)).enumerate();
             // Rounding rules promise nothing where the left side has itself left the range of float32.
@@ -128,12 +148,15 @@ impl Bench {
                 outcome = Comparison::Equal;
             }
             let identical = |(a, b): (f32, f32)| a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan());
-            let close = |(a, b): (f32, f32)| {
-                !a.is_finite() || (a - b).abs() <= RELATIVE_ERROR * a.abs() + CANCELLATION_ERROR * peak
+            let close = |index: usize, (a, b): (f32, f32)| {
+                let slack = self.slack.get(result).and_then(|slack| slack.get(index).copied());
+                !a.is_finite()
+                    || slack == Some(f32::INFINITY)
+                    || (a - b).abs() <= RELATIVE_ERROR * a.abs() + slack.unwrap_or(CANCELLATION_ERROR * peak)
             };
-            let wrong = binding.filter(|&(_, pair)| !identical(pair) && (rule.exact || !close(pair)));
-            if let Some((index, (a, b))) = wrong.min_by_key(|&(_, pair)| close(pair)) {
-                let slight = close((a, b));
+            let wrong = binding.filter(|&(index, pair)| !identical(pair) && (rule.exact || !close(index, pair)));
+            if let Some((index, (a, b))) = wrong.min_by_key(|&(index, pair)| close(index, pair)) {
+                let slight = close(index, (a, b));
                 let verdict = if slight { "it is tagged exact, but" } else { "the sides differ:" };
                 let text = format!("{verdict} element {index} is {a:?} on the left and {b:?} on the right");
                 return Ok(Comparison::Different { slight, text });

@@ -2,6 +2,7 @@
 
 mod case;
 mod sketch;
+mod stress;
 mod values;
 
 use std::fmt;
@@ -14,7 +15,7 @@ use rand_chacha::ChaCha8Rng;
 use crate::RuleSet;
 use crate::language::Rule;
 use case::{Case, Fault};
-use sketch::Sketcher;
+use sketch::{Sketch, Sketcher};
 use values::Hints;
 
 /// A rule is done after this many cases, or when it has had all its attempts at shapes.
@@ -23,6 +24,8 @@ const ATTEMPTS: usize = 3000;
 /// Or when this many attempts in a row found none.
 const MAX_MISFITS: usize = 100;
 const VALUES_PER_SKETCH: usize = 4;
+/// How often a rule that changes rounding is tried on inputs that cancel its constants.
+const STRESS_CASES: usize = 600;
 /// With fewer cases than this a rule does not pass.
 const MIN_CASES: usize = 8;
 
@@ -88,7 +91,7 @@ fn check(rule: &Rule) -> Verdict {
     }
     let (mut rng, hints) = (ChaCha8Rng::seed_from_u64(0), Hints::of(rule));
     let (mut agreed, mut faults, mut obstacles) = (0, Vec::<Fault>::new(), Vec::new());
-    let (mut misfit, mut misfits) = (None, 0);
+    let (mut misfit, mut misfits, mut sketches) = (None, 0, Vec::new());
     for _ in 0..ATTEMPTS {
         match Sketcher::new(rule, &hints, &mut rng).sketch() {
             Err(error) => {
@@ -97,6 +100,7 @@ fn check(rule: &Rule) -> Verdict {
             }
             Ok(sketch) => {
                 misfits = 0;
+                let before = agreed;
                 for _ in 0..VALUES_PER_SKETCH {
                     match case::run(rule, &sketch, &hints, &mut rng) {
                         Case::Agreed => agreed += 1,
@@ -104,11 +108,15 @@ fn check(rule: &Rule) -> Verdict {
                         Case::Skipped(reason) => obstacles.push(reason),
                     }
                 }
+                sketches.extend(sketch.with_weights().filter(|_| agreed > before));
             }
         }
         if agreed + faults.len() >= CASES || misfits == MAX_MISFITS {
             break;
         }
+    }
+    if faults.is_empty() && !rule.exact {
+        faults = stress(rule, &sketches, &mut rng);
     }
     if let Some(fault) = faults.into_iter().min_by_key(|fault| fault.rank) {
         return Verdict::Unsound(fault.text);
@@ -119,4 +127,9 @@ fn check(rule: &Rule) -> Verdict {
     let commonest = obstacles.into_iter().counts().into_iter().map(|(reason, count)| (count, reason)).max();
     let reason = commonest.map(|(_, reason)| reason).or(misfit).unwrap_or_default();
     Verdict::NotExercised(format!("{agreed} usable cases; {reason}"))
+}
+
+fn stress(rule: &Rule, sketches: &[Sketch], rng: &mut ChaCha8Rng) -> Vec<Fault> {
+    let cases = sketches.iter().cycle().take(STRESS_CASES).map(|sketch| case::run_stressed(rule, sketch, rng));
+    cases.filter_map(|case| if let Case::Failed(fault) = case { Some(fault) } else { None }).collect()
 }

@@ -21,6 +21,8 @@ pub enum Source {
     Variable {
         constant: bool,
     },
+    /// A variable that the rule declares constant.
+    Weight,
     Number(f32),
     /// The operands are earlier steps.
     Op(Operation, Vec<usize>),
@@ -40,6 +42,28 @@ pub struct Sketch {
     /// By variable: the step of a tensor, and the value of an attribute.
     tensors: Vec<Option<usize>>,
     attrs: Vec<Option<Attr>>,
+}
+
+impl Sketch {
+    /// The same with no variable that is constant by chance, but for a layer's weights. `None` if the rule declares
+    /// no constant.
+    pub fn with_weights(mut self) -> Option<Self> {
+        self.steps.iter().find(|step| matches!(step.source, Source::Weight))?;
+        let weights = self.steps.iter().filter_map(|step| match &step.source {
+            Source::Op(op, operands) => {
+                operands.get(op.def.operands.iter().position(|&name| name == "weights")?).copied()
+            }
+            _ => None,
+        });
+        let weights = weights.collect_vec();
+        for (index, step) in self.steps.iter_mut().enumerate() {
+            if let Source::Variable { .. } = step.source {
+                step.source =
+                    if weights.contains(&index) { Source::Weight } else { Source::Variable { constant: false } };
+            }
+        }
+        Some(self)
+    }
 }
 
 pub struct Sketcher<'a> {
@@ -118,8 +142,10 @@ impl<'a> Sketcher<'a> {
         let declared = clause("shape").and_then(|clause| clause.pattern.as_ref());
         let shape = declared.map(|pattern| self.attr(pattern, &mut |this| this.shape().into()));
         // A guard may need the elements of a variable that is not marked constant.
-        let constant = clause("constant").is_some() || self.rng.random_ratio(1, 3);
-        let source = Source::Variable { constant };
+        let source = match clause("constant") {
+            Some(_) => Source::Weight,
+            None => Source::Variable { constant: self.rng.random_ratio(1, 3) },
+        };
         let step = self.leaf(source, shape.as_ref().and_then(Vec::from_attr))?;
         Ok(*self.sketch.tensors[slot].insert(step))
     }

@@ -82,7 +82,7 @@ fn ordinary(rng: &mut ChaCha8Rng) -> f32 {
     rng.random_range(-300..=300) as f32 / 100.0
 }
 
-fn signed(sizes: &[f32], rng: &mut ChaCha8Rng) -> f32 {
+pub fn signed(sizes: &[f32], rng: &mut ChaCha8Rng) -> f32 {
     let size = sizes.choose(rng).copied().unwrap_or(1.0);
     if rng.random() { size } else { -size }
 }

@@ -1,7 +1,9 @@
 //! Functions on tensors: their shapes, and the values of constants.
 
+use gaia_dialects::elementwise::{is_power_of_two, maximum};
+use gaia_dialects::ir::shape;
 use gaia_dialects::{Result, attrs, error, nn};
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 
 use super::Function;
 use crate::arithmetic::numeric;
@@ -9,6 +11,10 @@ use crate::{Scope, Value};
 
 /// About the square root of float32's range: the product of two such numbers is still normal.
 const SAFE_RANGE: f64 = 1e18;
+/// The share of a term that a fold may round away.
+const MAX_LOSS: f64 = 1.0 / 16384.0;
+/// A bias takes off a mean if it takes inputs this large to match it.
+const LARGE_MEAN: f32 = 1024.0;
 
 pub fn functions() -> Vec<Function> {
     vec![
@@ -36,7 +42,7 @@ pub fn functions() -> Vec<Function> {
             every(scope, &args[0], f32::is_finite)
         }),
         Function::new("power_of_two", &["c"], "Whether each element and its reciprocal is ±2ⁿ.", |scope, args| {
-            every(scope, &args[0], |x| x.is_normal() && x.recip().is_normal() && x.to_bits() << 9 == 0)
+            every(scope, &args[0], is_power_of_two)
         }),
         Function::new(
             "per_feature",
@@ -64,6 +70,21 @@ pub fn functions() -> Vec<Function> {
             },
         ),
         Function::new("bounded", &["c", "limit"], "Whether every element lies within ±`limit`.", bounded),
+        Function::new("peak", &["c"], "The greatest absolute value of an element.", |scope, args| {
+            Ok(scope.elements(&args[0])?.floats()?.iter().fold(0.0, |peak, x| maximum(peak, x.abs())).into())
+        }),
+        Function::new(
+            "keeps",
+            &["a", "b", "size"],
+            "Whether rounding `a + b` moves `b` by at most 2⁻¹⁴ of `size`.",
+            keeps,
+        ),
+        Function::new(
+            "cancels",
+            &["w", "b"],
+            "Whether a sum of products with `w`, plus `b`, can be far more accurate than its terms are large. `b` broadcasts to `w`.",
+            cancels,
+        ),
     ]
 }
 
@@ -87,4 +108,42 @@ fn bounded(scope: &mut Scope, args: &[Value]) -> Result<Value> {
         return Ok(true.into());
     }
     every(scope, &args[0], |value| f64::from(value.abs()) <= limit)
+}
+
+fn keeps(scope: &mut Scope, args: &[Value]) -> Result<Value> {
+    let tensors: Vec<_> = args.iter().map(|arg| scope.elements(arg)).try_collect()?;
+    let all = tensors.iter().try_fold(Vec::new(), |all, tensor| shape::broadcast(&all, tensor.shape()))?;
+    let spread: Vec<_> = tensors.iter().map(|tensor| tensor.broadcast(&all)).try_collect()?;
+    let kept = |(&a, &b, &size): (&f32, &f32, &f32)| {
+        let (small, large) = if a.abs() < b.abs() { (a, b) } else { (b, a) };
+        f64::from(((a + b) - large - small).abs()) <= MAX_LOSS * f64::from(size.abs())
+    };
+    Ok(izip!(spread[0].floats()?, spread[1].floats()?, spread[2].floats()?).all(kept).into())
+}
+
+/// The weights of one output.
+#[derive(Clone, Default)]
+struct Filter {
+    terms: usize,
+    gain: f32,
+    rounds: bool,
+}
+
+/// Products with powers of two are exact, so their sum keeps every digit where it cancels. With other weights the
+/// layer's own rounding is as large as a fold's, but one that takes off a large mean has no digit to spare.
+fn cancels(scope: &mut Scope, args: &[Value]) -> Result<Value> {
+    let (weights, bias) = (scope.elements(&args[0])?, scope.elements(&args[1])?);
+    let outputs = shape::offsets(weights.shape(), &shape::broadcast_strides(bias.shape(), weights.shape())?);
+    let mut filters = vec![Filter::default(); bias.count()];
+    for (output, &weight) in outputs.zip(weights.floats()?).filter(|(_, weight)| **weight != 0.0) {
+        let filter = &mut filters[output];
+        filter.terms += 1;
+        filter.gain += weight.abs();
+        filter.rounds |= !is_power_of_two(weight);
+    }
+    let gain = filters.iter().fold(0.0, |most, filter| filter.gain.max(most));
+    let cancels = |(filter, &bias): (&Filter, &f32)| {
+        (!filter.rounds && filter.terms + usize::from(bias != 0.0) > 1) || bias.abs() > LARGE_MEAN * gain
+    };
+    Ok(filters.iter().zip(bias.floats()?).any(cancels).into())
 }
