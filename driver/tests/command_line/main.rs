@@ -9,6 +9,7 @@ mod layouts;
 mod limits;
 mod nothing_lost;
 mod peer_faults;
+mod rounding;
 mod seeing;
 mod simulate;
 
