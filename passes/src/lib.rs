@@ -2,6 +2,7 @@
 
 mod attention;
 pub mod cleanup;
+mod constant_steps;
 pub mod forest;
 mod forest_inputs;
 pub mod front_end;
@@ -19,6 +20,7 @@ pub mod quantize;
 pub mod saturate;
 pub mod schedule;
 pub mod sizes;
+mod thresholds;
 
 pub use manager::{Instrumentation, PassManager};
 pub use options::{OptionDef, Options};
@@ -31,6 +33,7 @@ pub fn registry() -> PassRegistry {
     registry.extend(front_end::passes());
     registry.extend(saturate::passes());
     registry.add(forest_inputs::pass());
+    registry.add(thresholds::pass());
     registry.extend(cleanup::passes());
     registry.add(attention::pass());
     registry.extend(quantize::passes());

@@ -3,12 +3,14 @@
 mod branches;
 mod built_in;
 mod digits;
+mod doubles;
 mod opaque;
 mod survey;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use typed_arena::Arena;
 
+use self::doubles::Doubles;
 pub use self::opaque::{Expansions, unsupported};
 use super::data_type::DataType;
 use super::file::plain_domain;
@@ -93,6 +95,7 @@ struct Importer<'m, 'o> {
     expansions: Option<Expansions<'o>>,
     declared: FxHashMap<&'m str, &'m proto::ValueInfo>,
     tensors: TensorReader<'m>,
+    doubles: Doubles<'m>,
     symbols: Symbols<'m>,
     slots: FxHashMap<&'m str, Slot<'m>>,
     integers: Integers<'m>,
@@ -122,6 +125,7 @@ impl<'m, 'o> Importer<'m, 'o> {
             expansions,
             declared: graph.value_infos.iter().chain(&graph.outputs).map(|info| (info.name(), info)).collect(),
             tensors: TensorReader::new(&model.folder),
+            doubles: Doubles::of(graph),
             symbols: Symbols::default(),
             slots: FxHashMap::default(),
             integers: Integers::default(),

@@ -12,6 +12,7 @@ mod limits;
 mod nothing_lost;
 mod peer_faults;
 mod ranges;
+mod rounding;
 mod seeing;
 mod simulate;
 

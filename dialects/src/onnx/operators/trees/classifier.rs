@@ -124,7 +124,7 @@ impl Classifier {
                 (nn.arg_extreme("max", &standing, 1, false)?, scores)
             }
         };
-        let scores = if self.ties.divisor == 1.0 { scores } else { nn.with_scalar("div", &scores, self.ties.divisor)? };
+        let scores = nn.divide(&scores, self.ties.divisor)?;
         let class = nn.reshape(&class, &x.shape()[..1])?;
         Ok(vec![nn.look_up(&self.labels, &class)?, self.transform.lower(nn, &scores)?])
     }

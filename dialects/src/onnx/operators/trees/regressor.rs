@@ -104,10 +104,7 @@ impl Regressor {
             totals = nn.binary("max", &totals, &low)?;
             totals = nn.binary("min", &totals, &high)?;
         }
-        if self.aggregate == Aggregate::Average {
-            totals = nn.with_scalar("div", &totals, self.divisor())?;
-        }
-        let scores = nn.affine(&totals, &[], &self.base)?;
+        let scores = nn.divide(&totals, self.divisor()).and_then(|means| nn.affine(&means, &[], &self.base))?;
         self.transform.lower(nn, &scores)
     }
 }
