@@ -14,6 +14,8 @@ pub struct Columns {
     pub(super) fields: Vec<Field>,
     /// The headings that the user chose, one for each value, or none.
     pub(super) chosen: Vec<String>,
+    /// Whether a file without those headings is read by position.
+    pub(super) may_lack_chosen: bool,
     /// Whether the caller knows how many rows there must be, and so notices a header that is read as one.
     pub(super) is_counted: bool,
 }
@@ -69,6 +71,12 @@ impl Columns {
         Ok(Self::of_fields(fields(function, OUTPUT_NAMES, results)?).counted())
     }
 
+    /// The same columns with these limits, one for each.
+    pub fn limited(mut self, mut limits: impl Iterator<Item = Limits>) -> Self {
+        self.fields.iter_mut().for_each(|field| field.limits = limits.by_ref().take(field.count()).collect());
+        self
+    }
+
     /// For a file whose number of rows is checked.
     pub fn counted(self) -> Self {
         Self { is_counted: true, ..self }
@@ -81,8 +89,22 @@ impl Columns {
         Ok(Self { chosen: names.to_vec(), ..self })
     }
 
+    /// For a file that need not have the named headings. Those that it has must not contradict their order.
+    pub fn or_by_position(self) -> Self {
+        Self { may_lack_chosen: true, ..self }
+    }
+
     pub fn width(&self) -> usize {
         self.width
+    }
+
+    /// The shape of an event, if it is known. Tensors of one shape may be stacked, and others make a flat row.
+    pub(super) fn shape(&self) -> Option<Vec<usize>> {
+        match self.fields.iter().map(|field| &field.shape).all_equal_value() {
+            Ok(shape) if self.fields.len() == 1 => Some(shape.clone()),
+            Ok(shape) => Some([&[self.fields.len()], &shape[..]].concat()),
+            Err(differing) => differing.map(|_| vec![self.width]),
+        }
     }
 
     /// The limits of each column in turn.

@@ -6,11 +6,13 @@ mod csv;
 mod digits;
 mod every_flag;
 mod feedback;
+mod forests;
 mod layouts;
 mod limits;
 mod nothing_lost;
 mod peer_faults;
 mod ranges;
+mod rounding;
 mod seeing;
 mod simulate;
 
