@@ -7,7 +7,8 @@ mod beats;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for sample_bytes in [1, 4] {
-        let beats = beats::parse(bytes, sample_bytes).unwrap_or_default();
+        let samples = beats::Samples { bytes: sample_bytes, is_signed: true, beat_bytes: Some(4) };
+        let beats = beats::parse(bytes, samples).unwrap_or_default();
         assert!(beats.iter().all(|beat| beat.repeats > 0 && !beat.values.is_empty()));
         assert!(beats.iter().filter_map(|beat| beat.time_ns).is_sorted());
     }

@@ -33,6 +33,7 @@ class Port:
     path: Path
     wire: int  # Samples an event, padding included.
     sample_bytes: int
+    beat_bytes: int
 
 
 def read_lines(path: Path) -> list[str]:
@@ -52,6 +53,7 @@ class Project:
             self.events = int(manifest["input_data"]["event_count"])
             self.round = int(manifest["aie_program"]["events_per_iteration"])
             self.modelled: dict[str, Any] = manifest["program_latency"]
+            self.beat_bytes = int(manifest["constraints"]["architecture"]["plio_bits"]) // 8
             data = manifest["output_data"]
             self.ports = [
                 self.port(path, golden, partition.get("dtype", data["dtype"]))
@@ -67,7 +69,7 @@ class Project:
         wire = sum(len(line.split()) for line in read_lines(self.folder / golden)) // self.events
         if not wire:
             raise ReportError(f"{self.folder / golden} holds no whole event")
-        return Port(path, wire, SAMPLE_BYTES[dtype])
+        return Port(path, wire, SAMPLE_BYTES[dtype], self.beat_bytes)
 
 
 def parse_time(number: str, unit: str) -> float:
@@ -98,8 +100,10 @@ class TextFormat:
 class CsvFormat:
     """A row `DATA:1, 42, 0, -1, 1596.8` is a beat, under a header that names the columns."""
 
-    def __init__(self, header: str, sample_bytes: int) -> None:
-        self.columns, self.sample_bytes = self.cells(header), sample_bytes
+    def __init__(self, header: str, port: Port) -> None:
+        self.columns, self.sample_bytes = self.cells(header), port.sample_bytes
+        # A column D holds a sample, or 32 bits of samples.
+        self.in_cell = 4 // port.sample_bytes if self.columns.count("D") * 4 == port.beat_bytes else 1
         if "TIME_NS" not in self.columns:
             raise ValueError("no TIME_NS column; was --output-time-stamp=no given?")
 
@@ -118,7 +122,7 @@ class CsvFormat:
         if not 0 <= repeats <= MOST_REPEATS:
             raise ValueError(f"a beat cannot be repeated {repeats} times")
         named = dict(zip(self.columns, cells))
-        samples = sum(column == "D" and cell != "" for column, cell in zip(self.columns, cells))
+        samples = self.in_cell * sum(column == "D" and cell != "" for column, cell in zip(self.columns, cells))
         keep = named.get("TKEEP") or "-1"
         if keep != "-1":
             samples = min(samples, math.ceil(int(keep, 0).bit_length() / self.sample_bytes))
@@ -132,7 +136,7 @@ def sample_times(port: Port) -> list[float]:
     for row, line in enumerate(read_lines(port.path), 1):
         try:
             if line.lstrip().startswith("CMD"):
-                reader = CsvFormat(line, port.sample_bytes)
+                reader = CsvFormat(line, port)
             elif line.strip():
                 times += reader.stamps(line)
         except (ValueError, csv.Error) as error:
@@ -213,10 +217,12 @@ def kernel_stalls(project: Project) -> list[str]:
 
 
 def logged_stalls(project: Project) -> list[str]:
-    log = project.folder / os.environ.get("AIESIM_LOG", "AIESimulator.log")
-    if not log.is_file():
-        return [f"stalls in the log: there is no {log.name}"]
-    found = [line.strip() for line in read_lines(log) if STALL_LINE.search(line)]
+    """From the simulator's own log, and from what it printed."""
+    logs = [project.folder / name for name in ("AIESimulator.log", os.environ.get("AIESIM_LOG", "aiesim.log"))]
+    if not any(log.is_file() for log in logs):
+        return [f"stalls in the log: there is no {logs[0].name}"]
+    lines = (line.strip() for log in logs if log.is_file() for line in read_lines(log))
+    found = list(dict.fromkeys(filter(STALL_LINE.search, lines)))
     return [f"stalls in the log: {len(found) or 'none'}", *shortened(found)]
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from .case import Case
-from .dice import Floats
+from .dice import Dice, Floats
 from .flags import PRECISIONS
 from .oracle import Tolerance, rms
 
@@ -62,7 +62,8 @@ class Trial:
 
         if as_cpp:
             self.gaia("compile", *flags, "--output=project", "--force")
-            self.run("make", "-s", "-j1", "-C", "project", "hostsim", "INPUT=../rows.csv")
+            lockstep = f"LOCKSTEP={int(Dice(case.seed, 2).chance(0.5))}"
+            self.run("make", "-s", "-j1", "-C", "project", "hostsim", "INPUT=../rows.csv", lockstep)
             got = parse((self.folder / "project/hostsim_output/output.csv").read_text())
         else:
             got = parse(self.gaia("run", *flags, "--stage=aie1", "--data-file=rows.csv"))

@@ -23,15 +23,38 @@ pub struct Beat {
     pub repeats: usize,
 }
 
-/// All the beats of a file. `sample_bytes` is the size of a sample, which gives `TKEEP` its meaning.
-pub fn parse(bytes: &[u8], sample_bytes: usize) -> Result<Vec<Beat>> {
-    Beats::new(bytes, sample_bytes).collect()
+/// What a PLIO carries, which gives `TKEEP` and the columns `D` their meaning.
+#[derive(Clone, Copy)]
+pub struct Samples {
+    /// 1, 2 or 4.
+    pub bytes: usize,
+    pub is_signed: bool,
+    /// The PLIO's width, where it is known.
+    pub beat_bytes: Option<usize>,
+}
+
+impl Samples {
+    /// Those in a word of 32 bits, the low one first.
+    fn of_word(self, cell: &str) -> Result<impl Iterator<Item = f64>> {
+        let word = cell.parse::<i64>().ok().filter(|word| (i64::from(i32::MIN)..=u32::MAX.into()).contains(word));
+        let word = word.ok_or_else(|| error!("{} is not a word of 32 bits", quoted(cell)))?;
+        let bits = 8 * self.bytes;
+        Ok((0..32).step_by(bits).map(move |low| {
+            let at_top = word << (64 - bits - low);
+            if self.is_signed { (at_top >> (64 - bits)) as f64 } else { (at_top as u64 >> (64 - bits)) as f64 }
+        }))
+    }
+}
+
+/// All the beats of a file.
+pub fn parse(bytes: &[u8], samples: Samples) -> Result<Vec<Beat>> {
+    Beats::new(bytes, samples).collect()
 }
 
 /// The beats of a file, one at a time. They end at the first error, which names the line.
 pub struct Beats<R> {
     source: Option<R>,
-    sample_bytes: usize,
+    samples: Samples,
     line: usize,
     /// After a CSV header.
     columns: Option<Columns>,
@@ -48,9 +71,8 @@ struct Columns {
 }
 
 impl<R: BufRead> Beats<R> {
-    pub fn new(source: R, sample_bytes: usize) -> Self {
-        let sample_bytes = sample_bytes.max(1);
-        Self { source: Some(source), sample_bytes, line: 0, columns: None, stamp: None, latest: 0.0 }
+    pub fn new(source: R, samples: Samples) -> Self {
+        Self { source: Some(source), samples, line: 0, columns: None, stamp: None, latest: 0.0 }
     }
 
     fn next_beat(&mut self) -> Result<Option<Beat>> {
@@ -71,7 +93,7 @@ impl<R: BufRead> Beats<R> {
                     self.columns = Some(Columns::of(line)?);
                     None
                 }
-                Some(columns) => columns.beat(line, self.sample_bytes)?,
+                Some(columns) => columns.beat(line, self.samples)?,
                 None => self.text_beat(line)?,
             };
             if let Some(beat) = beat.filter(|beat| beat.repeats > 0 && !beat.values.is_empty()) {
@@ -121,7 +143,7 @@ impl Columns {
         Ok(Self { count: names.len(), data, keep: find("TKEEP"), time: find("TIME_NS") })
     }
 
-    fn beat(&self, line: &str, sample_bytes: usize) -> Result<Option<Beat>> {
+    fn beat(&self, line: &str, samples: Samples) -> Result<Option<Beat>> {
         let cells = cells(line).collect_vec();
         let (command, repeats) = cells[0].split_once(':').unwrap_or((cells[0], "1"));
         match command.trim() {
@@ -132,11 +154,22 @@ impl Columns {
         let fits = cells.get(self.count..).is_some_and(|rest| rest.iter().all(|cell| cell.is_empty()));
         ensure!(fits, "it has {} cells, and the header {}", cells.len(), self.count);
         let repeats = repeats.trim().parse().map_err(|_| error!("{} is not a count", quoted(repeats)))?;
-        let kept = self.keep.map_or(Ok(usize::MAX), |column| kept_bytes(cells[column]))?.div_ceil(sample_bytes);
-        let data = self.data.iter().map(|&column| cells[column]).take(kept).collect_vec();
-        let filled = data.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
+        let kept = self.keep.map_or(Ok(usize::MAX), |column| kept_bytes(cells[column]))?;
+        // Sources disagree on whether a column holds a narrow sample or 32 bits of them. The header tells.
+        let holds_words = samples.bytes < 4 && samples.beat_bytes == Some(4 * self.data.len());
+        let cell_bytes = if holds_words { 4 } else { samples.bytes };
+        let data = self.data.iter().map(|&column| cells[column]).take(kept.div_ceil(cell_bytes)).collect_vec();
+        let filled = data[..data.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)].iter().copied();
         Ok(Some(Beat {
-            values: data[..filled].iter().copied().map(value).try_collect()?,
+            values: if holds_words {
+                filled
+                    .map(|cell| samples.of_word(cell))
+                    .flatten_ok()
+                    .take(kept.div_ceil(samples.bytes))
+                    .try_collect()?
+            } else {
+                filled.map(value).try_collect()?
+            },
             time_ns: self.time.map(|column| time(cells[column], "ns")).transpose()?,
             repeats,
         }))
@@ -182,8 +215,24 @@ mod tests {
 
     use super::*;
 
+    fn of(bytes: usize) -> Samples {
+        Samples { bytes, is_signed: true, beat_bytes: Some(4) }
+    }
+
+    #[test]
+    fn a_column_holds_a_word_where_the_header_has_one_for_each() {
+        let values = |text: &str, samples| parse(text.as_bytes(), samples).unwrap().remove(0).values;
+        assert_eq!(values("CMD,D\nDATA,-130816", of(2)), [256.0, -2.0]);
+        assert_eq!(values("CMD,D\nDATA,4294836480", of(1)), [0.0, 1.0, -2.0, -1.0]);
+        assert_eq!(values("CMD,D\nDATA,-130816", Samples { is_signed: false, ..of(1) }), [0.0, 1.0, 254.0, 255.0]);
+        let wide = Samples { beat_bytes: Some(8), ..of(2) };
+        assert_eq!(values("CMD,D,D,TKEEP\nDATA,65538,3,0x3f", wide), [2.0, 1.0, 3.0]);
+        assert_eq!(values("CMD,D,D,D,D\nDATA,1,2,3,4", wide), [1.0, 2.0, 3.0, 4.0]);
+        assert!(parse(b"CMD,D\nDATA,1.5", of(2)).unwrap_err().message().contains("'1.5' is not a word"));
+    }
+
     fn read(text: &str, sample_bytes: usize) -> Vec<(Vec<f64>, Option<f64>, usize)> {
-        let beats = parse(text.as_bytes(), sample_bytes).unwrap();
+        let beats = parse(text.as_bytes(), of(sample_bytes)).unwrap();
         beats.into_iter().map(|beat| (beat.values, beat.time_ns, beat.repeats)).collect()
     }
 
@@ -226,7 +275,7 @@ mod tests {
             ("CMD,D\nDAT,1", "line 2: expected DATA"),
             (&"1 ".repeat(MAX_LINE_BYTES), "line 1: it is longer"),
         ] {
-            let found = parse(text.as_bytes(), 4).unwrap_err().message();
+            let found = parse(text.as_bytes(), of(4)).unwrap_err().message();
             assert!(found.starts_with(message), "{found}");
         }
     }
@@ -238,7 +287,7 @@ mod tests {
         let (mut random, mut seen) = (rand_chacha::ChaCha8Rng::seed_from_u64(0), 0);
         for _ in 0..5000 {
             let text: String = (0..random.random_range(0..10)).map(|_| *pieces.choose(&mut random).unwrap()).collect();
-            let beats = parse(text.as_bytes(), random.random_range(0..5)).unwrap_or_default();
+            let beats = parse(text.as_bytes(), of(1 << random.random_range(0..3))).unwrap_or_default();
             assert!(beats.iter().all(|beat| beat.repeats > 0 && !beat.values.is_empty()), "{text:?}");
             assert!(beats.iter().filter_map(|beat| beat.time_ns).is_sorted(), "{text:?}");
             seen += beats.len();

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Identity;
-use super::beats::Beats;
+use super::beats::{Beats, Samples};
 use crate::project::{GENERATED_FILES, MANIFEST};
 
 pub const SIMULATOR_OUTPUT: &str = "aiesimulator_output";
@@ -35,7 +35,7 @@ pub(super) struct OutputPort {
     /// Where aiesimulator writes it, with `.csv` or `.txt`.
     simulated: PathBuf,
     pub golden: PathBuf,
-    sample_bytes: usize,
+    carried: Samples,
     /// The samples of an event, with its padding and without.
     pub wire: usize,
     pub logical: usize,
@@ -75,7 +75,7 @@ impl GeneratedProject {
             sources.map(|name| Ok::<_, Error>((name.to_owned(), read_text(&folder.join(name))?))).try_collect()?;
         let count = |pointer| whole(manifest.pointer(pointer)?).filter(|count| (1..1 << 40).contains(count));
         let events = count("/input_data/event_count").ok_or_else(|| damaged("it counts no events"))?;
-        let port = |(index, name)| OutputPort::new(folder, name, &manifest["output_data"], index, events);
+        let port = |(index, name)| OutputPort::new(folder, name, &manifest, index, events);
         Ok(Self {
             folder: folder.to_owned(),
             identity: Identity::new(&manifest, &sources),
@@ -90,6 +90,15 @@ impl GeneratedProject {
         self.manifest.pointer(pointer)?.as_f64()
     }
 
+    /// Whether the last simulation gave some outputs, but not all.
+    pub fn has_stalled(&self) -> bool {
+        let is_short = |port: &OutputPort| {
+            let count = |path: PathBuf| Some(port.samples(&path).ok()?.take(port.wire * self.events).count());
+            port.simulated().ok().and_then(count).is_some_and(|count| count < port.wire * self.events)
+        };
+        self.ports.iter().any(is_short)
+    }
+
     /// Whether its sources are no longer those that were compiled, and that its manifest describes.
     pub fn is_edited(&self) -> bool {
         self.manifest["provenance"]["fingerprint"].as_str().is_some_and(|given| given != self.identity.fingerprint())
@@ -97,18 +106,21 @@ impl GeneratedProject {
 }
 
 impl OutputPort {
-    fn new(folder: &Path, name: &str, data: &Value, index: usize, events: usize) -> Result<Self> {
+    fn new(folder: &Path, name: &str, manifest: &Value, index: usize, events: usize) -> Result<Self> {
+        let data = &manifest["output_data"];
         let (partition, name) = (&data["partitions"][index], name.rsplit('/').next().unwrap_or(name));
-        let sample_bytes = match partition["dtype"].as_str().or(data["dtype"].as_str()) {
-            Some("int8" | "uint8") => 1,
-            Some("int16" | "uint16") => 2,
+        let dtype = partition["dtype"].as_str().or(data["dtype"].as_str()).unwrap_or_default();
+        let bytes = match dtype {
+            "int8" | "uint8" => 1,
+            "int16" | "uint16" => 2,
             _ => 4,
         };
+        let beat_bytes = whole(&manifest["constraints"]["architecture"]["plio_bits"]).map(|bits| bits / 8);
         let scale = partition["scale"].as_f64().or(data["dequantization_scale"].as_f64()).unwrap_or(1.0);
         let mut port = Self {
             simulated: folder.join(SIMULATOR_OUTPUT).join(VECTORS).join(name),
             golden: folder.join(VECTORS).join(format!("golden_{name}")),
-            sample_bytes,
+            carried: Samples { bytes, is_signed: !dtype.starts_with('u'), beat_bytes },
             wire: 0,
             logical: 0,
             row_offset: whole(&partition["row_offset"]).unwrap_or(0),
@@ -146,7 +158,7 @@ impl OutputPort {
     /// The samples in one of this port's files.
     pub fn samples(&self, path: &Path) -> Result<impl Iterator<Item = Result<Sample>>> {
         let file = File::open(path).map_err(|cause| unreadable(path, &cause))?;
-        let beats = Beats::new(BufReader::new(file), self.sample_bytes)
+        let beats = Beats::new(BufReader::new(file), self.carried)
             .map_ok(|beat| repeat_n(beat.values, beat.repeats).flatten().map(move |raw| (raw, beat.time_ns)));
         Ok(beats.flatten_ok().enumerate().map(move |(index, sample)| {
             let (raw, time_ns) = sample.map_err(|error| error.context(path.display()))?;

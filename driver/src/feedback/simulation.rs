@@ -16,7 +16,7 @@ use crate::ir_file;
 
 /// Ties the simulator's output to the project that it was made from, once that project has been replaced.
 const EARLIER: &str = "earlier_project.json";
-const LOGS: [&str; 2] = ["AIESimulator.log", "aie_compile.log"];
+const LOGS: [&str; 3] = ["AIESimulator.log", "aiesim.log", "aie_compile.log"];
 
 pub struct Simulation {
     /// Of the values that are there.

@@ -26,6 +26,7 @@ pub fn brief(facts: &Facts) -> String {
     let lines = [
         ("First output", Some(format!("{:.3} us (modelled)", facts.first_output))),
         ("Interval", Some(format!("{:.3} us (modelled), or {}", facts.interval, rate(facts.interval)))),
+        ("Timing error", facts.timing_error()),
         ("Target", target),
         ("Bottleneck", Some(facts.bottleneck())),
         ("Tiles", Some(tiles)),

@@ -125,6 +125,14 @@ impl<'m> Facts<'m> {
         (model["is_classifier"] == true).then(|| whole(&model["changed_classifications"]))
     }
 
+    /// How far to trust the modelled times.
+    pub fn timing_error(&self) -> Option<String> {
+        let error = self.manifest["program_latency"].get("model_error")?;
+        let [median, optimistic] = ["median", "most_optimistic"].map(|key| 100.0 * real(&error[key]));
+        let figures = whole(&error["figures"]);
+        Some(format!("median {median:.0}% on {figures} published figures, at worst {optimistic:.0}% optimistic"))
+    }
+
     pub fn device_tiles(&self) -> usize {
         whole(&self.device["columns"]) * whole(&self.device["rows"])
     }

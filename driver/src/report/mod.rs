@@ -92,6 +92,7 @@ impl Report {
         ];
         let body = html! {
             (self.cards(&facts))
+            @if let Some(error) = facts.timing_error() { p.note.grey { "Times are modelled. The model's error: " (error) "." } }
             @if self.verification["passed"] == false { p.note.red { "The generated C++ failed its verification." } }
             @for note in self.notes.iter().take(MOST_NOTES) {
                 p class={ "note " (if note.severity == Severity::Warning { "amber" } else { "grey" }) } {

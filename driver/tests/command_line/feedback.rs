@@ -20,7 +20,7 @@ impl Shell {
 
     /// `settings` are those of the mock simulator.
     pub fn simulate(&self, project: &str, settings: &str) {
-        self.ok(&format!("{VITIS} cd {project} && v++ -c --mode aie --target=hw --work_dir=Work && {settings} aiesimulator --pkg-dir=Work > AIESimulator.log"));
+        self.ok(&format!("{VITIS} cd {project} && v++ -c --mode aie --target=hw --work_dir=Work && {settings} aiesimulator --pkg-dir=Work > aiesim.log"));
     }
 
     fn records(&self) -> Value {
@@ -289,4 +289,30 @@ fn the_projects_own_report_gives_intervals_bubbles_and_stalls() {
     shell.simulate("out", "EVENTS=2");
     let stalled = shell.exits(2, "make -C out aiesim_report");
     assert!(stalled.stdout.contains("stream stall detected") && stalled.stderr.contains("only 2 of 4 events"));
+}
+
+#[test]
+fn make_aiesim_fails_when_hang_detection_ends_the_run_and_leaves_the_simulators_log() {
+    let shell = Shell::with_project("");
+    for format in ["csv", "text"] {
+        let stalled =
+            shell.exits(2, &format!("{VITIS} FORMAT={format} EVENTS=3 make -C out aiesim AIESIM_REPORT=absent"));
+        assert!(stalled.stderr.contains("output.csv has 6 of 8 beats"), "{}", stalled.stderr);
+        assert!(shell.ok("cat out/AIESimulator.log").starts_with("The mock's own log"));
+        assert!(shell.ok("cat out/aiesim.log").starts_with("AI Engine Simulator"));
+    }
+}
+
+#[test]
+fn narrow_samples_are_read_with_a_column_each_or_a_column_for_a_word() {
+    for bits in [32, 64] {
+        let shell = Shell::with_project(&format!("--quantize int8 --plio-bits {bits}"));
+        assert_eq!(shell.json(0, "cat out/manifest.json")["output_data"]["dtype"], "int16");
+        for words in [0, 1] {
+            assert!(shell.ok(&format!("{VITIS} WORDS={words} make -C out aiesim")).contains("events: 4\n"));
+            let header = shell.ok("head -n 1 out/aiesimulator_output/testVectors/output.csv");
+            assert_eq!(header.matches(" D,").count(), bits / (16 << words));
+            assert_eq!(shell.json(0, "gaia_ml verify out --json")["outcome"], "verified");
+        }
+    }
 }

@@ -38,6 +38,8 @@ pub fn describe(module: &Module, graph: &Graph, manifest: &mut Json) -> Result<t
     let (first_output, interval) = (us(timing.first_output), us(timing.interval));
     let latency = json!({
         "label": "modelled",
+        // The test of the model against published measurements writes this file.
+        "model_error": serde_json::from_str::<Json>(include_str!("../timing/error.json")).ok(),
         "first_output_us": first_output,
         "steady_state_ii_us": interval,
         "total_us": first_output,

@@ -75,11 +75,12 @@ fn vitis_targets_pass_their_flags_and_status() {
         ("aie", "aie_compile.log", "--target=hw --workdir=Work/model/aie --stacksize=1024 --xlopt=1 graph/"),
         ("aie_fifo", "aie_compile.log", "--xlopt=1 --evaluate-fifo-depth graph/"),
         ("aie_profile", "aie_compile.log", "--xlopt=0 graph/"),
-        ("aiesim", "AIESimulator.log", "--pkg-dir=Work/model/aie --hang-detect-time=1000000"),
-        ("aiesim_profile", "AIESimulator.log", "--pkg-dir=Work/model/aie --profile"),
+        ("aiesim", "aiesim.log", "--pkg-dir=Work/model/aie --hang-detect-time=1000000"),
+        ("aiesim_profile", "aiesim.log", "--pkg-dir=Work/model/aie --profile"),
     ] {
         let outcome = make(project, &[&[goal, "AIE_PROFILE_XLOPT=0"], &tools[..]].concat());
-        assert!(outcome.succeeded, "{}", outcome.printed);
+        // This simulator succeeds and gives no output.
+        assert_eq!(outcome.succeeded, !goal.starts_with("aiesim"), "{}", outcome.printed);
         let logged = fs::read_to_string(project.join(log)).unwrap();
         assert!(logged.contains(flags), "{goal}: {logged}");
     }

@@ -111,9 +111,12 @@ fn simulate(flags: &MeasureFlags, folder: &Path, result: &mut Value) -> Result<(
     result["modelled"] =
         Value::from_iter(["first_output_us", "steady_state_ii_us"].map(|key| (key, latency[key].clone())));
     let logs = |error: gaia_dialects::Error| error!("{}; the logs are in {}", error.message(), folder.display());
-    make(folder, &["aiesim"]).map_err(logs)?;
-    let Verification { outcome, reasons, timing, report, .. } =
-        Verification::write(&project, &flags.feedback, !flags.no_record)?;
+    let failure = make(folder, &["aiesim"]).err().map(logs);
+    let Verification { outcome, reasons, timing, report, .. } = match failure {
+        // A run that stalled fails, and what it left says more than make does.
+        Some(failure) if !project.has_stalled() => return Err(failure),
+        _ => Verification::write(&project, &flags.feedback, !flags.no_record)?,
+    };
     merge(result, json!({ "measured": timing, "max_abs_error": report["numerical"]["max_abs_error"] }));
     Ok((outcome, reasons))
 }
