@@ -127,4 +127,14 @@ module {
     }) {maps = [affine_map<(d0) -> (d0)>, affine_map<(d0) -> (d0)>], parallel = [4], reduction = []} : (tensor<4xf32>, tensor<4xf32>) -> (tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>)
     return %0#0, %0#1, %0#2, %0#3, %0#4, %0#5, %0#6, %0#7 : tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>
   }
+  func.func @forms(%arg0: tensor<4xf32>, %arg1: tensor<4xf32>) -> (tensor<4xf32>, tensor<4xf32>, tensor<4xf32>) {
+    %0:3 = "loop.generic"(%arg0, %arg1) ({
+    ^bb0(%arg2: f32, %arg3: f32):
+      %1 = "loop.exact_div"(%arg2, %arg3) : (f32, f32) -> f32
+      %2 = "loop.exact_sqrt"(%arg2) : (f32) -> f32
+      %3 = "loop.bounded_exp"(%arg2) : (f32) -> f32
+      "loop.yield"(%1, %2, %3) : (f32, f32, f32) -> ()
+    }) {maps = [affine_map<(d0) -> (d0)>, affine_map<(d0) -> (d0)>], parallel = [4], reduction = []} : (tensor<4xf32>, tensor<4xf32>) -> (tensor<4xf32>, tensor<4xf32>, tensor<4xf32>)
+    return %0#0, %0#1, %0#2 : tensor<4xf32>, tensor<4xf32>, tensor<4xf32>
+  }
 }

@@ -139,13 +139,14 @@ fn integer_cascades_keep_their_width() {
 fn the_host_quantises_rows_and_restores_them() {
     let run = |name: &str, wire, conversion| {
         let ports = typed((name, wire), (name, wire), conversion);
-        case_ported(&format!("copy_{name}"), &ports, "0.25,0.75,-1.25,nan,inf,-1e30,100,-0.1")
+        case_ported(&format!("copy_{name}"), &ports, "0.25,0.75,-1.25,0,inf,-1e30,100,-0.1")
     };
     run("int8", 16, "scale 0.5 zero_point -3").gives("0,1,-1,0,65,-62.5,65,0").counts(r#""stream_words_in": 4,"#);
     run("uint8", 16, "scale 0.5 zero_point 1").gives("0,1,-0.5,0,127,-0.5,100,0");
     run("int16", 8, "scale 0.25 zero_point 0").gives("0.25,0.75,-1.25,0,8191.75,-8192,100,0");
     let ports = typed(("int32", 8), ("int32", 8), "scale 1 zero_point 2147483647");
     case_ported("to_int32", &ports, "-inf,1,-1,0,0,0,0,0").gives("-4.2949673e+09,0,-1,0,0,0,0,0");
+    case_ported("to_int32", &ports, "0,nan,0,0,0,0,0,0").refuses("column 2, 'nan', is a missing value");
     for (name, wire, conversion, cause) in [
         ("int8", 16, "", "an integer port ends in 'scale F zero_point N'"),
         ("int8", 16, "scale 0 zero_point 0", "the scale must be above 0"),
