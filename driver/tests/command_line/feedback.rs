@@ -263,7 +263,7 @@ fn measure_builds_simulates_and_compares_each_model() {
     for (settings, status, reason) in [
         ("WRONG=2", 1, "two_heads: 4 of 50 values are wrong"),
         ("EVENTS=3", 2, "tiny_mlp: output.csv ends after 3 of 10 events"),
-        ("AIE_EXTRA_FLAGS=--bad", 1, "two_heads: make aiesim failed"),
+        ("AIE_EXTRA_FLAGS=--bad", 1, "two_heads: make aie failed"),
     ] {
         let said = shell.exits(status, &format!("{VITIS} {settings} {measure}")).stdout;
         assert!(said.contains(reason) && said.ends_with("0 of 2 verified\n"), "{said}");

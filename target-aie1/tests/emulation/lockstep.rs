@@ -5,7 +5,7 @@ use super::harness::*;
 const TWO_EVENTS: &str = "1,2,3,4,5,6,7,8\n8,7,6,5,4,3,2,1";
 
 fn short(knobs: &str) -> Outcome {
-    case_ported(&format!("short_beat {knobs}"), &ports(1, (8, 8), (3, 3)), TWO_EVENTS)
+    case_ported(format!("short_beat {knobs}").trim_end(), &ports(1, (8, 8), (3, 3)), TWO_EVENTS)
 }
 
 #[test]

@@ -111,7 +111,8 @@ fn simulate(flags: &MeasureFlags, folder: &Path, result: &mut Value) -> Result<(
     result["modelled"] =
         Value::from_iter(["first_output_us", "steady_state_ii_us"].map(|key| (key, latency[key].clone())));
     let logs = |error: gaia_dialects::Error| error!("{}; the logs are in {}", error.message(), folder.display());
-    let failure = make(folder, &["aiesim"]).err().map(logs);
+    make(folder, &["aie"]).map_err(logs)?;
+    let failure = make(folder, &["--assume-old=aie", "aiesim"]).err().map(logs);
     let Verification { outcome, reasons, timing, report, .. } = match failure {
         // A run that stalled fails, and what it left says more than make does.
         Some(failure) if !project.has_stalled() => return Err(failure),
@@ -128,10 +129,12 @@ fn make(project: &Path, goals: &[&str]) -> Result<()> {
     let said = String::from_utf8_lossy(&made.stderr);
     match said.lines().next() {
         _ if made.status.success() => Ok(()),
-        first => {
-            Err(error!("make {} failed: {}", goals.join(" "), first.unwrap_or_default().trim_start_matches("error: "))
-                .code(Code::CompileException))
-        }
+        first => Err(error!(
+            "make {} failed: {}",
+            goals.iter().filter(|goal| !goal.starts_with('-')).join(" "),
+            first.unwrap_or_default().trim_start_matches("error: ")
+        )
+        .code(Code::CompileException)),
     }
 }
 
