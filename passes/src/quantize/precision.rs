@@ -73,7 +73,7 @@ impl Precision {
             Self::Int8 if !is_inner => 64.0,
             Self::Int16 if is_inner => 16384.0,
             Self::Int4 | Self::Int8 | Self::Int16 => 4096.0,
-            Self::Int32 | Self::Float32 => 65536.0,
+            Self::Int32 | Self::Float32 => 1048576.0,
         }
     }
 
