@@ -88,7 +88,7 @@ pub static FLOAT_INTRINSICS: [FloatIntrinsic; 10] = [
     intrinsic(FPMIN, "The lesser of acc and x", [true, false], minimum),
     intrinsic(FPNEG, "-x", [false, false], |_, x| -x),
     intrinsic(FPABS, "|x|", [false, false], |_, x| x.abs()),
-    intrinsic(FPSHUFFLE, "x", [false, false], |_, x| x),
+    intrinsic(FPSHUFFLE, "x * 1.0, which may flush a subnormal (`aie1.shuffle` does not)", [false, false], |_, x| x),
 ];
 
 /// The operands of a float intrinsic, by role.
@@ -185,12 +185,12 @@ fn lanewise() -> [OpDef; 10] {
         let operands = [("a", INTEGERS), ("b", INTEGERS)];
         simple(name, summary, &operands, INTEGERS, move |x| from_fn(|lane| apply(x[0][lane], x[1][lane])))
     };
-    let shuffle = OpDef::new(SHUFFLE, "`shuffle16`: lanes picked from 32-bit integers.").operands(&["x"]);
-    let shuffle = Pick::declare(shuffle.variadic("x_high"), false)
+    let shuffle = OpDef::new(SHUFFLE, "`shuffle16` or `fpshuffle16`: picked lanes, with their bits unchanged.");
+    let shuffle = Pick::declare(shuffle.operands(&["x"]).variadic("x_high"), false)
         .infer(|types, attrs| {
             ensure!(types.len() <= 2, "X has at most two halves");
-            types.iter().try_for_each(|ty| expect(ty, &INTEGERS)).and(Pick::read(attrs, Pick::X))?;
-            Ok(vec![INTEGERS])
+            types.iter().try_for_each(|ty| expect(ty, &types[0])).and(Pick::read(attrs, Pick::X))?;
+            words_in(&types[0]).map(|_| vec![types[0].clone()])
         })
         .step(|op, compiler| {
             let lanes = Pick::read(&op.attrs, Pick::X)?.lanes(2 * LANES);

@@ -16,7 +16,7 @@ const MATRIX_OF_PAIRS: &str = "0x06040200, 16, 0x3210";
 /// Only four bits of the start in Z count.
 const Z_STARTS: u8 = 16;
 
-/// The C++ of an op on accumulators, or of an integer shuffle, given the names of its operands.
+/// The C++ of an op on accumulators, or of a shuffle, given the names of its operands.
 pub fn expression(op: &Op, operands: &[&str]) -> Result<Option<String>> {
     let (call, accumulates) = (op.mnemonic(), matches!(&*op.name, aie1::MAC8 | aie1::LMAC8));
     let (acc, factors) = operands.split_at(usize::from(accumulates));
@@ -57,8 +57,9 @@ pub fn expression(op: &Op, operands: &[&str]) -> Result<Option<String>> {
             format!("::{call}({acc}{}, {})", x_operand(op, x, high.first().copied())?, picked(op, z, Pick::Z)?)
         }
         (aie1::SHUFFLE, [x, high @ ..]) => {
-            let x = x_operand(op, x, high.first().copied())?;
-            format!("::aie::vector<int32, 16>(::shuffle16({x}, 0x00000000)).extract<{LANES}>(0)")
+            let (x, elem) = (x_operand(op, x, high.first().copied())?, op.result()?.ty().elem());
+            let call = if elem == Elem::F32 { "fpshuffle16" } else { "shuffle16" };
+            format!("::aie::vector<{}, 16>(::{call}({x}, 0x00000000)).extract<{LANES}>(0)", element_type(elem))
         }
         _ => return Ok(None),
     }))

@@ -83,12 +83,8 @@ impl Selector {
         x.pick.write(&mut attrs, Pick::X);
         z.iter().for_each(|z| z.pick.write(&mut attrs, Pick::Z));
         let continues_chain = acc.as_ref().is_some_and(|acc| self.carried.contains(acc));
+        let elem = if matches!(name, aie1::LMUL8 | aie1::LMAC8) { Elem::I64 } else { x.low.ty().elem() };
         let operands = acc.into_iter().chain([x.low]).chain(z.map(|z| z.low)).chain(x.high).collect();
-        let elem = match name {
-            aie1::LMUL8 | aie1::LMAC8 => Elem::I64,
-            aie1::SHUFFLE => Elem::I32,
-            _ => Elem::F32,
-        };
         let result = self.value(name, operands, attrs, register_type(elem));
         self.computed.insert(result.clone(), self.computed.len() + 1);
         if continues_chain {

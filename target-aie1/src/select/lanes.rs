@@ -118,9 +118,8 @@ impl Selector {
             let mut value = value.clone();
             this.settle(&mut value);
             value.in_order().cloned().unwrap_or_else(|| {
-                let name = if value.elem == Elem::F32 { aie1::FPSHUFFLE } else { aie1::SHUFFLE };
                 let x = this.picked(value);
-                this.intrinsic(name, None, x, None)
+                this.intrinsic(aie1::SHUFFLE, None, x, None)
             })
         })
     }

@@ -9,6 +9,8 @@ fn operations_give_the_documented_lanes() {
     for (name, expected) in [
         ("offsets", "-7,-8,1,2,6,8,10,12"),
         ("shuffled", "8,7,6,5,4,3,2,1"),
+        ("shuffle_flushes", "0,0,0,0,0,0,0,0"),
+        ("shuffle_keeps_bits", "8,7,6,5,4,3,2,1"),
         ("mac", "0,3,8,15,24,35,48,63"),
         ("msc", "-1,-2,-3,-4,-5,-6,-7,-8"),
         ("add_sub", "8,9,10,11,12,13,14,15"),

@@ -40,4 +40,6 @@ v8float fpmax(const v8float& acc, const v16float& x, int xstart, unsigned xoffse
 v8float fpmin(const v8float& acc, const v16float& x, int xstart, unsigned xoffsets);
 v8float fpneg(const v16float& x, int xstart, unsigned xoffsets);
 v8float fpabs(const v16float& x, int xstart, unsigned xoffsets);
+// A multiply by 1.0, so it flushes subnormals. fpshuffle16 moves bits.
 v8float fpshuffle(const v16float& x, int xstart, unsigned xoffsets);
+v16float fpshuffle16(const v16float& x, int xstart, unsigned xoffsets, unsigned xoffsets_high);

@@ -33,7 +33,14 @@ unsigned lt16(const v16int32& x, int xstart, unsigned xoffsets, unsigned xoffset
 
 v8float fpshuffle(const v16float& x, int xstart, unsigned xoffsets) {
   v8float out;
-  for (unsigned i = 0; i < 8; ++i) out.hostsim_lanes[i] = hostsim::to_float(picked(x, xstart, xoffsets, i));
+  for (unsigned i = 0; i < 8; ++i) out.hostsim_lanes[i] = hostsim::to_float(hostsim::flushed(picked(x, xstart, xoffsets, i)));
+  ++hostsim::running->counters.vector_ops;
+  return out;
+}
+
+v16float fpshuffle16(const v16float& x, int xstart, unsigned xoffsets, unsigned xoffsets_high) {
+  v16float out;
+  for (unsigned i = 0; i < 16; ++i) out.hostsim_lanes[i] = hostsim::to_float(picked(x, xstart, i < 8 ? xoffsets : xoffsets_high, i % 8));
   ++hostsim::running->counters.vector_ops;
   return out;
 }

@@ -211,15 +211,11 @@ impl<'k> Translator<'k> {
             None => inputs.push((x, X)),
         }
         inputs.extend(operands.z.map(|z| self.value(z)).transpose()?.map(|z| (z, Z)));
-        let kind = match intrinsic.name {
-            aie1::FPSHUFFLE => Kind::Permute,
-            _ if intrinsic.accumulates => Kind::FloatMac,
-            _ => Kind::FloatMul,
-        };
+        let kind = if intrinsic.accumulates { Kind::FloatMac } else { Kind::FloatMul };
         Ok(self.emit(kind, &inputs, Place::Registers, VECTOR))
     }
 
-    /// A shuffle or a multiplication of integers. Its X is one, two or four registers.
+    /// A shuffle, or a multiplication of integers. Its X is one, two or four registers.
     fn integer(&mut self, op: &Op) -> Result<usize> {
         let mut x = self.values_of(&op.operands)?;
         let acc = matches!(&*op.name, aie1::MAC8 | aie1::LMAC8).then(|| (x.remove(0), ACCUMULATOR));

@@ -20,6 +20,9 @@ static Floats half_defined(Floats x) { return x.extract<4>(0).grow<8>(); }
 LANES(identity) { return x; }
 LANES(offsets) { return fpmul(aie::concat(x, aie::neg(x)), 14, in_order, x, 7, 0x22221111); }
 LANES(shuffled) { return fpshuffle(x.grow<16>(1), 8, 0x01234567); }
+static Floats subnormals(Floats x) { return whole(x).cast_to<float>(); }
+LANES(shuffle_flushes) { return real(Floats(fpshuffle(subnormals(x).grow<16>(), 0, 0x01234567)).cast_to<int32>()); }
+LANES(shuffle_keeps_bits) { return real(aie::vector<float, 16>(fpshuffle16(subnormals(x).grow<16>(), 0, 0, 0x01234567)).extract<8>(1).cast_to<int32>()); }
 LANES(mac) { return fpmac(aie::broadcast<float, 8>(-1), x.grow<16>(), 0, in_order, x, 0, in_order); }
 LANES(msc) { return fpmsc(x, x.grow<16>(), 0, in_order, x, 1, 0); }
 LANES(add_sub) { return fpsub(fpadd(x, x.grow<16>(), 7, 0), x.grow<16>(), 0, 0); }
