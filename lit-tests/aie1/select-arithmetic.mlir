@@ -158,3 +158,22 @@ func.func @shift(%row: tensor<8xf32>) {
   }) {name = "k"} : (!s) -> !s
   return
 }
+
+// Floats move as bits. Offsets that are in a register already serve fewer lanes from another start.
+// CHECK-LABEL: @reused_offsets
+// CHECK: "aie1.shuffle"(%[[A:.*]]) {xoffsets = 1732584193} : (vector<8xf32>)
+// CHECK: "aie1.fpneg"(%[[A]]) {xoffsets = 1732584193, xstart = 2}
+func.func @reused_offsets(%row: tensor<8xf32>) {
+  %x = "kernel.input"(%row) {offset = 0, count = 8, wire = 8} : (tensor<8xf32>) -> !s
+  %y = "kernel.program"(%x) ({
+  ^bb0(%in: !s, %out: !s):
+    %a = "kernel.get"(%in) {lanes = 8} : (!s) -> !v
+    %b = "kernel.shuffle"(%a) {picks = [1, 0, 3, 2, 5, 4, 7, 6]} : (!v) -> !v
+    %c = "kernel.shuffle"(%a) {picks = [3, 2, 5, 4]} : (!v) -> vector<4xf32>
+    "kernel.put"(%b, %out) : (!v, !s) -> ()
+    %d = "kernel.neg"(%c) : (vector<4xf32>) -> vector<4xf32>
+    "kernel.put"(%d, %out) : (vector<4xf32>, !s) -> ()
+    "kernel.yield"() : () -> ()
+  }) {name = "k"} : (!s) -> !s
+  return
+}

@@ -1,18 +1,23 @@
 // RUN: gaia-opt %s --split-input-file --aie1-print-timing=bundles=true -o /dev/null 2>&1 | FileCheck %s
 
+// The pointer, the mode and the offsets take two long moves each, and the start lane a move.
 // Loads and reads come just in time. An accumulator waits 2 cycles; a Z operand waits 7 and a move.
 // CHECK-LABEL: kernel 'block'
-// CHECK-NEXT: block: 30 cycles
-// CHECK-NEXT: 0: LDA v2 = load array0[0]
-// CHECK-NEXT: 2: LDA v4 = load array0[8]
-// CHECK-NEXT: 3: MV1 v0 = get port0
-// CHECK-NEXT: 7: MV1 v1 = get v0, port0
-// CHECK-NEXT: 8: VEC v3 = fpmul v2, v1
-// CHECK-NEXT: 10: LDA v6 = load array0[16] | VEC v5 = fpmac v3, v4, v1
-// CHECK-NEXT: 17: MV0 v7 = move v5
-// CHECK-NEXT: 18: VEC v8 = fpmul v6, v7
-// CHECK-NEXT: 25: MV1 put v8, port1
-// CHECK-NEXT: 29: MV1 put v8, port1
+// CHECK-NEXT: block: 33 cycles
+// CHECK-NEXT: 1: MV0 v2 = constant
+// CHECK-NEXT: 2: MV0 v3 = constant
+// CHECK-NEXT: 3: LDA v4 = load array0[0] | MV0 v5 = constant
+// CHECK-NEXT: 4: MV1 v0 = get port0
+// CHECK-NEXT: 5: LDA v11 = load array0[8] | MV0 v6 = constant
+// CHECK-NEXT: 6: MV0 v7 = constant
+// CHECK-NEXT: 7: MV0 v8 = constant
+// CHECK-NEXT: 10: MV0 v9 = move | MV1 v1 = get v0, port0
+// CHECK-NEXT: 11: VEC v10 = fpmul v4, v1, v9
+// CHECK-NEXT: 13: LDA v13 = load array0[16] | VEC v12 = fpmac v10, v11, v1, v9
+// CHECK-NEXT: 20: MV0 v14 = move v12
+// CHECK-NEXT: 21: VEC v15 = fpmul v13, v14, v9
+// CHECK-NEXT: 28: MV1 put v15, port1
+// CHECK-NEXT: 32: MV1 put v15, port1
 func.func @model(%x: tensor<8xf32>) -> tensor<8xf32> {
   %port = "aie1.input"(%x) {count = 8, offset = 0, wire = 8} : (tensor<8xf32>) -> !aie1.stream<f32>
   %result = "aie1.kernel"(%port) ({

@@ -104,7 +104,7 @@ func.func @model(%x: tensor<64xf32>) -> tensor<64xf32> {
 
 // A kernel starts only once its buffer is full.
 // CHECK-LABEL: kernel 'copy'
-// CHECK: first output: 633 cycles
+// CHECK: first output: 634 cycles
 // CHECK-NEXT: interval: 256 cycles
 func.func @model(%x: tensor<64xf32>) -> tensor<64xf32> {
   %port = "aie1.input"(%x) {count = 64, offset = 0, wire = 64} : (tensor<64xf32>) -> !aie1.window<f32>

@@ -1,7 +1,7 @@
 // RUN: gaia-opt %s --split-input-file --aie1-print-timing -o /dev/null 2>&1 | FileCheck %s
 
 // Two accumulators keep the vector unit full.
-// CHECK-LABEL: kernel 'two accumulators': busy 171, stalled 85, code 1652 bytes, spills 0 bytes
+// CHECK-LABEL: kernel 'two accumulators': busy 181, stalled 75, code 1740 bytes, spills 0 bytes
 // CHECK: loop of 8: 142 cycles, II 16, stages 2, bound by the vector unit
 func.func @model(%x: tensor<64xf32>) -> tensor<16xf32> {
   %port = "aie1.input"(%x) {count = 64, offset = 0, wire = 64} : (tensor<64xf32>) -> !aie1.stream<f32>
@@ -245,10 +245,10 @@ func.func @model(%x: tensor<8xf32>) -> tensor<8xf32> {
 
 // -----
 
-// An outer loop pays for the set-up of the inner one, and for its own branch.
+// An outer loop pays for the set-up of the inner one, but for what its fill hides, and for its own branch.
 // CHECK-LABEL: kernel 'nest'
-// CHECK-NEXT: outer loop of 4: 136 cycles
-// CHECK-NEXT: block: 10 cycles
+// CHECK-NEXT: outer loop of 4: 108 cycles
+// CHECK-NEXT: block: 3 cycles
 // CHECK-NEXT: loop of 2: 18 cycles, II 8, stages 2, bound by a port
 // CHECK-NEXT: block: 6 cycles
 func.func @model(%x: tensor<64xf32>) -> tensor<64xf32> {

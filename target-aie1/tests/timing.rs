@@ -3,6 +3,7 @@
 mod timing {
     mod graphs;
     mod harness;
+    mod layers;
     mod measurements;
     mod published;
 }

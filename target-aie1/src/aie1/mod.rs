@@ -14,7 +14,7 @@ use gaia_dialects::ir::{Dialect, Elem, OpDef, Type};
 use gaia_dialects::kernel::for_loop;
 use gaia_dialects::{Result, ensure};
 pub use graph::Channel;
-pub use sums::{FLOOR_MODES, NEAREST_MODES};
+pub use sums::{FLOOR_MODES, NEAREST_MODES, Z_STARTS, dot_offsets};
 pub use vector::{FLOAT_INTRINSICS, FloatIntrinsic, FloatOperands, Pick};
 pub use view::{Array, End, Graph, Kernel, Net, Plio, Reader, Role, set_reader_attr};
 

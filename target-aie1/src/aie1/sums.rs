@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use gaia_dialects::fixed_point::sample;
 use gaia_dialects::ir::{Elem, OpDef, Region, Type};
-use gaia_dialects::kernel::{dot_op, narrow_op, pack_op, widen_op};
+use gaia_dialects::kernel::{Taps, dot_op, narrow_op, pack_op, widen_op};
 use gaia_dialects::{Result, ensure};
 
 use super::*;
@@ -15,6 +15,18 @@ pub const FLOOR_MODES: [&str; 2] = ["floor", "none"];
 
 const SHORT_SUMS: Type = Type::Vector(LANES, Elem::I48);
 const LONG_SUMS: Type = Type::Vector(LANES, Elem::I64);
+
+/// Only four bits of the start in Z count.
+pub const Z_STARTS: u8 = 16;
+
+/// The offsets of a `mul8` or `mac8` in X, which holds a matrix as [`Taps::slot`] lays it out, and in Z.
+pub fn dot_offsets(taps: &Taps) -> (u32, u32) {
+    match taps.samples {
+        Elem::I16 => (0x0604_0200, taps.offsets),
+        // These offsets in Z count pairs of samples.
+        _ => (0x1110_1110, u32::from(taps.start / Z_STARTS) * 0x8888_8888),
+    }
+}
 
 /// Its operands are `acc` if it accumulates, `x`, `z`, and then the upper half of X if that has 16 lanes.
 fn long_product(name: &'static str, summary: &str) -> OpDef {

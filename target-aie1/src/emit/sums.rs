@@ -7,14 +7,8 @@ use gaia_dialects::kernel::Taps;
 
 use super::body::{picked, x_operand};
 use super::kernel::element_type;
-use crate::aie1::{self, Pick};
+use crate::aie1::{self, Pick, Z_STARTS};
 use crate::device::LANES;
-
-/// The offsets, step and square that walk a matrix in X as [`Taps::slot`] lays it out.
-const MATRIX_OF_BYTES: &str = "0x11101110, 16, 0x3120";
-const MATRIX_OF_PAIRS: &str = "0x06040200, 16, 0x3210";
-/// Only four bits of the start in Z count.
-const Z_STARTS: u8 = 16;
 
 /// The C++ of an op on accumulators, or of a shuffle, given the names of its operands.
 pub fn expression(op: &Op, operands: &[&str]) -> Result<Option<String>> {
@@ -39,16 +33,12 @@ pub fn expression(op: &Op, operands: &[&str]) -> Result<Option<String>> {
                 element_type(Taps::weight_type(taps.samples))
             );
             let z = format!("{samples}.cast_to<{}>(), {}", element_type(taps.samples), taps.start % Z_STARTS);
-            match taps.samples {
-                Elem::I16 => {
-                    format!("::{call}({acc}{x}, 0, {MATRIX_OF_PAIRS}, {z}, {:#010x}, {})", taps.offsets, taps.step)
-                }
-                _ => {
-                    // These offsets count pairs of samples.
-                    let offsets = u32::from(taps.start / Z_STARTS) * 0x8888_8888;
-                    format!("::{call}({acc}{x}, 0, {MATRIX_OF_BYTES}, {z}, {offsets:#010x}, {}, 0x3210)", taps.step)
-                }
-            }
+            let (x_offsets, z_offsets) = aie1::dot_offsets(&taps);
+            let (x_square, z_square) = if taps.samples == Elem::I16 { ("0x3210", "") } else { ("0x3120", ", 0x3210") };
+            format!(
+                "::{call}({acc}{x}, 0, {x_offsets:#010x}, 16, {x_square}, {z}, {z_offsets:#010x}, {}{z_square})",
+                taps.step
+            )
         }
         (aie1::MAC8_WORDS, [acc, x, z]) => {
             format!("::mac8({acc}, {x}.grow<16>(), 0, 0x76543210, 0, {z}.cast_to<int16>(), 0, 0xeca86420, 1)")

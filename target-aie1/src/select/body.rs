@@ -53,6 +53,8 @@ pub struct Selector {
     /// The registers on a chain of accumulations that a loop carries.
     pub carried: FxHashSet<Value>,
     pub trip_counts: ValueMap<usize>,
+    /// The lane offsets that the kernel has used, the latest last.
+    pub offsets: Vec<u32>,
     pub arrays: Arrays,
     pub shifts: bool,
     /// Whether the kernel has integer sums, which round to nearest.

@@ -66,16 +66,30 @@ fn run_from(lanes: &[Lane]) -> Option<(&Value, usize)> {
     lanes.iter().zip(*start..).all(follows).then_some((register, *start))
 }
 
-/// Prefers a start lane to new offsets, since offsets take one of only 8 configuration registers.
-fn pick_of(positions: &[usize]) -> Pick {
-    let start = positions.iter().copied().min().unwrap_or(0);
-    if positions.iter().copied().eq(start..start + positions.len()) {
-        return Pick { start, ..Pick::IN_ORDER };
-    }
-    Pick { start, offsets: positions.iter().rev().fold(0, |offsets, at| offsets << 4 | (at - start) as u32) }
-}
+/// The offsets that are taken to be still in the 8 configuration registers, beside the modes.
+const KEPT_OFFSETS: usize = 5;
 
 impl Selector {
+    /// New offsets cost two long moves, so it prefers any that are in a register and fit from some start lane.
+    fn pick_of(&mut self, positions: &[usize]) -> Pick {
+        let fitting = |offsets: u32| {
+            let nibble = |lane: usize| (offsets >> (4 * lane) & 15) as usize;
+            let start = positions.first()?.checked_sub(nibble(0))?;
+            let fits = positions.iter().enumerate().all(|(lane, &at)| at == start + nibble(lane));
+            fits.then_some(Pick { start, offsets })
+        };
+        if let Some(pick) = fitting(Pick::IN_ORDER.offsets) {
+            return pick;
+        }
+        let pick = self.offsets.iter().rev().take(KEPT_OFFSETS).copied().find_map(fitting).unwrap_or_else(|| {
+            let start = positions.iter().copied().min().unwrap_or(0);
+            Pick { start, offsets: positions.iter().rev().fold(0, |offsets, at| offsets << 4 | (at - start) as u32) }
+        });
+        self.offsets.retain(|&offsets| offsets != pick.offsets);
+        self.offsets.push(pick.offsets);
+        pick
+    }
+
     /// Moves the lanes into at most two registers.
     pub fn settle(&mut self, value: &mut Lanes) {
         self.load_constants(value);
@@ -101,7 +115,7 @@ impl Selector {
             Lane::Of(_, at) => *at,
             Lane::Scalar(_) | Lane::Constant(_) => 0,
         };
-        let pick = pick_of(&value.lanes.iter().map(position).collect_vec());
+        let pick = self.pick_of(&value.lanes.iter().map(position).collect_vec());
         Picked { low: sources[0].clone(), high: sources.get(1).copied().cloned(), pick }
     }
 

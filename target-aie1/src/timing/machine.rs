@@ -1,7 +1,7 @@
 //! Every constant of the timing model, in core cycles unless it says otherwise.
 //!
 //! Sources: AM009 and UG1079 are AMD's manuals; "llvm-aie" is the AIE1 schedule and formats in Xilinx/llvm-aie;
-//! "tutorial n" is an AIE feature tutorial in Xilinx/Vitis-Tutorials; M1 to M16 are the measurements in docs/timing.md.
+//! "tutorial n" is an AIE feature tutorial in Xilinx/Vitis-Tutorials; M1 to M22 are the measurements in docs/timing.md.
 //! Sizes that also decide what is legal are in [`crate::device`].
 
 use crate::device::{LANES, PROGRAM_BYTES};
@@ -18,18 +18,35 @@ pub enum File {
     /// The integer accumulators, as pairs.
     Accumulator,
     Scalar,
+    /// The lane offsets and the mode of a vector operation.
+    Configuration,
+    Pointer,
+    /// What an access adds to its pointer, if no immediate can say it.
+    Modifier,
 }
 
 /// The files that an operand or a result may use, the preferred one first.
 pub type Files = &'static [File];
 
 impl File {
-    pub const ALL: [Self; 5] = [Self::Low, Self::Z, Self::Result, Self::Accumulator, Self::Scalar];
+    pub const ALL: [Self; 8] = [
+        Self::Low,
+        Self::Z,
+        Self::Result,
+        Self::Accumulator,
+        Self::Scalar,
+        Self::Configuration,
+        Self::Pointer,
+        Self::Modifier,
+    ];
+    /// The files that hold only constants.
+    pub const SETTINGS: [Self; 3] = [Self::Configuration, Self::Pointer, Self::Modifier];
 
     pub fn registers(self) -> usize {
         match self {
             Self::Low | Self::Z => 2,
             Self::Result | Self::Accumulator => 4,
+            Self::Configuration | Self::Pointer | Self::Modifier => 8,
             Self::Scalar => 16,
         }
     }
@@ -39,7 +56,7 @@ impl File {
     }
 
     pub fn name(self) -> &'static str {
-        ["X", "Z", "float result", "accumulator", "scalar"][self as usize]
+        ["X", "Z", "float result", "accumulator", "scalar", "configuration", "pointer", "modifier"][self as usize]
     }
 }
 
@@ -90,6 +107,10 @@ pub enum Kind {
     Ups,
     Srs,
     Move,
+    /// Up to 20 bits of a constant. It takes both move slots.
+    LongMove,
+    /// Further bits of it.
+    LongMoveMore,
     Insert,
     Extract,
     /// Scalar integer add, logic, shift, compare, select or clz.
@@ -136,6 +157,7 @@ impl Kind {
             Self::Ups => ("ups", &[Slot::Mv0], 4, ACCUMULATOR),
             Self::Srs => ("srs", &[Slot::Mv1, Slot::St], 3, VECTOR),
             Self::Move => ("move", &[Slot::Mv0], 1, &[]),
+            Self::LongMove | Self::LongMoveMore => ("constant", &[Slot::Mv0], 1, &[]),
             Self::Insert => ("insert", &[Slot::Mv0], 1, VECTOR),
             Self::Extract => ("extract", &[Slot::Mv1], 1, SCALAR),
             Self::PointerAdd => ("padd", &[Slot::Mv0], 2, SCALAR),
@@ -177,7 +199,11 @@ impl Kind {
 
     /// Whether it changes its first input and cannot write elsewhere.
     pub fn updates(self) -> bool {
-        matches!(self, Self::Insert | Self::GetMore | Self::Convert)
+        matches!(self, Self::Insert | Self::GetMore | Self::Convert | Self::LongMoveMore)
+    }
+
+    pub fn is_long_move(self) -> bool {
+        matches!(self, Self::LongMove | Self::LongMoveMore)
     }
 
     pub fn receives(self) -> bool {
@@ -185,11 +211,22 @@ impl Kind {
     }
 }
 
+/// The long moves that put a word in a register (llvm-aie).
+pub fn long_moves(word: u32) -> usize {
+    if word < 1 << 20 { 1 } else { WORD_MOVES }
+}
+/// Those of a word that is not known to be short: a mode, or an address that the linker fills in.
+pub const WORD_MOVES: usize = 2;
+/// Those of an integer operation's mode, which has 50 bits (llvm-aie).
+pub const INTEGER_MODE_MOVES: usize = WORD_MOVES + 1;
+/// An access moves its pointer on at no cost (AM009), by a modifier register or by so many times its own size (llvm-aie).
+pub const IMMEDIATE_STEPS: std::ops::Range<i64> = -8..8;
+
 /// The API emulates the conversion of a vector, at an unknown cost. Assumed.
 pub const CONVERSION_STEPS: usize = 16;
 
 /// The bytes of a bundle of this many operations (llvm-aie). One that is not empty is assumed to carry one more
-/// than the model sees, for pointers and lane offsets; the unrolled kernel of M9 is the evidence.
+/// than the model sees; the unrolled kernel of M9 is the evidence.
 pub fn bundle_bytes(operations: usize) -> usize {
     match operations {
         0 => 2,
@@ -214,8 +251,10 @@ pub const SPILL_WORDS: usize = LANES;
 /// is not interleaved by the vendor's compiler: its trips' vector operations do not overlap (M13).
 pub const DEEP_FLOAT_CHAIN: usize = 3;
 /// The counter and pointers of a loop. Assumed. Scalar work, so it overlaps the code before the loop,
-/// and the delay slots of the call (M9).
+/// the delay slots of the call (M9), and the filling of a pipeline (M19).
 pub const LOOP_SETUP: u64 = 10;
+/// The part of it that the first load awaits: a pointer is copied and moved to the loop's first address.
+pub const LOOP_ADDRESS: u64 = (Kind::Move.spec().latency + Kind::PointerAdd.spec().latency) as u64;
 /// A branch and its five delay slots (llvm-aie). Only an innermost loop needs none.
 pub const BRANCH: u64 = 6;
 
@@ -224,10 +263,10 @@ pub const CALL: u64 = 14;
 /// At least 7 each (AIE design tutorial 2), and 15 together (M5).
 pub const LOCK_ACQUIRE: u64 = 8;
 pub const LOCK_RELEASE: u64 = 7;
-/// A kernel with buffers starts by loading their addresses.
-pub const BUFFER_ADDRESS: u64 = Kind::Load.spec().latency as u64;
 /// The two halves of a ping-pong buffer (UG1079).
 pub const BUFFER_HALVES: usize = 2;
+/// A bank serves those that meet at it in turn (AM009), so the core loses this share of its meetings with a DMA.
+pub const LOST_TO_DMA: f64 = 0.5;
 /// From one buffer's last word to the next one's first (M6).
 pub const DMA_SWAP: f64 = 4.0;
 /// Each end of a transfer: the 18 cycles of M7, less its two switches.

@@ -11,6 +11,7 @@ use gaia_dialects::{Error, Result, error, ir};
 use gaia_passes::PassRegistry;
 
 use self::core::allocate::allocate;
+use self::core::banks::dma_stalls;
 use self::core::code::{Code, Part};
 use self::core::program::Program;
 use self::core::translate::translate;
@@ -20,7 +21,7 @@ use self::graph::tape::Tape;
 pub use self::graph::trace::{Party, Track, Wait};
 use self::graph::{fifos, steady};
 pub use self::machine::MOST_CODE_BYTES;
-use self::machine::{BRANCH, BUFFER_ADDRESS, BUFFER_CODE_BYTES, FRAME_BYTES, WRAPPER_BYTES};
+use self::machine::{BRANCH, BUFFER_CODE_BYTES, FRAME_BYTES, WRAPPER_BYTES};
 use crate::aie1::{Graph, Kernel, Reader, Role};
 use crate::device::{STACK_BYTES, WORD_BYTES};
 use crate::threads::try_side_by_side;
@@ -50,7 +51,7 @@ pub struct KernelTiming {
     pub name: String,
     /// With the overhead of the call and its locks.
     pub busy: f64,
-    /// Waiting for a stream, a cascade or a lock, in the steady state.
+    /// Waiting for a stream, a cascade, a lock or a DMA in its bank, in the steady state.
     pub stalled: f64,
     /// Its function alone, up to the return, as a profile would show it.
     pub function: u64,
@@ -105,7 +106,13 @@ impl Compiled {
 }
 
 fn timed_network(graph: &Graph, compiled: &[(Program, Code)]) -> Result<Network> {
-    Network::new(graph, graph.kernels.iter().zip(compiled).map(|(kernel, (_, code))| Tape::timed(kernel, code)))
+    let tapes = graph.kernels.iter().zip(compiled).map(|(kernel, (_, code))| {
+        let mut tape = Tape::timed(kernel, code);
+        // A lone event meets no DMA, so this only delays the next call.
+        tape.rest += dma_stalls(kernel, code);
+        tape
+    });
+    Network::new(graph, tapes)
 }
 
 /// The program memory that a kernel needs.
@@ -130,8 +137,9 @@ pub(crate) fn analyse_compiled(graph: &Graph, Compiled(compiled): &Compiled) -> 
     let network = timed_network(graph, compiled)?;
     let figures = steady::figures(&network, &network.declared_routes(), 0.0)?;
     let kernels = graph.kernels.iter().zip(compiled).zip(&network.actors).map(|((kernel, (_, code)), actor)| {
-        let (name, busy, footprint) = (kernel.name.to_string(), actor.tape.busy(), Footprint::new(kernel, code));
-        let function = if windows(kernel) == 0 { 0 } else { BUFFER_ADDRESS } + code.cycles() + BRANCH;
+        let (name, footprint) = (kernel.name.to_string(), Footprint::new(kernel, code));
+        let busy = actor.tape.busy() - dma_stalls(kernel, code);
+        let function = code.cycles() + BRANCH;
         let loop_periods = loop_periods(&code.parts);
         KernelTiming { name, busy, stalled: figures.period - busy, function, loop_periods, footprint }
     });
@@ -146,7 +154,7 @@ pub(crate) fn analyse_compiled(graph: &Graph, Compiled(compiled): &Compiled) -> 
 fn loop_periods(parts: &[Part]) -> Vec<u64> {
     let periods = |part: &Part| match part {
         Part::Block(..) => Vec::new(),
-        Part::Pipelined(_, scheduled) => vec![scheduled.schedule.period as u64],
+        Part::Pipelined(_, scheduled, _) => vec![scheduled.schedule.period as u64],
         Part::Nest(_, body) => loop_periods(body),
     };
     parts.iter().flat_map(periods).collect()

@@ -60,7 +60,7 @@ impl Printer {
             let (cycles, inner) = (part.cycles(), format!("{indent}  "));
             match part {
                 Part::Block(scheduled, _) => self.block(scheduled, format!("{indent}block: {cycles} cycles"), &inner),
-                Part::Pipelined(trips, scheduled) => {
+                Part::Pipelined(trips, scheduled, _) => {
                     let (period, stages) = (scheduled.schedule.period, scheduled.stages());
                     let bound = scheduled.bound.iter().join("");
                     let title = format!(
@@ -90,10 +90,10 @@ impl Printer {
     }
 }
 
-/// With values numbered within the block.
+/// With values numbered within the block. The settings that it reads are left out.
 fn show(instr: &Instr) -> String {
     let output = instr.output.map(|value| format!("v{value} = ")).unwrap_or_default();
-    let inputs = instr.inputs.iter().map(|input| format!("v{}", input.value));
+    let inputs = instr.inputs.iter().filter(|input| !input.is_setting()).map(|input| format!("v{}", input.value));
     let memory = instr.access().map(|access| format!("array{}[{}]", access.array, access.offset));
     let port = instr.transfer().map(|(port, _)| format!("port{port}"));
     format!("{output}{} {}", instr.kind.spec().name, inputs.chain(memory).chain(port).join(", ")).trim_end().to_string()

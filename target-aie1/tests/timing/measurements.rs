@@ -30,12 +30,32 @@ fn grade_a_is_within_bounds() {
     }
 }
 
+#[test]
+fn each_figure_of_m18_is_close() {
+    let m18 = ROWS.iter().filter(|row| row.label.starts_with("M18")).map(error).collect_vec();
+    assert!(m18.len() == 4 && m18.iter().all(|error| error.abs() <= 15.0), "{m18:?}");
+}
+
+#[test]
+fn integer_layers_are_within_bounds() {
+    for grade in [Grade::Integer, Grade::IntegerHeldOut] {
+        assert!(median_error(grade) <= 15.0, "the median error is {:.1}%", median_error(grade));
+    }
+}
+
 fn tables() -> String {
     let mut lines = vec![
         "| Grade | Figures | Median error | Most optimistic | Most pessimistic |\n|---|---|---|---|---|".to_string(),
     ];
-    let grades = [(Grade::A, "A"), (Grade::B, "B"), (Grade::HeldOut, "held out"), (Grade::Aside, "aside")];
-    for (grade, name) in &grades[..3] {
+    let grades = [
+        (Grade::A, "A"),
+        (Grade::B, "B"),
+        (Grade::HeldOut, "held out"),
+        (Grade::Integer, "integer"),
+        (Grade::IntegerHeldOut, "integer, held out"),
+        (Grade::Aside, "aside"),
+    ];
+    for (grade, name) in &grades[..5] {
         let (least, most) = graded(*grade).map(error).minmax().into_option().unwrap();
         lines.push(format!(
             "| {name} | {} | {:.1}% | {least:+.0}% | {most:+.0}% |",

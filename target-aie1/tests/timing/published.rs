@@ -14,6 +14,9 @@ pub enum Grade {
     Aside,
     /// No constant or rule was set from it.
     HeldOut,
+    /// A layer on 8-bit integers.
+    Integer,
+    IntegerHeldOut,
 }
 
 pub struct Row {
@@ -26,7 +29,7 @@ pub struct Row {
 /// From reset to the first call (M7), which a profile of `main` includes.
 const START_UP: f64 = 52.0;
 
-fn time(name: &str, parameters: Value) -> Timing {
+pub fn time(name: &str, parameters: Value) -> Timing {
     let path = format!("{}/../testdata/measurements/{name}.mlir.hbs", env!("CARGO_MANIFEST_DIR"));
     let mut templates = Handlebars::new();
     templates.register_escape_fn(handlebars::no_escape);
@@ -187,5 +190,6 @@ pub fn rows() -> Vec<Row> {
     rows.matrix_vector();
     rows.element_wise();
     rows.loops();
+    rows.0.extend(super::layers::rows());
     rows.0
 }

@@ -1,9 +1,10 @@
 //! Gives each value a register file, and adds the moves, spills and reloads that the small files force.
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::liveness::Liveness;
-use super::program::{Access, Block, Input, Instr, Item, Loop, Place, Program};
+use super::program::{Access, Block, Home, Input, Instr, Item, Loop, Place, Program};
 use crate::timing::machine::{File, Files, Kind, SPILL_WORDS, VECTOR};
 
 /// A program, or the body of a loop: a block first and last, and one between any two loops.
@@ -16,7 +17,7 @@ pub enum Piece {
 /// The pieces of a program, and the words of stack that its spills take.
 pub fn allocate(program: &Program) -> (Vec<Piece>, usize) {
     let liveness = Liveness::of(program);
-    let homes = program.constants.iter().map(|&value| (value, Place::Registers)).collect();
+    let homes = program.constants.iter().copied().collect();
     let state = State { homes, ..State::default() };
     let mut allocator = Allocator { program, liveness: &liveness, state };
     let mut pieces = allocator.run(&program.items);
@@ -41,7 +42,7 @@ struct State {
     position: usize,
     held: Vec<Held>,
     /// The values that can be had again: from memory, or else from nothing.
-    homes: FxHashMap<usize, Place>,
+    homes: FxHashMap<usize, Home>,
     /// For each spill slot, the last position that reads it.
     slots: Vec<usize>,
     block: Block,
@@ -75,7 +76,7 @@ impl Allocator<'_> {
                 Item::Instr(instr) => self.instr(instr),
                 Item::Loop(repeated) => {
                     let mut plan = self.plan(repeated);
-                    if !plan.invariants.is_empty() {
+                    if repeated.is_innermost() && !plan.invariants.is_empty() {
                         // What a trial evicts inside the loop is better left in memory throughout.
                         let mut trial = self.clone();
                         trial.repeat(repeated, &plan);
@@ -104,7 +105,9 @@ impl Allocator<'_> {
         let inputs: Vec<_> = instr.inputs.iter().map(|input| self.fetch(input.value, input.files)).collect();
         self.state.position += 1;
         let first = inputs.first().copied().filter(|first| {
-            let expendable = !self.is_live(first.value) || self.state.homes.contains_key(&first.value);
+            // A global is worth its register, since its address would have to be made again.
+            let is_at_hand = |home: &Home| !matches!(home, Home::Global(..));
+            let expendable = !self.is_live(first.value) || self.state.homes.get(&first.value).is_some_and(is_at_hand);
             instr.kind.updates() || (instr.kind.accumulates() && expendable)
         });
         if let Some(first) = first {
@@ -168,7 +171,7 @@ impl Allocator<'_> {
         if !self.has_copy(held.value) {
             let slot = self.slot(held.touched.1, last.position);
             self.store(held, slot, held.touched.0.min(self.state.block.instrs.len()));
-            self.state.homes.insert(held.value, Place::Memory(slot));
+            self.state.homes.insert(held.value, Home::Memory(slot));
         }
     }
 
@@ -209,11 +212,24 @@ impl Allocator<'_> {
             held.touched = (now, position);
             *held
         });
-        let held = self.define(value, file, false);
-        let place = self.state.homes.get(&value).filter(|_| source.is_none()).map_or(Place::Registers, |&home| home);
-        let kind = if place == Place::Registers { Kind::Move } else { Kind::Load };
-        let inputs = source.iter().map(Held::input).collect();
+        let mut inputs: Vec<_> = source.iter().map(Held::input).collect();
+        let (kind, place, steps) = match self.state.homes.get(&value).copied().filter(|_| source.is_none()) {
+            Some(Home::Memory(access)) => (Kind::Load, Place::Memory(access), 1),
+            Some(Home::Global(address, access)) => {
+                inputs.push(self.fetch(address, File::Pointer.alone()).input());
+                self.state.held.retain(|held| held.value != address);
+                (Kind::Load, Place::Memory(access), 1)
+            }
+            Some(Home::LongMoves(moves)) => (Kind::LongMove, Place::Registers, moves),
+            Some(Home::Move) | None => (Kind::Move, Place::Registers, 1),
+        };
+        let mut held = self.define(value, file, false);
         self.state.block.instrs.push(Instr { kind, inputs, output: Some(held.local), place });
+        for _ in 1..steps {
+            let inputs = Vec::from_iter(self.state.held.pop().map(|part| part.input()));
+            held = self.define(value, file, true);
+            self.state.block.instrs.push(Instr { kind: Kind::LongMoveMore, inputs, output: Some(held.local), place });
+        }
         let served = || self.liveness.after(value, position).iter().all(|used| used.files.contains(&file));
         if let Some(source) = source.filter(|source| !source.locked && served()) {
             self.state.held.retain(|held| held.local != source.local);
@@ -233,18 +249,22 @@ impl Allocator<'_> {
             let file = take(self.liveness.wanted(carried.arg, start));
             plan.carried.push(file.ok_or_else(|| self.slot(0, usize::MAX)));
         }
-        if repeated.body.iter().any(|item| matches!(item, Item::Loop(_))) {
-            return plan;
-        }
-        let instrs =
-            repeated.body.iter().filter_map(|item| if let Item::Instr(instr) = item { Some(instr) } else { None });
-        let read =
-            instrs.flat_map(|instr| &instr.inputs).copied().filter(|input| self.liveness.born(input.value) < start);
+        let mut read = repeated.inputs();
+        read.retain(|input| self.liveness.born(input.value) < start);
+        // An outer loop keeps only settings, and only in a file that has room for all that it reads.
+        let has_room = |file: &File| {
+            let values = read.iter().filter(|input| input.files == [*file]).unique_by(|input| input.value);
+            values.count() <= file.registers()
+        };
+        let kept = match repeated.is_innermost() {
+            true => File::ALL.to_vec(),
+            false => File::SETTINGS.into_iter().filter(has_room).collect(),
+        };
         let passing = self.state.held.iter().filter(|held| !self.liveness.after(held.value, start).is_empty());
         for Input { value, files } in
-            read.chain(passing.map(|held| Input { value: held.value, files: held.file.alone() }))
+            read.into_iter().chain(passing.map(|held| Input { value: held.value, files: held.file.alone() }))
         {
-            if plan.invariants.iter().all(|&(planned, _)| planned != value) {
+            if kept.contains(&files[0]) && plan.invariants.iter().all(|&(planned, _)| planned != value) {
                 plan.invariants.extend(take(files).map(|file| (value, file)));
             }
         }
@@ -267,7 +287,7 @@ impl Allocator<'_> {
         self.settle(repeated.carried.iter().map(|carried| (carried.yielded, carried.result)), plan);
         let carried = at_start.into_iter().filter_map(|(arg, result)| arg.zip(local(self, result)));
         let carried = carried.filter(|(arg, result)| body.is_empty() && arg != result).collect();
-        body.push(Piece::Block(self.end_block(carried)));
+        body.push(Piece::Block(Block { unhinted: repeated.unhinted, ..self.end_block(carried) }));
         self.release();
         [Piece::Block(before), Piece::Loop(repeated.count, body)]
     }
@@ -282,7 +302,7 @@ impl Allocator<'_> {
                 Ok(_) => self.state.held.push(Held { value: name, ..held }),
                 Err(slot) => {
                     self.store(held, slot, self.state.block.instrs.len());
-                    self.state.homes.insert(name, Place::Memory(slot));
+                    self.state.homes.insert(name, Home::Memory(slot));
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! What fits in one bundle.
 
 use super::program::{Access, Instr};
-use crate::timing::machine::{SHARED_WITH_MULTIPLY, Slot};
+use crate::timing::machine::{Kind, SHARED_WITH_MULTIPLY, Slot};
 
 /// For each slot, an instruction and its index in the block.
 #[derive(Clone, Copy, Default)]
@@ -48,6 +48,9 @@ impl<'b> Bundle<'b> {
 
     fn is_encodable(&self) -> bool {
         let kind = |slot: Slot| self.0[slot as usize].map(|(_, instr)| instr.kind);
+        if kind(Slot::Mv1).is_some() && kind(Slot::Mv0).is_some_and(Kind::is_long_move) {
+            return false;
+        }
         match kind(Slot::Vec) {
             Some(vector) if vector.multiplies() => SHARED_WITH_MULTIPLY.iter().any(|&slot| kind(slot).is_none()),
             Some(_) => kind(Slot::Mv1).is_none_or(|kind| kind.receives()),

@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 use super::allocate::{Piece, allocate};
 use super::dependence::Dependences;
 use super::pipeline::{Bound, pipeline};
-use super::program::{Block, Instr, Program};
+use super::program::{Block, Input, Instr, Program};
 use super::schedule::{Schedule, schedule};
-use crate::timing::machine::{BRANCH, LOOP_SETUP, bundle_bytes};
+use crate::timing::machine::{BRANCH, Kind, LOOP_ADDRESS, LOOP_SETUP, bundle_bytes};
 
 /// A block in bundles.
 pub struct Scheduled {
@@ -24,7 +24,8 @@ pub struct Scheduled {
 pub enum Part {
     /// Straight-line code, and the cycles that it takes with any branch or loop set-up that it hides.
     Block(Arc<Scheduled>, u64),
-    Pipelined(u64, Arc<Scheduled>),
+    /// An innermost loop: its trips, and the cycles of its drain in which the code after it already runs.
+    Pipelined(u64, Arc<Scheduled>, u64),
     Nest(u64, Vec<Part>),
 }
 
@@ -74,8 +75,26 @@ impl Scheduled {
 
     /// How many trips are under way at once.
     pub fn stages(&self) -> u64 {
-        let last = self.schedule.issues.iter().map(|&(cycle, _)| cycle).max().unwrap_or(0);
-        (last / self.schedule.period.max(1)) as u64 + 1
+        ((self.schedule.issued() - 1).max(0) / self.schedule.period.max(1)) as u64 + 1
+    }
+
+    /// The cycles of the straight-line code that fills its pipeline.
+    fn fill(&self) -> u64 {
+        (self.stages() - 1) * self.schedule.period as u64
+    }
+
+    /// The cycles in which the code that drains its pipeline only waits for results.
+    fn idle_drain(&self) -> u64 {
+        if self.stages() == 1 { 0 } else { (self.schedule.length - self.schedule.issued()) as u64 }
+    }
+
+    /// The cycles at its start in which it only loads and makes constants, and so needs no earlier result.
+    fn lead(&self) -> u64 {
+        let prepares = |instr: &Instr| {
+            (instr.kind == Kind::Load || instr.kind.is_long_move()) && instr.inputs.iter().all(Input::is_setting)
+        };
+        let others = self.block.instrs.iter().zip(&self.schedule.issues).filter(|(instr, _)| !prepares(instr));
+        others.map(|(_, &(cycle, _))| cycle as u64).min().unwrap_or(0)
     }
 
     /// The cycles of so many trips, fill and drain included.
@@ -130,25 +149,34 @@ impl Code {
 }
 
 fn parts(pieces: Vec<Piece>, in_loop: bool) -> Vec<Part> {
-    let last = pieces.len() - 1;
-    let part = |(index, piece)| match piece {
+    let part = |piece| match piece {
         Piece::Block(block) => {
             let scheduled = Scheduled::cached(block, false);
-            let cycles = match (index == last, in_loop) {
-                (false, false) if index == 0 => scheduled.cycles(1),
-                (false, _) => scheduled.cycles(1).max(LOOP_SETUP),
-                (true, true) => (scheduled.cycles(1) + 1).max(BRANCH),
-                (true, false) => scheduled.cycles(1),
-            };
+            let cycles = scheduled.cycles(1);
             Part::Block(scheduled, cycles)
         }
         Piece::Loop(count, body) => match <[Piece; 1]>::try_from(body) {
-            Ok([Piece::Block(block)]) => Part::Pipelined(count, Scheduled::cached(block, true)),
+            Ok([Piece::Block(block)]) => Part::Pipelined(count, Scheduled::cached(block, true), 0),
             Ok(body) => Part::Nest(count, parts(body.into(), true)),
             Err(body) => Part::Nest(count, parts(body, true)),
         },
     };
-    pieces.into_iter().enumerate().map(part).collect()
+    let mut parts: Vec<_> = pieces.into_iter().map(part).collect();
+    // The fill and the drain of a pipeline are straight-line code, which is scheduled with its neighbours (M19).
+    for index in usize::from(!in_loop)..parts.len() {
+        match &mut parts[index..] {
+            [Part::Block(_, cycles), Part::Pipelined(_, next, _), ..] => {
+                *cycles = LOOP_SETUP.saturating_sub(next.fill()).max(LOOP_ADDRESS).max(*cycles);
+            }
+            [Part::Block(_, cycles), _, ..] => *cycles = LOOP_SETUP.max(*cycles),
+            [Part::Block(_, cycles)] if in_loop => *cycles = BRANCH.max(*cycles + 1),
+            [Part::Pipelined(_, body, shared), Part::Block(next, _), ..] => {
+                *shared = body.idle_drain().min(next.lead())
+            }
+            _ => {}
+        }
+    }
+    parts
 }
 
 fn cycles(parts: &[Part]) -> u64 {
@@ -159,7 +187,7 @@ fn visit_transfers(parts: &[Part], mut now: u64, visit: &mut impl FnMut(u64, &In
     for part in parts {
         match part {
             Part::Block(scheduled, _) => scheduled.visit_transfers(1, now, visit),
-            Part::Pipelined(trips, scheduled) => scheduled.visit_transfers(*trips, now, visit),
+            Part::Pipelined(trips, scheduled, _) => scheduled.visit_transfers(*trips, now, visit),
             Part::Nest(trips, body) if part.transfers() => {
                 let each = cycles(body);
                 (0..*trips).for_each(|trip| visit_transfers(body, now + trip * each, visit));
@@ -174,14 +202,14 @@ impl Part {
     pub fn cycles(&self) -> u64 {
         match self {
             Self::Block(_, cycles) => *cycles,
-            Self::Pipelined(trips, scheduled) => scheduled.cycles(*trips),
+            Self::Pipelined(trips, scheduled, shared) => scheduled.cycles(*trips) - shared,
             Self::Nest(trips, body) => trips.saturating_mul(cycles(body)),
         }
     }
 
     fn transfers(&self) -> bool {
         match self {
-            Self::Block(scheduled, _) | Self::Pipelined(_, scheduled) => !scheduled.transfers.is_empty(),
+            Self::Block(scheduled, _) | Self::Pipelined(_, scheduled, _) => !scheduled.transfers.is_empty(),
             Self::Nest(_, body) => body.iter().any(Self::transfers),
         }
     }
@@ -191,7 +219,7 @@ impl Part {
             Self::Block(scheduled, cycles) => {
                 scheduled.bytes(1) + (cycles - scheduled.cycles(1)) as usize * bundle_bytes(1)
             }
-            Self::Pipelined(trips, scheduled) => scheduled.bytes(*trips),
+            Self::Pipelined(trips, scheduled, _) => scheduled.bytes(*trips),
             Self::Nest(_, body) => body.iter().map(Self::bytes).sum(),
         }
     }

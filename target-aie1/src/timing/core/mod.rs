@@ -4,6 +4,7 @@
 //! schedules are put together as [`code::Code`].
 
 pub mod allocate;
+pub mod banks;
 mod bundle;
 pub mod code;
 mod dependence;
@@ -11,6 +12,7 @@ mod liveness;
 pub mod pipeline;
 pub mod program;
 pub mod schedule;
+mod settings;
 pub mod translate;
 
 #[cfg(test)]

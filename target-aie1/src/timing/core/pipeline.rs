@@ -26,6 +26,8 @@ pub enum Bound {
     Lifetime,
     Registers(Files),
     DeepFloatChain,
+    /// Without the pipelining pragma, a trip of float operations starts once the one before has issued (M18).
+    Unhinted,
 }
 
 impl fmt::Display for Bound {
@@ -43,6 +45,7 @@ impl fmt::Display for Bound {
             Self::Registers([file]) => return write!(f, "the {} registers", file.name()),
             Self::Registers(_) => "the vector registers",
             Self::DeepFloatChain => "a long chain of float operations",
+            Self::Unhinted => "the lack of a pipelining pragma",
         })
     }
 }
@@ -53,6 +56,9 @@ const FINE_PERIODS: i32 = 64;
 /// The schedule of a loop's body, given that of one trip on its own.
 pub fn pipeline(block: &Block, dependences: &Dependences, alone: Schedule) -> (Schedule, Bound) {
     let rules = Rules::new(block, dependences);
+    if block.unhinted && block.instrs.iter().any(|instr| instr.kind.is_float()) {
+        return (rules.one_by_one(alone.issued(), alone), Bound::Unhinted);
+    }
     let (mut period, mut bound) = greatest(resource_bounds(block).into_iter().chain([rules.least_period(&alone)]));
     period = period.max(1);
     while period < alone.length {
@@ -65,11 +71,7 @@ pub fn pipeline(block: &Block, dependences: &Dependences, alone: Schedule) -> (S
         }
         period += 1 + period / FINE_PERIODS;
     }
-    // Trips do not overlap, though a port may hold the next one back.
-    let mut alone = alone;
-    alone.period = alone.length.max(rules.least_period_of_edges(&alone).0).max(1);
-    alone.stalls.resize(alone.period as usize + 1, alone.bank_stalls());
-    (alone, bound)
+    (rules.one_by_one(alone.length, alone), bound)
 }
 
 /// The first of the greatest.
@@ -161,6 +163,13 @@ impl<'b> Rules<'b> {
         Self { block, dependences, chains, openers, files, is_deep }
     }
 
+    /// Trips that do not overlap, and take at least so many cycles. A port or a carried value may hold the next one back.
+    fn one_by_one(&self, cycles: i32, mut alone: Schedule) -> Schedule {
+        alone.period = cycles.max(self.least_period_of_edges(&alone).0).max(1);
+        alone.stalls.resize(alone.period as usize + 1, alone.bank_stalls());
+        alone
+    }
+
     fn lives(&self, schedule: &Schedule) -> Vec<Life> {
         let Self { block, dependences, chains, .. } = self;
         let mut spans: Vec<Option<(i32, i32)>> = vec![None; chains.len()];
@@ -220,7 +229,7 @@ impl<'b> Rules<'b> {
             return Some(bound);
         }
         let lives = self.lives(schedule);
-        let overflows = |files: &&Files| {
+        let overflows = |files: &Files| {
             let (mut taken, mask) = (vec![0; schedule.period as usize], mask(files));
             for life in lives.iter().filter(|life| life.files & !mask == 0) {
                 (life.first..=life.last).for_each(|cycle| taken[(cycle % schedule.period) as usize] += 1);
@@ -229,9 +238,10 @@ impl<'b> Rules<'b> {
             taken.iter().any(|&taken| taken > registers)
         };
         [Z, RESULT, File::Low.alone(), X, PERMUTED, VECTOR, ACCUMULATOR, SCALAR]
-            .iter()
+            .into_iter()
+            .chain(File::SETTINGS.map(File::alone))
             .find(overflows)
-            .map(|files| Bound::Registers(files))
+            .map(Bound::Registers)
     }
 }
 

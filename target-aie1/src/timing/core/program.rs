@@ -9,6 +9,12 @@ pub struct Input {
     pub files: Files,
 }
 
+impl Input {
+    pub fn is_setting(&self) -> bool {
+        matches!(self.files, [file] if File::SETTINGS.contains(file))
+    }
+}
+
 /// The words of memory that a load or store touches.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Access {
@@ -79,8 +85,38 @@ pub struct Carried {
 #[derive(Clone, Debug)]
 pub struct Loop {
     pub count: u64,
+    /// Whether it lacks the pipelining pragma.
+    pub unhinted: bool,
     pub carried: Vec<Carried>,
     pub body: Vec<Item>,
+}
+
+impl Loop {
+    pub fn is_innermost(&self) -> bool {
+        self.body.iter().all(|item| matches!(item, Item::Instr(_)))
+    }
+
+    /// All that its instructions read, also in the loops within it.
+    pub fn inputs(&self) -> Vec<Input> {
+        let mut inputs = Vec::new();
+        for item in &self.body {
+            match item {
+                Item::Instr(instr) => inputs.extend(&instr.inputs),
+                Item::Loop(inner) => inputs.extend(inner.inputs()),
+            }
+        }
+        inputs
+    }
+}
+
+/// How a value that is in no register is had again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Home {
+    Move,
+    LongMoves(usize),
+    Memory(Access),
+    /// In memory, at the address that is this other constant.
+    Global(usize, Access),
 }
 
 #[derive(Clone, Debug)]
@@ -94,8 +130,8 @@ pub struct Program {
     pub items: Vec<Item>,
     /// For each value, the files that can hold it.
     pub values: Vec<Files>,
-    /// Values that one move makes wherever they are needed, such as zeros.
-    pub constants: Vec<usize>,
+    /// Values that are made wherever they are needed.
+    pub constants: Vec<(usize, Home)>,
     /// The first spill slot.
     pub stack: Access,
 }
@@ -112,4 +148,6 @@ pub struct Block {
     pub in_place: Vec<bool>,
     /// In a loop's body: a value at the start of a trip, and the one that it is at the end of the trip before.
     pub carried: Vec<(usize, usize)>,
+    /// Whether it is the body of a loop that lacks the pipelining pragma.
+    pub unhinted: bool,
 }

@@ -28,6 +28,11 @@ impl Schedule {
         cycle.saturating_add(lost)
     }
 
+    /// The number of cycles up to and including its last issue.
+    pub fn issued(&self) -> i32 {
+        self.issues.iter().map(|&(cycle, _)| cycle + 1).max().unwrap_or(0)
+    }
+
     pub fn bank_stalls(&self) -> u64 {
         self.stalls.last().copied().unwrap_or(0)
     }
@@ -55,7 +60,6 @@ pub fn schedule(block: &Block, dependences: &Dependences, period: Option<i32>) -
 
 #[derive(Clone, Copy)]
 struct Register {
-    file: File,
     /// The last cycle in which its value is written or read so far.
     used: i32,
     taken: bool,
@@ -80,12 +84,12 @@ const EARLY: i32 = 8;
 
 /// Whether it only brings a value to where it is used.
 fn feeds(kind: Kind) -> bool {
-    matches!(kind, Kind::Load | Kind::Move) || kind.receives()
+    matches!(kind, Kind::Load | Kind::Move) || kind.is_long_move() || kind.receives()
 }
 
 impl<'b> Placer<'b> {
     fn new(block: &'b Block, dependences: &'b Dependences, period: Option<i32>) -> Self {
-        let each = |file: File| std::iter::repeat_n(Register { file, used: -1, taken: false }, file.registers());
+        let each = |file: File| std::iter::repeat_n(Register { used: -1, taken: false }, file.registers());
         let registers = File::ALL.into_iter().flat_map(each).collect();
         let (bundles, cycles) =
             (vec![Bundle::default(); period.unwrap_or(0) as usize], Vec::with_capacity(block.instrs.len()));
@@ -156,7 +160,8 @@ impl<'b> Placer<'b> {
 
     fn free_registers(&self, value: usize) -> impl Iterator<Item = (usize, &Register)> {
         let file = self.block.files[value];
-        self.registers.iter().enumerate().filter(move |(_, register)| register.file == file && !register.taken)
+        let first = File::ALL[..file as usize].iter().map(|file| file.registers()).sum();
+        self.registers.iter().enumerate().skip(first).take(file.registers()).filter(|(_, register)| !register.taken)
     }
 
     /// The register that became free last, which leaves the others for instructions that can issue sooner.
@@ -187,7 +192,9 @@ impl<'b> Placer<'b> {
             None => instr.output.and_then(|value| self.free_registers(value).map(|(_, register)| register.used).min()),
         };
         let earliest = self.ready(index).max(free.map_or(0, |used| used + 1 - latency));
-        let ideal = self.just_in_time(index).max(earliest);
+        // One operation may need several constants, and their moves cannot share a bundle.
+        let lead = if instr.kind.is_long_move() { EARLY } else { 0 };
+        let ideal = (self.just_in_time(index) - lead).max(earliest);
         if self.period.is_some() && !feeds(instr.kind) {
             self.make_way(index, ideal);
         }

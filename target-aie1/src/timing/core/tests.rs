@@ -5,8 +5,11 @@ use rand::prelude::*;
 use rand_chacha::ChaCha8Rng;
 
 use super::code::{Code, Part, Scheduled};
-use super::program::{Access, Carried, Input, Instr, Item, Loop, Place, Program};
-use crate::timing::machine::{File, Files, Kind, RESULT, VECTOR, X, Z};
+use super::program::{Access, Carried, Home, Input, Instr, Item, Loop, Place, Program};
+use crate::timing::machine::{File, Files, Kind, RESULT, Slot, VECTOR, X, Z};
+
+/// The first values of a program. They are more than the configuration registers hold.
+const SETTINGS: usize = 10;
 
 struct Generator {
     random: ChaCha8Rng,
@@ -40,7 +43,10 @@ impl Generator {
             (Kind::Put, &[VECTOR], Place::Port { port: 1, words: 4 }),
         ];
         let (kind, files, place) = *shapes.choose(&mut self.random).unwrap();
-        let inputs = files.iter().map(|&files| Input { value: self.pick(scope), files }).collect();
+        let mut inputs = files.iter().map(|&files| Input { value: self.pick(scope), files }).collect_vec();
+        if kind.multiplies() {
+            inputs.push(Input { value: self.random.random_range(0..SETTINGS), files: File::Configuration.alone() });
+        }
         let output = (!matches!(kind, Kind::Store | Kind::Put)).then(|| self.fresh());
         scope.extend(output);
         Instr { kind, inputs, output, place }
@@ -53,7 +59,7 @@ impl Generator {
         let carried = |(initial, arg)| Carried { initial, arg, yielded: self.pick(&inner), result: self.fresh() };
         let carried: Vec<_> = names.into_iter().map(carried).collect();
         scope.extend(carried.iter().map(|carried| carried.result));
-        Loop { count: self.random.random_range(2..6), carried, body }
+        Loop { count: self.random.random_range(2..6), unhinted: self.random.random_bool(0.2), carried, body }
     }
 
     fn items(&mut self, scope: &mut Vec<usize>, depth: usize) -> Vec<Item> {
@@ -69,9 +75,11 @@ impl Generator {
 fn random_program(seed: u64) -> Program {
     let program = Program { stack: Access { array: 2, ..Access::default() }, ..Program::default() };
     let mut generator = Generator { random: ChaCha8Rng::seed_from_u64(seed), program };
+    generator.program.values = vec![File::Configuration.alone(); SETTINGS];
     let zero = generator.fresh();
     let items = generator.items(&mut vec![zero], 0);
-    Program { items, constants: vec![zero], ..generator.program }
+    let constants = (0..SETTINGS).map(|value| (value, Home::LongMoves(2))).chain([(zero, Home::Move)]).collect();
+    Program { items, constants, ..generator.program }
 }
 
 /// A value of one trip: its file, its writer's class and cycle, and its last cycle in a register.
@@ -114,14 +122,19 @@ fn check(Scheduled { block, schedule, .. }: &Scheduled, trips: i32) {
         let next: Vec<_> = block.carried.iter().map(|&(arg, yielded)| (arg, current[yielded])).collect();
         next.into_iter().for_each(|(arg, life)| current[arg] = life);
     }
-    assert!(schedule.issues.iter().map(|&(cycle, slot)| (cycle % schedule.period, slot)).all_unique());
+    let long_moves = block.instrs.iter().zip(&schedule.issues).filter(|(instr, _)| instr.kind.is_long_move());
+    let slots = long_moves.map(|(_, &(cycle, _))| (cycle, Slot::Mv1)).chain(schedule.issues.iter().copied());
+    assert!(slots.map(|(cycle, slot)| (cycle % schedule.period, slot)).all_unique());
     for cycle in 0..schedule.length + trips * schedule.period {
         let written = |writer: &Option<(Kind, i32)>| writer.map_or(0, |(kind, issue)| issue + kind.spec().latency);
         let live = lives
             .iter()
             .filter(|(_, writer, last)| (written(writer)..=*last).contains(&cycle))
             .counts_by(|life| life.0);
-        assert!(live.values().sum::<usize>() <= 8, "too many vectors in cycle {cycle}");
+        assert!(
+            VECTOR.iter().filter_map(|file| live.get(file)).sum::<usize>() <= 8,
+            "too many vectors in cycle {cycle}"
+        );
         assert!(trips > 1 || live.iter().all(|(file, &count)| count <= file.registers()), "a file overflows");
     }
 }
@@ -131,7 +144,7 @@ fn check_parts(parts: &[Part], runs: u64, counts: &mut Vec<(Kind, u64)>) {
     for part in parts {
         let (scheduled, trips) = match part {
             Part::Block(scheduled, _) => (scheduled, 1),
-            Part::Pipelined(trips, scheduled) => (scheduled, *trips),
+            Part::Pipelined(trips, scheduled, _) => (scheduled, *trips),
             Part::Nest(trips, body) => {
                 check_parts(body, runs * trips, counts);
                 continue;

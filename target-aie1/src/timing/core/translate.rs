@@ -7,10 +7,14 @@ use gaia_dialects::kernel::{Address, WordFunction};
 use gaia_dialects::{Result, bail, ensure, error};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::program::{Access, Carried, Input, Instr, Item, Loop, Place, Program};
-use crate::aie1::{self, Channel, FloatIntrinsic, Kernel};
-use crate::device::{BANK_BYTES, BANKS, HALF, LANES, PROGRAM_BYTES, WORD_BYTES};
-use crate::timing::machine::{ACCUMULATOR, CONVERSION_STEPS, Files, Kind, RESULT, SCALAR, VECTOR, X, Z};
+use super::banks::banks;
+use super::program::{Access, Carried, Home, Input, Instr, Item, Loop, Place, Program};
+use super::settings::Setting;
+use crate::aie1::{self, Channel, FloatIntrinsic, Kernel, Role};
+use crate::device::{HALF, LANES, PROGRAM_BYTES};
+use crate::timing::machine::{
+    ACCUMULATOR, CONVERSION_STEPS, File, Files, IMMEDIATE_STEPS, Kind, RESULT, SCALAR, VECTOR, WORD_MOVES, X, Z,
+};
 use crate::timing::stand_in;
 
 /// No program with more operations than this fits a tile, however well they are packed.
@@ -25,7 +29,7 @@ pub fn translate(kernel: &Kernel) -> Result<Program> {
     let stack = Access { array: kernel.arrays.len(), banks: banks(stack_address, (0, 1)), ..Access::default() };
     let program = Program { stack, ..Program::default() };
     let arrays = kernel.arrays.iter().enumerate().map(|(index, array)| (array.value.clone(), (index, false))).collect();
-    let (values, counters, pairs, derived) = Default::default();
+    let (values, counters, pairs, derived, settings, addresses) = Default::default();
     let mut translator = Translator {
         kernel,
         program,
@@ -34,6 +38,8 @@ pub fn translate(kernel: &Kernel) -> Result<Program> {
         counters,
         pairs,
         derived,
+        settings,
+        addresses,
         depth: 0,
         runs: 1,
         ops: 0,
@@ -41,16 +47,6 @@ pub fn translate(kernel: &Kernel) -> Result<Program> {
     };
     translator.region(kernel.body).map_err(|error| error.at(&kernel.op.location))?;
     Ok(translator.program)
-}
-
-/// A bit for each bank that some words of an array lie in. Before placement, everything is taken to share one.
-fn banks(address: Option<usize>, (first, end): (i64, i64)) -> u8 {
-    let Some(address) = address else { return 1 };
-    let bank = |word: i64| {
-        ((address as i64).saturating_add(word.saturating_mul(WORD_BYTES as i64)) / BANK_BYTES as i64)
-            .clamp(0, BANKS as i64 - 1)
-    };
-    (bank(first)..=bank(end - 1)).fold(0, |banks, bank| banks | 1 << bank)
 }
 
 /// The counter of a loop.
@@ -71,6 +67,9 @@ struct Translator<'k> {
     pairs: FxHashMap<usize, [usize; 2]>,
     /// For a scalar and an array, the pointer into it. With no array, the scalar in a configuration register.
     derived: FxHashMap<(usize, usize), usize>,
+    settings: FxHashMap<Setting, usize>,
+    /// The latest offset of the loads, or the stores, of the block that walk an array alike.
+    addresses: FxHashMap<(Kind, usize, i64, u64), i64>,
     depth: usize,
     /// How often the current op runs in a call, and the totals so far.
     runs: u64,
@@ -108,7 +107,51 @@ impl<'k> Translator<'k> {
         let inputs = inputs.iter().map(|&(value, files)| Input { value, files }).collect();
         let output = (!files.is_empty()).then(|| self.fresh(files));
         self.program.items.push(Item::Instr(Instr { kind, inputs, output, place }));
+        if let Place::Memory(access) = place {
+            self.address(kind, access);
+        }
         output.unwrap_or_default()
+    }
+
+    fn constant(&mut self, files: Files, home: Home) -> usize {
+        let value = self.fresh(files);
+        self.program.constants.push((value, home));
+        value
+    }
+
+    /// Data of the run-time library, which lies beside the stack.
+    fn library_data(&self) -> Access {
+        Access { array: self.program.stack.array + 1, ..self.program.stack }
+    }
+
+    /// Has the last instruction read a setting.
+    fn set(&mut self, setting: Setting) {
+        let home = match setting {
+            // A window's address changes from call to call.
+            Setting::Pointer(array) if matches!(self.kernel.arrays[array].role, Role::Window(_)) => {
+                Home::Memory(self.library_data())
+            }
+            _ => setting.home(),
+        };
+        let files = setting.file().alone();
+        let value = self.settings.get(&setting).copied().unwrap_or_else(|| self.constant(files, home));
+        self.settings.insert(setting, value);
+        if let Some(Item::Instr(instr)) = self.program.items.last_mut() {
+            instr.inputs.push(Input { value, files });
+        }
+    }
+
+    /// Gives the last instruction its pointer, and a modifier if it is far from the access before.
+    fn address(&mut self, kind: Kind, access: Access) {
+        self.set(Setting::Pointer(access.array));
+        if access.computed {
+            return;
+        }
+        let before = self.addresses.insert((kind, access.array, access.stride, access.outer), access.offset);
+        let step = before.map_or(0, |before| access.offset.saturating_sub(before));
+        if step % access.words != 0 || !IMMEDIATE_STEPS.contains(&(step / access.words)) {
+            self.set(Setting::Step(step));
+        }
     }
 
     /// One instruction, whose operands are read from these files in turn. The last serves for any more.
@@ -129,7 +172,7 @@ impl<'k> Translator<'k> {
         }
         let result = match &*op.name {
             aie1::TABLE | aie1::BUFFER => return Ok(()),
-            aie1::FOR => return self.counted(op),
+            aie1::FOR | stand_in::UNHINTED => return self.counted(op),
             aie1::FENCE => return self.fence(op),
             stand_in::UNROLLED => return self.unrolled(op),
             stand_in::ALIASED => {
@@ -153,11 +196,11 @@ impl<'k> Translator<'k> {
             }
             aie1::READ | aie1::READ_V => self.read(op)?,
             aie1::WRITE | aie1::WRITE_V => return self.write(op),
-            aie1::ZEROS | aie1::UNDEFINED | aie1::IMMEDIATE => {
-                let value = self.fresh(files_of(op.result()?.ty()));
-                self.program.constants.push(value);
-                value
+            aie1::ZEROS => {
+                let address = self.constant(File::Pointer.alone(), Home::LongMoves(WORD_MOVES));
+                self.constant(VECTOR, Home::Global(address, self.library_data()))
             }
+            aie1::UNDEFINED | aie1::IMMEDIATE => self.constant(files_of(op.result()?.ty()), Home::Move),
             aie1::CAST | aie1::WORD_MASK => self.value(&op.operands[0])?,
             aie1::LESS_PICKED => self.less_picked(op)?,
             _ if WordFunction::named(op.mnemonic()).is_some() => self.simple(op, Kind::Integer, &[SCALAR])?,
@@ -189,6 +232,7 @@ impl<'k> Translator<'k> {
                 _ => bail!("the timing model does not know '{name}'"),
             },
         };
+        Setting::of(op)?.into_iter().for_each(|setting| self.set(setting));
         self.values.extend(op.results.first().map(|value| (value.clone(), result)));
         Ok(())
     }
@@ -197,7 +241,7 @@ impl<'k> Translator<'k> {
     fn fence(&mut self, op: &Op) -> Result<()> {
         self.simple(op, Kind::Move, &[])?;
         let body = Vec::from_iter(self.program.items.pop());
-        self.program.items.push(Item::Loop(Loop { count: 1, carried: Vec::new(), body }));
+        self.program.items.push(Item::Loop(Loop { count: 1, unhinted: false, carried: Vec::new(), body }));
         Ok(())
     }
 
@@ -360,8 +404,10 @@ impl<'k> Translator<'k> {
         self.counters.insert(region.args[0].clone(), Counter::Running { depth: self.depth, count });
         let outside = std::mem::take(&mut self.program.items);
         self.derived.clear();
+        self.addresses.clear();
         self.region(region)?;
         self.derived.clear();
+        self.addresses.clear();
         let body = std::mem::replace(&mut self.program.items, outside);
         (self.depth, self.runs) = (self.depth - 1, runs);
         let yielded = self.values_of(region.yielded())?;
@@ -369,7 +415,8 @@ impl<'k> Translator<'k> {
             let result = self.define(&op.results[at], files[at]);
             Carried { initial: initial[at], arg: args[at], yielded: yielded[at], result }
         });
-        let repeated = Loop { count: count as u64, carried: carried.collect(), body };
+        let repeated =
+            Loop { count: count as u64, unhinted: op.name == stand_in::UNHINTED, carried: carried.collect(), body };
         self.program.items.push(Item::Loop(repeated));
         Ok(())
     }

@@ -5,7 +5,7 @@ use gaia_dialects::ir::Type;
 use crate::aie1::Kernel;
 use crate::timing::core::code::Code;
 use crate::timing::core::program::{Instr, Item, Program};
-use crate::timing::machine::{BUFFER_ADDRESS, CALL, LOCK_ACQUIRE, LOCK_RELEASE};
+use crate::timing::machine::{CALL, LOCK_ACQUIRE, LOCK_RELEASE};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -79,7 +79,6 @@ impl Tape {
             tape.step(if reads { Action::AwaitData } else { Action::AwaitRoom }, port, 1);
             tape.wait(LOCK_ACQUIRE);
         }
-        tape.wait(if windows.is_empty() { 0 } else { BUFFER_ADDRESS });
         body(&mut tape);
         for &(port, reads) in &windows {
             tape.wait(LOCK_RELEASE);
