@@ -38,7 +38,7 @@ func.func @model(%x: tensor<126xf32>) -> tensor<126xf32> {
 
 // -----
 
-// CHECK: error: kernel 'long' needs about {{[0-9]+}} bytes of program memory, and only 14336 are sure to fit
+// CHECK: error: kernel 'long' needs about {{[0-9]+}} bytes of program memory, and only 14181 are sure to fit
 func.func @model(%x: tensor<8xf32>) -> tensor<8xf32> {
   %port = "aie1.input"(%x) {count = 8, offset = 0, wire = 8} : (tensor<8xf32>) -> !aie1.stream<f32>
   %result = "aie1.kernel"(%port) ({

@@ -236,8 +236,12 @@ pub fn bundle_bytes(operations: usize) -> usize {
     }
 }
 
-/// The code that a kernel may have by the model, in bytes. It leaves an eighth, which the model misses of M9.
-pub const MOST_CODE_BYTES: usize = PROGRAM_BYTES / 8 * 7;
+/// The one long program whose size is published (M9), and the least that the model can make of it: when each write
+/// shares a bundle with a read, which is down to the phase of the schedule.
+const LONG_PROGRAM_BYTES: usize = 13792;
+const LONG_PROGRAM_LEAST_BYTES: usize = 11938;
+/// The code that a kernel may have by the model, in bytes: it fits if the model is as short of it as that.
+pub const MOST_CODE_BYTES: usize = PROGRAM_BYTES * LONG_PROGRAM_LEAST_BYTES / LONG_PROGRAM_BYTES;
 /// A trivial kernel with its wrapper (M5), in bytes.
 pub const WRAPPER_BYTES: usize = 1150;
 /// The code that locks and swaps one buffer (M5), in bytes.

@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use gaia_target_aie1::device::PROGRAM_BYTES;
+use gaia_target_aie1::timing::MOST_CODE_BYTES;
 use itertools::Itertools;
 
 use super::published::{Grade, Row, rows};
@@ -40,6 +42,13 @@ fn each_figure_of_m18_is_close() {
 fn integer_layers_are_within_bounds() {
     for grade in [Grade::Integer, Grade::IntegerHeldOut] {
         assert!(median_error(grade) <= 15.0, "the median error is {:.1}%", median_error(grade));
+    }
+}
+
+#[test]
+fn code_at_the_cap_fits_at_every_published_error() {
+    for row in ROWS.iter().filter(|row| row.label.ends_with("program bytes")) {
+        assert!(MOST_CODE_BYTES as f64 * row.published / row.predicted <= PROGRAM_BYTES as f64, "{}", row.label);
     }
 }
 
