@@ -15,8 +15,8 @@ use crate::aie1::Graph;
 use crate::timing::{MOST_CODE_BYTES, code_bytes};
 
 /// The designs that are drawn, and the ops that those which are lowered may have together.
-const DRAWS: usize = 2000;
-const OPS: usize = 600_000;
+const DRAWS: usize = 6000;
+const OPS: usize = 1_800_000;
 
 /// What the code of a design comes to.
 #[derive(Clone, Copy)]
