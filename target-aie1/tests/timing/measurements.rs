@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use gaia_target_aie1::device::PROGRAM_BYTES;
+use gaia_target_aie1::timing::MOST_CODE_BYTES;
 use itertools::Itertools;
 
 use super::published::{Grade, Row, rows};
@@ -30,12 +32,39 @@ fn grade_a_is_within_bounds() {
     }
 }
 
+#[test]
+fn each_figure_of_m18_is_close() {
+    let m18 = ROWS.iter().filter(|row| row.label.starts_with("M18")).map(error).collect_vec();
+    assert!(m18.len() == 4 && m18.iter().all(|error| error.abs() <= 15.0), "{m18:?}");
+}
+
+#[test]
+fn integer_layers_are_within_bounds() {
+    for grade in [Grade::Integer, Grade::IntegerHeldOut] {
+        assert!(median_error(grade) <= 15.0, "the median error is {:.1}%", median_error(grade));
+    }
+}
+
+#[test]
+fn code_at_the_cap_fits_at_every_published_error() {
+    for row in ROWS.iter().filter(|row| row.label.ends_with("program bytes")) {
+        assert!(MOST_CODE_BYTES as f64 * row.published / row.predicted <= PROGRAM_BYTES as f64, "{}", row.label);
+    }
+}
+
 fn tables() -> String {
     let mut lines = vec![
         "| Grade | Figures | Median error | Most optimistic | Most pessimistic |\n|---|---|---|---|---|".to_string(),
     ];
-    let grades = [(Grade::A, "A"), (Grade::B, "B"), (Grade::HeldOut, "held out"), (Grade::Aside, "aside")];
-    for (grade, name) in &grades[..3] {
+    let grades = [
+        (Grade::A, "A"),
+        (Grade::B, "B"),
+        (Grade::HeldOut, "held out"),
+        (Grade::Integer, "integer"),
+        (Grade::IntegerHeldOut, "integer, held out"),
+        (Grade::Aside, "aside"),
+    ];
+    for (grade, name) in &grades[..5] {
         let (least, most) = graded(*grade).map(error).minmax().into_option().unwrap();
         lines.push(format!(
             "| {name} | {} | {:.1}% | {least:+.0}% | {most:+.0}% |",
@@ -63,5 +92,24 @@ fn the_manual_is_current() {
         std::fs::write(path, current).unwrap();
     } else {
         assert!(page == current, "docs/timing.md is stale: run this test with GAIA_BLESS=1\n{}", tables());
+    }
+}
+
+#[test]
+fn the_error_that_projects_state_is_current() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/src/timing/error.json");
+    let (least, most) = graded(Grade::A).map(error).minmax().into_option().unwrap();
+    let fraction = |percent: f64| (10.0 * percent).round() / 1000.0;
+    let current = serde_json::json!({
+        "figures": graded(Grade::A).count(),
+        "median": fraction(median_error(Grade::A)),
+        "most_optimistic": fraction(-least),
+        "most_pessimistic": fraction(most),
+    });
+    let current = format!("{current:#}\n");
+    if std::env::var_os("GAIA_BLESS").is_some() {
+        std::fs::write(path, current).unwrap();
+    } else {
+        assert_eq!(std::fs::read_to_string(path).unwrap(), current, "run this test with GAIA_BLESS=1");
     }
 }
