@@ -2,7 +2,7 @@
 // RUN: echo 0,-1,0.5 >> %t.csv
 // RUN: gaia-opt %s --nn-quantize='quantize=int8 calibration-data=%t.csv max-error=2' 2>&1 >/dev/null | FileCheck %s
 // RUN: not gaia-opt %s --nn-quantize='quantize=int8 calibration-data=%t.csv' 2>&1 | FileCheck %s --check-prefix=REFUSED
-// RUN: gaia-opt %s --nn-quantize='quantize=int32 calibration-data=%t.csv' 2>&1 | FileCheck %s --check-prefix=WIDE
+// RUN: gaia-opt %s --nn-quantize='quantize=int16 calibration-data=%t.csv' 2>&1 | FileCheck %s --check-prefix=WIDE
 
 // One huge weight leaves the others no steps.
 // CHECK: warning: node 'fc': quantisation ruins this layer: its relative RMS error is 100%, and 67% of its weights round to zero
