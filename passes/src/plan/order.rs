@@ -85,13 +85,16 @@ struct Orderer<'a> {
     held: FxHashMap<CellId, usize>,
 }
 
-/// Each kernel's items, and those of them that need a fence before them.
+/// For each kernel, the items that need a fence before them.
+type Fences = Vec<Vec<usize>>;
+
+/// Each kernel's items, and its fences.
 pub(super) fn order(
     network: &Network,
     work: &Work,
     routing: &Routing,
     graph: &GraphSchedule,
-) -> Result<(Vec<Vec<Item>>, Vec<Vec<usize>>)> {
+) -> Result<(Vec<Vec<Item>>, Fences)> {
     let (replicas, mut holdable) = (graph.replicas, FixedBitSet::with_capacity(work.cells.len()));
     if graph.hold_results {
         holdable.extend(work.outputs.iter().flat_map(|output| &output.contents).map(|run| run.0 as usize));
