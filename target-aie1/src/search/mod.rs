@@ -54,6 +54,14 @@ fn schedule(module: &mut Module, options: &Options, context: &mut Context) -> Re
         fuse_epilogues(function, context.registry)?;
         let here = |error: gaia_dialects::Error| error.at(&function.location);
         let problem = Problem::new(function, context.registry, platform, options).map_err(here)?;
+        if !problem.pins.outdated.is_empty() {
+            let names = problem.pins.outdated.iter().map(|name| name.escape_debug().to_string()).collect::<Vec<_>>();
+            let text = format!(
+                "the plan is from an earlier release, and its choices for {} are searched again, since those layers have changed",
+                names.join(", ")
+            );
+            context.diagnostics.push(Diagnostic::new(Severity::Warning, text).at(&function.location));
+        }
         goal.check_transfer_bound(problem.transfer_bound(), &platform).map_err(here)?;
         let outcome = problem.search(&goal).map_err(here)?;
         if let Some(miss) = goal.judge(&outcome.figures, &platform).map_err(here)? {

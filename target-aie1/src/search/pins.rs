@@ -14,11 +14,15 @@ use serde::{Deserialize, Serialize};
 use super::design::{Choice, Design, Fusion};
 use crate::strategy::{Kind, Shape, Split, Strategy};
 
+/// It rises when the compiler divides some model into other layers than before.
+const REVISION: u32 = 1;
+
 /// A layer-config file. Whatever it leaves out is searched.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct LayerConfig {
     pub format: Option<u32>,
+    pub revision: u32,
     pub graph: GraphPins,
     pub layers: BTreeMap<String, LayerEntry>,
     /// By ONNX node. The model is divided before it is imported, so the search has no use for this.
@@ -111,6 +115,8 @@ fn halved(extent: usize, width: usize) -> usize {
 }
 
 pub struct Pins {
+    /// The layers of a saved plan that the model no longer has.
+    pub outdated: Vec<String>,
     pub graph: GraphPins,
     pub layers: Vec<LayerPins>,
 }
@@ -139,7 +145,8 @@ impl Pins {
             splits: Vec::new(),
             fusion: None,
         };
-        let mut pins = Self { graph: GraphPins::default(), layers: shapes.iter().map(free).collect() };
+        let layers = shapes.iter().map(free).collect();
+        let mut pins = Self { graph: GraphPins::default(), layers, outdated: Vec::new() };
         pins.pin_strategies(options, shapes).and_then(|()| pins.pin_splits(options, shapes)).map_err(illegal)?;
         let windows = match &*options.get::<String>("interface")? {
             "auto" => None,
@@ -233,7 +240,8 @@ impl Pins {
         Ok(())
     }
 
-    fn pin_config(&mut self, config: LayerConfig, names: &[String], shapes: &[Shape]) -> Result<()> {
+    fn pin_config(&mut self, mut config: LayerConfig, names: &[String], shapes: &[Shape]) -> Result<()> {
+        self.outdated = config.drop_outdated(names, shapes);
         let graph = &config.graph;
         let sizes = graph.input_slices.iter().chain(&graph.output_slices).flatten().chain(&graph.replicas);
         ensure!(sizes.copied().all(|size| (1..1 << 31).contains(&size)), "replicas and slices must be at least 1");
@@ -304,6 +312,20 @@ impl LayerConfig {
         layer_config::load(path)
     }
 
+    /// Takes out of a plan from an earlier revision the layers that are gone or of another kind now, and names them.
+    fn drop_outdated(&mut self, names: &[String], shapes: &[Shape]) -> Vec<String> {
+        let kinds: BTreeMap<_, _> = names.iter().zip(shapes.iter().map(|shape| shape.kind)).collect();
+        let strategy = |entry: &LayerEntry| Strategy::named(entry.implementation.as_deref()?).ok();
+        // Only the compiler writes every key. With no name in common, the plan is another model's.
+        let is_ours = self.revision < REVISION && self.layers.keys().any(|name| kinds.contains_key(name));
+        let is_outdated = |name: &String, entry: &mut LayerEntry| {
+            let is_saved = entry.variant.is_some() && entry.fusion.is_some() && entry.tile_column.is_some();
+            let serves = |strategy: &Strategy| kinds.get(name).is_some_and(|&kind| strategy.serves(kind));
+            is_ours && is_saved && strategy(entry).is_some_and(|strategy| !serves(strategy))
+        };
+        self.layers.extract_if(.., is_outdated).map(|(name, _)| name).collect()
+    }
+
     /// The file that pins every choice of a design.
     pub(super) fn of(design: &Design, names: &[String]) -> Self {
         let entry = |choice: &Choice| {
@@ -337,6 +359,7 @@ impl LayerConfig {
         };
         Self {
             format: Some(layer_config::FORMAT),
+            revision: REVISION,
             graph,
             layers: names.iter().cloned().zip(design.layers.iter().map(entry)).collect(),
             placement: BTreeMap::new(),
