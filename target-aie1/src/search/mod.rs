@@ -53,19 +53,28 @@ fn schedule(module: &mut Module, options: &Options, context: &mut Context) -> Re
         convert_function(function, context.registry)?;
         fuse_epilogues(function, context.registry)?;
         let here = |error: gaia_dialects::Error| error.at(&function.location);
-        let problem = Problem::new(function, context.registry, platform, options).map_err(here)?;
+        let mut problem = Problem::new(function, context.registry, platform, options).map_err(here)?;
+        let mut warn = |text| context.diagnostics.push(Diagnostic::new(Severity::Warning, text).at(&function.location));
         if !problem.pins.outdated.is_empty() {
-            let names = problem.pins.outdated.iter().map(|name| name.escape_debug().to_string()).collect::<Vec<_>>();
-            let text = format!(
-                "the plan is from an earlier release, and its choices for {} are searched again, since those layers have changed",
-                names.join(", ")
-            );
-            context.diagnostics.push(Diagnostic::new(Severity::Warning, text).at(&function.location));
+            let names = problem.pins.outdated.join(", ");
+            warn(format!(
+                "the plan is from an earlier release, and its choices for {} are searched again",
+                names.escape_debug()
+            ));
         }
         goal.check_transfer_bound(problem.transfer_bound(), &platform).map_err(here)?;
-        let outcome = problem.search(&goal).map_err(here)?;
+        let outcome = match problem.search(&goal) {
+            Err(misfit) if crate::timing::overflows_program_memory(&misfit) && problem.pins.release_earlier_plan() => {
+                warn(
+                    "the plan is from an earlier release, and its code may not fit, so only its ports are kept".into(),
+                );
+                problem.search(&goal)
+            }
+            outcome => outcome,
+        };
+        let outcome = outcome.map_err(here)?;
         if let Some(miss) = goal.judge(&outcome.figures, &platform).map_err(here)? {
-            context.diagnostics.push(Diagnostic::new(Severity::Warning, miss).at(&function.location));
+            warn(miss);
         }
         context.count("plans estimated", outcome.estimated);
         context.count("plans modelled", outcome.finalists.len());

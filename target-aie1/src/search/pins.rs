@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::design::{Choice, Design, Fusion};
 use crate::strategy::{Kind, Shape, Split, Strategy};
 
-/// It rises when the compiler divides some model into other layers than before.
+/// It rises when the compiler divides some model into other layers than before, or counts more code in a kernel.
 const REVISION: u32 = 1;
 
 /// A layer-config file. Whatever it leaves out is searched.
@@ -117,6 +117,8 @@ fn halved(extent: usize, width: usize) -> usize {
 pub struct Pins {
     /// The layers of a saved plan that the model no longer has.
     pub outdated: Vec<String>,
+    /// What the flags alone pin, if the rest is a plan that an earlier release saved.
+    without_plan: Option<Vec<LayerPins>>,
     pub graph: GraphPins,
     pub layers: Vec<LayerPins>,
 }
@@ -146,7 +148,7 @@ impl Pins {
             fusion: None,
         };
         let layers = shapes.iter().map(free).collect();
-        let mut pins = Self { graph: GraphPins::default(), layers, outdated: Vec::new() };
+        let mut pins = Self { graph: GraphPins::default(), layers, outdated: Vec::new(), without_plan: None };
         pins.pin_strategies(options, shapes).and_then(|()| pins.pin_splits(options, shapes)).map_err(illegal)?;
         let windows = match &*options.get::<String>("interface")? {
             "auto" => None,
@@ -241,7 +243,13 @@ impl Pins {
     }
 
     fn pin_config(&mut self, mut config: LayerConfig, names: &[String], shapes: &[Shape]) -> Result<()> {
-        self.outdated = config.drop_outdated(names, shapes);
+        // With no name in common, the plan is another model's.
+        if config.revision < REVISION
+            && names.iter().any(|name| config.layers.get(name).is_some_and(LayerEntry::is_saved))
+        {
+            self.outdated = config.drop_outdated(names, shapes);
+            self.without_plan = Some(self.layers.clone());
+        }
         let graph = &config.graph;
         let sizes = graph.input_slices.iter().chain(&graph.output_slices).flatten().chain(&graph.replicas);
         ensure!(sizes.copied().all(|size| (1..1 << 31).contains(&size)), "replicas and slices must be at least 1");
@@ -283,6 +291,15 @@ impl Pins {
         Ok(())
     }
 
+    /// Gives up all but the ports of a plan that an earlier release saved, and says whether there was one.
+    pub fn release_earlier_plan(&mut self) -> bool {
+        let Some(layers) = self.without_plan.take() else { return false };
+        let GraphPins { windows, input_slices, output_slices, .. } = std::mem::take(&mut self.graph);
+        (self.layers, self.graph) =
+            (layers, GraphPins { windows, input_slices, output_slices, ..GraphPins::default() });
+        true
+    }
+
     pub fn enforce(&self, design: &mut Design, shapes: &[Shape]) {
         for ((pins, choice), shape) in self.layers.iter().zip(&mut design.layers).zip(shapes) {
             pins.enforce(choice, shape);
@@ -307,6 +324,13 @@ impl Pins {
     }
 }
 
+impl LayerEntry {
+    /// Only the compiler writes every key.
+    fn is_saved(&self) -> bool {
+        self.variant.is_some() && self.fusion.is_some() && self.tile_column.is_some()
+    }
+}
+
 impl LayerConfig {
     pub fn load(path: &str) -> Result<Self> {
         layer_config::load(path)
@@ -316,12 +340,9 @@ impl LayerConfig {
     fn drop_outdated(&mut self, names: &[String], shapes: &[Shape]) -> Vec<String> {
         let kinds: BTreeMap<_, _> = names.iter().zip(shapes.iter().map(|shape| shape.kind)).collect();
         let strategy = |entry: &LayerEntry| Strategy::named(entry.implementation.as_deref()?).ok();
-        // Only the compiler writes every key. With no name in common, the plan is another model's.
-        let is_ours = self.revision < REVISION && self.layers.keys().any(|name| kinds.contains_key(name));
         let is_outdated = |name: &String, entry: &mut LayerEntry| {
-            let is_saved = entry.variant.is_some() && entry.fusion.is_some() && entry.tile_column.is_some();
             let serves = |strategy: &Strategy| kinds.get(name).is_some_and(|&kind| strategy.serves(kind));
-            is_ours && is_saved && strategy(entry).is_some_and(|strategy| !serves(strategy))
+            entry.is_saved() && strategy(entry).is_some_and(|strategy| !serves(strategy))
         };
         self.layers.extract_if(.., is_outdated).map(|(name, _)| name).collect()
     }
