@@ -3,14 +3,14 @@
 // RUN: FileCheck %s --check-prefix=GRAPH < %t/graph/model_graph.hpp
 
 // KERNEL: void k0_head(input_stream<float>* __restrict in0, output_cascade<accfloat>* __restrict out0) {
-// KERNEL-NEXT: float* __restrict [[P:p[0-9]+]] = buffer0_of_k0;
-// KERNEL: ++[[I:i[0-9]+]]) chess_prepare_for_pipelining {
-// KERNEL-NEXT: ::aie::store_v([[P]] + 8 * [[I]],
+// KERNEL-NEXT: float* __restrict scratch_buffer = scratch_buffer_of_k0;
+// KERNEL: ++trip_1) chess_prepare_for_pipelining {
+// KERNEL-NEXT: ::aie::store_v(scratch_buffer + 8 * trip_1,
 
 // GRAPH: adf::input_plio::create("modelInput0", adf::plio_32_bits, "testVectors/input_axi.csv", 312.5);
 // GRAPH-NEXT: adf::location<adf::PLIO>(input0) = adf::shim(29);
 // GRAPH: adf::location<adf::kernel>(layer_0) = adf::tile(29, 0);
-// GRAPH: adf::location<adf::parameter>(parameter_buffer0_of_k0) = adf::address(29, 0, 0);
+// GRAPH: adf::location<adf::parameter>(parameter_scratch_buffer_of_k0) = adf::address(29, 0, 0);
 // GRAPH: adf::connect<adf::cascade> net1(layer_0.out[0], layer_1.in[0]);
 
 // An edited placement is checked again.

@@ -19,7 +19,7 @@
 // CHECK-NEXT: "aie1.fence"
 // Any other tests its counters.
 // CHECK: "aie1.write_v"{{.*}}tlast = {{.}}[-1, 2]]
-// CPP: writeincr({{.*}}, i{{[0-9]+}} == 2);
+// CPP: writeincr({{.*}}, trip_{{[0-9]+}} == 2);
 func.func @f(%x: tensor<3x4xf32>) -> tensor<3x12xf32> attributes {gaia.events = 3} {
   %in = "kernel.input"(%x) {count = 4, events = 3, offset = 0, wire = 4} : (tensor<3x4xf32>) -> !kernel.stream<f32>
   %out = "kernel.program"(%in) ({

@@ -66,7 +66,7 @@ func.func @sliding(%row: tensor<8xf32>) {
 
 // Scalar constants share a register. One that is an accumulator is loaded whole.
 // CHECK-LABEL: @constants
-// CHECK: "aie1.table"() {value = dense<[2.0, 3.0, 0.0,
+// CHECK: "aie1.table"() {name = "constants", value = dense<[2.0, 3.0, 0.0,
 // CHECK: %[[K:.*]] = "aie1.load_v"
 // CHECK-NEXT: %[[P:.*]] = "aie1.fpmul"(%{{.*}}, %[[K]]) {zoffsets = 0}
 // CHECK-NEXT: %[[M:.*]] = "aie1.fpmin"(%[[P]], %[[K]]) {xoffsets = 0, xstart = 1}

@@ -21,8 +21,8 @@
 // TIME-NEXT: MV0 [[POINTER:v[0-9]+]] = padd [[BYTES]]
 // TIME-NEXT: load [[POINTER]]
 
-// CXX: ::lt16(::aie::concat({{.*}}), 0, 0x76543210, 0xfedcba98, ::aie::concat({{.*}}), 0, v{{[0-9]+}}, v{{[0-9]+}});
-// CXX: = *(const int32*)((const char*)(p{{[0-9]+}}) + v{{[0-9]+}});
+// CXX: ::lt16(::aie::concat({{.*}}), 0, 0x76543210, 0xfedcba98, ::aie::concat({{.*}}), 0, {{[a-z_0-9]+}}, {{[a-z_0-9]+}});
+// CXX: = *(const int32*)((const char*)(scratch_buffer) + {{[a-z_0-9]+}});
 // CXX: ::clb(uint32(
 // CXX: ::aie::mask<8>::from_uint32(
 func.func @model(%arg: tensor<8xf32>) -> tensor<8xf32> {

@@ -1,6 +1,6 @@
 // RUN: gaia-opt %s --gaia-aie1-pipeline='search-effort=0.1 max-tiles=16' --verify-numerics | FileCheck %s
 
-// The state's kernel is far longer than its estimate, so no finalist fits until the real code has been shortened.
+// The state's code is too long for one kernel.
 // CHECK: "aie1.kernel"
 func.func @f(%x: tensor<7x1x7xf32>, %h: tensor<1x1x21xf32>) -> tensor<7x1x1x21xf32> {
   %0 = "onnx.constant"() {name = "weight0", value = dense<0.125> : tensor<1x63x7xf32>} : () -> tensor<1x63x7xf32>

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use gaia_dialects::sched::Core;
 use gaia_dialects::{Result, error};
 use itertools::Itertools;
 
@@ -24,6 +25,9 @@ pub const SYNC_BYTES: usize = 32;
 
 /// Each way, for one tile.
 pub const STREAM_PORTS: usize = 2;
+
+/// All that the planner is told of a core.
+pub const CORE: Core = Core { lanes: LANES, streams: STREAM_PORTS };
 pub const CASCADE_PORTS: usize = 1;
 pub const DMA_CHANNELS: usize = 2;
 

@@ -6,14 +6,16 @@ use std::collections::VecDeque;
 use super::{Elem, Evaluator, Op, Region, Registry, Semantics, Tensor, Type, Value, ValueMap};
 use crate::{Result, bail, ensure, error};
 
-/// The lanes of a register.
-pub const MAX_LANES: usize = 8;
+/// The lanes of one of its registers, and of the ops that have one shape: integer sums, dot products and lookups.
+pub const GROUP_LANES: usize = 8;
+/// The widest vector. It takes several registers in a row.
+pub const MAX_LANES: usize = 2 * GROUP_LANES;
 
 /// The bits of each lane. A scalar or a loop counter is in lane 0.
-pub type Register = [u32; MAX_LANES];
+pub type Register = [u32; GROUP_LANES];
 
 /// The lanes of a vector of i32, or of a wide sum.
-pub type Integers = [i64; MAX_LANES];
+pub type Integers = [i64; GROUP_LANES];
 
 /// What memory and lanes hold before they are written: a NaN, so that it shows in any result.
 pub const UNDEFINED: u32 = 0x7FC0_DEAD;
@@ -23,6 +25,13 @@ pub struct Machine {
     pub registers: Vec<Register>,
     pub memories: Vec<Vec<u32>>,
     pub queues: Vec<VecDeque<u32>>,
+}
+
+impl Machine {
+    /// The lanes from a register on.
+    pub fn lanes(&mut self, slot: usize) -> &mut [u32] {
+        self.registers[slot..].as_flattened_mut()
+    }
 }
 
 pub type Instruction = Box<dyn Fn(&mut Machine) -> Result<()>>;
@@ -46,8 +55,8 @@ impl Compiler<'_> {
             Type::MemRef(count, _) => append(&mut self.initial.memories, vec![UNDEFINED; *count]),
             Type::Dialect(..) => append(&mut self.initial.queues, VecDeque::new()),
             ty => {
-                let slot = append(&mut self.initial.registers, [UNDEFINED; MAX_LANES]);
-                self.initial.registers.extend(is_wide(ty).then_some([UNDEFINED; MAX_LANES]));
+                let slot = append(&mut self.initial.registers, [UNDEFINED; GROUP_LANES]);
+                self.initial.registers.resize(slot + register_count(ty), [UNDEFINED; GROUP_LANES]);
                 slot
             }
         })
@@ -59,7 +68,7 @@ impl Compiler<'_> {
 
     /// The registers of some values. A wide sum has two: its low words, then its high ones.
     pub fn registers(&mut self, values: &[Value]) -> Vec<usize> {
-        values.iter().flat_map(|value| (self.slot(value)..).take(1 + usize::from(is_wide(value.ty())))).collect()
+        values.iter().flat_map(|value| (self.slot(value)..).take(register_count(value.ty()))).collect()
     }
 
     pub fn emit(&mut self, instruction: impl Fn(&mut Machine) -> Result<()> + 'static) -> Result<()> {
@@ -67,13 +76,15 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    /// Emits an op whose result is a function of up to six registers.
+    /// Emits an op whose result is a function of up to six registers. Wider vectors take it a register at a time.
     pub fn emit_pure(&mut self, op: &Op, compute: impl Fn(&[Register]) -> Register + 'static) -> Result<()> {
-        let (operands, result) = (self.slots(&op.operands), self.slot(op.result()?));
+        let (operands, results) = (self.slots(&op.operands), self.registers(std::slice::from_ref(op.result()?)));
         self.emit(move |machine| {
-            let mut values = [[UNDEFINED; MAX_LANES]; 6];
-            values.iter_mut().zip(&operands).for_each(|(value, &slot)| *value = machine.registers[slot]);
-            machine.registers[result] = compute(&values);
+            for (part, &result) in results.iter().enumerate() {
+                let mut values = [[UNDEFINED; GROUP_LANES]; 6];
+                values.iter_mut().zip(&operands).for_each(|(value, &slot)| *value = machine.registers[slot + part]);
+                machine.registers[result] = compute(&values);
+            }
             Ok(())
         })
     }
@@ -83,7 +94,7 @@ impl Compiler<'_> {
         let operands: Vec<_> = op.operands.iter().map(|value| (self.slot(value), is_wide(value.ty()))).collect();
         let (results, elem) = (self.registers(&op.results), op.result()?.ty().elem());
         self.emit(move |Machine { registers, .. }| {
-            let mut values = [[0; MAX_LANES]; 6];
+            let mut values = [[0; GROUP_LANES]; 6];
             for (value, &(slot, wide)) in values.iter_mut().zip(&operands) {
                 *value = std::array::from_fn(|lane| match registers[slot][lane] {
                     low if wide => i64::from(registers[slot + 1][lane] as i32) << 32 | i64::from(low),
@@ -155,7 +166,11 @@ pub fn is_wide(ty: &Type) -> bool {
     matches!(ty, Type::Vector(_, Elem::I48 | Elem::I64))
 }
 
-/// Whether a register can hold a value of this type.
+fn register_count(ty: &Type) -> usize {
+    if is_wide(ty) { 2 } else { ty.count().div_ceil(GROUP_LANES).max(1) }
+}
+
+/// Whether registers can hold a value of this type.
 pub fn fits_register(ty: &Type) -> bool {
     matches!(ty, Type::Scalar(Elem::F32 | Elem::I32) | Type::Vector(1..=MAX_LANES, Elem::F32 | Elem::I32 | Elem::I1))
 }

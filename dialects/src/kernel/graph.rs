@@ -179,6 +179,7 @@ pub fn check_ports(channels: &[Type], attrs: &Attrs) -> Result<Type> {
     Ok(Type::tensor(&shape, Elem::F32))
 }
 
+pub const LAYERS: &str = "For people, the `name` of each layer that it has a piece of, and the `work` of that.";
 const EVENTS: &str = "The events of one call, which cross the port in turn; 1 if absent.";
 
 pub(super) fn ops() -> [OpDef; 3] {
@@ -217,6 +218,7 @@ pub(super) fn ops() -> [OpDef; 3] {
         .attr::<String>("name", "A label for people. Any text will do.")
         .optional_attr::<String>("implementation", "The strategy that made it.")
         .optional_attr::<String>("kind", "What it does, if it only moves data.")
+        .optional_attr::<Vec<Attrs>>("layers", LAYERS)
         .regions(&["body"], YIELD)
         .effects()
         .verify(verify_program)

@@ -1,7 +1,7 @@
 //! Ops that touch memory or a channel.
 
 use super::{BUFFER, Channel, GET, LOAD, PUT, STORE, TABLE, check_transfer, lanes_of, word_type};
-use crate::ir::machine::{Compiler, MAX_LANES, Machine, UNDEFINED};
+use crate::ir::machine::{Compiler, GROUP_LANES, Machine, UNDEFINED};
 use crate::ir::{Attrs, Elem, Op, OpDef, Tensor, Type, Value, element_count};
 use crate::{Result, attrs, ensure, error};
 
@@ -80,16 +80,19 @@ fn vector_of(attrs: &Attrs, elem: Elem) -> Result<Vec<Type>> {
 fn words_moved(channel: &Type, lanes: usize) -> Result<usize> {
     match Channel::of(channel)? {
         Channel::Stream => check_transfer(channel, lanes).map(|()| lanes),
-        Channel::Link => Ok(MAX_LANES),
+        Channel::Link => Ok(lanes.next_multiple_of(GROUP_LANES)),
         Channel::Window => Err(error!("a window is read and written as memory")),
     }
 }
+
+pub const ARRAY_NAME: &str = "What it holds, for people. Its location names the layer.";
 
 /// Declares a dialect's scratch memory.
 pub fn buffer_op(name: &str) -> OpDef {
     OpDef::new(name, "Scratch memory, which holds nothing of use at the start of a call.")
         .attr::<usize>("size", "Its words.")
         .optional_attr::<bool>("integers", "Whether they are i32 rather than f32.")
+        .optional_attr::<String>("name", ARRAY_NAME)
         .effects()
         .infer(|_, attrs| {
             let elem = if attrs.optional("integers")? == Some(true) { Elem::I32 } else { Elem::F32 };
@@ -101,6 +104,7 @@ pub fn buffer_op(name: &str) -> OpDef {
 pub(super) fn ops() -> [OpDef; 6] {
     let table = OpDef::new(TABLE, "Read-only memory.")
         .attr::<Tensor>("value", "Its words.")
+        .optional_attr::<String>("name", ARRAY_NAME)
         .infer(|_, attrs| attrs.get::<Tensor>("value").map(|value| vec![Type::MemRef(value.count(), value.elem())]))
         .step(|op, compiler| {
             let slot = compiler.slot(op.result()?);
@@ -132,7 +136,7 @@ pub(super) fn ops() -> [OpDef; 6] {
             compiler.emit(move |machine| {
                 for lane in 0..words {
                     let word = machine.queues[queue].pop_front();
-                    machine.registers[result][lane] = word.ok_or_else(|| error!("a kernel reads more than is sent"))?;
+                    machine.lanes(result)[lane] = word.ok_or_else(|| error!("a kernel reads more than is sent"))?;
                 }
                 Ok(())
             })
@@ -149,7 +153,7 @@ pub(super) fn ops() -> [OpDef; 6] {
             let words = words_moved(op.operands[1].ty(), op.operands[0].ty().count())?;
             let (value, queue) = (compiler.slot(&op.operands[0]), compiler.slot(&op.operands[1]));
             compiler.emit(move |machine| {
-                machine.queues[queue].extend(&machine.registers[value][..words]);
+                machine.queues[queue].extend(&machine.registers[value..].as_flattened()[..words]);
                 Ok(())
             })
         });
@@ -162,7 +166,7 @@ fn step_load(op: &Op, compiler: &mut Compiler) -> Result<()> {
     let lanes = op.result()?.ty().count();
     compiler.emit(move |machine| {
         for lane in 0..lanes {
-            machine.registers[result][lane] = machine.memories[memory][place(machine, lane)?];
+            machine.lanes(result)[lane] = machine.memories[memory][place(machine, lane)?];
         }
         Ok(())
     })
@@ -174,9 +178,9 @@ fn step_store(op: &Op, compiler: &mut Compiler) -> Result<()> {
     let (lanes, spare) = (op.operands[0].ty().count(), op.attrs.optional::<usize>("spare")?.unwrap_or(0));
     compiler.emit(move |machine| {
         // The spare words are spoilt here too, so that a wrong claim to them shows.
-        for lane in 0..(lanes + spare).min(MAX_LANES) {
+        for lane in 0..(lanes + spare).min(lanes.next_multiple_of(GROUP_LANES)) {
             let at = place(machine, lane)?;
-            machine.memories[memory][at] = if lane < lanes { machine.registers[value][lane] } else { UNDEFINED };
+            machine.memories[memory][at] = if lane < lanes { machine.lanes(value)[lane] } else { UNDEFINED };
         }
         Ok(())
     })

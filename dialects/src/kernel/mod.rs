@@ -7,14 +7,14 @@ mod vector;
 mod words;
 
 pub use graph::{
-    Channel, Port, check_body, check_ports, check_slice, check_transfer, gather_output, slice_input, word_type,
+    Channel, LAYERS, Port, check_body, check_ports, check_slice, check_transfer, gather_output, slice_input, word_type,
 };
-pub use memory::{Address, buffer_op};
+pub use memory::{ARRAY_NAME, Address, buffer_op};
 pub use sums::{MAX_WEIGHTS, PACKED_WORDS, SHORT_FACTORS, Taps, dot_op, narrow_op, pack_op, sum_type, widen_op};
 pub use vector::lane_value;
 pub use words::{LOOKUP_ALIGNMENT, WORD, WORD_BYTES, WordFunction, check_lookup, lookup_op, word_ops};
 
-use crate::ir::machine::{fits_register, is_wide};
+use crate::ir::machine::{MAX_LANES, fits_register, is_wide};
 use crate::ir::{Dialect, OpDef, Type, types_of};
 use crate::{Result, ensure};
 
@@ -59,6 +59,8 @@ pub fn for_loop(name: &str, terminator: &'static str) -> OpDef {
     OpDef::new(name, "Runs its body `count` times. The body takes the trip number, then the carried values.")
         .variadic("carried")
         .attr::<usize>("count", "The number of trips, at least 1.")
+        .optional_attr::<String>("name", "What it counts, for people.")
+        .optional_attr::<String>("walks", "What its trips go through, for people.")
         .regions(&["body"], terminator)
         .effects()
         .infer(|types, attrs| {
@@ -94,6 +96,9 @@ pub fn for_loop(name: &str, terminator: &'static str) -> OpDef {
 
 /// The lanes of a vector that fits a register.
 pub fn lanes_of(ty: &Type) -> Result<usize> {
-    ensure!(matches!(ty, Type::Vector(..)) && fits_register(ty), "expected a vector of 1 to 8 lanes, found {ty}");
+    ensure!(
+        matches!(ty, Type::Vector(..)) && fits_register(ty),
+        "expected a vector of 1 to {MAX_LANES} lanes, found {ty}"
+    );
     Ok(ty.count())
 }

@@ -4,14 +4,14 @@ use std::array::from_fn;
 
 use super::{DOT, MAC, NARROW, PACK, WIDEN, lanes_of};
 use crate::fixed_point::{self, is_packed, narrow, per_word, round_shift, saturate, shift_of, storage_type};
-use crate::ir::machine::{Integers, MAX_LANES, UNDEFINED, is_wide};
+use crate::ir::machine::{GROUP_LANES, Integers, UNDEFINED, is_wide};
 use crate::ir::{Attrs, Elem, OpDef, Type};
 use crate::{Result, attrs, bail, ensure, error};
 
 /// The words that [`PACK`] gives: 16 samples of 8 bits, or 8 of 16.
-pub const PACKED_WORDS: usize = MAX_LANES / 2;
+pub const PACKED_WORDS: usize = GROUP_LANES / 2;
 /// The most weights of one [`DOT`].
-pub const MAX_WEIGHTS: usize = 16 * MAX_LANES;
+pub const MAX_WEIGHTS: usize = 16 * GROUP_LANES;
 
 /// What a sum of i48 can multiply by, lane by lane.
 pub const SHORT_FACTORS: std::ops::RangeInclusive<i64> = 0..=i16::MAX as i64;
@@ -50,22 +50,22 @@ impl Taps {
     /// Where a lane's weight for a column is. Weights of 16 bits lie in pairs of columns.
     pub fn slot(samples: Elem, lane: usize, column: usize) -> usize {
         match samples {
-            Elem::I16 => (column / 2 * MAX_LANES + lane) * 2 + column % 2,
-            _ => column * MAX_LANES + lane,
+            Elem::I16 => (column / 2 * GROUP_LANES + lane) * 2 + column % 2,
+            _ => column * GROUP_LANES + lane,
         }
     }
 
     pub fn sample(self, lane: usize, column: usize) -> usize {
         let (group, own) = (Self::group(self.samples), (self.offsets >> (4 * lane) & 15) as usize);
         let at = usize::from(self.start) + own + column / group * usize::from(self.step) + column % group;
-        at % (MAX_LANES * per_word(self.samples))
+        at % (GROUP_LANES * per_word(self.samples))
     }
 
     pub fn read(attrs: &Attrs) -> Result<Self> {
         let (samples, start, step) = (packed_type(attrs)?, attrs.get::<usize>("start")?, attrs.get::<usize>("step")?);
         let offsets = u32::try_from(attrs.optional::<i64>("offsets")?.unwrap_or(0));
         let offsets = offsets.map_err(|_| error!("'offsets' must fit 32 bits"))?;
-        ensure!(start < MAX_LANES * per_word(samples), "'start' must be a sample of one vector");
+        ensure!(start < GROUP_LANES * per_word(samples), "'start' must be a sample of one vector");
         ensure!(step <= Self::MAX_STEP.into(), "'step' is at most {}", Self::MAX_STEP);
         let in_pairs = start.is_multiple_of(2) && step.is_multiple_of(2) && offsets == 0;
         ensure!(samples == Elem::I16 || in_pairs, "8-bit samples need an even start and step, and no offsets");
@@ -90,12 +90,13 @@ fn packed_type(attrs: &Attrs) -> Result<Elem> {
 
 fn words(ty: &Type) -> Result<usize> {
     ensure!(ty.elem() == Elem::I32, "expected a vector of i32, found {ty}");
+    ensure!(ty.count() <= GROUP_LANES, "sums and packed samples have at most {GROUP_LANES} lanes");
     lanes_of(ty)
 }
 
 fn sum_lanes(ty: &Type) -> Result<usize> {
     match ty {
-        Type::Vector(lanes @ 1..=MAX_LANES, _) if is_wide(ty) => Ok(*lanes),
+        Type::Vector(lanes @ 1..=GROUP_LANES, _) if is_wide(ty) => Ok(*lanes),
         _ => bail!("expected a vector of i48 or i64, found {ty}"),
     }
 }
@@ -172,9 +173,9 @@ pub fn dot_op(name: &str, summary: &str, accumulates: bool) -> OpDef {
         .infer(move |types, attrs| {
             let (sum, factors) = types.split_at(usize::from(accumulates));
             let vectors = Taps::weight_vectors(Taps::read(attrs)?.samples);
-            let full = Type::Vector(MAX_LANES, Elem::I32);
+            let full = Type::Vector(GROUP_LANES, Elem::I32);
             ensure!(factors[1..] == vec![full.clone(); vectors], "expected weights in {vectors} of {full}");
-            let sum = sum.first().cloned().unwrap_or(Type::Vector(MAX_LANES, Elem::I48));
+            let sum = sum.first().cloned().unwrap_or(Type::Vector(GROUP_LANES, Elem::I48));
             ensure!(sum.elem() == Elem::I48, "expected a sum of i48, found {sum}");
             words(&factors[0]).and(sum_lanes(&sum)).map(|_| vec![sum])
         })

@@ -4,7 +4,6 @@ use std::array::from_fn;
 
 use super::{CONSTANT, SHUFFLE, lanes_of};
 use crate::elementwise::{FUNCTIONS, Function};
-use crate::ir::machine::UNDEFINED;
 use crate::ir::{Attrs, Elem, OpDef, Tensor, Type};
 use crate::{Result, bail, ensure};
 
@@ -66,7 +65,7 @@ fn constant() -> OpDef {
         })
         .step(|op, compiler| {
             let (slot, value) = (compiler.slot(op.result()?), op.attrs.get::<Tensor>("value")?);
-            compiler.initial.registers[slot].iter_mut().zip(value.bits()).for_each(|(lane, bits)| *lane = bits as u32);
+            compiler.initial.lanes(slot).iter_mut().zip(value.bits()).for_each(|(lane, bits)| *lane = bits as u32);
             Ok(())
         })
 }
@@ -87,9 +86,13 @@ fn shuffle() -> OpDef {
         })
         .step(|op, compiler| {
             let (picks, first) = (op.attrs.get::<Vec<usize>>("picks")?, op.operands[0].ty().count());
-            compiler.emit_pure(op, move |x| {
-                let pick = |&pick: &usize| if pick < first { x[0][pick] } else { x[1][pick - first] };
-                from_fn(|lane| picks.get(lane).map_or(UNDEFINED, pick))
+            let (sources, result) = (compiler.slots(&op.operands), compiler.slot(op.result()?));
+            compiler.emit(move |machine| {
+                for (lane, &pick) in picks.iter().enumerate() {
+                    let (source, pick) = if pick < first { (sources[0], pick) } else { (sources[1], pick - first) };
+                    machine.lanes(result)[lane] = machine.lanes(source)[pick];
+                }
+                Ok(())
             })
         })
 }

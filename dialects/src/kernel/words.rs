@@ -4,7 +4,7 @@
 use std::array::from_fn;
 
 use super::{Address, LESS_PICKED, LOOKUP, MASK, lanes_of};
-use crate::ir::machine::{Compiler, MAX_LANES, UNDEFINED};
+use crate::ir::machine::{Compiler, GROUP_LANES, UNDEFINED};
 use crate::ir::{Elem, Op, OpDef, Type};
 use crate::{Result, ensure, error};
 
@@ -12,7 +12,7 @@ use crate::{Result, ensure, error};
 pub const WORD: Type = Type::Vector(1, Elem::I32);
 pub const WORD_BYTES: usize = 4;
 /// A lookup of several lanes starts at a multiple of this many words.
-pub const LOOKUP_ALIGNMENT: usize = MAX_LANES / 2;
+pub const LOOKUP_ALIGNMENT: usize = GROUP_LANES / 2;
 
 pub struct WordFunction {
     pub name: &'static str,
@@ -65,24 +65,24 @@ pub fn word_ops(dialect: &str, word: &Type) -> Vec<OpDef> {
     let function = |function: &'static WordFunction| {
         let def = OpDef::new(named(function.name), format!("{}, on one 32-bit integer.", function.summary));
         expecting(def.operands(function.operands), vec![word.clone(); 3], word.clone())
-            .step(|op, compiler| compiler.emit_pure(op, |x| [(function.apply)(x[0][0], x[1][0], x[2][0]); MAX_LANES]))
+            .step(|op, compiler| compiler.emit_pure(op, |x| [(function.apply)(x[0][0], x[1][0], x[2][0]); GROUP_LANES]))
     };
     let mask = OpDef::new(named(MASK), "A word below 256 as a mask: bit l is lane l.").operands(&["bits"]);
-    let mask = expecting(mask, vec![word.clone()], Type::Vector(MAX_LANES, Elem::I1))
+    let mask = expecting(mask, vec![word.clone()], Type::Vector(GROUP_LANES, Elem::I1))
         .step(|op, compiler| compiler.emit_pure(op, |x| from_fn(|lane| x[0][0] >> lane & 1)));
     let summary = "A shuffle and a comparison of 16 integer lanes, each operand in two halves. Bit l of the result is \
                    set if lane l of a is less than the lane of b that nibble l of the picks names.";
     let less = OpDef::new(named(LESS_PICKED), summary);
     let less = less.operands(&["a_low", "a_high", "b_low", "b_high", "picks_low", "picks_high"]);
-    let operands = [vec![Type::Vector(MAX_LANES, Elem::I32); 4], vec![word.clone(); 2]].concat();
+    let operands = [vec![Type::Vector(GROUP_LANES, Elem::I32); 4], vec![word.clone(); 2]].concat();
     let less = expecting(less, operands, word.clone()).step(|op, compiler| {
         compiler.emit_pure(op, |x| {
             let holds = |lane: usize| {
-                let (half, lane) = (lane / MAX_LANES, lane % MAX_LANES);
+                let (half, lane) = (lane / GROUP_LANES, lane % GROUP_LANES);
                 let pick = (x[4 + half][0] >> (4 * lane) & 15) as usize;
-                (x[half][lane] as i32) < x[2 + pick / MAX_LANES][pick % MAX_LANES] as i32
+                (x[half][lane] as i32) < x[2 + pick / GROUP_LANES][pick % GROUP_LANES] as i32
             };
-            [(0..2 * MAX_LANES).map(|lane| u32::from(holds(lane)) << lane).sum(); MAX_LANES]
+            [(0..2 * GROUP_LANES).map(|lane| u32::from(holds(lane)) << lane).sum(); GROUP_LANES]
         })
     });
     WORD_FUNCTIONS.iter().map(function).chain([mask, less]).collect()
@@ -109,7 +109,7 @@ pub fn check_lookup(types: &[Type], attrs: &crate::ir::Attrs, word: &Type) -> Re
     ensure!(types[1] == *word, "expected a distance of type {word}, found {}", types[1]);
     let fits = address.strides.len() == types.len() - 2 && types[2..].iter().all(|ty| *ty == Type::Index);
     ensure!(fits, "expected one index for each stride");
-    ensure!([1, LOOKUP_ALIGNMENT, MAX_LANES].contains(&lanes), "a lookup reads 1, 4 or 8 lanes");
+    ensure!([1, LOOKUP_ALIGNMENT, GROUP_LANES].contains(&lanes), "a lookup reads 1, 4 or 8 lanes");
     let aligned = lanes == 1 || address.is_aligned(LOOKUP_ALIGNMENT);
     ensure!(aligned, "the offset and strides must be multiples of {LOOKUP_ALIGNMENT} words");
     Ok(lanes)

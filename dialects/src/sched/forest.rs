@@ -2,7 +2,7 @@
 
 use super::{FOREST, Loop, Mode, Schedule, check_nest, prepare_finish};
 use crate::forest::{Forest, declare_tables};
-use crate::ir::machine::MAX_LANES;
+use crate::ir::machine::GROUP_LANES;
 use crate::ir::{AffineExpr, AffineMap, Attrs, Evaluator, Op, OpDef, Registry, Tensor};
 use crate::loops::{self, Nest, combiner};
 use crate::{Result, ensure, error};
@@ -60,7 +60,7 @@ fn loops(rows: usize, trees: usize) -> Vec<Loop> {
         (ROWS, rows, Mode::Split),
         (TREES, trees, Mode::Split),
         (ROWS, 1, Mode::Sequential),
-        (TARGETS, MAX_LANES, Mode::Unrolled),
+        (TARGETS, GROUP_LANES, Mode::Unrolled),
         (TREES, 1, Mode::Unrolled),
         (TARGETS, 1, Mode::Lanes),
     ];

@@ -1,5 +1,6 @@
 //! The decisions that concern a whole model. They are one attribute of its function.
 
+use crate::ir::machine::{GROUP_LANES, MAX_LANES};
 use crate::ir::{Attrs, Op};
 use crate::{Result, attrs, bail, ensure};
 
@@ -8,8 +9,33 @@ pub const MAX_KERNELS: usize = 4096;
 
 const ATTRIBUTE: &str = "sched.graph";
 
+/// What the planner knows of the cores that run the kernels. A target states its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Core {
+    /// Of a vector of floats. No cell has more.
+    pub lanes: usize,
+    /// The streams that a kernel may read, and that it may write.
+    pub streams: usize,
+}
+
+impl Core {
+    /// What a graph is for if it does not say.
+    const USUAL: Self = Self { lanes: GROUP_LANES, streams: 2 };
+
+    /// Loads start at a multiple of this many words.
+    pub const fn alignment(self) -> usize {
+        self.lanes / 2
+    }
+
+    /// The words that a vector of some lanes takes in memory: a register or half of one.
+    pub fn slot_words(self, lanes: usize) -> usize {
+        lanes.next_multiple_of(self.alignment())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct GraphSchedule {
+    pub core: Core,
     /// Copies of all the kernels, which take turns on events.
     pub replicas: usize,
     /// Whether the model's ports are windows rather than streams.
@@ -26,6 +52,8 @@ pub struct GraphSchedule {
     pub output_slices: Vec<usize>,
     /// Loops are unrolled while a kernel stays within this many vector operations.
     pub unroll: usize,
+    /// For each kernel, its own such number, if any kernel has to do with less.
+    pub unrolls: Vec<usize>,
     /// Whether a cell takes the memory of one that is finished with.
     pub recycle: bool,
     /// Whether blocks of work that a constant mask hides are left out.
@@ -42,6 +70,7 @@ impl Default for GraphSchedule {
     fn default() -> Self {
         let (input_slices, output_slices) = (Vec::new(), Vec::new());
         Self {
+            core: Core::USUAL,
             replicas: 1,
             windows: false,
             links: true,
@@ -50,6 +79,7 @@ impl Default for GraphSchedule {
             input_slices,
             output_slices,
             unroll: 0,
+            unrolls: Vec::new(),
             recycle: false,
             skip_masked: false,
             branch_sums: false,
@@ -64,6 +94,8 @@ impl GraphSchedule {
         let (mut graph, attrs) = (Self::default(), function.attrs.optional::<Attrs>(ATTRIBUTE)?.unwrap_or_default());
         for (name, _) in attrs.iter() {
             match name {
+                "lanes" => graph.core.lanes = attrs.get(name)?,
+                "streams" => graph.core.streams = attrs.get(name)?,
                 "replicas" => graph.replicas = attrs.get(name)?,
                 "windows" => graph.windows = attrs.get(name)?,
                 "links" => graph.links = attrs.get(name)?,
@@ -72,6 +104,7 @@ impl GraphSchedule {
                 "input_slices" => graph.input_slices = attrs.get(name)?,
                 "output_slices" => graph.output_slices = attrs.get(name)?,
                 "unroll" => graph.unroll = attrs.get(name)?,
+                "unrolls" => graph.unrolls = attrs.get(name)?,
                 "recycle" => graph.recycle = attrs.get(name)?,
                 "skip_masked" => graph.skip_masked = attrs.get(name)?,
                 "branch_sums" => graph.branch_sums = attrs.get(name)?,
@@ -80,6 +113,8 @@ impl GraphSchedule {
                 _ => bail!("'{ATTRIBUTE}' has no entry '{name}'"),
             }
         }
+        ensure!([GROUP_LANES, MAX_LANES].contains(&graph.core.lanes), "a core has {GROUP_LANES} or {MAX_LANES} lanes");
+        ensure!((1..=MAX_KERNELS).contains(&graph.core.streams), "a core has from 1 to {MAX_KERNELS} streams");
         ensure!((1..=MAX_KERNELS).contains(&graph.replicas), "there are from 1 to {MAX_KERNELS} replicas");
         ensure!((1..=64).contains(&graph.beat), "a beat is from 1 to 64 words");
         ensure!(graph.input_slices.iter().chain(&graph.output_slices).all(|&size| size > 0), "a slice is never empty");
@@ -101,6 +136,13 @@ impl GraphSchedule {
             output_slices = self.output_slices.clone(),
             unroll = self.unroll,
         };
+        if self.core != Core::USUAL {
+            attrs.set("lanes", self.core.lanes);
+            attrs.set("streams", self.core.streams);
+        }
+        if !self.unrolls.is_empty() {
+            attrs.set("unrolls", self.unrolls.clone());
+        }
         let flags = [("recycle", self.recycle), ("skip_masked", self.skip_masked), ("branch_sums", self.branch_sums)];
         for (name, _) in flags.into_iter().filter(|flag| flag.1) {
             attrs.set(name, true);
@@ -111,6 +153,10 @@ impl GraphSchedule {
             attrs.set(name, count);
         }
         function.attrs.set(ATTRIBUTE, attrs);
+    }
+
+    pub fn unroll_of(&self, kernel: usize) -> usize {
+        self.unrolls.get(kernel).map_or(self.unroll, |&own| own.min(self.unroll))
     }
 
     /// Takes the decisions off a function, once they have been carried out.

@@ -222,7 +222,11 @@ impl Schedule {
             levels.fold(1usize, |points, (_, &trips)| points.saturating_mul(trips))
         };
         ensure!(self.level(Mode::Lanes).len() <= 1, "only one loop can be in lanes");
-        ensure!(points(Mode::Lanes) <= MAX_LANES, "a vector has {MAX_LANES} lanes, not {}", points(Mode::Lanes));
+        ensure!(
+            points(Mode::Lanes) <= MAX_LANES,
+            "a vector has at most {MAX_LANES} lanes, not {}",
+            points(Mode::Lanes)
+        );
         ensure!(points(Mode::Unrolled) <= MAX_UNROLLED, "at most {MAX_UNROLLED} steps can be unrolled");
         let rounds = self.loops.iter().filter(|level| level.mode.is_round());
         ensure!(rounds.count() <= 1, "only one loop can run in rounds");

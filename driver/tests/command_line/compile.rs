@@ -156,3 +156,30 @@ fn errors_are_json_on_request() {
     assert_eq!(shell.json(2, "gaia_ml compile --json")["error"]["stage"], "options");
     assert!(shell.tree(".").is_empty());
 }
+
+#[test]
+fn the_manual_shows_a_kernel_as_it_is_emitted() {
+    let (shell, manual) = (Shell::new(), include_str!("../../../docs/project.md"));
+    let block = |language: &str| manual.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap();
+    fs::write(shell.path("plan.json"), block("json")).unwrap();
+    shell.ok("command gaia_ml compile $DATA/jet_mlp.onnx --layer-config plan.json --max-tiles 3 -o jet");
+    assert_eq!(shell.ok("cat jet/kernels/k1_fc4.cpp"), block("cpp"));
+}
+
+#[test]
+fn a_finalist_is_priced_as_it_is_modelled_and_twice_the_tiles_are_no_slower() {
+    let shell = Shell::new();
+    for model in ["jet_mlp", "cnn_nhwc"] {
+        let first_outputs = [3, 6, 12].map(|tiles| {
+            let flags = format!("--latency-metric first-output --max-tiles {tiles} --search-effort 0.3 --force");
+            shell.ok(&format!("command gaia_ml compile $DATA/{model}.onnx -o out {flags}"));
+            let manifest = shell.json(0, "cat out/manifest.json");
+            let time = |figures: &serde_json::Value| figures["first_output_us"].as_f64().unwrap();
+            let finalists = manifest["schedule"]["analysis"]["graph_planning"]["finalists"].as_array().unwrap();
+            let error = |finalist: &serde_json::Value| time(&finalist["estimate"]) / time(&finalist["latency"]) - 1.0;
+            assert!(finalists.iter().map(|finalist| error(finalist).abs()).reduce(f64::max).unwrap() < 0.05);
+            time(&manifest["program_latency"])
+        });
+        assert!(first_outputs.is_sorted_by(|fewer, more| *more <= 1.03 * fewer), "{model}: {first_outputs:?}");
+    }
+}

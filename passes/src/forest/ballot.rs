@@ -5,18 +5,17 @@
 //! address of a row of votes.
 
 use gaia_dialects::Result;
-use gaia_dialects::ir::machine::MAX_LANES;
+use gaia_dialects::ir::machine::GROUP_LANES;
 use gaia_dialects::ir::{Tensor, Value};
-use gaia_dialects::kernel::WORD_BYTES;
+use gaia_dialects::kernel::{LOOKUP_ALIGNMENT, WORD_BYTES};
 use itertools::Itertools;
 
 use super::code::{Code, Place, SHORT_LOOP, Trip};
 use super::{Cost, Run};
 use crate::generate::CHAINED_TERMS;
-use crate::plan::slot_words;
 
 /// The most votes that are added up without a loop.
-const FLAT_VOTES: usize = SHORT_LOOP * MAX_LANES;
+const FLAT_VOTES: usize = SHORT_LOOP * GROUP_LANES;
 
 enum Form {
     /// Each step takes `copies` votes for each target.
@@ -49,7 +48,7 @@ impl Ballot {
                 let steps = longest.div_ceil(copies);
                 ((steps * copies * targets.len()).div_ceil(group), count_cycles(copies, steps, targets.len()))
             };
-            let copies = (1..=MAX_LANES / targets.len()).min_by_key(rank).unwrap_or(1);
+            let copies = (1..=GROUP_LANES / targets.len()).min_by_key(rank).unwrap_or(1);
             let steps = longest.div_ceil(copies);
             let slots = (0..steps * copies).flat_map(|turn| queues.iter().map(move |queue| queue.get(turn).copied()));
             (Form::Votes { copies, steps }, slots.collect_vec())
@@ -77,11 +76,11 @@ impl Ballot {
     }
 
     fn row_words(&self) -> usize {
-        slot_words(self.targets.len())
+        self.targets.len().next_multiple_of(LOOKUP_ALIGNMENT)
     }
 
     pub fn cost(&self) -> Cost {
-        let (slots, vectors) = (self.slots.len(), self.targets.len().div_ceil(MAX_LANES));
+        let (slots, vectors) = (self.slots.len(), self.targets.len().div_ceil(GROUP_LANES));
         match &self.form {
             Form::Votes { copies, steps } => Cost {
                 cycles: 12 + count_cycles(*copies, *steps, self.targets.len()),
@@ -102,15 +101,15 @@ impl Ballot {
             Form::Rows { .. } => self.add_rows(run, slots, code)?,
         };
         let mut scores = Vec::new();
-        for first in (0..run.forest.targets()).step_by(MAX_LANES) {
-            let targets = first..run.forest.targets().min(first + MAX_LANES);
+        for first in (0..run.forest.targets()).step_by(GROUP_LANES) {
+            let targets = first..run.forest.targets().min(first + GROUP_LANES);
             let places = targets.map(|target| self.targets.binary_search(&target).ok()).collect_vec();
             let mut score = abstention(run, places.len(), code)?;
-            for sum in places.iter().flatten().map(|place| place / MAX_LANES).dedup() {
+            for sum in places.iter().flatten().map(|place| place / GROUP_LANES).dedup() {
                 let pick = |(lane, place): (usize, &Option<usize>)| {
                     place
-                        .filter(|place| place / MAX_LANES == sum)
-                        .map_or(lane, |place| places.len() + place % MAX_LANES)
+                        .filter(|place| place / GROUP_LANES == sum)
+                        .map_or(lane, |place| places.len() + place % GROUP_LANES)
                 };
                 score = code.shuffle(&[score, sums[sum].clone()], places.iter().enumerate().map(pick))?;
             }
@@ -162,7 +161,7 @@ impl Ballot {
                 }
             }
         }
-        let rows = code.table(Tensor::from_floats(&[rows.len()], rows)?)?;
+        let rows = code.table("leaf scores", Tensor::from_floats(&[rows.len()], rows)?)?;
         let mut address = None;
         accumulate(run, width, [self.trees.len(), FLAT_VOTES / width], code, |code, trip, first, lanes| {
             let bytes = address.take().filter(|_| first > 0).map_or_else(|| code.load(&slots.on(trip, 1), 1), Ok)?;
@@ -174,9 +173,9 @@ impl Ballot {
 /// About how long it takes to add up the steps, and then the copies.
 fn count_cycles(copies: usize, steps: usize, targets: usize) -> usize {
     let period = copies * targets;
-    let each = if steps == 1 || period.is_multiple_of(MAX_LANES / 2) { 2 } else { 4 };
+    let each = if steps == 1 || period.is_multiple_of(GROUP_LANES / 2) { 2 } else { 4 };
     let (halving, left) = if copies > CHAINED_TERMS.into() { (7, copies.div_ceil(2)) } else { (0, copies) };
-    each * steps * period.div_ceil(MAX_LANES) + halving + if left > 1 { 3 + 2 * left } else { 0 }
+    each * steps * period.div_ceil(GROUP_LANES) + halving + if left > 1 { 3 + 2 * left } else { 0 }
 }
 
 fn abstention(run: &Run, lanes: usize, code: &mut Code) -> Result<Value> {
@@ -191,9 +190,9 @@ fn accumulate(
     code: &mut Code,
     mut term: impl FnMut(&mut Code, &Trip, usize, usize) -> Result<Value>,
 ) -> Result<Vec<Value>> {
-    let firsts = (0..width).step_by(MAX_LANES);
-    let initial = firsts.clone().map(|first| abstention(run, MAX_LANES.min(width - first), code)).try_collect()?;
-    code.repeat(trips, initial, |code, trip, sums| {
+    let firsts = (0..width).step_by(GROUP_LANES);
+    let initial = firsts.clone().map(|first| abstention(run, GROUP_LANES.min(width - first), code)).try_collect()?;
+    code.repeat("votes", trips, initial, |code, trip, sums| {
         let add = |(first, sum): (usize, &Value)| {
             let votes = term(code, trip, first, sum.ty().count())?;
             code.op(run.forest.aggregate().name, [sum, &votes])

@@ -68,12 +68,12 @@ impl<'r> Code<'r> {
         (self.arrays.ops, self.block.finish(Vec::new(), kernel::YIELD, yielded))
     }
 
-    pub fn buffer(&mut self, words: usize) -> Result<Value> {
-        self.arrays.value(kernel::BUFFER, &[], attrs! { size = words, integers = true })
+    pub fn buffer(&mut self, name: &str, words: usize) -> Result<Value> {
+        self.arrays.value(kernel::BUFFER, &[], attrs! { size = words, integers = true, name = name })
     }
 
-    pub fn table(&mut self, value: Tensor) -> Result<Place> {
-        self.arrays.value(kernel::TABLE, &[], attrs! { value = value }).map(|table| Place::from(&table))
+    pub fn table(&mut self, name: &str, value: Tensor) -> Result<Place> {
+        self.arrays.value(kernel::TABLE, &[], attrs! { value = value, name = name }).map(|table| Place::from(&table))
     }
 
     /// The `kernel` op of this name that has no attributes.
@@ -125,6 +125,7 @@ impl<'r> Code<'r> {
     /// Runs `body` on the carried values `count` times: written out if that is at most `flat`, else in a loop.
     pub fn repeat(
         &mut self,
+        name: &str,
         [count, flat]: [usize; 2],
         initial: Vec<Value>,
         mut body: impl FnMut(&mut Self, &Trip, Vec<Value>) -> Result<Vec<Value>>,
@@ -138,11 +139,17 @@ impl<'r> Code<'r> {
         let yielded = body(self, &Trip::Counter(index.clone()), carried.clone())?;
         let region =
             std::mem::replace(&mut self.block, outer).finish([vec![index], carried].concat(), kernel::YIELD, yielded);
-        Ok(self.block.push(Op::new(kernel::FOR, initial, attrs! { count = count }, types).with_region(region)))
+        let attrs = attrs! { count = count, name = name, walks = name };
+        Ok(self.block.push(Op::new(kernel::FOR, initial, attrs, types).with_region(region)))
     }
 
     /// A loop that carries nothing.
-    pub fn each(&mut self, count: usize, mut body: impl FnMut(&mut Self, &Trip) -> Result<()>) -> Result<()> {
-        self.repeat([count, 1], Vec::new(), |code, trip, none| body(code, trip).map(|()| none)).map(drop)
+    pub fn each(
+        &mut self,
+        name: &str,
+        count: usize,
+        mut body: impl FnMut(&mut Self, &Trip) -> Result<()>,
+    ) -> Result<()> {
+        self.repeat(name, [count, 1], Vec::new(), |code, trip, none| body(code, trip).map(|()| none)).map(drop)
     }
 }

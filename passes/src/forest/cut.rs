@@ -2,10 +2,10 @@
 
 use gaia_dialects::Result;
 use gaia_dialects::forest::{Branch, Forest, Node, Tree};
+use gaia_dialects::kernel::LOOKUP_ALIGNMENT;
 use itertools::Itertools;
 
 use super::walk::BRANCH_WORDS;
-use crate::plan::slot_words;
 
 /// Two trees of this size fit a tile, with room for their keys.
 const MOST_WORDS: usize = 3400;
@@ -13,7 +13,7 @@ const MOST_WORDS: usize = 3400;
 pub fn cut_large_trees(forest: &Forest) -> Result<Forest> {
     let mut trees = Vec::new();
     for tree in forest.trees() {
-        let row = if forest.targets() == 1 { 0 } else { slot_words(tree.targets().len()) };
+        let row = if forest.targets() == 1 { 0 } else { tree.targets().len().next_multiple_of(LOOKUP_ALIGNMENT) };
         let parts = (BRANCH_WORDS * tree.branches().len() + row * tree.leaf_count()).div_ceil(MOST_WORDS);
         if parts <= 1 {
             trees.push(tree.clone());

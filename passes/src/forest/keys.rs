@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use gaia_dialects::Result;
 use gaia_dialects::forest::Test;
-use gaia_dialects::ir::machine::MAX_LANES;
+use gaia_dialects::ir::machine::GROUP_LANES;
 use gaia_dialects::ir::{Region, Registry, Value};
 use gaia_dialects::kernel::WORD_BYTES;
 use itertools::Itertools;
@@ -48,18 +48,18 @@ impl Keys {
     pub fn new<'a>(reads: impl Iterator<Item = &'a (usize, bool)>, features: usize) -> Self {
         let reads = reads.copied().unique().sorted().collect_vec();
         let mut used =
-            reads.iter().map(|&(feature, nan_left)| (feature / MAX_LANES, nan_left)).sorted().dedup().collect_vec();
+            reads.iter().map(|&(feature, nan_left)| (feature / GROUP_LANES, nan_left)).sorted().dedup().collect_vec();
         let kinds = used.iter().map(|vector| vector.1).sorted().dedup().collect_vec();
         if let [(first, _), .., (last, _)] = used[..]
             && used.len() > SPARSE_VECTORS
         {
             used = (first..=last).cartesian_product(kinds.iter().copied()).collect();
         }
-        let span = |index: usize| index * MAX_LANES..features.min((index + 1) * MAX_LANES);
+        let span = |index: usize| index * GROUP_LANES..features.min((index + 1) * GROUP_LANES);
         let mut blocks = Vec::new();
         for nan_left in kinds {
             let own = reads.iter().filter(|read| read.1 == nan_left).map(|read| read.0).collect_vec();
-            blocks.extend(own.chunks(MAX_LANES).map(|features| Block { features: features.into(), nan_left }));
+            blocks.extend(own.chunks(GROUP_LANES).map(|features| Block { features: features.into(), nan_left }));
         }
         let gathered = 2 * blocks.len() <= used.len() && blocks.len() <= SPARSE_VECTORS;
         if !gathered {
@@ -67,7 +67,7 @@ impl Keys {
                 used.iter().map(|&(index, nan_left)| Block { features: span(index).collect(), nan_left }).collect();
         }
         let mut words = FxHashMap::default();
-        for (block, first) in blocks.iter().zip((0..).step_by(MAX_LANES)) {
+        for (block, first) in blocks.iter().zip((0..).step_by(GROUP_LANES)) {
             words.extend(block.features.iter().map(|&feature| (feature, block.nan_left)).zip(first..));
         }
         let awaited = used.iter().filter(|_| gathered).map(|vector| vector.0).dedup().map(span).collect();
@@ -84,7 +84,7 @@ impl Keys {
     }
 
     pub fn spare_word(&self) -> usize {
-        self.blocks.len() * MAX_LANES
+        self.blocks.len() * GROUP_LANES
     }
 
     pub fn words(&self) -> usize {
@@ -93,7 +93,7 @@ impl Keys {
 
     /// Beyond that of the tasks that make them: the wait for the last, and their constants.
     pub fn cost(&self) -> Cost {
-        Cost { cycles: 14, words: self.words() + 8 * MAX_LANES, code: 0 }
+        Cost { cycles: 14, words: self.words() + 8 * GROUP_LANES, code: 0 }
     }
 }
 
@@ -101,14 +101,14 @@ impl Keys {
 pub fn key_code(floats: &Value, nan_left: bool, registry: &Registry) -> Result<Region> {
     let mut code = Code::new(registry);
     let [zero, least, infinity, minus_infinity] =
-        [0, i32::MIN, INFINITY, -INFINITY].map(|value| code.splat(value, MAX_LANES));
+        [0, i32::MIN, INFINITY, -INFINITY].map(|value| code.splat(value, GROUP_LANES));
     let (bits, least) = (code.op("bitcast", [floats])?, least?);
     let (negative, negated) = (code.less(&bits, &zero?)?, code.op("isub", [&least, &bits])?);
     let key = code.op("select", [&negative, &negated, &bits])?;
     // A NaN of the other sign is beyond the right infinity already.
     let (misplaced, nan) = match nan_left {
         true => (code.less(&infinity?, &key)?, least),
-        false => (code.less(&key, &minus_infinity?)?, code.splat(INFINITY + 1, MAX_LANES)?),
+        false => (code.less(&key, &minus_infinity?)?, code.splat(INFINITY + 1, GROUP_LANES)?),
     };
     let key = code.op("select", [&misplaced, &nan, &key])?;
     Ok(code.finish(vec![key]).1)

@@ -10,7 +10,7 @@ use std::array::from_fn;
 use gaia_dialects::Result;
 use gaia_dialects::forest::{Node, Test, Tree};
 use gaia_dialects::ir::Value;
-use gaia_dialects::ir::machine::MAX_LANES;
+use gaia_dialects::ir::machine::GROUP_LANES;
 use gaia_dialects::kernel::WORD_BYTES;
 use itertools::{Itertools, repeat_n};
 
@@ -20,7 +20,7 @@ use super::keys::{NEVER, threshold};
 use super::{Cost, Run};
 
 /// The lanes of a comparison, and the keys that it can pick among: a *page*.
-const WIDTH: usize = 2 * MAX_LANES;
+const WIDTH: usize = 2 * GROUP_LANES;
 /// A subtree's height is below this.
 pub const HEIGHTS: usize = 11;
 /// The most instruction words for a group of lanes, whose code is written out.
@@ -80,7 +80,7 @@ impl Cut {
         let paths = 3 * self.guards + if self.oblivious { 0 } else { 3 * (self.tests() - self.guards) };
         let code = self.tests() * test + paths + 4 * self.height + 46;
         let words = self.tests() * (2 + WIDTH * self.pages) + self.guards + WIDTH * self.results();
-        Cost { cycles: groups * code, words: groups * words + MAX_LANES * (self.height + 8), code }
+        Cost { cycles: groups * code, words: groups * words + GROUP_LANES * (self.height + 8), code }
     }
 
     fn ballot(&self, run: &Run) -> Ballot {
@@ -174,7 +174,7 @@ struct Tables {
 impl Tables {
     /// A lane goes left on every page but that of its key, and on all if it has no test.
     fn add_test(&mut self, run: &Run, pages: usize, tests: [Option<Test>; WIDTH]) {
-        for (thresholds, tests) in self.thresholds.iter_mut().zip(tests.chunks(MAX_LANES)) {
+        for (thresholds, tests) in self.thresholds.iter_mut().zip(tests.chunks(GROUP_LANES)) {
             for (page, test) in (0..pages).cartesian_product(tests) {
                 thresholds.push(
                     test.filter(|test| run.keys.word(test) / WIDTH == page).map_or(NEVER, |test| threshold(&test)),
@@ -233,8 +233,8 @@ impl Group<'_> {
     fn next_test(&mut self, code: &mut Code) -> Result<Value> {
         let (picks, mut right) = ([self.next_word(code)?, self.next_word(code)?], None);
         for [low, high] in self.keys {
-            let bounds = [code.load(&self.thresholds[0], MAX_LANES)?, code.load(&self.thresholds[1], MAX_LANES)?];
-            self.thresholds = self.thresholds.each_ref().map(|place| place.plus(MAX_LANES));
+            let bounds = [code.load(&self.thresholds[0], GROUP_LANES)?, code.load(&self.thresholds[1], GROUP_LANES)?];
+            self.thresholds = self.thresholds.each_ref().map(|place| place.plus(GROUP_LANES));
             let above = code.op("less_picked", [&bounds[0], &bounds[1], low, high, &picks[0], &picks[1]])?;
             right = Some(join("word_or", right.as_ref(), above, code)?);
         }
@@ -272,13 +272,13 @@ impl Group<'_> {
     /// For each half of the lanes, the bytes from a lane's first result to the one that it ends in.
     fn exits(&mut self, code: &mut Code) -> Result<[Value; 2]> {
         let (reached, turns) = (self.reached(code)?, self.turns(code)?);
-        let (zero, mut exits) = (code.splat(0, MAX_LANES)?, [None, None]);
+        let (zero, mut exits) = (code.splat(0, GROUP_LANES)?, [None, None]);
         let masks = |word: &Value, code: &mut Code| -> Result<[Value; 2]> {
-            let (low, high) = (code.with("word_and", word, 0xFF)?, code.with("word_shr", word, MAX_LANES as i32)?);
+            let (low, high) = (code.with("word_and", word, 0xFF)?, code.with("word_shr", word, GROUP_LANES as i32)?);
             Ok([code.op("mask", [&low])?, code.op("mask", [&high])?])
         };
         for (level, turn) in turns.iter().enumerate() {
-            let skipped = code.splat((WORD_BYTES << (self.cut.height - 1 - level)) as i32, MAX_LANES)?;
+            let skipped = code.splat((WORD_BYTES << (self.cut.height - 1 - level)) as i32, GROUP_LANES)?;
             for (exit, mask) in exits.iter_mut().zip(masks(turn, code)?) {
                 let right = exit.as_ref().map_or(Ok(skipped.clone()), |exit| code.op("iadd", [&skipped, exit]))?;
                 *exit = code.op("select", [&mask, &right, exit.as_ref().unwrap_or(&zero)]).map(Some)?;
@@ -286,7 +286,7 @@ impl Group<'_> {
         }
         let mut exits = exits.map(|exit| exit.unwrap_or_else(|| zero.clone()));
         if let Some(reached) = reached {
-            let last = code.splat((WORD_BYTES << self.cut.height) as i32, MAX_LANES)?;
+            let last = code.splat((WORD_BYTES << self.cut.height) as i32, GROUP_LANES)?;
             for (exit, mask) in exits.iter_mut().zip(masks(&reached, code)?) {
                 *exit = code.op("select", [&mask, exit, &last])?;
             }
@@ -300,20 +300,25 @@ pub fn write(run: &Run, keys: &Value, code: &mut Code) -> Result<Vec<Value>> {
     let ballot = cut.ballot(run);
     let (Tables { thresholds: [low, high], words, results }, groups) =
         (Tables::new(run, &cut, &ballot), ballot.slots.len() / WIDTH);
-    let mut table = |words: Vec<i32>| -> Result<_> {
-        Ok((words.len() / groups, code.table(integers(words.into_iter().pad_using(1, |_| 0))?)?))
+    let mut table = |name: &str, words: Vec<i32>| -> Result<_> {
+        Ok((words.len() / groups, code.table(name, integers(words.into_iter().pad_using(1, |_| 0))?)?))
     };
-    let tables = [table(low)?, table(high)?, table(words)?, table(results)?];
-    let slots = Place::from(&code.buffer(ballot.slots.len())?);
+    let tables = [
+        table("low thresholds", low)?,
+        table("high thresholds", high)?,
+        table("tests", words)?,
+        table("exits", results)?,
+    ];
+    let slots = Place::from(&code.buffer("leaves", ballot.slots.len())?);
     let blocks: Vec<_> = (0..run.keys.blocks.len())
-        .map(|block| code.load(&Place::from(keys).plus(block * MAX_LANES), MAX_LANES))
+        .map(|block| code.load(&Place::from(keys).plus(block * GROUP_LANES), GROUP_LANES))
         .try_collect()?;
     let pages = blocks.chunks(2).map(|page| [page[0].clone(), page[page.len() - 1].clone()]).collect_vec();
-    code.each(groups, |code, trip| {
+    code.each("groups of trees", groups, |code, trip| {
         let [low, high, words, results] = tables.each_ref().map(|(stride, table)| table.on(trip, *stride));
         let exits = Group { cut, keys: &pages, thresholds: [low, high], words }.exits(code)?;
         for lane in 0..WIDTH {
-            let bytes = code.shuffle(&[exits[lane / MAX_LANES].clone()], [lane % MAX_LANES])?;
+            let bytes = code.shuffle(&[exits[lane / GROUP_LANES].clone()], [lane % GROUP_LANES])?;
             let result = code.lookup(&results.plus(lane * cut.results()), &bytes, 1)?;
             code.store(&result, &slots.on(trip, WIDTH).plus(lane))?;
         }

@@ -84,11 +84,12 @@ impl<'a> Scorer<'a> {
     ) -> Result<Vec<Value>> {
         let result =
             |(slot, leaf): (usize, usize)| self.ballot.word(self.run, slot, trees[slot].leaves.get(leaf).copied());
-        let results = code.table(integers((0..trees.len()).cartesian_product(0..self.leaves).map(result))?)?;
-        let slots = Place::from(&code.buffer(trees.len())?);
-        code.each(trees.len() / self.group, |code, group| {
+        let results =
+            code.table("leaves of masks", integers((0..trees.len()).cartesian_product(0..self.leaves).map(result))?)?;
+        let slots = Place::from(&code.buffer("leaves", trees.len())?);
+        code.each("groups of trees", trees.len() / self.group, |code, group| {
             let all = vec![code.splat(-1, 1)?; self.group];
-            let left = code.repeat([trips, 1], all, |code, trip, left| clear(code, [group, trip], left))?;
+            let left = code.repeat("tests", [trips, 1], all, |code, trip, left| clear(code, [group, trip], left))?;
             for (slot, left) in left.iter().enumerate() {
                 let leaf = code.op("word_clz", [left])?;
                 let bytes = code.with("word_shl", &leaf, WORD_BYTES.ilog2() as i32)?;
@@ -115,7 +116,7 @@ pub fn write_quickscorer(run: &Run, keys: &Value, code: &mut Code) -> Result<Vec
     let words = trees.iter().cartesian_product(0..branches.max(1)).flat_map(|(tree, index)| {
         tree.branches.get(index).map_or([0, NEVER, -1], |(test, mask)| [run.keys.bytes(test), threshold(test), *mask])
     });
-    let table = code.table(integers(words)?)?;
+    let table = code.table("tests", integers(words)?)?;
     scorer.write(&trees, branches, code, |code, [group, trip], left| {
         let first = table.on(group, BRANCH_WORDS * branches * scorer.group).on(trip, BRANCH_WORDS);
         let clear = |(slot, left): (usize, &Value)| {
@@ -181,7 +182,7 @@ pub fn write_prefix(run: &Run, keys: &Value, code: &mut Code) -> Result<Vec<Valu
     let row_bytes =
         |key: usize, row: Option<usize>| row.map_or(0, |row| ((firsts[key] + row * trees.len()) * WORD_BYTES) as i32);
     let found = Walk { trees: &padded, group, layout: &run.keys }.write(&keys.into(), row_bytes, code)?;
-    let rows = code.table(integers(rows)?)?;
+    let rows = code.table("masks", integers(rows)?)?;
     scorer.write(&trees, searches.len(), code, |code, [group, key], left| {
         let bytes = code.load(&found.on(key, 1), 1)?;
         let clear = |(slot, left): (usize, &Value)| {

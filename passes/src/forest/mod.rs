@@ -189,7 +189,7 @@ impl Ensemble {
             "a piece needs over {MAX_WORDS} words under strategy {name}"
         );
         let mut code = Code::new(registry);
-        let keys = code.buffer(run.keys.words())?;
+        let keys = code.buffer("keys", run.keys.words())?;
         let scores = match share.method {
             Method::Traversal => walk::write(&run, &keys, &mut code),
             Method::Lanes => lanes::write(&run, &keys, &mut code),

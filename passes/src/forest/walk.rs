@@ -89,17 +89,18 @@ impl Walk<'_> {
     /// Gives a buffer with the `result` of the leaf that the tree in each slot ends in.
     pub fn write(&self, keys: &Place, result: impl Fn(usize, Option<usize>) -> i32, code: &mut Code) -> Result<Place> {
         let words = self.table(result)?;
-        let (last, table) = (words.len() - 1, code.table(integers(words)?)?);
-        let (results, key_mask) = (Place::from(&code.buffer(self.trees.len())?), code.load(&table.plus(last), 1)?);
+        let (last, table) = (words.len() - 1, code.table("nodes", integers(words)?)?);
+        let (results, key_mask) =
+            (Place::from(&code.buffer("leaves", self.trees.len())?), code.load(&table.plus(last), 1)?);
         // The key of every leaf, which is above no threshold.
         let least = code.splat(i32::MIN, 1)?;
         code.store(&least, &keys.plus(self.layout.spare_word()))?;
         let depth = self.trees.iter().flatten().map(|tree| tree.depth()).max().unwrap_or(0);
-        code.each(self.trees.len() / self.group, |code, trip| {
+        code.each("groups of trees", self.trees.len() / self.group, |code, trip| {
             let roots = table.on(trip, NODE_WORDS * self.group);
             let roots = (0..NODE_WORDS * self.group).map(|word| code.load(&roots.plus(word), 1)).try_collect()?;
             let leaves =
-                code.repeat([depth, 1], roots, |code, _, nodes| step(&nodes, &table, keys, &key_mask, code))?;
+                code.repeat("levels", [depth, 1], roots, |code, _, nodes| step(&nodes, &table, keys, &key_mask, code))?;
             let mut found = leaves.chunks(NODE_WORDS).enumerate();
             found.try_for_each(|(slot, leaf)| code.store(&leaf[1], &results.on(trip, self.group).plus(slot)))
         })?;

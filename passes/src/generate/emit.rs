@@ -1,14 +1,18 @@
 //! Turns a kernel's steps into the body of a `kernel.program`.
 
-use gaia_dialects::ir::{Attrs, Builder, Elem, Op, Region, Registry, Tensor, Type, Value, ValueMap, types_of};
+use gaia_dialects::ir::{
+    Attrs, Builder, Elem, Location, Op, Region, Registry, Tensor, Type, Value, ValueMap, types_of,
+};
 use gaia_dialects::kernel::{self, Address, word_type};
 use gaia_dialects::{Result, attrs};
 use itertools::Itertools;
 
-use super::program::{Memory, Program};
-use super::reroll::{Shape, Shapes, choose_unrolled, reroll, reroll_either_way};
+use super::labels;
+use super::program::{Memory, Program, Role};
+use super::reroll::{Shape, Shapes, choose_unrolled, reroll_within};
 use super::step::{Operation, Template, Vector, Word};
 use crate::forest::{Routine, key_code};
+use crate::plan::Plan;
 
 const BITCAST: &str = "kernel.bitcast";
 
@@ -20,6 +24,7 @@ struct Base {
 }
 
 struct Emitter<'a> {
+    labelled: Option<&'a Plan<'a>>,
     shapes: &'a Shapes,
     flat: Vec<bool>,
     ports: &'a [Value],
@@ -30,48 +35,93 @@ struct Emitter<'a> {
     scores: Vec<Value>,
 }
 
-pub fn emit(mut program: Program, unroll: usize, registry: &Registry) -> Result<Region> {
-    let roll = if program.plan.graph.recycle { reroll_either_way } else { reroll };
-    let instances = roll(program.steps, &mut program.shapes);
-    let (ports, mut builder) = (program.ports.into_iter().map(Value::new).collect_vec(), Builder::new(registry));
-    let mut forests = ValueMap::default();
-    let declare = |memory: Memory| match memory {
-        Memory::Forest { piece } => {
-            let Routine { arrays, keys, body } = super::forest::routine(program.plan, piece, registry)?;
-            builder.ops.extend(arrays);
-            forests.insert(keys.clone(), body);
-            Ok(keys)
-        }
-        Memory::Buffer { words, integers: false } => builder.value(kernel::BUFFER, &[], attrs! { size = words }),
-        Memory::Buffer { words, integers } => {
-            builder.value(kernel::BUFFER, &[], attrs! { size = words, integers = integers })
-        }
-        Memory::Window { port, .. } => Ok(ports[port].clone()),
-        Memory::Table { mut words, integers, reached, .. } => {
-            words.resize(words.len().max(reached), 0);
-            builder.value(
-                kernel::TABLE,
-                &[],
-                attrs! { value = Tensor::from_words(&words, if integers { Elem::I32 } else { Elem::F32 })? },
-            )
-        }
-    };
-    let memories = program.memories.into_values().map(declare).try_collect()?;
-    let flat = choose_unrolled(&instances, &program.shapes, unroll);
-    let mut emitter = Emitter {
-        shapes: &program.shapes,
-        flat,
-        ports: &ports,
-        memories,
-        accumulators: Vec::new(),
-        forests,
-        scores: Vec::new(),
-    };
-    for instance in instances {
-        let bases = instance.bases.into_iter().map(|word| Base { word, terms: Vec::new() }).collect_vec();
-        emitter.shape(instance.shape, &bases, &mut builder)?;
+/// A kernel's steps, with their loops.
+pub struct Rolled<'p> {
+    program: Program<'p>,
+    /// For each shape, whether it is written out.
+    flat: Vec<bool>,
+    /// About how many instruction words it takes, and would if no loop were unrolled.
+    pub size: usize,
+    pub least: usize,
+}
+
+impl<'p> Rolled<'p> {
+    pub fn new(plan: &'p Plan<'p>, kernel: usize, unroll: usize) -> Result<Self> {
+        let mut program = Program::write(plan, kernel)?;
+        let enough = if plan.graph.recycle { 0 } else { unroll };
+        program.steps = reroll_within(std::mem::take(&mut program.steps), &mut program.shapes, enough);
+        let (flat, size) = choose_unrolled(&program.steps, &program.shapes, unroll);
+        let least = choose_unrolled(&program.steps, &program.shapes, 0).1;
+        Ok(Self { program, flat, size, least })
     }
-    Ok(builder.finish(ports, kernel::YIELD, Vec::new()))
+
+    /// The operations that were written to make it.
+    pub fn effort(&self) -> usize {
+        self.program.written
+    }
+
+    /// The words of its weights, of its other tables, and of its buffers. A forest's are not counted.
+    pub fn words(&self) -> [usize; 3] {
+        let mut words = [0; 3];
+        for (role, memory) in &self.program.memories {
+            let kind = match role {
+                Role::Table { .. } | Role::Matrices { piece: Some(_), .. } => 0,
+                Role::Matrices { .. } => 1,
+                _ => 2,
+            };
+            words[kind] += memory.words();
+        }
+        words
+    }
+
+    /// The body of its `kernel.program`. Labels are for people, and change nothing else.
+    pub fn emit(self, registry: &Registry, labelled: bool) -> Result<Region> {
+        let Program { plan, ports, memories, shapes, steps, .. } = self.program;
+        let (ports, mut builder) = (ports.into_iter().map(Value::new).collect_vec(), Builder::new(registry));
+        let mut forests = ValueMap::default();
+        let declare = |(role, memory)| {
+            let name;
+            (name, builder.location) = labels::of_array(plan, role);
+            match memory {
+                Memory::Forest { piece } => {
+                    let Routine { arrays, keys, body } = super::forest::routine(plan, piece, registry)?;
+                    arrays.into_iter().for_each(|array| drop(builder.push(array)));
+                    forests.insert(keys.clone(), body);
+                    Ok(keys)
+                }
+                Memory::Buffer { words, integers } => {
+                    let mut attrs = attrs! { size = words, name = name };
+                    if integers {
+                        attrs.set("integers", true);
+                    }
+                    builder.value(kernel::BUFFER, &[], attrs)
+                }
+                Memory::Window { port, .. } => Ok(ports[port].clone()),
+                Memory::Table { mut words, integers, reached, .. } => {
+                    words.resize(words.len().max(reached), 0);
+                    let value = Tensor::from_words(&words, if integers { Elem::I32 } else { Elem::F32 })?;
+                    builder.value(kernel::TABLE, &[], attrs! { value = value, name = name })
+                }
+            }
+        };
+        let memories = memories.into_iter().map(declare).try_collect()?;
+        builder.location = Location::default();
+        let mut emitter = Emitter {
+            labelled: labelled.then_some(plan),
+            shapes: &shapes,
+            flat: self.flat,
+            ports: &ports,
+            memories,
+            accumulators: Vec::new(),
+            forests,
+            scores: Vec::new(),
+        };
+        for instance in steps {
+            let bases = instance.bases.into_iter().map(|word| Base { word, terms: Vec::new() }).collect_vec();
+            emitter.shape(instance.shape, &bases, &mut builder)?;
+        }
+        Ok(builder.finish(ports, kernel::YIELD, Vec::new()))
+    }
 }
 
 impl Emitter<'_> {
@@ -101,7 +151,11 @@ impl Emitter<'_> {
         let mut inner = Builder::new(builder.registry);
         self.sequence(body, &bases, &mut inner)?;
         let yielded = if carries { self.accumulators.clone() } else { Vec::new() };
-        let op = Op::new(kernel::FOR, initial, attrs! { count = count }, types_of(&carried));
+        let mut op = Op::new(kernel::FOR, initial, attrs! { count = count }, types_of(&carried));
+        if let Some(plan) = self.labelled {
+            let (name, walks, location) = labels::of_loop(plan, self.shapes, shape);
+            (op.attrs, builder.location) = (attrs! { count = count, name = name, walks = walks }, location);
+        }
         let results =
             builder.push(op.with_region(inner.finish([vec![index], carried].concat(), kernel::YIELD, yielded)));
         if carries {
@@ -127,6 +181,9 @@ impl Emitter<'_> {
     }
 
     fn step(&mut self, template: &Template, bases: &[Base], builder: &mut Builder) -> Result<()> {
+        if let Some(plan) = self.labelled {
+            builder.location = template.layer.map(|layer| labels::of_layer(plan, layer)).unwrap_or_default();
+        }
         let address = |at: Word| {
             let base = &bases[at.base as usize];
             let (indices, strides): (Vec<_>, _) = base.terms.iter().cloned().unzip();

@@ -1,6 +1,6 @@
 //! The steps of a forest: one for each vector of keys, then one that runs its trees.
 
-use gaia_dialects::ir::machine::MAX_LANES;
+use gaia_dialects::ir::machine::GROUP_LANES;
 use gaia_dialects::ir::{Elem, Registry};
 use gaia_dialects::sched::Ranges;
 use gaia_dialects::{Result, error};
@@ -29,10 +29,10 @@ impl Program<'_> {
         let (layer, _, demand) = forest_of(self.plan, piece)?;
         let (block, row) = (&demand.blocks[number], layer.row_start(ranges));
         let value = self.read_operand(piece, 0, &block.features.iter().map(|feature| row + feature).collect_vec())?;
-        let value = self.step.shuffle(value, None, (0..MAX_LANES as u8).map(|lane| lane % value.lanes));
-        let value = self.step.effect(Operation::Keys { value, nan_left: block.nan_left }, MAX_LANES);
+        let value = self.step.shuffle(value, None, (0..GROUP_LANES as u8).map(|lane| lane % value.lanes));
+        let value = self.step.effect(Operation::Keys { value, nan_left: block.nan_left }, GROUP_LANES);
         let memory = self.memory(Role::Forest(piece));
-        self.store(RESULTS, memory, number * MAX_LANES, value);
+        self.store(RESULTS, memory, number * GROUP_LANES, value);
         Ok(())
     }
 

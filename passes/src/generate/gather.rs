@@ -1,17 +1,13 @@
 //! Reads operands: from aligned vectors in memory, whose lanes are then picked.
 
 use gaia_dialects::fixed_point::is_packed;
-use gaia_dialects::ir::machine::MAX_LANES;
 use gaia_dialects::ir::{Elem, Tensor};
 use gaia_dialects::{Result, error};
 use itertools::Itertools;
 
 use super::program::{Memory, Program, Role};
 use super::step::{Operation, Vector};
-use crate::plan::{ABSENT, CellId, Data, slot_words};
-
-/// Loads start at a multiple of this many words.
-const ALIGNMENT: usize = MAX_LANES / 2;
+use crate::plan::{ABSENT, CellId, Data};
 
 /// A word in memory, and the vector that it was stored in.
 #[derive(Clone, Copy)]
@@ -73,50 +69,52 @@ impl Program<'_> {
         Ok(self.step.assemble(&lanes))
     }
 
+    /// The memory that a cell is in, and its first word there.
+    pub fn address(&mut self, cell: CellId) -> Result<(usize, usize)> {
+        if let Some(&found) = self.in_windows.get(&cell) {
+            return Ok(found);
+        }
+        let place = self.scratch.place(cell).ok_or_else(|| error!("a kernel reads a value before it has it"))?;
+        Ok((self.memory(Role::Cells(place.tensor)), place.word))
+    }
+
     fn source(&mut self, cell: CellId, lane: u8) -> Result<Source> {
-        let (memory, start) = match self.in_windows.get(&cell) {
-            Some(&found) => found,
-            None => {
-                let place =
-                    self.scratch.place(cell).ok_or_else(|| error!("a kernel reads a value before it has it"))?;
-                (self.memory(Role::Cells(place.tensor)), place.word)
-            }
-        };
+        let (memory, start) = self.address(cell)?;
         Ok(Source { memory, word: start + usize::from(lane), vector: (start, self.plan.cell(cell).lanes) })
     }
 
     /// Constants are laid out in the order in which they are first read, each vector or scalar once.
     fn pack(&mut self, role: Role, values: &Tensor, positions: &[usize]) -> Vec<Source> {
-        let memory = self.memory(role);
+        let (memory, core) = (self.memory(role), self.plan.graph.core);
         let Memory::Table { words, packed, step, .. } = &mut self.memories[memory] else { return Vec::new() };
         let distinct = if positions.iter().all_equal() { &positions[..1] } else { positions };
-        let mut key = [u32::MAX; MAX_LANES];
-        key.iter_mut().zip(distinct).for_each(|(slot, &position)| *slot = position as u32);
+        let key = distinct.iter().map(|&position| position as u32).collect();
         let (start, vector) = *packed.entry(key).or_insert_with(|| {
             // Scalars share a vector with others of the same step, whose lanes are then the same on every trip.
             let (in_step, first) = *step;
-            if distinct.len() > 1 || in_step != Some(self.steps.len()) || words.len() == first + MAX_LANES {
-                words.resize(words.len().next_multiple_of(ALIGNMENT), 0);
+            if distinct.len() > 1 || in_step != Some(self.steps.len()) || words.len() == first + core.lanes {
+                words.resize(words.len().next_multiple_of(core.alignment()), 0);
                 *step = ((distinct.len() == 1).then_some(self.steps.len()), words.len());
             }
             let start = words.len();
             words.extend(distinct.iter().map(|&position| values.bits_at(position) as u32));
-            (start, (step.1, if distinct.len() == 1 { MAX_LANES } else { distinct.len() }))
+            (start, (step.1, if distinct.len() == 1 { core.lanes } else { distinct.len() }))
         });
         (0..positions.len()).map(|lane| Source { memory, word: start + lane % distinct.len(), vector }).collect()
     }
 
     /// Loads the vectors as they were stored, which lets a store be forwarded, unless fewer loads would do.
     fn gather(&mut self, owner: usize, sources: &[Source]) -> Vec<(Vector, u8)> {
+        let core = self.plan.graph.core;
         let mut loads = sources.iter().map(|source| (source.memory, source.vector.0, source.vector.1)).collect_vec();
         loads.sort_unstable();
         loads.dedup();
-        let aligned = loads.iter().all(|load| load.1.is_multiple_of(ALIGNMENT));
+        let aligned = loads.iter().all(|load| load.1.is_multiple_of(core.alignment()));
         if loads.len() > 1 || !aligned {
             let mut spans = Vec::<(usize, usize, usize)>::new();
             for (memory, word) in sources.iter().map(|source| (source.memory, source.word)).sorted() {
-                if !spans.last().is_some_and(|span| span.0 == memory && word < span.1 + MAX_LANES) {
-                    spans.push((memory, word - word % ALIGNMENT, MAX_LANES));
+                if !spans.last().is_some_and(|span| span.0 == memory && word < span.1 + core.lanes) {
+                    spans.push((memory, word - word % core.alignment(), core.lanes));
                 }
             }
             if spans.len() < loads.len() || !aligned {
@@ -141,7 +139,7 @@ impl Program<'_> {
 
     /// Stores a vector in a slot of its own, whose other words it may spoil.
     pub fn store(&mut self, owner: usize, memory: usize, word: usize, value: Vector) {
-        let slot = slot_words(value.lanes.into());
+        let slot = self.plan.graph.core.slot_words(value.lanes.into());
         self.memories[memory].reach(word, slot);
         let at = self.step.word(owner, memory, word);
         self.step.effect(Operation::Store { value, at, spare: slot as u8 - value.lanes }, 0);

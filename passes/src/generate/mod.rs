@@ -8,26 +8,28 @@ mod emit;
 mod fixed;
 mod forest;
 mod gather;
+mod labels;
 mod packed;
 mod program;
+mod repeat;
 mod reroll;
 mod step;
 mod update;
 
-pub use reroll::{TINY_LOOP, furthest_run, repeats};
+pub use emit::Rolled;
 pub(crate) use step::CHAINED_TERMS;
 
 use std::collections::BTreeMap;
 
 use gaia_dialects::builtin::{EVENTS, RETURN};
-use gaia_dialects::ir::{Attrs, Builder, Elem, Location, Op, Registry, Type, Value};
+use gaia_dialects::ir::{Attrs, Builder, Elem, Op, Region, Registry, Type, Value};
 use gaia_dialects::kernel;
 use gaia_dialects::sched::GraphSchedule;
 use gaia_dialects::{Result, attrs};
 use itertools::Itertools;
 
 use crate::PassDef;
-use crate::plan::{Network, Node, Piece, Plan};
+use crate::plan::{Item, Network, Node, Plan};
 
 pub fn pass() -> PassDef {
     let summary = "Turns scheduled nests into kernels, with the channels and relays between them.";
@@ -37,7 +39,7 @@ pub fn pass() -> PassDef {
             let graph = GraphSchedule::read(function).map_err(|error| error.at(&function.location))?;
             let schedules = network.schedules()?;
             let plan = Plan::new(&network, &schedules, &graph).map_err(|error| error.at(&function.location))?;
-            context.count("kernels", plan.kernel_count());
+            context.count("kernels", plan.kernels().count());
             *function = generate(function, &plan, context.registry)?;
         }
         Ok(())
@@ -46,6 +48,42 @@ pub fn pass() -> PassDef {
 
 /// The function of kernels that carries out a plan for `function`.
 pub fn generate(function: &Op, plan: &Plan, registry: &Registry) -> Result<Op> {
+    graph_of(function, plan, registry, |kernel| {
+        Rolled::new(plan, kernel, plan.graph.unroll_of(kernel))?.emit(registry, true)
+    })
+}
+
+/// The same with kernels that do nothing, which is enough to place them.
+pub fn outline(function: &Op, plan: &Plan, registry: &Registry) -> Result<Op> {
+    graph_of(function, plan, registry, |kernel| {
+        let ports = plan.routes_of(kernel).into_iter().flatten();
+        let ports = ports.map(|route| Value::new(program::port_type(plan, route))).collect();
+        Ok(Builder::new(registry).finish(ports, kernel::YIELD, Vec::new()))
+    })
+}
+
+/// A `kernel.program` with this body, outside any graph.
+pub fn lone_program(plan: &Plan, kernel: usize, body: Region) -> Op {
+    let channel = |route: usize| Value::new(plan.routes[route].channel.carrying(plan.carried_by(&plan.routes[route])));
+    let [operands, results] = plan.routes_of(kernel).map(|routes| routes.into_iter().map(channel).collect());
+    program(plan, kernel, [operands, results], body)
+}
+
+fn program(plan: &Plan, kernel: usize, [operands, results]: [Vec<Value>; 2], body: Region) -> Op {
+    let (attrs, location) = labels::of_kernel(plan, kernel);
+    Op { results, ..Op::new(kernel::PROGRAM, operands, attrs, Vec::new()) }.with_region(body).at(&location)
+}
+
+/// The words that a kernel sends to others on a route in one call.
+fn words_sent(plan: &Plan, kernel: usize, route: usize) -> usize {
+    let words = |item: &Item| match item {
+        Item::Put { route: own, lanes, .. } if *own == route => plan.words_on(route, lanes.len()),
+        _ => 0,
+    };
+    plan.programs[kernel].iter().map(words).sum()
+}
+
+fn graph_of(function: &Op, plan: &Plan, registry: &Registry, body_of: impl Fn(usize) -> Result<Region>) -> Result<Op> {
     let (body, replicas) = (&function.regions[0], plan.graph.replicas);
     let stacked = |value: &Value| [&[replicas][..usize::from(replicas > 1)], value.shape()].concat();
     let with_events = |mut attrs: Attrs| {
@@ -65,24 +103,17 @@ pub fn generate(function: &Op, plan: &Plan, registry: &Registry) -> Result<Op> {
     // What the kernels before its writer read in place of a route, and the words that cross it.
     let mut fed_back = BTreeMap::<usize, (Value, usize)>::new();
     let first_program = builder.ops.len();
-    for index in plan.programs.iter().positions(|items| !items.is_empty()) {
-        let reads = plan.routes.iter().positions(|route| route.readers.contains(&index)).collect_vec();
-        let writes = plan.routes.iter().positions(|route| route.writer == Node::Kernel(index)).collect_vec();
-        let program = program::Program::write(plan, index, &[&reads[..], &writes].concat())?;
-        for (route, &words) in writes.iter().zip(&program.moved[reads.len()..]) {
-            fed_back.entry(*route).and_modify(|entry| entry.1 = words);
+    for index in plan.kernels() {
+        let [reads, writes] = plan.routes_of(index);
+        for &route in &writes {
+            fed_back.entry(route).and_modify(|entry| entry.1 = words_sent(plan, index, route));
         }
-        let region = emit::emit(program, plan.graph.unroll, registry)?;
         let read = |&at: &usize| match plan.routes[at].writer > Node::Kernel(index) {
             true => fed_back.entry(at).or_insert_with(|| (Value::new(channels[at].ty().clone()), 0)).0.clone(),
             false => channels[at].clone(),
         };
-        let (operands, results) =
-            (reads.iter().map(read).collect(), writes.iter().map(|&at| channels[at].clone()).collect());
-        let (attrs, location) = label(plan, index);
-        builder.push(
-            Op { results, ..Op::new(kernel::PROGRAM, operands, attrs, Vec::new()) }.with_region(region).at(&location),
-        );
+        let ports = [reads.iter().map(read).collect(), writes.iter().map(|&at| channels[at].clone()).collect()];
+        builder.push(program(plan, index, ports, body_of(index)?));
     }
     for (id, (route, (stream, words))) in fed_back.into_iter().enumerate() {
         let op = Op::new(kernel::FEEDBACK, Vec::new(), attrs! { id = id, words = words }, Vec::new());
@@ -108,19 +139,4 @@ pub fn generate(function: &Op, plan: &Plan, registry: &Registry) -> Result<Op> {
         lowered.attrs.set(EVENTS, replicas);
     }
     Ok(lowered.with_region(builder.finish(args, RETURN, results)))
-}
-
-/// A kernel is named after the nest that is most of its work.
-fn label(plan: &Plan, kernel: usize) -> (Attrs, Location) {
-    let points = |piece: &&Piece| piece.ranges.iter().map(|range| range.len()).product::<usize>();
-    let Some(main) = plan.pieces_in(kernel).max_by_key(points) else {
-        return (attrs! { name = "relay", kind = "relay" }, Location::default());
-    };
-    let layers = plan.pieces_in(kernel).map(|piece| &plan.network.layers[piece.layer]);
-    let location = layers.fold(Location::default(), |all, layer| all.fused(&layer.op.location));
-    let mut attrs = attrs! { name = plan.network.layers[main.layer].name() };
-    if let Some(strategy) = &plan.schedules[main.layer].strategy {
-        attrs.set("implementation", strategy.as_str());
-    }
-    (attrs, location)
 }

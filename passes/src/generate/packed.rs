@@ -3,7 +3,7 @@
 use gaia_dialects::Result;
 use gaia_dialects::fixed_point::pack;
 use gaia_dialects::ir::Elem;
-use gaia_dialects::ir::machine::MAX_LANES;
+use gaia_dialects::ir::machine::GROUP_LANES;
 use gaia_dialects::kernel::{PACKED_WORDS, Taps};
 use itertools::Itertools;
 
@@ -45,22 +45,22 @@ impl Program<'_> {
         let cells = std::iter::once(dot.cells.0).chain(dot.cells.1).map(|cell| cell + reader.first_cell);
         let samples = self.read_cells(reader.owner, cells, 0..PACKED_WORDS as u8)?;
         let (elem, mut weights) = (dot.taps.samples, [None; _]);
-        let (vectors, half_words) = (Taps::weight_vectors(elem), Taps::weight_vectors(elem) * MAX_LANES / 2);
+        let (vectors, half_words) = (Taps::weight_vectors(elem), Taps::weight_vectors(elem) * GROUP_LANES / 2);
         let count = self.matrices.entry((reader.piece, elem)).or_default().len();
         let number = *self.matrices.entry((reader.piece, elem)).or_default().entry(dot.matrix).or_insert(count);
         let halves = [0, 1].map(|half| self.memory(Role::Matrices { piece: reader.piece, elem, half }));
         if number == count {
             let value = |&position: &u32| if position == NO_WEIGHT { 0 } else { reader.weights[position as usize] };
-            let matrix = dot.matrix[..Taps::columns(elem) * MAX_LANES].iter().map(value).collect_vec();
+            let matrix = dot.matrix[..Taps::columns(elem) * GROUP_LANES].iter().map(value).collect_vec();
             for (at, word) in pack(&matrix, Taps::weight_type(elem)).enumerate() {
-                if let Memory::Table { words, .. } = &mut self.memories[halves[at / MAX_LANES % 2]] {
+                if let Memory::Table { words, .. } = &mut self.memories[halves[at / GROUP_LANES % 2]] {
                     words.push(word);
                 }
             }
         }
         for (at, vector) in weights.iter_mut().take(vectors).enumerate() {
             *vector =
-                Some(self.load(reader.owner, halves[at % 2], number * half_words + at / 2 * MAX_LANES, MAX_LANES));
+                Some(self.load(reader.owner, halves[at % 2], number * half_words + at / 2 * GROUP_LANES, GROUP_LANES));
         }
         Ok(self.step.effect(Operation::Dot { sum, samples, weights, taps: dot.taps }, sum.lanes.into()))
     }
@@ -91,9 +91,9 @@ impl Program<'_> {
     /// Some samples packed anew, with zeros after them.
     pub fn repack(&mut self, homes: &[(CellId, u8)]) -> Result<Vector> {
         let (elem, mut halves) = (self.plan.elem(homes[0].0), Vec::new());
-        for first in (0..samples_per_cell(elem)).step_by(MAX_LANES) {
-            let dots = gather(homes.iter().copied().skip(first).take(MAX_LANES).map(Some), elem);
-            let zeros = self.step.integer(0, MAX_LANES);
+        for first in (0..samples_per_cell(elem)).step_by(GROUP_LANES) {
+            let dots = gather(homes.iter().copied().skip(first).take(GROUP_LANES).map(Some), elem);
+            let zeros = self.step.integer(0, GROUP_LANES);
             let sum = self.gather_samples((TRANSFERS, 0), zeros, &dots)?;
             halves.push(sum);
         }

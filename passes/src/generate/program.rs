@@ -1,14 +1,15 @@
 //! Writes out the steps of one kernel: its transfers here, and its arithmetic in `update`.
 
 use gaia_dialects::Result;
-use gaia_dialects::ir::machine::MAX_LANES;
 use gaia_dialects::ir::{Elem, Type};
 use gaia_dialects::kernel::{Channel, word_type};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
 
-use super::reroll::{Instance, Shape, Shapes};
+use super::repeat::Known;
+use super::reroll::{Instance, Shape, Shapes, TaskId};
 use super::step::{Operation, Step, Vector};
 use crate::plan::{CellId, Item, Matrix, Plan, Scratch};
 
@@ -39,6 +40,8 @@ pub enum Role {
     },
 }
 
+type Positions = SmallVec<[u32; 8]>;
+
 pub enum Memory {
     /// The keys of a piece of a forest, and with them its other arrays.
     Forest {
@@ -56,7 +59,7 @@ pub enum Memory {
         words: Vec<u32>,
         integers: bool,
         /// For the positions of a constant's elements, their first word and the vector that holds them.
-        packed: FxHashMap<[u32; MAX_LANES], (usize, (usize, usize))>,
+        packed: FxHashMap<Positions, (usize, (usize, usize))>,
         /// The step that is filling the last vector with scalars, and that vector's first word.
         step: (Option<usize>, usize),
         /// The words that loads reach, which may be a few more than it holds.
@@ -65,6 +68,15 @@ pub enum Memory {
 }
 
 impl Memory {
+    /// The words that it takes of the tile. Those of a forest are not known yet.
+    pub fn words(&self) -> usize {
+        match self {
+            Self::Buffer { words, .. } | Self::Window { words, .. } => *words,
+            Self::Table { words, reached, .. } => words.len().max(*reached),
+            Self::Forest { .. } => 0,
+        }
+    }
+
     /// Makes room for an access, and gives how many of its lanes there is room for.
     pub fn reach(&mut self, word: usize, lanes: usize) -> usize {
         match self {
@@ -76,6 +88,16 @@ impl Memory {
     }
 }
 
+/// What a kernel sees a route as.
+pub fn port_type(plan: &Plan, route: usize) -> Type {
+    let route = &plan.routes[route];
+    let channel = route.channel.carrying(plan.carried_by(route));
+    match plan.port_of(route).filter(|_| route.channel == Channel::Window) {
+        Some(port) => Type::MemRef(port.wire * plan.graph.replicas, word_type(&channel)),
+        None => channel,
+    }
+}
+
 pub struct Program<'p> {
     pub plan: &'p Plan<'p>,
     /// The type of each argument: the routes that it reads, then those that it writes.
@@ -83,6 +105,8 @@ pub struct Program<'p> {
     pub memories: IndexMap<Role, Memory, FxBuildHasher>,
     pub shapes: Shapes,
     pub steps: Vec<Instance>,
+    /// The operations that have been written, which is what generating the kernel has cost.
+    pub written: usize,
     /// The step being written.
     pub step: Step,
     pub first_cell: CellId,
@@ -95,29 +119,27 @@ pub struct Program<'p> {
     pub matrices: FxHashMap<(Option<usize>, Elem), FxHashMap<Matrix, usize>>,
     /// For a piece and the position of an accumulator's first result, where it is spilled; and the piece's next word.
     pub spills: FxHashMap<usize, (FxHashMap<usize, usize>, usize)>,
+    /// The blocks that have been written, by all that their code depends on.
+    pub known: FxHashMap<Vec<i64>, Known>,
+    /// The task that the step being written belongs to.
+    pub task: Option<TaskId>,
     routes: Vec<usize>,
     /// The words that have crossed each port.
-    pub moved: Vec<usize>,
+    moved: Vec<usize>,
     /// The cells that the step being written has in registers.
     fresh: Vec<(CellId, Vector)>,
 }
 
 impl<'p> Program<'p> {
-    pub fn write(plan: &'p Plan<'p>, kernel: usize, routes: &[usize]) -> Result<Self> {
-        let port_type = |&index: &usize| {
-            let route = &plan.routes[index];
-            let channel = route.channel.carrying(plan.carried_by(route));
-            match plan.port_of(route).filter(|_| route.channel == Channel::Window) {
-                Some(port) => Type::MemRef(port.wire * plan.graph.replicas, word_type(&channel)),
-                None => channel,
-            }
-        };
+    pub fn write(plan: &'p Plan<'p>, kernel: usize) -> Result<Self> {
+        let routes = plan.routes_of(kernel).concat();
         let mut program = Self {
             plan,
-            ports: routes.iter().map(port_type).collect(),
+            ports: routes.iter().map(|&route| port_type(plan, route)).collect(),
             memories: IndexMap::default(),
             shapes: Shapes::default(),
             steps: Vec::new(),
+            written: 0,
             step: Step::default(),
             first_cell: plan.first_cell(kernel),
             scratch: Scratch::new(plan, kernel),
@@ -125,8 +147,10 @@ impl<'p> Program<'p> {
             carried: (Vec::new(), Elem::F32),
             matrices: FxHashMap::default(),
             spills: FxHashMap::default(),
-            routes: routes.to_vec(),
+            known: FxHashMap::default(),
+            task: None,
             moved: vec![0; routes.len()],
+            routes,
             fresh: Vec::new(),
         };
         // A round's rows move up only once its last results have left their registers.
@@ -139,6 +163,7 @@ impl<'p> Program<'p> {
             }
             if plan.fences[kernel].binary_search(&index).is_ok() {
                 program.end_step();
+                program.task = None;
                 program.step.effect(Operation::Fence, 0);
                 program.end_step();
             }
@@ -164,6 +189,7 @@ impl<'p> Program<'p> {
             return Ok(());
         }
         self.end_step();
+        self.task = if let Item::Task { piece, task } = *item { Some((piece as u32, task as u32)) } else { None };
         match *item {
             Item::Task { piece, task } => self.add_task(piece, task)?,
             Item::Get { route, cell, keep } => self.receive(route, cell, keep),
@@ -176,11 +202,11 @@ impl<'p> Program<'p> {
                 self.send(route, value);
             }
             Item::Pad { route, words } => {
-                for sent in (0..words).step_by(MAX_LANES) {
+                for sent in (0..words).step_by(self.plan.graph.core.lanes) {
                     let zeros = self.step.constant(
                         0,
                         self.plan.carried_by(&self.plan.routes[route]),
-                        MAX_LANES.min(words - sent),
+                        self.plan.graph.core.lanes.min(words - sent),
                     );
                     self.send(route, zeros);
                 }
@@ -191,9 +217,11 @@ impl<'p> Program<'p> {
 
     pub fn end_step(&mut self) {
         self.fresh.clear();
-        let Step { template, bases, .. } = std::mem::take(&mut self.step);
+        let Step { mut template, bases, .. } = std::mem::take(&mut self.step);
         if !template.operations.is_empty() {
-            self.steps.push(Instance { shape: self.shapes.insert_full(Shape::Step(template)).0, bases });
+            template.layer = self.task.map(|(piece, _)| self.plan.work.pieces[piece as usize].layer);
+            self.written += template.operations.len();
+            self.steps.push(Instance { shape: self.shapes.add(Shape::Step(template)), bases, task: self.task });
         }
     }
 
@@ -267,6 +295,7 @@ impl<'p> Program<'p> {
     fn slide(&mut self, piece: usize, item: usize) {
         for (from, to, lanes) in self.scratch.end_round(piece, item) {
             self.end_step();
+            self.task = None;
             let memory = self.memory(Role::Cells(from.tensor));
             let value = self.load(TRANSFERS, memory, from.word, lanes);
             self.store(TRANSFERS, memory, to, value);

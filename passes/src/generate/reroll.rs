@@ -1,16 +1,18 @@
 //! Rolls runs of equal steps, whose addresses advance evenly, into loops.
 
+use std::ops::Index;
+
 use indexmap::IndexSet;
 use itertools::Itertools;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::step::Template;
+use super::step::{Bases, Template};
 
 /// The most steps and inner loops in the body of one loop.
 const MAX_PERIOD: usize = 96;
 
 /// A loop that is no longer than this when written out costs more to enter than to run, so any budget unrolls it.
-pub const TINY_LOOP: usize = 24;
+const TINY_LOOP: usize = 24;
 
 /// What a loop costs in instruction words, beyond its body.
 const LOOP_SIZE: usize = 4;
@@ -27,12 +29,40 @@ pub enum Shape {
 }
 
 /// Shapes by number. A loop comes after the shapes of its body.
-pub type Shapes = IndexSet<Shape, FxBuildHasher>;
+#[derive(Default)]
+pub struct Shapes {
+    all: IndexSet<Shape, FxBuildHasher>,
+    /// For a loop that has tasks, the first of its first two trips.
+    pub trips: FxHashMap<usize, [TaskId; 2]>,
+}
+
+impl Shapes {
+    pub fn add(&mut self, shape: Shape) -> usize {
+        self.all.insert_full(shape).0
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &Shape> {
+        self.all.iter()
+    }
+}
+
+impl Index<usize> for Shapes {
+    type Output = Shape;
+
+    fn index(&self, shape: usize) -> &Shape {
+        &self.all[shape]
+    }
+}
+
+/// A piece, and one of its tasks.
+pub type TaskId = (u32, u32);
 
 #[derive(Clone, Debug, Default)]
 pub struct Instance {
     pub shape: usize,
-    pub bases: Vec<i64>,
+    pub bases: Bases,
+    /// The first task in it.
+    pub task: Option<TaskId>,
 }
 
 impl Shape {
@@ -45,7 +75,7 @@ impl Shape {
 }
 
 /// Short periods go first, so that inner loops form before the loops around them.
-pub fn reroll(mut instances: Vec<Instance>, shapes: &mut Shapes) -> Vec<Instance> {
+fn reroll(mut instances: Vec<Instance>, shapes: &mut Shapes) -> Vec<Instance> {
     let mut period = 1;
     while period <= MAX_PERIOD.min(instances.len() / 2) {
         let before = instances.len();
@@ -58,7 +88,7 @@ pub fn reroll(mut instances: Vec<Instance>, shapes: &mut Shapes) -> Vec<Instance
 }
 
 /// Whether some `period` items are followed by as many with the same keys. It takes about one look for each period.
-pub fn repeats<T, K: PartialEq>(items: &[T], period: usize, key: impl Fn(&T) -> K) -> bool {
+fn repeats<T, K: PartialEq>(items: &[T], period: usize, key: impl Fn(&T) -> K) -> bool {
     let (pairs, same) = (items.len().saturating_sub(period), |at: &usize| key(&items[*at]) == key(&items[at + period]));
     (0..pairs).step_by(period).filter(same).any(|at| {
         let before = (0..at).rev().take(period).take_while(same).count();
@@ -66,17 +96,21 @@ pub fn repeats<T, K: PartialEq>(items: &[T], period: usize, key: impl Fn(&T) -> 
     })
 }
 
-/// Rolls by rows as well, and keeps the shorter code. Where rows of several lengths follow each other, short periods
-/// first would join the end of one row to the start of the next, and leave each length written out several times.
-pub fn reroll_either_way(instances: Vec<Instance>, shapes: &mut Shapes) -> Vec<Instance> {
-    let mut by_rows = roll_longest(&instances, shapes);
-    let mut before = instances.len();
+/// If the code is longer than `enough`, rolls by rows as well, and keeps the shorter. Where rows of several lengths
+/// follow each other, short periods first would join the end of one row to the start of the next, and leave each length
+/// written out several times.
+pub fn reroll_within(instances: Vec<Instance>, shapes: &mut Shapes, enough: usize) -> Vec<Instance> {
+    let size =
+        |way: &[Instance], shapes: &Shapes| total(way, &sizes_from(step_sizes(shapes), shapes, &steps_only(shapes)));
+    let by_steps = reroll(instances.clone(), shapes);
+    if size(&by_steps, shapes) <= enough {
+        return by_steps;
+    }
+    let (mut before, mut by_rows) = (instances.len(), roll_longest(&instances, shapes));
     while by_rows.len() < before {
         (before, by_rows) = (by_rows.len(), roll_longest(&by_rows, shapes));
     }
-    let ways = [reroll(instances, shapes), by_rows];
-    let sizes = sizes_from(step_sizes(shapes), shapes, &steps_only(shapes));
-    ways.into_iter().min_by_key(|way| total(way, &sizes)).unwrap_or_default()
+    std::cmp::min_by_key(by_steps, by_rows, |way| size(way, shapes))
 }
 
 /// At each place, takes the period whose run reaches furthest, and rolls each trip by itself first.
@@ -94,7 +128,7 @@ fn roll_longest(mut instances: &[Instance], shapes: &mut Shapes) -> Vec<Instance
 }
 
 /// The period and the trips of the run that covers most of a sequence's beginning, given the trips of each period.
-pub fn furthest_run(length: usize, trips: impl Fn(usize) -> usize) -> (usize, usize) {
+fn furthest_run(length: usize, trips: impl Fn(usize) -> usize) -> (usize, usize) {
     (1..=MAX_PERIOD.min(length / 2)).fold((1, 1), |(period, count), other| {
         let is_known = other.is_multiple_of(period) && 2 * other <= period * count;
         let found = if is_known { 1 } else { trips(other) };
@@ -126,10 +160,10 @@ fn roll(mut instances: Vec<Instance>, period: usize, shapes: &mut Shapes) -> Vec
         };
         let first = &instances[at..at + period];
         let body = first.iter().map(|instance| instance.shape).collect();
-        rolled.push(Instance {
-            shape: shapes.insert_full(Shape::Loop { count, body, strides }).0,
-            bases: bases(first).collect(),
-        });
+        let shape = shapes.add(Shape::Loop { count, body, strides });
+        let trips = first.iter().zip(&instances[at + period..]).find_map(|(a, b)| Some([a.task?, b.task?]));
+        shapes.trips.extend(trips.map(|trips| (shape, trips)));
+        rolled.push(Instance { shape, bases: bases(first).collect(), task: trips.map(|trips| trips[0]) });
         at += count * period;
     }
     rolled
@@ -161,15 +195,15 @@ fn total(instances: &[Instance], sizes: &[usize]) -> usize {
 }
 
 /// For each shape, whether it is written out flat: the smallest loops are, while the code stays within `budget`
-/// or does not grow.
-pub fn choose_unrolled(instances: &[Instance], shapes: &Shapes, budget: usize) -> Vec<bool> {
+/// or does not grow. Also gives the size of the code then.
+pub fn choose_unrolled(instances: &[Instance], shapes: &Shapes, budget: usize) -> (Vec<bool>, usize) {
     let own = step_sizes(shapes);
     let sizes = |flat: &[bool]| sizes_from(own.clone(), shapes, flat);
-    let flat_sizes = sizes(&vec![true; shapes.len()]);
+    let flat_sizes = sizes(&vec![true; own.len()]);
     let mut flat = steps_only(shapes);
     let total = |flat: &[bool]| total(instances, &sizes(flat));
     let mut size = total(&flat);
-    for index in (0..shapes.len())
+    for index in (0..own.len())
         .filter(|&index| flat_sizes[index] <= budget.max(TINY_LOOP))
         .sorted_by_key(|&index| flat_sizes[index])
     {
@@ -180,5 +214,5 @@ pub fn choose_unrolled(instances: &[Instance], shapes: &Shapes, budget: usize) -
             size = if flat[index] { unrolled } else { size };
         }
     }
-    flat
+    (flat, size)
 }

@@ -8,10 +8,13 @@ use gaia_dialects::loops::WIDE;
 use gaia_dialects::{Result, error};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 /// A float sum takes its next term much sooner than its lanes can be shuffled. Up to this many are quicker added in
 /// turn than by halves.
 pub const CHAINED_TERMS: u8 = 5;
+
+pub type Bases = SmallVec<[i64; 3]>;
 
 /// The result of an earlier operation of the same step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -106,6 +109,8 @@ pub struct Template {
     pub memories: Vec<usize>,
     /// The accumulators that it leaves, if it touches them.
     pub carries: Option<Vec<Vector>>,
+    /// The layer that it works for, unless it only moves data.
+    pub layer: Option<usize>,
 }
 
 impl Template {
@@ -138,7 +143,7 @@ impl Template {
 #[derive(Default)]
 pub struct Step {
     pub template: Template,
-    pub bases: Vec<i64>,
+    pub bases: Bases,
     /// Whose each base address is. Operands move at their own pace from step to step, so each has its own.
     owners: Vec<usize>,
     known: FxHashMap<(Operation, u8), Vector>,

@@ -12,7 +12,7 @@ use itertools::Itertools;
 
 use super::program::{Program, RESULTS, Role, TRANSFERS};
 use super::step::{CHAINED_TERMS, Operation, Step, Vector};
-use crate::plan::{CellId, Layer, Piece, Stage, Sum, accumulators, slot_words, vectors_of, vectors_per_cell};
+use crate::plan::{CellId, Layer, Piece, Stage, Sum, accumulators, vectors_of, vectors_per_cell};
 
 /// A task, with what it belongs to.
 struct Block<'p> {
@@ -94,26 +94,24 @@ impl Program<'_> {
             (&plan.network.layers[piece.layer], &plan.schedules[piece.layer], &piece.tasks[task]);
         let across = schedule.lane_axis().filter(|&axis| !layer.nest.is_parallel(axis));
         let across = across.map(|axis| piece.ranges[axis].len().min(schedule.width()));
-        let accumulators = accumulators(layer, schedule, &task.ranges);
-        let block = Block { number, piece, layer, schedule, ranges: &task.ranges, accumulators, across };
+        let block = || {
+            let accumulators = accumulators(layer, schedule, &task.ranges);
+            Block { number, piece, layer, schedule, ranges: &task.ranges, accumulators, across }
+        };
         match &task.stage {
-            &Stage::Keys(keys) => self.make_keys(number, keys, block.ranges),
-            Stage::Finish { partials, defines } => self.finish(&block, partials.clone(), defines.clone()),
+            &Stage::Keys(keys) => self.make_keys(number, keys, &task.ranges),
+            Stage::Finish { partials, defines } => self.finish(&block(), partials.clone(), defines.clone()),
             &Stage::Update { first, opens, spills } => {
                 if opens && layer.start().is_some() {
-                    self.open(&block, first)?;
+                    self.open(&block(), first)?;
                     self.end_step();
                 }
-                match &piece.demand {
-                    Some(_) => self.vote(number)?,
-                    None if layer.sum.is_some() => self.update_sums(&block)?,
-                    None => self.update(&block)?,
-                }
-                if spills {
-                    self.end_step();
-                    self.spill(&block)?;
-                }
-                Ok(())
+                self.once(number, task, |program| match &piece.demand {
+                    Some(_) => program.vote(number),
+                    None if layer.sum.is_some() => program.update_sums(&block()),
+                    None => program.update(&block()),
+                })?;
+                if spills { self.spill(&block()) } else { Ok(()) }
             }
         }
     }
@@ -132,10 +130,13 @@ impl Program<'_> {
     /// The memory, and the word of each part.
     fn spill_place(&mut self, block: &Block, accumulator: &Ranges, lanes: usize) -> (usize, Vec<usize>) {
         let ((words, end), size) =
-            (self.spills.entry(block.number).or_default(), block.part_count() * slot_words(lanes));
+            (self.spills.entry(block.number).or_default(), block.part_count() * self.plan.graph.core.slot_words(lanes));
         let result = block.positions(&block.layer.nest.result_position(), accumulator)[0];
         let word = *words.entry(result).or_insert_with(|| std::mem::replace(end, *end + size));
-        (self.memory(Role::Spills(block.number)), (word..word + size).step_by(slot_words(lanes)).collect())
+        (
+            self.memory(Role::Spills(block.number)),
+            (word..word + size).step_by(self.plan.graph.core.slot_words(lanes)).collect(),
+        )
     }
 
     fn open(&mut self, block: &Block, first: bool) -> Result<()> {
@@ -251,9 +252,13 @@ impl Program<'_> {
     }
 
     fn finish(&mut self, block: &Block, mut partials: [Range<CellId>; 2], mut defines: Range<CellId>) -> Result<()> {
-        let (layer, values) = (block.layer, self.join_chains(block)?);
-        let groups =
-            vectors_of(layer, block.schedule, &values).zip(vectors_of(layer, block.schedule, &block.accumulators));
+        let (layer, values, lanes) = (block.layer, self.join_chains(block)?, self.plan.graph.core.lanes);
+        let groups = vectors_of(layer, block.schedule, &values, lanes).zip(vectors_of(
+            layer,
+            block.schedule,
+            &block.accumulators,
+            lanes,
+        ));
         let (mut left, mut results) = (groups.len(), Vec::new());
         for (values, boxes) in groups {
             let mut value = if block.across.is_some() { self.fold_lanes(block, values)? } else { values[0] };

@@ -36,7 +36,7 @@ pub fn expand_math(function: &mut Op, registry: &Registry) -> Result<()> {
     super::programs(function).try_for_each(|body| expand(body, registry))
 }
 
-fn expand(region: &mut Region, registry: &Registry) -> Result<()> {
+pub(super) fn expand(region: &mut Region, registry: &Registry) -> Result<()> {
     let (mut choices, mut divisors) = (Choices::default(), Divisors::default());
     convert_region(region, registry, |op, builder| {
         op.regions.iter_mut().try_for_each(|nested| expand(nested, registry))?;

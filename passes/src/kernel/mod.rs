@@ -33,12 +33,19 @@ fn programs(function: &mut Op) -> impl Iterator<Item = &mut Region> {
 }
 
 pub fn simplify(function: &mut Op, registry: &Registry) -> Result<()> {
-    for body in programs(function) {
-        forward::forward_memory(body)?;
-        fold::fold(body)?;
-        eliminate_dead(body, registry);
-        forward::drop_unread(body)?;
-        eliminate_dead(body, registry);
-    }
+    programs(function).try_for_each(|body| simplify_body(body, registry))
+}
+
+/// Both passes, on the body of one kernel.
+pub fn expand_and_simplify(body: &mut Region, registry: &Registry) -> Result<()> {
+    math::expand(body, registry).and_then(|()| simplify_body(body, registry))
+}
+
+fn simplify_body(body: &mut Region, registry: &Registry) -> Result<()> {
+    forward::forward_memory(body)?;
+    fold::fold(body)?;
+    eliminate_dead(body, registry);
+    forward::drop_unread(body)?;
+    eliminate_dead(body, registry);
     Ok(())
 }

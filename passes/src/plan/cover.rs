@@ -5,7 +5,7 @@
 
 use gaia_dialects::fixed_point::per_word;
 use gaia_dialects::ir::Elem;
-use gaia_dialects::ir::machine::MAX_LANES;
+use gaia_dialects::ir::machine::GROUP_LANES;
 use gaia_dialects::kernel::{MAX_WEIGHTS, PACKED_WORDS, Taps};
 use gaia_dialects::sched::{Mode, Ranges, Schedule, tiles};
 use itertools::Itertools;
@@ -21,6 +21,8 @@ pub const NO_WEIGHT: u32 = u32::MAX;
 #[derive(Clone, Copy, Debug)]
 pub struct Product {
     pub home: (CellId, u8),
+    /// Cells are covered in this order.
+    pub rank: u32,
     pub lane: u8,
     pub weight: u32,
 }
@@ -41,15 +43,15 @@ pub fn samples_per_cell(elem: Elem) -> usize {
 /// Greedy, from the first sample on. Each dot product starts at a sample that it needs, so a window that has moved
 /// gets the same matrix again.
 pub fn cover(mut products: Vec<Product>, samples: Elem) -> Vec<Dot> {
-    products.sort_unstable_by_key(|product| (product.home, product.weight));
+    products.sort_unstable_by_key(|product| (product.rank, product.home, product.weight));
     let (mut dots, mut left) = (Vec::new(), &mut products[..]);
     while let Some(first) = left.first().map(|product| product.home.0) {
         let second = left.iter().map(|product| product.home.0).find(|&cell| cell != first);
-        let near = left.partition_point(|product| product.home.0 <= second.unwrap_or(first));
+        let near = left.partition_point(|product| product.home.0 == first || Some(product.home.0) == second);
         let place = |product: &Product| {
             usize::from(product.home.1) + usize::from(product.home.0 != first) * samples_per_cell(samples)
         };
-        let mut wanted = [0u32; MAX_LANES];
+        let mut wanted = [0u32; GROUP_LANES];
         left[..near].iter().for_each(|product| wanted[usize::from(product.lane)] |= 1 << place(product));
         let mut dot = Dot { cells: (first, None), taps: best_taps(wanted, samples), matrix: [NO_WEIGHT; _] };
         // What it leaves moves up to the products of later cells.
@@ -82,7 +84,7 @@ fn column(taps: Taps, lane: usize, sample: usize) -> Option<usize> {
 }
 
 /// The taps that meet most of the samples that each lane wants, given as bits.
-fn best_taps(wanted: [u32; MAX_LANES], samples: Elem) -> Taps {
+fn best_taps(wanted: [u32; GROUP_LANES], samples: Elem) -> Taps {
     let (group, any) = (Taps::group(samples), wanted.iter().fold(0, |any, lane| any | lane));
     let start = any.trailing_zeros() as usize / group * group;
     let own = |lane: u32| if group == 1 && lane != 0 { lane.trailing_zeros() as usize } else { start };
@@ -98,7 +100,10 @@ fn best_taps(wanted: [u32; MAX_LANES], samples: Elem) -> Taps {
 
 /// The dot products that put these samples in lanes, in order. A lane with no sample gets 0.
 pub fn gather(homes: impl Iterator<Item = Option<(CellId, u8)>>, samples: Elem) -> Vec<Dot> {
-    cover(homes.zip(0..).filter_map(|(home, lane)| Some(Product { home: home?, lane, weight: 0 })).collect(), samples)
+    cover(
+        homes.zip(0..).filter_map(|(home, lane)| Some(Product { home: home?, rank: 0, lane, weight: 0 })).collect(),
+        samples,
+    )
 }
 
 impl Work {
@@ -117,7 +122,7 @@ impl Work {
             for lane in 0..lane_axis.map_or(1, |axis| points[axis].len()) as u8 {
                 let weight = weights.map_or(0, |weights| weights.position.at(&point) as u32);
                 let home = x.data.element(x.position.at(&point)).map(|element| self.homes[element as usize]);
-                products[own].extend(home.map(|home| Product { home, lane, weight }));
+                products[own].extend(home.map(|home| Product { home, rank: self.cell(home.0).rank, lane, weight }));
                 lane_axis.into_iter().for_each(|axis| point[axis] += 1);
             }
         }

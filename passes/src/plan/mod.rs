@@ -12,6 +12,7 @@ mod network;
 mod order;
 mod route;
 mod scratch;
+mod signature;
 mod sum;
 mod work;
 
@@ -20,25 +21,23 @@ pub use mask::Masks;
 pub use network::{Data, Element, Layer, Network, Operand};
 pub use order::Item;
 pub use route::{Node, Route};
-pub use scratch::{Place, Scratch, slot_words};
+pub use scratch::{Place, Scratch};
 pub use sum::{Factor, Sum};
 pub use work::{ABSENT, Cell, CellId, Piece, Stage, Task, Wire, Work, accumulators, vectors_of, vectors_per_cell};
 
 use std::ops::Range;
 
+use fixedbitset::FixedBitSet;
 use gaia_dialects::Result;
 use gaia_dialects::ir::{Code, Elem};
 use gaia_dialects::kernel::{Channel, Port};
-use gaia_dialects::sched::{GraphSchedule, Schedule};
+use gaia_dialects::sched::{GraphSchedule, Ranges, Schedule};
 use itertools::Itertools;
-
-/// The streams that a kernel may read, and that it may write.
-pub const MAX_STREAMS: usize = 2;
 
 pub struct Plan<'n> {
     pub network: &'n Network<'n>,
-    pub schedules: &'n [Schedule],
-    pub graph: &'n GraphSchedule,
+    pub schedules: Vec<Schedule>,
+    pub graph: GraphSchedule,
     /// What one replica does. Replica `r` numbers its cells from `r * work.cells.len()`.
     pub work: Work,
     /// The ports' channels come first: the inputs', then the outputs'.
@@ -50,14 +49,63 @@ pub struct Plan<'n> {
 }
 
 impl<'n> Plan<'n> {
-    pub fn new(network: &'n Network<'n>, schedules: &'n [Schedule], graph: &'n GraphSchedule) -> Result<Self> {
+    pub fn new(network: &'n Network<'n>, schedules: &[Schedule], graph: &GraphSchedule) -> Result<Self> {
         let build = || {
             let work = Work::new(network, schedules, graph)?;
             let routing = route::route(&work, graph)?;
             let (programs, fences) = order::order(network, &work, &routing, graph)?;
+            let (schedules, graph) = (schedules.to_vec(), graph.clone());
             Ok(Self { network, schedules, graph, work, routes: routing.routes, programs, fences })
         };
         build().map_err(|error: gaia_dialects::Error| error.code(Code::ScheduleIllegal))
+    }
+
+    /// A box of one layer by itself, in kernel 0, for a target to price. All its operands come first, over a link, and
+    /// each result leaves over another.
+    pub fn excerpt(
+        network: &'n Network<'n>,
+        layer: usize,
+        schedule: &Schedule,
+        ranges: Ranges,
+        graph: GraphSchedule,
+    ) -> Result<Self> {
+        let work = Work::excerpt(network, graph.core, layer, schedule, ranges)?;
+        let given = work.cells.iter().take_while(|cell| cell.origin != Node::Kernel(0)).count();
+        let mut items = (0..given as CellId).map(|cell| Item::Get { route: 0, cell, keep: true }).collect_vec();
+        for (number, task) in work.pieces[0].tasks.iter().enumerate() {
+            let put = |cell| Item::Put { route: 1, cell, lanes: 0..work.cell(cell).lanes as u8 };
+            items.push(Item::Task { piece: 0, task: number });
+            items.extend(task.defined(0).map(put));
+        }
+        let link = |writer, reader| Route {
+            channel: Channel::Link,
+            writer: Node::Kernel(writer),
+            readers: vec![reader],
+            output: None,
+            cells: FixedBitSet::new(),
+        };
+        Ok(Self {
+            network,
+            schedules: vec![schedule.clone(); layer + 1],
+            graph,
+            work,
+            routes: vec![link(1, 0), link(0, 1)],
+            programs: vec![items],
+            fences: vec![vec![given]],
+        })
+    }
+
+    /// The routes that a kernel reads, and those that it writes.
+    pub fn routes_of(&self, kernel: usize) -> [Vec<usize>; 2] {
+        [
+            self.routes.iter().positions(|route| route.readers.contains(&kernel)).collect(),
+            self.routes.iter().positions(|route| route.writer == Node::Kernel(kernel)).collect(),
+        ]
+    }
+
+    /// The kernels that have anything to do.
+    pub fn kernels(&self) -> impl Iterator<Item = usize> {
+        self.programs.iter().positions(|items| !items.is_empty())
     }
 
     #[inline]
@@ -83,7 +131,7 @@ impl<'n> Plan<'n> {
     pub fn words_on(&self, route: usize, lanes: usize) -> usize {
         let route = &self.routes[route];
         let between_kernels = route.output.is_none() && matches!(route.writer, Node::Kernel(_));
-        if between_kernels && route.channel == Channel::Stream { slot_words(lanes) } else { lanes }
+        if between_kernels && route.channel == Channel::Stream { self.graph.core.slot_words(lanes) } else { lanes }
     }
 
     /// The port that a route starts or ends in.
@@ -121,9 +169,5 @@ impl<'n> Plan<'n> {
             Item::Task { piece, task } => self.work.pieces[piece].tasks[task].defined(self.first_cell(kernel)),
             _ => 0..0,
         }
-    }
-
-    pub fn kernel_count(&self) -> usize {
-        self.programs.iter().filter(|items| !items.is_empty()).count()
     }
 }

@@ -145,6 +145,14 @@ impl Layer<'_> {
         self.operands[0].position.at(&[task[ROWS].start])
     }
 
+    /// The elements of an operand that a box of points reads.
+    pub fn elements(&self, operand: usize, ranges: &Ranges) -> impl Iterator<Item = Element> {
+        // A forest's map gives only where each row starts.
+        let row = if self.ensemble.is_some() && operand == 0 { self.op.operands[0].shape()[1] } else { 1 };
+        let operand = &self.operands[operand];
+        operand.positions(ranges).flat_map(move |at| at..at + row).filter_map(|at| operand.data.element(at))
+    }
+
     /// The first ONNX node that it stands for.
     pub fn name(&self) -> &str {
         self.op.location.names.first().map_or("nest", |name| name)
@@ -176,6 +184,21 @@ impl<'f> Network<'f> {
         }
         network.masks = Masks::find(&network);
         Ok(network)
+    }
+
+    /// The tensor that an element belongs to. The inputs are numbered first, then the layers' results.
+    pub fn tensor_of(&self, element: Element) -> usize {
+        self.inputs.partition_point(|input| input.0 <= element)
+            + self.layers.partition_point(|layer| layer.first <= element)
+            - 1
+    }
+
+    /// The first element and the shape of a tensor.
+    pub fn tensor(&self, number: usize) -> (Element, &[usize]) {
+        match number.checked_sub(self.inputs.len()) {
+            Some(layer) => (self.layers[layer].first, &self.layers[layer].nest.parallel),
+            None => self.inputs[number],
+        }
     }
 
     pub fn is_recurrent(&self) -> bool {

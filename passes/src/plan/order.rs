@@ -16,7 +16,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::route::{Routing, first_kernel};
-use super::{CellId, Network, Node, Stage, Work, samples_per_cell};
+use super::{CellId, Network, Node, Piece, Stage, Work, samples_per_cell};
 
 /// One thing that a kernel does.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -65,15 +65,16 @@ struct Kernel {
     pieces: Vec<Progress>,
     /// The piece whose tasks may not be interrupted.
     held_by: Option<usize>,
-    /// The cells of a state, which leave when its step is complete, so that the step's code is the same if none does.
+    /// The cells that leave when their round is complete. A state's do, so that the step's code is the same if none does.
     unsent: Vec<CellId>,
     /// The routes that it writes, and for one to a port, the runs of lanes sent so far.
     writes: Vec<(usize, usize)>,
 }
 
 struct Orderer<'a> {
-    network: &'a Network<'a>,
     work: &'a Work,
+    /// For each piece, whether its results wait for the end of their round.
+    in_bursts: Vec<bool>,
     routing: &'a Routing,
     replicas: usize,
     kernels: Vec<Kernel>,
@@ -113,9 +114,16 @@ pub(super) fn order(
             kernels[writer].writes.push((index, 0));
         }
     }
+    // The pieces of a layer are heard in turn. One that sent as it went would stall until its turn came.
+    let counts = work.pieces.iter().filter(|piece| piece.ends).counts_by(|piece| piece.layer);
+    let in_bursts = |piece: &Piece| {
+        let has_rounds = piece.tasks.last().is_some_and(|task| task.ends_round);
+        network.layers[piece.layer].feeds_back
+            || (graph.hold_results && has_rounds && piece.ends && counts[&piece.layer] > 1)
+    };
     let mut orderer = Orderer {
-        network,
         work,
+        in_bursts: work.pieces.iter().map(in_bursts).collect(),
         routing,
         replicas,
         kernels,
@@ -268,7 +276,7 @@ impl Orderer<'_> {
                 for cell in defines.clone() {
                     if self.holdable.contains(cell as usize) {
                         self.held.insert(cell + first_cell, index);
-                    } else if self.network.layers[work.pieces[piece].layer].feeds_back {
+                    } else if self.in_bursts[piece] {
                         self.kernels[index].unsent.push(cell + first_cell);
                     } else {
                         self.send(index, cell + first_cell);

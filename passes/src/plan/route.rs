@@ -9,7 +9,7 @@ use gaia_dialects::{Result, bail, ensure, error};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::{CellId, MAX_STREAMS, Work};
+use super::{CellId, Work};
 
 /// More cells than this would keep a kernel waiting at a link while the next one is busy. A stream can have a FIFO.
 const FEW_CELLS: usize = 16;
@@ -110,7 +110,7 @@ pub(super) fn route(work: &Work, graph: &GraphSchedule) -> Result<Routing> {
             let busy = |kernel: &usize| {
                 router.demands[*kernel].keys().filter(|source| matches!(source, Node::Input(_))).count()
             };
-            let reader = (0..work.kernels).find(|kernel| busy(kernel) < MAX_STREAMS).unwrap_or(work.kernels - 1);
+            let reader = (0..work.kernels).find(|kernel| busy(kernel) < graph.core.streams).unwrap_or(work.kernels - 1);
             router.demand(reader, Node::Input(input), &[], false);
         }
     }
@@ -180,21 +180,21 @@ impl Router<'_> {
         // A state that goes back needs a stream of its own.
         let feeds_back =
             |kernel: usize| self.demands[..kernel].iter().any(|from| from.contains_key(&Node::Kernel(kernel)));
-        let has_room = |&kernel: &usize| self.ports[kernel] + usize::from(feeds_back(kernel)) < MAX_STREAMS;
+        let has_room = |&kernel: &usize| self.ports[kernel] + usize::from(feeds_back(kernel)) < self.graph.core.streams;
         let writer = (holder..self.ports.len()).find(has_room).unwrap_or(holder);
         self.demand(writer, Node::Kernel(holder), &gathered, true);
         writer
     }
 
     fn connect(&mut self, reader: usize, demands: BTreeMap<Node, Demand>) -> Result<()> {
-        let (mut free, mut sources, mut linked) = (MAX_STREAMS, Vec::new(), Vec::new());
+        let (mut free, mut sources, mut linked) = (self.graph.core.streams, Vec::new(), Vec::new());
         let (back, demands): (Vec<_>, Vec<_>) =
             demands.into_iter().partition(|(source, _)| *source > Node::Kernel(reader));
         for (source, demand) in back {
             let (Node::Kernel(kernel), 1..) = (source, free) else {
-                bail!("kernel {reader} would read the states of more than {MAX_STREAMS} later kernels");
+                bail!("kernel {reader} would read the states of more than {} later kernels", self.graph.core.streams);
             };
-            ensure!(self.ports[kernel] < MAX_STREAMS, "kernel {kernel} has no stream left for a state");
+            ensure!(self.ports[kernel] < self.graph.core.streams, "kernel {kernel} has no stream left for a state");
             self.stream(kernel, reader, &self.every_step(kernel, &demand.cells));
             free -= 1;
         }
@@ -226,7 +226,7 @@ impl Router<'_> {
         for (kernel, demand) in sources {
             let next_door = kernel + 1 == reader
                 && (self.graph.links || crowded || (demand.relayed && demand.cells.len() <= FEW_CELLS));
-            if next_door || free == 0 || self.ports[kernel] == MAX_STREAMS {
+            if next_door || free == 0 || self.ports[kernel] == self.graph.core.streams {
                 linked.push((Node::Kernel(kernel), demand));
                 continue;
             }
@@ -237,7 +237,8 @@ impl Router<'_> {
             return Ok(());
         }
         let previous = reader.checked_sub(1).ok_or_else(|| {
-            error!("kernel 0 would read more than {MAX_STREAMS} ports").help("leave the lowest kernel numbers unused")
+            error!("kernel 0 would read more than {} ports", self.graph.core.streams)
+                .help("leave the lowest kernel numbers unused")
         })?;
         let route = self.add_route(Channel::Link, Node::Kernel(previous));
         for (source, demand) in linked {

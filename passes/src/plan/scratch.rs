@@ -1,17 +1,12 @@
-//! Where one kernel keeps its cells: a buffer for each tensor, filled in order of arrival unless it is recycled.
+//! Where one kernel keeps its cells: a buffer for each tensor, in the order of their ranks unless it is recycled.
+//! A tensor so lies alike however its layer is cut, and its readers' addresses advance evenly.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use gaia_dialects::ir::machine::MAX_LANES;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::{CellId, Item, Plan};
-
-/// The words that a vector of some lanes takes in memory: a register or half of one.
-pub fn slot_words(lanes: usize) -> usize {
-    lanes.next_multiple_of(MAX_LANES / 2)
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Place {
@@ -21,8 +16,13 @@ pub struct Place {
 
 #[derive(Default)]
 struct Buffer {
-    cells: VecDeque<CellId>,
-    end: usize,
+    /// The cells that have not slid out, each with its word before any did.
+    cells: VecDeque<(CellId, usize)>,
+    /// The words that have slid out.
+    base: usize,
+    /// Those of its cells that have come, and their words before any slid out.
+    present: BTreeMap<usize, CellId>,
+    is_recycled: bool,
     peak: usize,
     /// If it is recycled, the size and first word of each slot that is free again.
     free: BTreeSet<(usize, usize)>,
@@ -32,6 +32,7 @@ pub struct Scratch<'p> {
     plan: &'p Plan<'p>,
     /// The last item that reads each cell from memory. A cell that is only sent on at once has none.
     last_reads: FxHashMap<CellId, usize>,
+    /// The word of each cell, before any slid out.
     words: FxHashMap<CellId, usize>,
     buffers: BTreeMap<usize, Buffer>,
     /// For each piece that slides, the tensors that it reads.
@@ -111,16 +112,44 @@ impl<'p> Scratch<'p> {
                 }
             }
         }
-        let leaving =
-            if plan.graph.recycle && sliding.is_empty() { leaving(plan, kernel, &last_reads) } else { Vec::new() };
-        Self { plan, last_reads, words: FxHashMap::default(), buffers: BTreeMap::new(), sliding, waiting, leaving }
+        let mut leaving =
+            if plan.graph.recycle || plan.graph.hold_results { leaving(plan, kernel, &last_reads) } else { Vec::new() };
+        if !(plan.graph.recycle && sliding.is_empty()) {
+            // Unfinished sums, and results that only wait to leave, take the same slots in every round.
+            let needs = plan.pieces_in(kernel).flat_map(|piece| &piece.tasks).flat_map(|task| &task.needs);
+            let read: BTreeSet<_> =
+                needs.take_while(|_| !leaving.is_empty()).map(|&cell| plan.cell(cell).tensor).dedup().collect();
+            let is_brief = |tensor: usize| {
+                !read.contains(&tensor) || tensor.checked_sub(plan.network.inputs.len()).is_some_and(|own| own % 2 == 1)
+            };
+            leaving.retain(|&(_, cell)| plan.graph.hold_results && is_brief(plan.cell(cell).tensor));
+        }
+        let (mut buffers, mut words) = (BTreeMap::<usize, Buffer>::new(), FxHashMap::default());
+        leaving.iter().for_each(|&(_, cell)| buffers.entry(plan.cell(cell).tensor).or_default().is_recycled = true);
+        let order = |&cell: &CellId| (cell as usize / plan.work.cells.len(), plan.cell(cell).rank, cell);
+        for (_, _, cell) in last_reads.keys().map(order).sorted_unstable() {
+            let buffer = buffers.entry(plan.cell(cell).tensor).or_default();
+            if !buffer.is_recycled {
+                let word = buffer
+                    .cells
+                    .back()
+                    .map_or(0, |&(last, word)| word + plan.graph.core.slot_words(plan.cell(last).lanes));
+                buffer.cells.push_back((cell, word));
+                words.insert(cell, word);
+            }
+        }
+        Self { plan, last_reads, words, buffers, sliding, waiting, leaving }
     }
 
     /// Frees the slots that are not read from this item on.
     pub fn reach(&mut self, item: usize) {
         while let Some((_, cell)) = self.leaving.pop_if(|(last, _)| *last < item) {
             let (word, cell) = (self.words.get(&cell), self.plan.cell(cell));
-            self.buffers.entry(cell.tensor).or_default().free.extend(word.map(|&word| (slot_words(cell.lanes), word)));
+            self.buffers
+                .entry(cell.tensor)
+                .or_default()
+                .free
+                .extend(word.map(|&word| (self.plan.graph.core.slot_words(cell.lanes), word)));
         }
     }
 
@@ -129,18 +158,18 @@ impl<'p> Scratch<'p> {
         self.last_reads.get(&cell)?;
         let (tensor, lanes) = (self.plan.cell(cell).tensor, self.plan.cell(cell).lanes);
         let buffer = self.buffers.entry(tensor).or_default();
-        let size = slot_words(lanes);
-        let recycled = buffer.free.extract_if((size, 0)..(size + 1, 0), |_| true).next();
-        let word = recycled.map_or(buffer.end, |slot| slot.1);
-        buffer.end = buffer.end.max(word + size);
-        buffer.peak = buffer.peak.max(buffer.end);
-        buffer.cells.push_back(cell);
-        self.words.insert(cell, word);
-        Some(Place { tensor, word })
+        let size = self.plan.graph.core.slot_words(lanes);
+        let word = *self.words.entry(cell).or_insert_with(|| {
+            buffer.free.extract_if((size, 0)..(size + 1, 0), |_| true).next().map_or(buffer.peak, |slot| slot.1)
+        });
+        buffer.present.extend((!self.sliding.is_empty() && !buffer.is_recycled).then_some((word, cell)));
+        buffer.peak = buffer.peak.max(word - buffer.base + size);
+        Some(Place { tensor, word: word - buffer.base })
     }
 
     pub fn place(&self, cell: CellId) -> Option<Place> {
-        Some(Place { tensor: self.plan.cell(cell).tensor, word: *self.words.get(&cell)? })
+        let tensor = self.plan.cell(cell).tensor;
+        Some(Place { tensor, word: self.words.get(&cell)?.checked_sub(self.buffers.get(&tensor)?.base)? })
     }
 
     /// Ends a round of a piece at an item. If the piece slides, the oldest cells of its operands go if they are finished
@@ -149,20 +178,15 @@ impl<'p> Scratch<'p> {
         let mut moves = Vec::new();
         for &tensor in self.sliding.get(&piece).into_iter().flat_map(|read| read.iter().chain(&self.waiting)) {
             let Some(buffer) = self.buffers.get_mut(&tensor) else { continue };
-            while buffer.cells.pop_front_if(|cell| self.last_reads[cell] <= item).is_some() {}
-            let freed = buffer.cells.front().map_or(buffer.end, |cell| self.words[cell]);
-            buffer.end -= freed;
-            for &cell in buffer.cells.iter().filter(|_| freed > 0) {
-                let word = self.words[&cell];
-                self.words.insert(cell, word - freed);
-                moves.push((Place { tensor, word }, word - freed, self.plan.cell(cell).lanes));
+            let before = buffer.base;
+            while let Some((cell, word)) = buffer.cells.pop_front_if(|(cell, _)| self.last_reads[cell] <= item) {
+                buffer.present.remove(&word);
+                buffer.base = word + self.plan.graph.core.slot_words(self.plan.cell(cell).lanes);
+            }
+            for (word, &cell) in buffer.present.iter().filter(|_| buffer.base > before) {
+                moves.push((Place { tensor, word: word - before }, word - buffer.base, self.plan.cell(cell).lanes));
             }
         }
         moves
-    }
-
-    /// The most words that the buffers have held.
-    pub fn peak_words(&self) -> usize {
-        self.buffers.values().map(|buffer| buffer.peak).sum()
     }
 }

@@ -3,7 +3,7 @@
 use gaia_dialects::fixed_point::{Format, STORAGE_TYPES};
 use gaia_dialects::ir::machine::prepare_kernel;
 use gaia_dialects::ir::{Attrs, Elem, Op, OpDef, Type};
-use gaia_dialects::kernel::{check_body, check_ports, check_slice, gather_output, slice_input};
+use gaia_dialects::kernel::{LAYERS, check_body, check_ports, check_slice, gather_output, slice_input};
 use gaia_dialects::{Result, ensure, error};
 
 use super::{FIFO_DEPTHS, HOPS, INPUT, KERNEL, OUTPUT, YIELD};
@@ -93,6 +93,7 @@ pub(super) fn ops() -> [OpDef; 3] {
         .attr::<String>("name", "A label for people. Any text will do.")
         .optional_attr::<String>("implementation", "The strategy that made it.")
         .optional_attr::<String>("kind", "What it does, if it only moves data.")
+        .optional_attr::<Vec<Attrs>>("layers", LAYERS)
         .optional_attr::<Vec<usize>>("tile", "Its column and row.")
         .optional_attr::<usize>("stack_bytes", "The size of its stack.")
         .optional_attr::<usize>("stack_address", "Where its stack and heap start in the tile's memory.")

@@ -58,6 +58,7 @@ fn check_address(types: &[Type], attrs: &Attrs, alignment: usize) -> Result<Elem
 fn arrays() -> [OpDef; 2] {
     let table = OpDef::new(TABLE, "An array of constants.")
         .attr::<Tensor>("value", "Its words.")
+        .optional_attr::<String>("name", kernel::ARRAY_NAME)
         .optional_attr::<usize>("address", ADDRESS)
         .infer(|_, attrs| {
             let value: Tensor = attrs.get("value")?;

@@ -143,6 +143,11 @@ impl<'m> Kernel<'m> {
         Ok(Self { op, name: op.attrs.get("name")?, body, tile, nets, arrays })
     }
 
+    /// A kernel outside its graph. Its nets mean nothing.
+    pub(crate) fn alone(op: &'m Op) -> Result<Self> {
+        Self::new(op, vec![0; op.operands.len() + op.results.len()])
+    }
+
     /// How many of its arguments it reads. They come first.
     pub fn input_count(&self) -> usize {
         self.op.operands.len()

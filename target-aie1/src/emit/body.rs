@@ -7,6 +7,7 @@ use gaia_dialects::{Result, bail};
 use itertools::Itertools;
 
 use super::kernel::element_type;
+use super::names::{self, Scope};
 use super::sums;
 use crate::aie1::{self, Channel, FloatIntrinsic, Pick};
 use crate::device::{HALF, LANES};
@@ -15,6 +16,7 @@ pub struct Printer<'m> {
     body: &'m Region,
     uses: ValueMap<usize>,
     names: ValueMap<String>,
+    scope: Scope,
     text: String,
     depth: usize,
     /// The counters of the loops around the statement at hand.
@@ -38,6 +40,7 @@ impl<'m> Printer<'m> {
             body,
             uses: body.use_counts(),
             names: ValueMap::default(),
+            scope: Scope::default(),
             text: String::new(),
             depth: 1,
             counters: Vec::new(),
@@ -49,10 +52,11 @@ impl<'m> Printer<'m> {
     }
 
     /// Without `__restrict` the compiler must keep every load behind every earlier store.
-    pub fn pointer(&mut self, memory: &Value, is_constant: bool, target: &str) {
+    pub fn pointer(&mut self, memory: &Value, name: String, is_constant: bool, target: &str) {
         if self.uses.contains_key(memory) {
-            let (name, qualifier) = (self.fresh("p", memory), if is_constant { "const " } else { "" });
+            let qualifier = if is_constant { "const " } else { "" };
             self.line(&format!("{qualifier}{}* __restrict {name} = {target};", element_type(memory.ty().elem())));
+            self.name(memory, name);
         }
     }
 
@@ -61,10 +65,28 @@ impl<'m> Printer<'m> {
         Ok(self.text)
     }
 
-    fn fresh(&mut self, prefix: &str, value: &Value) -> String {
-        let name = format!("{prefix}{}", self.names.len());
+    fn fresh(&mut self, stem: &str, value: &Value) -> String {
+        let name = self.scope.numbered(stem);
         self.name(value, name.clone());
         name
+    }
+
+    /// Names an op's result after where it is read from, or else after its layer and what it is.
+    fn result(&mut self, op: &Op, result: &Value) -> String {
+        let stem = match &*op.name {
+            aie1::LOAD | aie1::LOAD_V | aie1::LOAD_UNALIGNED_V | aie1::LOOKUP | aie1::READ | aie1::READ_V => {
+                let source = self.of(&op.operands[0]);
+                source.rsplit_once('_').map_or(source, |(stem, _)| stem).to_owned()
+            }
+            aie1::FPMAC | aie1::FPMSC | aie1::FPADD | aie1::MAC8 | aie1::LMAC8 | aie1::MAC8_WORDS | aie1::UPS => {
+                names::stem(op, "sum")
+            }
+            aie1::FPMUL | aie1::MUL8 | aie1::LMUL8 => names::stem(op, "product"),
+            aie1::SRS | aie1::SRS_PACK => names::stem(op, "rounded"),
+            aie1::UNDEFINED | aie1::INSERT | aie1::SHUFFLE => names::stem(op, "lanes"),
+            _ => names::stem(op, op.mnemonic().trim_start_matches("fp").trim_start_matches("word_")),
+        };
+        self.fresh(&stem, result)
     }
 
     fn of(&self, value: &Value) -> &str {
@@ -84,15 +106,15 @@ impl<'m> Printer<'m> {
             (aie1::TABLE | aie1::BUFFER, _) => return Ok(()),
             (aie1::FENCE, _) => "chess_separator_scheduler();".into(),
             (aie1::FOR, _) => return self.counted_loop(op),
-            (aie1::UNDEFINED, Some(result)) => format!("{} {};", type_name(result.ty()), self.fresh("v", result)),
+            (aie1::UNDEFINED, Some(result)) => format!("{} {};", type_name(result.ty()), self.result(op, result)),
             (aie1::INSERT, Some(result)) => {
-                let (name, lane) = (self.fresh("v", result), op.attrs.get::<usize>("lane")?);
+                let (name, lane) = (self.result(op, result), op.attrs.get::<usize>("lane")?);
                 let [vector, scalar] = [0, 1].map(|operand| self.of(&op.operands[operand]));
                 format!("auto {name} = {vector}; {name}.set({scalar}, {lane});")
             }
             (_, Some(result)) if self.uses.contains_key(result) => {
                 let expression = self.expression(op)?;
-                format!("const {} {} = {expression};", type_name(result.ty()), self.fresh("v", result))
+                format!("const {} {} = {expression};", type_name(result.ty()), self.result(op, result))
             }
             (_, Some(_)) => format!("(void){};", self.expression(op)?),
             (_, None) => format!("{};", self.expression(op)?),
@@ -103,9 +125,14 @@ impl<'m> Printer<'m> {
 
     fn counted_loop(&mut self, op: &Op) -> Result<()> {
         let (body, count) = (&op.regions[0], op.attrs.get::<usize>("count")?);
-        let (index, carried) = (self.fresh("i", &body.args[0]), &body.args[1..]);
+        let counted = names::stem(op, op.attrs.optional("name")?.unwrap_or("trip"));
+        let (index, carried) = (self.fresh(&counted, &body.args[0]), &body.args[1..]);
+        if let Some(walks) = op.attrs.optional("walks")?.map(names::inert) {
+            let layer = op.location.names.first().map(|layer| format!("\"{}\": ", names::inert(layer)));
+            self.line(&format!("// {}{walks}.", layer.unwrap_or_default()));
+        }
         for ((arg, initial), result) in carried.iter().zip(&op.operands).zip(&op.results) {
-            let name = self.fresh("c", arg);
+            let name = self.fresh(&names::stem(op, "accumulator"), arg);
             self.line(&format!("{} {name} = {};", type_name(arg.ty()), self.of(initial)));
             self.name(result, name);
         }

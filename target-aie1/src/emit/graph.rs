@@ -26,7 +26,7 @@ fn kernel_data(graph: &Graph, index: usize, kernel: &Kernel) -> Result<Json> {
     let Tile { column, row } = kernel.tile.unwrap_or(Tile { column: 0, row: 0 });
     let end = |argument| End::Kernel { kernel: index, argument };
     let address = |start: &usize| format!("adf::address({column}, {row}, {start})");
-    let arrays = names::arrays(index, kernel).into_iter();
+    let arrays = names::arrays(kernel).into_iter().map(|(pointer, array)| (names::global(&pointer, index), array));
     let arrays = arrays.map(|(name, array)| json!({ "name": name, "address": array.addresses.first().map(address) }));
     let windows = kernel.arrays.iter().filter_map(|array| {
         let Role::Window(argument) = array.role else { return None };

@@ -60,7 +60,7 @@ pub fn emit_first(module: &Module, registry: &Registry, vectors: &TestVectors, t
     let (mut files, (mut manifest, timing)) = (Files::new(), crate::report::describe_timed(module)?);
     let trace = timing.map(|timing| timing.trace()).transpose()?.unwrap_or_default();
     let sources = try_side_by_side(graph.kernels.iter().enumerate(), |(index, kernel)| {
-        kernel::print(kernel, index).map_err(|error| error.at(&kernel.op.location))
+        kernel::print(&graph, index).map_err(|error| error.at(&kernel.op.location))
     })?;
     files.extend(sources.into_iter().flatten());
     let events = vectors.write(&graph, module, registry, &mut files)?.max(total);

@@ -1,26 +1,73 @@
 //! The names in a project, and how users' text and numbers are written into it.
 
-use gaia_dialects::ir::Elem;
-use itertools::Itertools;
+use gaia_dialects::ir::{Elem, Op};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::aie1::{Array, End, Kernel, Role};
 
 const IDENTIFIER_LETTERS: usize = 40;
+const LAYER_LETTERS: usize = 24;
 const COMMENT_LETTERS: usize = 100;
+
+/// The words of a text, each after an underscore, up to so many letters.
+fn words(text: &str, letters: usize) -> String {
+    let words = text.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let label: String = words.flat_map(|word| std::iter::once('_').chain(word.chars())).take(letters).collect();
+    label.trim_end_matches('_').into()
+}
 
 /// The name of a kernel's function and files. Its index makes it unique, and never a keyword.
 pub fn kernel(index: usize, kernel: &Kernel) -> String {
-    let words = kernel.name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    let label: String =
-        words.flat_map(|word| std::iter::once('_').chain(word.chars())).take(IDENTIFIER_LETTERS).collect();
-    format!("k{index}{}", label.trim_end_matches('_'))
+    let label = words(kernel.name, IDENTIFIER_LETTERS);
+    format!("k{index}{}", if label.is_empty() { "_kernel" } else { &label })
 }
 
-/// A kernel's tables and buffers, each with the name of its global array.
-pub fn arrays<'k, 'm>(index: usize, kernel: &'k Kernel<'m>) -> Vec<(String, &'k Array<'m>)> {
-    let globals = kernel.arrays.iter().filter(|array| array.op.is_some()).enumerate();
-    let kind = |array: &Array| if array.role == Role::Table { "table" } else { "buffer" };
-    globals.map(|(number, array)| (format!("{}{number}_of_k{index}", kind(array)), array)).collect_vec()
+/// A lower-case identifier for something of an op's layer.
+pub fn stem(op: &Op, role: &str) -> String {
+    let layer = op.location.names.first().map(|name| words(name, LAYER_LETTERS)).unwrap_or_default();
+    let text = (layer + &words(role, IDENTIFIER_LETTERS)).to_ascii_lowercase();
+    let plain = text.strip_prefix('_').filter(|rest| rest.starts_with(|letter: char| letter.is_ascii_alphabetic()));
+    plain.map_or_else(|| format!("layer{text}"), str::to_owned)
+}
+
+/// The identifiers of one kernel.
+#[derive(Default)]
+pub struct Scope {
+    taken: FxHashSet<String>,
+    counts: FxHashMap<String, usize>,
+}
+
+impl Scope {
+    /// The stem with the next number, which no keyword has.
+    pub fn numbered(&mut self, stem: &str) -> String {
+        let count = self.counts.entry(stem.to_owned()).or_default();
+        loop {
+            *count += 1;
+            let name = format!("{stem}_{count}");
+            if self.taken.insert(name.clone()) {
+                return name;
+            }
+        }
+    }
+
+    /// The name of an array. Its ending says what it is, and keeps it from being a keyword.
+    fn array(&mut self, op: &Op, role: Role) -> String {
+        let stem = stem(op, op.attrs.get("name").unwrap_or(if role == Role::Table { "constant" } else { "scratch" }));
+        let kind = if role == Role::Table { "table" } else { "buffer" };
+        let name = format!("{stem}_{kind}");
+        if self.taken.insert(name.clone()) { name } else { format!("{}_{kind}", self.numbered(&stem)) }
+    }
+}
+
+/// A kernel's tables and buffers, each with the name of its pointer.
+pub fn arrays<'k, 'm>(kernel: &'k Kernel<'m>) -> Vec<(String, &'k Array<'m>)> {
+    let mut scope = Scope::default();
+    kernel.arrays.iter().filter_map(|array| Some((scope.array(array.op?, array.role), array))).collect()
+}
+
+/// The global array behind a pointer of a kernel.
+pub fn global(pointer: &str, kernel: usize) -> String {
+    format!("{pointer}_of_k{kernel}")
 }
 
 /// The name of a PLIO, or a kernel's member of the graph class.

@@ -11,12 +11,13 @@ mod verify;
 use gaia_dialects::Result;
 use gaia_dialects::ir::{Code, Module, Op, Region, ValueMap};
 use gaia_passes::PassDef;
+pub(crate) use limits::words_per_iteration;
 pub use memory::{MemoryUse, largest_stack};
 pub use verify::verify_placement;
 
 use self::sites::{Packing, Sites};
 use crate::Platform;
-use crate::aie1::{self, Graph, Reader, Role, set_reader_attr};
+use crate::aie1::{self, Graph, Kernel, Reader, Role, set_reader_attr};
 use crate::threads::try_side_by_side;
 use crate::timing::{self, Compiled, Timing};
 
@@ -44,7 +45,11 @@ fn place_and_compile(module: &mut Module, platform: Platform) -> Result<Compiled
     place_on_array(module).map_err(|error| error.code(Code::ResourceFit))?;
     let stacks = try_side_by_side(&Graph::new(module)?.kernels, timing::stack_bytes)?;
     ops_named(module, aie1::KERNEL).zip(stacks).for_each(|(kernel, bytes)| kernel.attrs.set("stack_bytes", bytes));
-    place_in_memory(module).map_err(|error| error.code(Code::MemoryFit))?;
+    for op in ops_named(module, aie1::KERNEL) {
+        place_arrays(op, platform.memory_limit)
+            .and_then(|_| memory::check_fit(&Kernel::alone(op)?, platform.memory_limit))
+            .map_err(|error| error.code(Code::MemoryFit))?;
+    }
     let compiled = size_fifos(module)?;
     memory::check_fifos(&Graph::new(module)?).map_err(|error| error.code(Code::MemoryFit))?;
     Ok(compiled)
@@ -55,7 +60,7 @@ fn ops_named<'m>(module: &'m mut Module, name: &'m str) -> impl Iterator<Item = 
     bodies.flat_map(|body| &mut body.ops).filter(move |op| op.name == name)
 }
 
-fn place_on_array(module: &mut Module) -> Result<()> {
+pub(crate) fn place_on_array(module: &mut Module) -> Result<()> {
     let graph = Graph::new(module)?;
     let attempt = |packing| -> Result<(Sites, Vec<(Reader, usize)>)> {
         let sites = Sites::choose(&graph, packing)?;
@@ -75,35 +80,29 @@ fn place_on_array(module: &mut Module) -> Result<()> {
     Ok(())
 }
 
-fn place_in_memory(module: &mut Module) -> Result<()> {
+/// Gives a kernel's arrays their addresses, if they fit within `limit`.
+pub(crate) fn place_arrays(op: &mut Op, limit: usize) -> Result<MemoryUse> {
     // Separate buffers can be in separate banks and do not order their loops, so they share only when they must.
-    let graph = Graph::new(module)?;
-    let overflows = |kernel| Ok(MemoryUse::of(kernel)?.total() > graph.platform.memory_limit);
-    let overflowing = graph.kernels.iter().map(overflows).collect::<Result<Vec<_>>>()?;
-    for (op, _) in ops_named(module, aie1::KERNEL).zip(overflowing).filter(|(_, overflows)| *overflows) {
+    if MemoryUse::of(&Kernel::alone(op)?)?.total() > limit {
         op.regions.iter_mut().for_each(reuse::share_buffers);
     }
-
-    let (graph, mut addresses, mut kernels) = (Graph::new(module)?, ValueMap::default(), Vec::new());
-    for kernel in &graph.kernels {
-        let usage = memory::check_fit(kernel, graph.platform.memory_limit)?;
-        let mut windows = Vec::new();
-        for (array, starts) in kernel.arrays.iter().zip(banks::assign(kernel, usage.stack_address())) {
-            match array.role {
-                Role::Window(_) => windows.extend(starts),
-                Role::Table | Role::Buffer => addresses.extend(starts.first().map(|&at| (array.value.clone(), at))),
-            }
-        }
-        kernels.push((usage.stack_address(), windows));
+    let kernel = Kernel::alone(op)?;
+    let (usage, mut addresses, mut windows) = (MemoryUse::of(&kernel)?, ValueMap::default(), Vec::new());
+    if usage.total() > limit {
+        return Ok(usage);
     }
-    for (op, (stack, windows)) in ops_named(module, aie1::KERNEL).zip(kernels) {
-        op.attrs.set("stack_address", stack);
-        if !windows.is_empty() {
-            op.attrs.set("window_addresses", windows);
+    for (array, starts) in kernel.arrays.iter().zip(banks::assign(&kernel, usage.stack_address())) {
+        match array.role {
+            Role::Window(_) => windows.extend(starts),
+            Role::Table | Role::Buffer => addresses.extend(starts.first().map(|&at| (array.value.clone(), at))),
         }
-        op.regions.iter_mut().for_each(|body| set_addresses(body, &addresses));
     }
-    Ok(())
+    op.attrs.set("stack_address", usage.stack_address());
+    if !windows.is_empty() {
+        op.attrs.set("window_addresses", windows);
+    }
+    op.regions.iter_mut().for_each(|body| set_addresses(body, &addresses));
+    Ok(usage)
 }
 
 fn size_fifos(module: &mut Module) -> Result<Compiled> {

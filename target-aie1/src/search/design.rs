@@ -1,11 +1,10 @@
 //! A point of the search: a choice for each layer and a few for the graph, and the schedules that they stand for.
 
 use std::fmt;
-use std::hash::Hash;
 
 use gaia_dialects::ir::Code;
 use gaia_dialects::sched::{GraphSchedule, Schedule, forest};
-use gaia_dialects::{Result, error};
+use gaia_dialects::{Error, Result, error};
 use gaia_passes::plan::Layer;
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +31,14 @@ pub struct Choice {
     pub fusion: Fusion,
 }
 
+pub fn unusable(strategy: &Strategy, reason: &str, layer: &Layer) -> Error {
+    error!("strategy {} cannot be used: {reason}", strategy.name).code(Code::ScheduleIllegal).at(&layer.op.location)
+}
+
+pub fn unequal_pieces() -> Error {
+    error!("a layer fused piecewise needs as many pieces as the one before").code(Code::ScheduleIllegal)
+}
+
 impl Choice {
     pub fn pieces_along(&self, shape: &Shape, split: Split) -> usize {
         shape.extent(split).div_ceil(self.sizes[split as usize])
@@ -49,10 +56,7 @@ impl Choice {
     /// The schedule, but for its kernels.
     pub fn schedule(&self, layer: &Layer, shape: &Shape) -> Result<Schedule> {
         let (mut schedule, piece) = (Schedule::plain(&layer.nest), shape.piece(self.sizes));
-        let blocking = self.blocking(&piece).map_err(|reason| {
-            let error = error!("strategy {} cannot be used: {reason}", self.strategy.name);
-            error.code(Code::ScheduleIllegal).at(&layer.op.location)
-        })?;
+        let blocking = self.blocking(&piece).map_err(|reason| unusable(self.strategy, &reason, layer))?;
         if layer.ensemble.is_some() {
             let [rows, trees] = [Split::Batch, Split::Output].map(|split| piece.extent(split));
             return Ok(forest::schedule(self.strategy.name, rows, trees));
@@ -92,10 +96,11 @@ impl fmt::Display for Design {
         for Choice { strategy, variant, sizes, fusion } in &self.layers {
             write!(f, "{fusion:?} {}.{variant} {sizes:?}; ", strategy.name)?;
         }
-        let GraphSchedule { replicas, links, branch_sums, windows, hold_results, unroll, .. } = self.graph;
+        let GraphSchedule { replicas, links, branch_sums, windows, hold_results, unroll, gatherers, .. } = self.graph;
         write!(
             f,
-            "x{replicas} links={links} branch={branch_sums} windows={windows} hold={hold_results} unroll={unroll}"
+            "x{replicas} links={links} branch={branch_sums} windows={windows} hold={hold_results} unroll={unroll} gatherers={gatherers} slices={:?}",
+            self.graph.input_slices
         )
     }
 }
@@ -118,19 +123,14 @@ impl Design {
         Some(all)
     }
 
-    /// Designs of one family cut and join their layers alike, and differ only within their kernels.
-    pub fn family(&self, shapes: &[Shape]) -> impl Hash + Eq + use<> {
-        let cuts = self.layers.iter().zip(shapes).map(|(choice, shape)| {
-            let pieces = Split::ALL.map(|split| choice.pieces_along(shape, split));
-            (pieces, choice.fusion == Fusion::None, choice.fusion == Fusion::Piecewise && choice.pieces(shape) > 1)
-        });
-        (Vec::from_iter(cuts), self.graph.replicas, self.graph.branch_sums)
-    }
-
-    /// Whether some reduction has enough pieces for a tree of sums to differ from a chain.
-    pub fn can_branch(&self, shapes: &[Shape]) -> bool {
-        let summed = |shape: &Shape| if shape.kind == Kind::Forest { Split::Output } else { Split::Reduction };
-        self.layers.iter().zip(shapes).any(|(choice, shape)| choice.pieces_along(shape, summed(shape)) > 2)
+    /// The most pieces that any reduction has.
+    pub fn longest_sum(&self, shapes: &[Shape]) -> usize {
+        self.layers
+            .iter()
+            .zip(shapes)
+            .map(|(choice, shape)| choice.pieces_along(shape, shape.summed()))
+            .max()
+            .unwrap_or(1)
     }
 
     /// Not counting relays that the ports may need.
@@ -145,9 +145,7 @@ impl Design {
     }
 
     pub fn schedules(&self, layers: &[Layer], shapes: &[Shape]) -> Result<Vec<Schedule>> {
-        let unequal =
-            || error!("a layer fused piecewise needs as many pieces as the one before").code(Code::ScheduleIllegal);
-        let kernels = self.kernels(shapes).ok_or_else(unequal)?;
+        let kernels = self.kernels(shapes).ok_or_else(unequal_pieces)?;
         let schedule = |(index, kernels): (usize, Vec<usize>)| {
             Ok(Schedule { kernels, ..self.layers[index].schedule(&layers[index], &shapes[index])? })
         };

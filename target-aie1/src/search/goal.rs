@@ -47,10 +47,11 @@ impl Score {
 #[derive(Clone, Debug)]
 pub struct Goal {
     /// The weights of the first output and of the interval.
-    weights: [f64; 2],
+    pub weights: [f64; 2],
     tile_price: f64,
     pub max_tiles: usize,
-    exact_tiles: Option<usize>,
+    pub has_budget: bool,
+    pub exact_tiles: Option<usize>,
     pub burst_events: usize,
     /// In cycles.
     pub target_interval: Option<f64>,
@@ -78,11 +79,7 @@ impl Goal {
         .option("exact-tiles", "", "The tiles that the plan must have. If none is found, that is an error.")
         .option("preferred-ii-us", "", "As target-latency-us, but no error even below the time on the wire.")
         .option("target-latency-us", "", "An interval to reach with the fewest tiles. A miss is a warning.")
-        .option(
-            "aggressive-latency-search",
-            "false",
-            "A tile must buy only 0.1%, and any model gets the longer search of images.",
-        )
+        .option("aggressive-latency-search", "false", "A tile must buy only 0.1%, and the search is twice as long.")
         .option("required-ii-us", "", "A hard limit on the interval.")
         .option("required-first-output-us", "", "A hard limit on the first output.")
     }
@@ -134,6 +131,7 @@ impl Goal {
             weights,
             tile_price,
             max_tiles,
+            has_budget: budget.is_some(),
             exact_tiles,
             burst_events,
             target_interval,
@@ -155,6 +153,21 @@ impl Goal {
             "interval_weight": self.weights[1],
             "fewest_tiles": self.tile_price == PROHIBITIVE_TILE_PRICE,
         })
+    }
+
+    /// The weights of the first output and of the interval in what is minimised or limited.
+    pub fn concerns(&self) -> [f64; 2] {
+        let limits = [self.required_first_output, self.target_interval.or(self.required_interval)];
+        [0, 1].map(|at| if limits[at].is_some() { self.weights[at].max(1.0) } else { self.weights[at] })
+    }
+
+    /// The share of its time that a further tile must save a part of a design, for that to be kept.
+    pub fn least_gain(&self) -> f64 {
+        match self.exact_tiles {
+            Some(_) => f64::NEG_INFINITY,
+            None if self.wants_fewest_tiles() => BUDGETED_TILE_PRICE.ln(),
+            None => self.tile_price.ln(),
+        }
     }
 
     fn minds_interval(&self) -> bool {

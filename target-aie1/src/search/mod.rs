@@ -1,26 +1,24 @@
 //! The whole-graph search: fusion, strategy, split, replicas and ports.
 //!
-//! Thousands of designs are ranked on a quick estimate. The best few are lowered, placed and run through the timing
-//! model, which picks the winner.
+//! A few blocks of each layer go through the timing model. Their rates give fronts of time against tiles, whose best
+//! designs are priced kernel by kernel and improved one choice at a time. The best few are then compiled whole.
 
-mod balance;
-mod code;
+mod budgets;
+mod catalogue;
 mod design;
-mod estimate;
-mod explore;
-mod finals;
-mod flow;
+mod forecast;
+mod fronts;
 mod goal;
+mod lessons;
+mod misfit;
 mod moves;
-mod packed;
+mod needs;
 mod pins;
-mod pool;
+mod price;
 mod problem;
+mod rates;
 mod report;
-mod seed;
-mod shorten;
-mod sketch;
-mod walk;
+mod trials;
 
 use gaia_dialects::Result;
 use gaia_dialects::ir::{Diagnostic, Module, Severity};
@@ -30,6 +28,7 @@ use gaia_passes::{Context, Options, PassDef};
 
 pub(crate) use self::goal::BURST_EVENTS;
 use self::goal::Goal;
+use self::misfit::Misfit;
 pub use self::pins::LayerConfig;
 use self::problem::Problem;
 use crate::Platform;
@@ -63,20 +62,20 @@ fn schedule(module: &mut Module, options: &Options, context: &mut Context) -> Re
             ));
         }
         goal.check_transfer_bound(problem.transfer_bound(), &platform).map_err(here)?;
-        let outcome = match problem.search(&goal) {
-            Err(misfit) if crate::timing::overflows_program_memory(&misfit) && problem.pins.release_earlier_plan() => {
+        let outcome = match budgets::search(&problem, &goal) {
+            Err(Misfit::Code(_)) if problem.pins.release_earlier_plan() => {
                 warn(
                     "the plan is from an earlier release, and its code may not fit, so only its ports are kept".into(),
                 );
-                problem.search(&goal)
+                budgets::search(&problem, &goal)
             }
             outcome => outcome,
         };
-        let outcome = outcome.map_err(here)?;
+        let outcome = outcome.map_err(|misfit| here(misfit.error(&problem, goal.max_tiles)))?;
         if let Some(miss) = goal.judge(&outcome.figures, &platform).map_err(here)? {
             warn(miss);
         }
-        context.count("plans estimated", outcome.estimated);
+        context.count("plans estimated", outcome.priced);
         context.count("plans modelled", outcome.finalists.len());
         report = Some(report::report(&problem, &goal, &outcome, options)?);
         let schedules = outcome.design.schedules(&problem.network.layers, &problem.shapes)?;

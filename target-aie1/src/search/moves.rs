@@ -1,156 +1,317 @@
-//! Small random changes to a design.
+//! The designs that differ from one in a single choice, the most promising first.
 
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use gaia_dialects::sched::GraphSchedule;
 use itertools::Itertools;
-use rand::Rng;
-use rand::seq::{IndexedRandom, IteratorRandom};
+use rustc_hash::FxBuildHasher;
 
-use super::design::{Design, Fusion};
-use super::goal::Goal;
-use super::problem::Problem;
-use super::seed::piece_sizes;
-use crate::device::LANES;
-use crate::strategy::{Split, Strategy};
+use super::catalogue::Candidate;
+use super::design::{Choice, Design, Fusion};
+use super::forecast::Forecaster;
+use super::goal::{Figures, Goal};
+use crate::strategy::Split;
+use crate::threads::side_by_side;
 
-impl Problem<'_> {
-    pub fn mutate(&self, design: &mut Design, goal: &Goal, random: &mut impl Rng) {
-        let layer = self.pick_layer(random);
-        match random.random_range(0..20) {
-            0..=3 => self.restyle(design, layer, random),
-            4..=9 => {
-                self.resize(design, layer, random);
-                if random.random_bool(0.3) {
-                    self.restyle(design, layer, random);
+/// How far a forecast may be wrong about a layer's time, for another variant and for another cut or fusion.
+const DOUBTS: [f64; 2] = [0.08, 0.12];
+/// What is taken from the promise of a variant for each part in which it differs.
+const NOVELTY: f64 = 0.004;
+/// The most pairs of moves that are offered at once.
+const TRADES: usize = 8;
+const UNROLLS: [usize; 5] = [0, 320, 640, 760, 900];
+
+/// A change to the graph's settings, and what it promises.
+type Setting = (fn(&mut GraphSchedule), f64);
+
+const SETTINGS: [Setting; 12] = [
+    (|graph| graph.links ^= true, -0.1),
+    (|graph| graph.branch_sums ^= true, -0.05),
+    (|graph| graph.hold_results ^= true, -0.02),
+    (|graph| graph.windows ^= true, -0.05),
+    (|graph| graph.unroll = UNROLLS.into_iter().find(|&more| more > graph.unroll).unwrap_or(graph.unroll), -0.03),
+    (|graph| graph.unroll = UNROLLS.into_iter().rfind(|&less| less < graph.unroll).unwrap_or(0), 0.0),
+    (|graph| graph.recycle ^= true, 0.005),
+    (|graph| graph.skip_masked = false, 0.0),
+    (|graph| graph.gatherers += usize::from(graph.gatherers > 0), -0.03),
+    (|graph| graph.gatherers = graph.gatherers.saturating_sub(1), 0.0),
+    (|graph| graph.replicas += 1, -0.02),
+    (|graph| graph.replicas = (graph.replicas - 1).max(1), -0.02),
+];
+
+/// What a descent adds to the logarithm of a design's cost, so that it frees tiles that a later move can use.
+pub fn crowding(goal: &Goal, tiles: usize) -> f64 {
+    if goal.exact_tiles.is_some() { 0.0 } else { 0.02 * (tiles as f64 / goal.max_tiles as f64).powi(4) }
+}
+
+#[derive(Clone)]
+pub struct Move {
+    /// Each layer that it changes, with its choice before and after.
+    layers: Vec<(usize, Choice, Arc<Candidate>, Fusion)>,
+    /// Its place in [`SETTINGS`].
+    setting: Option<usize>,
+    /// As many as the budget then holds.
+    replicas: Option<usize>,
+    /// The logarithm of the cost that it may bring, over the present one.
+    pub promise: f64,
+}
+
+/// A design, with the candidate of each layer.
+#[derive(Clone)]
+pub struct Position {
+    pub design: Design,
+    pub candidates: Vec<Arc<Candidate>>,
+}
+
+impl Move {
+    pub fn layers(&self) -> impl Iterator<Item = usize> {
+        self.layers.iter().map(|change| change.0)
+    }
+
+    /// The same number for the same change, whatever the rest of the design.
+    pub fn key(&self) -> u64 {
+        let choices = self.layers.iter().map(|(layer, before, to, fusion)| (layer, before, to.choice(*fusion)));
+        FxBuildHasher.hash_one((choices.collect_vec(), self.setting))
+    }
+
+    /// The same, to be tried before any other.
+    pub fn promising(self) -> Self {
+        Self { promise: f64::NEG_INFINITY, ..self }
+    }
+
+    /// Where it leads, unless its layers have changed since, or the pins forbid it.
+    pub fn apply(&self, from: &Position, forecaster: &Forecaster) -> Option<Position> {
+        let mut to = from.clone();
+        for (layer, before, candidate, fusion) in &self.layers {
+            (std::mem::replace(&mut to.design.layers[*layer], candidate.choice(*fusion)) == *before).then_some(())?;
+            to.candidates[*layer] = Arc::clone(candidate);
+        }
+        self.setting.into_iter().for_each(|at| SETTINGS[at].0(&mut to.design.graph));
+        to.design.graph.replicas = self.replicas.unwrap_or(to.design.graph.replicas);
+        let wanted = to.design.layers.clone();
+        forecaster.problem.settle(&mut to.design);
+        let is_whole = to.design.layers == wanted && to.design.kernels(&forecaster.problem.shapes).is_some();
+        (is_whole && to.design != from.design).then_some(to)
+    }
+}
+
+pub struct Mover<'a> {
+    pub forecaster: Forecaster<'a>,
+    pub goal: &'a Goal,
+    pub from: &'a Position,
+    /// Whether it fits. If not, room counts and time hardly does.
+    pub fits: bool,
+    /// A move that promises to lose more than this is not tried.
+    pub worst: f64,
+}
+
+impl Mover<'_> {
+    fn cost(&self, position: &Position) -> (f64, f64, Figures) {
+        let forecaster = Forecaster { graph: &position.design.graph, ..self.forecaster };
+        let (figures, excess) = forecaster.figures(&position.design, &position.candidates);
+        let [first_output, interval] = self.goal.concerns();
+        let price = self.goal.least_gain().max(0.0) * figures.tiles as f64 + crowding(self.goal, figures.tiles);
+        ((first_output * figures.first_output + interval * figures.interval).ln() + price, excess, figures)
+    }
+
+    pub fn settings(&self) -> Vec<Move> {
+        let is_useful = |own: &Move| {
+            let more = own
+                .apply(self.from, &self.forecaster)
+                .map(|to| to.design.graph.replicas > self.from.design.graph.replicas);
+            more.is_some_and(|more| !more || self.goal.has_use_for_replicas())
+        };
+        let moves = SETTINGS.iter().enumerate().map(|(at, &(_, promise))| Move {
+            layers: Vec::new(),
+            setting: Some(at),
+            replicas: None,
+            promise,
+        });
+        moves.filter(is_useful).collect()
+    }
+
+    /// The moves of some layers that keep to the budget. One that needs more tiles is paired with one that frees them.
+    pub fn of_layers(&self, layers: &[usize]) -> Vec<Move> {
+        let spare = self.goal.max_tiles.saturating_sub(self.forecaster.problem.tiles(&self.from.design)) as isize;
+        let mut all = side_by_side(layers, |&layer| self.of_layer(layer)).concat();
+        all.sort_by(|a, b| a.0.promise.total_cmp(&b.0.promise));
+        let (within, beyond): (Vec<_>, Vec<_>) = all.into_iter().partition(|(_, added)| *added <= spare);
+        let trade = |(own, added): (Move, isize)| {
+            let is_apart = |other: &Move| other.layers().all(|layer| !own.layers().contains(&layer));
+            let (other, _) = within.iter().find(|(other, freed)| added + freed <= spare && is_apart(other))?;
+            Some(Move {
+                layers: [&own.layers[..], &other.layers].concat(),
+                promise: own.promise + other.promise,
+                ..own
+            })
+        };
+        let trades =
+            beyond.into_iter().take_while(|own| own.0.promise < 0.0).filter_map(trade).take(TRADES).collect_vec();
+        within.into_iter().map(|own| own.0).chain(trades).filter(|own| own.promise < self.worst).collect()
+    }
+
+    /// Each with the tiles that it adds.
+    fn of_layer(&self, layer: usize) -> Vec<(Move, isize)> {
+        let ((now, excess, figures), problem) = (self.cost(self.from), self.forecaster.problem);
+        let busy = self.forecaster.steps(&self.from.design, &self.from.candidates)[layer].stage.own[0];
+        let ([first_output, interval], replicas) = (self.goal.concerns(), self.from.design.graph.replicas);
+        let latency = (self.from.candidates[layer].lag() + busy / 4.0) / figures.first_output;
+        let share =
+            (first_output * latency + interval * busy / figures.interval / replicas as f64) / (first_output + interval);
+        let weigh = |(mut own, doubt): (Move, f64)| {
+            let mut to = own.apply(self.from, &self.forecaster)?;
+            let held = (self.goal.max_tiles * replicas / problem.tiles(&to.design)).max(1);
+            if held < replicas && problem.pins.graph.replicas.is_none() {
+                (own.replicas, to.design.graph.replicas) = (Some(held), held);
+                own.promise -= DOUBTS[1];
+            }
+            let (cost, overflow, after) = self.cost(&to);
+            let (time, room) = (cost - now - doubt * share.min(1.0), overflow - excess);
+            own.promise += if self.fits { time + room.max(0.0) / 4.0 } else { room + time / 20.0 - self.worst };
+            Some((own, after.tiles as isize - figures.tiles as isize))
+        };
+        let kinds = [self.variants(layer), self.cuts(layer)].into_iter().zip(DOUBTS);
+        kinds.flat_map(|(moves, doubt)| moves.into_iter().map(move |own| (own, doubt))).filter_map(weigh).collect()
+    }
+
+    fn change(
+        &self,
+        layer: usize,
+        candidate: Arc<Candidate>,
+        fusion: Fusion,
+    ) -> (usize, Choice, Arc<Candidate>, Fusion) {
+        (layer, self.from.design.layers[layer], candidate, fusion)
+    }
+
+    fn variants(&self, layer: usize) -> Vec<Move> {
+        let (Forecaster { problem, catalogue, .. }, own) = (self.forecaster, &self.from.candidates[layer]);
+        let is_other = |other: &Candidate| other.blocking != own.blocking || other.busy != own.busy;
+        let with = |other: Candidate| Move {
+            promise: NOVELTY * (other.blocking.distance(&own.blocking) as f64 - 1.0),
+            layers: vec![self.change(layer, Arc::new(other), self.from.design.layers[layer].fusion)],
+            setting: None,
+            replicas: None,
+        };
+        catalogue.candidates(problem, layer, &own.cut).into_iter().filter(is_other).map(with).collect()
+    }
+
+    /// Of some candidates, the one that is most like a layer's own, and the one that is soonest done.
+    fn likely(&self, layer: usize, candidates: impl Iterator<Item = Arc<Candidate>>) -> Vec<Arc<Candidate>> {
+        let (own, all) = (&self.from.candidates[layer], candidates.collect_vec());
+        let time = |it: &Candidate| (it.busy + it.lag()) * it.scatter;
+        let unlike = |it: &Candidate| (it.blocking.distance(&own.blocking), it.strategy != own.strategy);
+        let nearest = all.iter().min_by(|a, b| unlike(a).cmp(&unlike(b)).then(time(a).total_cmp(&time(b))));
+        let soonest = all.iter().min_by(|a, b| time(a).total_cmp(&time(b)));
+        nearest.into_iter().chain(soonest).dedup_by(|a, b| Arc::ptr_eq(a, b)).cloned().collect()
+    }
+
+    /// A piece more or fewer along each axis, the same pieces along another, and each other fusion.
+    fn cuts(&self, layer: usize) -> Vec<Move> {
+        let Forecaster { problem, catalogue, .. } = self.forecaster;
+        let (shape, choice, own) =
+            (&problem.shapes[layer], self.from.design.layers[layer], &self.from.candidates[layer]);
+        let mut all = Vec::new();
+        for split in Split::ALL {
+            let (sizes, size) = (shape.piece_sizes(split), choice.sizes[split as usize]);
+            let nearest = sizes
+                .iter()
+                .rev()
+                .filter(|&&other| other > size)
+                .take(2)
+                .chain(sizes.iter().filter(|&&other| other < size).take(2));
+            for &other in nearest {
+                let mut sizes = choice.sizes;
+                sizes[split as usize] = other;
+                all.push(problem.allowed(layer, sizes));
+            }
+        }
+        let alike =
+            catalogue.layers[layer].offers.iter().map(|offer| &offer[0].cut).filter(|cut| cut.pieces == own.cut.pieces);
+        all.extend(alike.map(|cut| cut.sizes));
+        let apart = if choice.fusion == Fusion::Piecewise { Fusion::Last } else { choice.fusion };
+        let mut leads = Vec::new();
+        for sizes in all.into_iter().unique().filter(|&sizes| sizes != choice.sizes) {
+            let candidates = catalogue.candidates(problem, layer, &catalogue.cut(problem, layer, sizes));
+            leads.extend(self.likely(layer, candidates.into_iter().map(Arc::new)).into_iter().map(|it| (it, apart)));
+        }
+        if layer > 0 {
+            leads.extend([Fusion::None, Fusion::Last].map(|fusion| (Arc::clone(own), fusion)));
+            let before = &self.from.candidates[layer - 1].cut;
+            for offer in catalogue.followers(problem, layer, before.sizes).iter().filter(|_| before.pieces > 1) {
+                leads.extend(self.likely(layer, offer.iter().cloned()).into_iter().map(|it| (it, Fusion::Piecewise)));
+            }
+        }
+        leads
+            .into_iter()
+            .flat_map(|(candidate, fusion)| self.followed(self.change(layer, candidate, fusion)))
+            .chain(self.handover(layer))
+            .collect()
+    }
+
+    /// Hands a layer from one group of kernels to the next, or back.
+    fn handover(&self, layer: usize) -> Option<Move> {
+        let [before, own, next] = self.from.candidates.get(layer.checked_sub(1)?..layer + 2)? else { return None };
+        let joined = if own.cut.pieces > 1 { Fusion::Piecewise } else { Fusion::Last };
+        let fusions = match [layer, layer + 1].map(|at| self.from.design.layers[at].fusion == joined) {
+            [true, false] if next.cut.pieces == own.cut.pieces => [Fusion::None, joined],
+            [false, true] if before.cut.pieces == own.cut.pieces => [joined, Fusion::None],
+            _ => return None,
+        };
+        let layers =
+            vec![self.change(layer, Arc::clone(own), fusions[0]), self.change(layer + 1, Arc::clone(next), fusions[1])];
+        Some(Move { layers, setting: None, replicas: None, promise: 0.0 })
+    }
+
+    /// A change of cut, with the layers that share its kernels cut to match. Also with the next layer drawn in.
+    fn followed(&self, lead: (usize, Choice, Arc<Candidate>, Fusion)) -> Vec<Move> {
+        let Forecaster { problem, catalogue, .. } = self.forecaster;
+        let (design, mut moves, mut layers) = (&self.from.design, Vec::new(), vec![lead]);
+        let of = |layers| Move { layers, setting: None, replicas: None, promise: 0.0 };
+        for layer in layers[0].0 + 1..design.layers.len() {
+            let before = &layers[layers.len() - 1].2.cut;
+            let follows = design.layers[layer].fusion == Fusion::Piecewise;
+            if before.sizes == design.layers[layer - 1].sizes {
+                break;
+            }
+            let offers = catalogue.followers(problem, layer, before.sizes);
+            let options = offers.iter().flat_map(|offer| self.likely(layer, offer.iter().cloned()).into_iter().take(1));
+            let is_local = |candidate: &Arc<Candidate>| {
+                let needs = |edge: usize| {
+                    candidate.cut.needs.iter().zip(&before.boxes).map(move |(needs, own)| (&needs[edge], own))
+                };
+                let edge = catalogue.layers[layer]
+                    .edges
+                    .iter()
+                    .position(|edge| edge.tensor + 1 == layer + problem.network.inputs.len());
+                before.chain == 1
+                    && edge
+                        .into_iter()
+                        .flat_map(needs)
+                        .all(|(need, own)| need.as_ref().is_none_or(|need| need.lies_in(own)))
+            };
+            let follower = options.into_iter().find(|it| before.pieces == 1 || is_local(it));
+            let fusion = if before.pieces == 1 && !problem.network.layers[layer].feeds_back {
+                Fusion::Last
+            } else {
+                Fusion::Piecewise
+            };
+            match (follower, follows) {
+                (Some(follower), true) => layers.push(self.change(layer, follower, fusion)),
+                (None, true) => {
+                    layers.push(self.change(layer, Arc::clone(&self.from.candidates[layer]), Fusion::Last));
+                    break;
+                }
+                (follower, false) => {
+                    let is_last = design.layers.get(layer + 1).is_none_or(|next| next.fusion != Fusion::Piecewise);
+                    let drawn =
+                        follower.filter(|_| before.pieces > 1 && is_last).map(|it| self.change(layer, it, fusion));
+                    moves.extend(drawn.map(|drawn| of([layers.clone(), vec![drawn]].concat())));
+                    break;
                 }
             }
-            10..=12 => {
-                design.layers[layer].fusion = *[Fusion::None, Fusion::Last, Fusion::Last, Fusion::Piecewise]
-                    .choose(random)
-                    .unwrap_or(&Fusion::None)
-            }
-            13..=15 => self.pair_up(design, layer, random),
-            16 if design.can_branch(&self.shapes) && random.random_bool(0.5) => design.graph.branch_sums ^= true,
-            16 | 17 if !goal.has_use_for_replicas() => self.restyle(design, layer, random),
-            16 | 17 => {
-                let replicas = design.graph.replicas;
-                design.graph.replicas = if random.random_bool(0.5) { replicas + 1 } else { (replicas - 1).max(1) };
-            }
-            18 if self.network.masks.hide_work() && random.random_bool(0.5) => design.graph.skip_masked ^= true,
-            18 if random.random_bool(0.3) => design.graph.hold_results ^= true,
-            18 => design.graph.links ^= true,
-            _ if self.max_ports > self.port_sizes.len() => self.reslice(design, random),
-            _ => design.graph.windows ^= true,
         }
-    }
-
-    /// Of two layers, the heavier is the likelier.
-    fn pick_layer(&self, random: &mut impl Rng) -> usize {
-        let [a, b] = [(); 2].map(|()| random.random_range(0..self.shapes.len()));
-        if self.shapes[b].points() > self.shapes[a].points() && random.random_bool(0.7) { b } else { a }
-    }
-
-    /// Mostly a variant that is like the present one, of this strategy or of another.
-    fn restyle(&self, design: &mut Design, layer: usize, random: &mut impl Rng) {
-        let choice = &mut design.layers[layer];
-        let piece = self.shapes[layer].piece(choice.sizes);
-        let present = choice.blocking(&piece).ok();
-        if random.random_bool(0.5) {
-            // A baseline takes long to estimate, and can only win where there is nothing to put in lanes.
-            let is_useful =
-                |strategy: &Strategy| strategy.contract.lanes != "nothing" || piece.points() <= LANES * LANES;
-            // A line buffer costs time, and saves only memory.
-            let worthwhile =
-                |strategy: &&&Strategy| is_useful(strategy) && !(strategy.contract.line_buffer && self.fits_a_tile());
-            choice.strategy =
-                self.pins.layers[layer].strategies.iter().filter(worthwhile).choose(random).unwrap_or(&choice.strategy);
-        }
-        let variants = choice.strategy.variants(&piece).unwrap_or_default();
-        let near = present.filter(|_| random.random_bool(0.7)).and_then(|present| {
-            let others =
-                variants.iter().map(|variant| variant.distance(&present)).enumerate().filter(|found| found.1 > 0);
-            others.min_set_by_key(|found| found.1).choose(random).map(|found| found.0)
-        });
-        let variant = near.unwrap_or_else(|| random.random_range(0..variants.len().max(1)));
-        choice.variant = variants.iter().position(|other| *other == variants[variant]).unwrap_or(0);
-    }
-
-    /// Mostly a neighbouring size.
-    fn other_size(&self, layer: usize, split: Split, size: usize, random: &mut impl Rng) -> usize {
-        let sizes = piece_sizes(&self.shapes[layer], split);
-        let at = match (sizes.iter().position(|&known| known <= size).unwrap_or(0), random.random_range(0..5)) {
-            (at, 0 | 1) => at + 1,
-            (at, 2 | 3) => at.saturating_sub(1),
-            _ => random.random_range(0..sizes.len()),
-        };
-        sizes[at.min(sizes.len() - 1)]
-    }
-
-    fn resize(&self, design: &mut Design, layer: usize, random: &mut impl Rng) {
-        let splits: Vec<_> = Split::ALL.into_iter().filter(|&split| self.shapes[layer].extent(split) > 1).collect();
-        let Some(&split) = splits.choose(random) else { return };
-        let choice = &mut design.layers[layer];
-        choice.sizes[split as usize] = self.other_size(layer, split, choice.sizes[split as usize], random);
-        if choice.fusion == Fusion::Piecewise {
-            choice.fusion = Fusion::Last;
-        }
-        self.follow(design, layer);
-    }
-
-    /// Cuts the layers that are fused piecewise after this one to match it, or lets them go if they cannot.
-    fn follow(&self, design: &mut Design, layer: usize) {
-        for next in layer + 1..design.layers.len() {
-            let (before, shape) = (design.layers[next - 1], &self.shapes[next]);
-            let choice = &mut design.layers[next];
-            if choice.fusion != Fusion::Piecewise {
-                return;
-            }
-            let ([batch, column, output, _], whole) = (before.sizes, shape.whole());
-            let reduces = shape.extent(Split::Reduction) > 1;
-            choice.sizes =
-                if reduces { [batch, column, shape.extent(Split::Output), output] } else { [batch, column, output, 1] };
-            if choice.pieces(shape) != before.pieces(&self.shapes[next - 1]) {
-                (choice.sizes, choice.fusion) = (whole, Fusion::Last);
-            }
-        }
-    }
-
-    /// Splits a layer by outputs and the next by inputs, in the same kernels, so that nothing is gathered between them.
-    fn pair_up(&self, design: &mut Design, layer: usize, random: &mut impl Rng) {
-        let Some(next) = design.layers.get_mut(layer + 1) else { return };
-        next.fusion = Fusion::Piecewise;
-        let choice = &mut design.layers[layer];
-        choice.sizes[Split::Reduction as usize] = self.shapes[layer].extent(Split::Reduction);
-        if choice.pieces(&self.shapes[layer]) == 1 || random.random_bool(0.3) {
-            let size = &mut choice.sizes[Split::Output as usize];
-            *size = self.other_size(layer, Split::Output, *size, random);
-        }
-        if choice.fusion == Fusion::Piecewise {
-            choice.fusion = Fusion::Last;
-        }
-        self.follow(design, layer);
-    }
-
-    /// Changes the ports of one tensor, and usually cuts the first or last layer to match.
-    fn reslice(&self, design: &mut Design, random: &mut impl Rng) {
-        let (tensor, inputs) = (random.random_range(0..self.port_sizes.len()), self.network.inputs.len());
-        let ports =
-            random.random_range(1..=(self.max_ports - self.port_sizes.len()).min(self.port_sizes[tensor] / LANES) + 1);
-        let slice = self.port_sizes[tensor].div_ceil(ports).next_multiple_of(LANES).min(self.port_sizes[tensor]);
-        let mut weighted = (0..self.shapes.len()).filter(|&layer| self.shapes[layer].kind.has_weights());
-        let (layer, split) = match tensor.checked_sub(inputs) {
-            None => (weighted.next(), Split::Reduction),
-            Some(_) => (weighted.next_back(), Split::Output),
-        };
-        let graph = &mut design.graph;
-        graph
-            .input_slices
-            .iter_mut()
-            .chain(&mut graph.output_slices)
-            .skip(tensor)
-            .take(1)
-            .for_each(|size| *size = slice);
-        if let Some(layer) = layer.filter(|_| random.random_bool(0.8)) {
-            design.layers[layer].sizes[split as usize] = slice;
-            self.follow(design, layer);
-        }
+        moves.push(of(layers));
+        moves
     }
 }

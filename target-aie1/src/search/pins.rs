@@ -12,7 +12,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::design::{Choice, Design, Fusion};
-use crate::strategy::{Kind, Shape, Split, Strategy};
+use crate::strategy::{Kind, Shape, Sizes, Split, Strategy};
 
 /// It rises when the compiler divides some model into other layers than before, or counts more code in a kernel.
 const REVISION: u32 = 1;
@@ -99,13 +99,19 @@ impl LayerPins {
         }
         choice.variant = self.variant.unwrap_or(choice.variant);
         choice.fusion = self.fusion.unwrap_or(choice.fusion);
+        choice.sizes = self.allowed(choice.sizes, shape);
+    }
+
+    /// The nearest sizes that keep to them.
+    pub fn allowed(&self, mut sizes: Sizes, shape: &Shape) -> Sizes {
         for split in Split::ALL {
-            let (extent, size) = (shape.extent(split), &mut choice.sizes[split as usize]);
+            let (extent, size) = (shape.extent(split), &mut sizes[split as usize]);
             *size = self.sizes[split as usize].unwrap_or(*size).clamp(1, extent);
             if self.splits.contains(&split) && *size == extent {
                 *size = halved(extent, shape.width);
             }
         }
+        sizes
     }
 }
 

@@ -1,33 +1,30 @@
 //! Everything that stays fixed during a search.
 
 use gaia_dialects::fixed_point::{Format, per_word};
-use gaia_dialects::ir::{Attrs, Code, Module, Op, Registry};
+use gaia_dialects::ir::{Code, Op, Registry};
 use gaia_dialects::kernel::Port;
-use gaia_dialects::sched::GraphSchedule;
+use gaia_dialects::sched::{GraphSchedule, MAX_KERNELS};
 use gaia_dialects::{Result, bail, ensure, error};
-use gaia_passes::generate::generate;
-use gaia_passes::kernel::{expand_math, simplify};
 use gaia_passes::plan::{Network, Plan};
 use gaia_passes::{Options, PassDef};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::design::{Design, Fusion};
-use super::estimate::{Estimate, estimate};
 use super::pins::Pins;
-use super::sketch::LayerCost;
-use crate::device::{DMA_FIFO_WORDS, HALF, LANES};
-use crate::strategy::Shape;
-use crate::{Platform, select};
+use crate::Platform;
+use crate::device::{CORE, DMA_FIFO_WORDS, HALF, LANES, STREAM_PORTS, WORD_BYTES};
+use crate::strategy::{Shape, Sizes, Split};
 
 /// Straight-line code of this many operations fits program memory with room to spare.
 const UNROLL: usize = 640;
+const LONG_UNROLL: usize = 760;
 
 fn samples_per_word(format: Option<Format>) -> usize {
     format.map_or(1, |format| per_word(format.elem))
 }
 
-fn wire_words(count: usize, format: Option<Format>) -> usize {
+pub fn wire_words(count: usize, format: Option<Format>) -> usize {
     Port { offset: 0, count, wire: 0, format }.filled_words()
 }
 
@@ -39,14 +36,17 @@ pub struct Problem<'f> {
     /// Each layer's name, made unique.
     pub names: Vec<String>,
     pub shapes: Vec<Shape>,
+    /// The share of each layer that no mask hides.
+    pub visible: Vec<f64>,
     pub pins: Pins,
     /// The elements of each input, then of each output.
     pub port_sizes: Vec<usize>,
+    /// The tensors that each output is made of.
+    pub results: Vec<Vec<usize>>,
     pub max_ports: usize,
     /// A multiple of the usual effort of the search.
     pub effort: f64,
     pub is_aggressive: bool,
-    pub costs: Vec<LayerCost>,
     beat: usize,
     /// Whether events may be padded beyond that for speed.
     may_pad: bool,
@@ -76,6 +76,9 @@ impl<'f> Problem<'f> {
             .checked_ilog2()
             .ok_or_else(|| error!("option 'vector-lanes' must be at least 1"))?;
         let shapes = network.layers.iter().map(|layer| Shape::of(layer, LANES.min(1 << lanes))).collect_vec();
+        let visible =
+            network.layers.iter().enumerate().map(|(at, layer)| network.masks.visible_share(at, layer, LANES));
+        let visible = visible.collect();
         let mut seen = FxHashMap::<&str, usize>::default();
         let names = network.layers.iter().map(|layer| {
             match *seen.entry(layer.name()).and_modify(|count| *count += 1).or_insert(1) {
@@ -87,6 +90,9 @@ impl<'f> Problem<'f> {
         let mut pins = Pins::from_options(options, &names, &shapes)?;
         let inputs = network.inputs.iter().map(|input| input.1.iter().product());
         let port_sizes: Vec<usize> = inputs.chain(network.outputs.iter().map(|output| output.len())).collect();
+        let tensors =
+            |output: &[_]| output.iter().map(|&element| network.tensor_of(element)).dedup().unique().collect();
+        let results = network.outputs.iter().map(|output| tensors(output)).collect();
         let budget = options.optional("max-plios")?;
         if let Some(budget) = budget.filter(|&budget: &usize| budget < port_sizes.len()) {
             let error =
@@ -115,7 +121,6 @@ impl<'f> Problem<'f> {
         };
         let effort: f64 = options.get("search-effort")?;
         ensure!((0.0..=1000.0).contains(&effort), "option 'search-effort' is from 0 to 1000");
-        let costs = network.layers.iter().map(LayerCost::of).collect();
         let max_ports = budget.unwrap_or(port_sizes.len());
         let mut problem = Self {
             function,
@@ -124,24 +129,36 @@ impl<'f> Problem<'f> {
             platform,
             names,
             shapes,
+            visible,
             pins,
             port_sizes,
+            results,
             max_ports,
             effort,
             is_aggressive: options.get("aggressive-latency-search")?,
-            costs,
             beat,
             may_pad: options.get::<String>("io-vectorization")? == "auto",
         };
-        let mut design = Design { layers: Vec::new(), collectors: 0, graph: problem.dealt(0, 1) };
-        problem.settle(&mut design);
-        let pinned = problem.ports(&design.graph);
+        let pinned = problem.ports(&problem.settled(problem.dealt(0, 1)));
         ensure!(
             budget.is_none_or(|budget| pinned <= budget),
             "the pinned slices need {pinned} ports, more than max-plios"
         );
         problem.max_ports = problem.max_ports.max(pinned);
         Ok(problem)
+    }
+
+    /// The settings of a graph, once they keep to the pins.
+    fn settled(&self, graph: GraphSchedule) -> GraphSchedule {
+        let mut design = Design { layers: Vec::new(), collectors: 0, graph };
+        self.settle(&mut design);
+        design.graph
+    }
+
+    /// The nearest sizes that the pins allow a layer. An initial state has those of the later ones.
+    pub fn allowed(&self, layer: usize, sizes: Sizes) -> Sizes {
+        let owner = if self.network.layers[layer].buffer == layer + 1 { layer + 1 } else { layer };
+        [owner, layer].into_iter().fold(sizes, |sizes, at| self.pins.layers[at].allowed(sizes, &self.shapes[at]))
     }
 
     /// Makes a design keep to the pins, and sets what follows from its choices.
@@ -154,7 +171,7 @@ impl<'f> Problem<'f> {
             }
         }
         // Choices that change nothing have one value, so that a plan is estimated once.
-        design.graph.branch_sums &= design.can_branch(&self.shapes);
+        design.graph.branch_sums &= design.longest_sum(&self.shapes) > 2;
         design.layers.first_mut().into_iter().for_each(|first| first.fusion = Fusion::Last);
         self.pins.enforce(design, &self.shapes);
         // A window holds a whole iteration, so with replicas a result would wait for later events.
@@ -209,18 +226,66 @@ impl<'f> Problem<'f> {
         }
         let mut input_slices = (0..counts.len()).map(|at| slice(&counts, at)).collect_vec();
         let output_slices = input_slices.split_off(self.network.inputs.len());
+        self.sliced(input_slices, output_slices)
+    }
+
+    /// The usual settings of a graph with these slices.
+    fn sliced(&self, input_slices: Vec<usize>, output_slices: Vec<usize>) -> GraphSchedule {
+        let (has_windows, is_large) = (self.shapes.iter().any(|shape| shape.kind.has_window()), !self.fits_a_tile());
+        let outputs = &self.port_sizes[self.network.inputs.len()..];
+        let copies = self.port_sizes[0].div_ceil(input_slices[0]);
+        let takes_turns = is_large && input_slices.len() > 1 && !self.network.is_recurrent();
         GraphSchedule {
+            core: CORE,
             input_slices,
             output_slices,
-            unroll: UNROLL,
-            recycle: self.network.is_recurrent(),
+            // A row's reads overlap its arithmetic only if it is written out.
+            unroll: if takes_turns { LONG_UNROLL } else { UNROLL },
+            // A window's rows would lie in a ring, and so give each row its own code.
+            recycle: self.network.is_recurrent() || (is_large && !has_windows),
+            // A kernel that computes a row at a time cannot drain a link meanwhile.
+            links: !(has_windows || is_large && self.shapes.iter().any(|shape| shape.extent(Split::Batch) > 1)),
+            // An output that no tile could gather must wait where it is made.
+            hold_results: self.goes_by_rows()
+                || outputs.iter().any(|size| size * WORD_BYTES > self.platform.memory_limit),
+            skip_masked: self.network.masks.hide_work(),
+            turns: if takes_turns { (self.sets() / copies).min(MAX_KERNELS) } else { 0 },
             ..GraphSchedule::default()
         }
     }
 
-    /// The ways to use the ports that the search starts from: one for each tensor, half the budget, and all of it.
+    /// Into how many equal sets the outermost axis of every input falls.
+    fn sets(&self) -> usize {
+        let outermost = |shape: &[usize]| shape.iter().copied().find(|&size| size > 1).unwrap_or(1);
+        let sizes = self.network.inputs.iter().map(|input| outermost(input.1)).collect_vec();
+        (1..=sizes[0]).rfind(|&sets| sizes.iter().all(|size| size.is_multiple_of(sets))).unwrap_or(1)
+    }
+
+    /// Whether it has images too large to be written out. Their loops stay whole only if each layer takes a row at a time.
+    pub fn goes_by_rows(&self) -> bool {
+        !self.fits_a_tile() && self.shapes.iter().any(|shape| shape.kind.has_window())
+    }
+
+    /// Whether all of an event's tensors fit one tile with room to spare.
+    pub fn fits_a_tile(&self) -> bool {
+        self.network.elements * WORD_BYTES < self.platform.memory_limit / 2
+    }
+
+    /// The ways to use the ports that the search starts from: one for each tensor, half the budget, all of it, and as
+    /// many for each tensor, with and without kernels that gather the results.
     pub fn port_plans(&self) -> Vec<GraphSchedule> {
-        [0, self.max_ports / 2, self.max_ports].map(|ports| self.dealt(ports, LANES)).into_iter().dedup().collect()
+        let mut plans = [0, self.max_ports / 2, self.max_ports].map(|ports| self.dealt(ports, LANES)).to_vec();
+        let mut counts = 2..=(self.max_ports / self.port_sizes.len()).min(self.sets());
+        let copies = counts.rfind(|&copies| self.sets().is_multiple_of(copies));
+        if let Some(copies) = copies.filter(|_| !self.fits_a_tile()) {
+            let mut inputs = self.port_sizes.iter().map(|size| size.div_ceil(copies)).collect_vec();
+            let outputs = inputs.split_off(self.network.inputs.len());
+            let graph = self.sliced(inputs, outputs);
+            // Several inputs keep in step only if their ports have the same sets.
+            plans.truncate(if self.network.inputs.len() > 1 { 1 } else { plans.len() });
+            plans.extend((0..=STREAM_PORTS).map(|gatherers| GraphSchedule { gatherers, ..graph.clone() }));
+        }
+        plans.into_iter().map(|graph| self.settled(graph)).unique().collect()
     }
 
     /// No plan has a shorter interval.
@@ -228,30 +293,7 @@ impl<'f> Problem<'f> {
         self.wire_cycles(&self.dealt(self.max_ports, 1))
     }
 
-    pub fn with_plan<T>(&self, design: &Design, read: impl FnOnce(&Plan) -> Result<T>) -> Result<T> {
-        let schedules = design.schedules(&self.network.layers, &self.shapes)?;
-        read(&Plan::new(&self.network, &schedules, &design.graph)?)
-    }
-
-    /// A design as an `aie1` module that is not placed yet. Adds the ops that it generates to `ops`, even if it fails later.
-    pub fn lower(&self, design: &Design, ops: &mut usize) -> Result<Module> {
-        let mut function = self.with_plan(design, |plan| generate(self.function, plan, self.registry))?;
-        function.walk(&mut |_| *ops += 1);
-        expand_math(&mut function, self.registry)?;
-        simplify(&mut function, self.registry)?;
-        let mut module = Module { attrs: Attrs::default(), ops: vec![function] };
-        select(&mut module)?;
-        Ok(module)
-    }
-
-    /// Also gives the effort that it took, in steps of the plan.
-    pub fn estimate(&self, design: &Design, caution: [f64; 2]) -> Result<(Estimate, usize)> {
-        self.with_plan(design, |plan| {
-            let needs: usize =
-                plan.work.pieces.iter().flat_map(|piece| &piece.tasks).map(|task| 4 + task.needs.len()).sum();
-            let effort =
-                plan.programs.iter().map(|items| items.len() + 16).sum::<usize>() + needs + 48 * design.layers.len();
-            Ok((estimate(plan, &self.costs, &self.platform, caution), effort + self.network.elements / 8))
-        })
+    pub fn plan(&self, design: &Design) -> Result<Plan<'_>> {
+        Plan::new(&self.network, &design.schedules(&self.network.layers, &self.shapes)?, &design.graph)
     }
 }

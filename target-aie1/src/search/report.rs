@@ -3,28 +3,30 @@
 mod alternatives;
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
-use gaia_dialects::Result;
 use gaia_dialects::sched::Schedule;
+use gaia_dialects::{Error, Result};
 use gaia_passes::Options;
 use itertools::Itertools;
 use serde_json::{Map, Value as Json, json};
 
+use super::budgets::{Finalist, Outcome};
+use super::catalogue::Candidate;
 use super::design::{Choice, Design};
-use super::finals::{Finalist, Outcome};
+use super::forecast::Forecaster;
 use super::goal::{Figures, Goal};
+use super::lessons::Lessons;
 use super::pins::LayerConfig;
 use super::problem::Problem;
 use crate::strategy::{Kind, Shape, Split, Strategy};
-
-/// The effort that estimating the alternatives may take, in steps of plans.
-const EFFORT: usize = 300_000;
 
 struct Reporter<'a> {
     problem: &'a Problem<'a>,
     goal: &'a Goal,
     outcome: &'a Outcome,
-    spent: usize,
+    /// Those of the winner.
+    candidates: Vec<Arc<Candidate>>,
 }
 
 /// A strategy tried in place of a layer's own, with all else as in the winner.
@@ -35,7 +37,14 @@ enum Trial {
 }
 
 pub fn report(problem: &Problem, goal: &Goal, outcome: &Outcome, options: &Options) -> Result<Json> {
-    let mut reporter = Reporter { problem, goal, outcome, spent: 0 };
+    let chosen = outcome
+        .design
+        .layers
+        .iter()
+        .enumerate()
+        .map(|(layer, choice)| outcome.catalogue.chosen(problem, layer, choice));
+    let candidates = chosen.map(|found| found.map(Arc::new).map_err(Error::new)).try_collect()?;
+    let reporter = Reporter { problem, goal, outcome, candidates };
     let schedules = outcome.design.schedules(&problem.network.layers, &problem.shapes)?;
     let us = |cycles: Option<f64>| cycles.map(|cycles| problem.platform.device.microseconds(cycles));
     let candidates = (0..schedules.len()).map(|layer| reporter.candidates(layer)).collect_vec();
@@ -98,7 +107,7 @@ impl Reporter<'_> {
         json!({ "first_output_us": null, "steady_state_ii_us": interval, "tiles": null, "evidence": "bound" })
     }
 
-    fn candidates(&mut self, layer: usize) -> Vec<Json> {
+    fn candidates(&self, layer: usize) -> Vec<Json> {
         let (shape, chosen) = (&self.problem.shapes[layer], &self.outcome.design.layers[layer]);
         let strategies = Strategy::all().filter(|strategy| strategy.serves(shape.kind));
         let trials = strategies.map(|strategy| (strategy, self.trial(layer, strategy))).collect_vec();
@@ -133,30 +142,39 @@ impl Reporter<'_> {
         trials.iter().map(candidate).collect()
     }
 
-    fn trial(&mut self, layer: usize, strategy: &'static Strategy) -> Trial {
-        let (problem, mut design) = (self.problem, self.outcome.design.clone());
-        let own = design.layers[layer];
+    /// The winner's figures with one choice changed, in the ratio of the two forecasts, and whether that seems to fit.
+    fn estimate(&self, layer: usize, choice: Choice) -> Result<(Figures, bool), String> {
+        let (problem, Outcome { design, figures, catalogue, .. }, lessons) =
+            (self.problem, self.outcome, Lessons::default());
+        let forecaster = Forecaster { problem, catalogue, lessons: &lessons, graph: &design.graph };
+        let (mut other, mut candidates) = (design.clone(), self.candidates.clone());
+        (other.layers[layer], candidates[layer]) = (choice, Arc::new(catalogue.chosen(problem, layer, &choice)?));
+        other.kernels(&problem.shapes).ok_or_else(|| super::design::unequal_pieces().message())?;
+        let ((own, excess), (theirs, overflow)) =
+            (forecaster.figures(design, &self.candidates), forecaster.figures(&other, &candidates));
+        let scaled = figures.scaled([theirs.first_output / own.first_output, theirs.interval / own.interval]);
+        let (interval, tiles) = (
+            scaled.interval.max(problem.wire_cycles(&design.graph)),
+            (figures.tiles + theirs.tiles).saturating_sub(own.tiles),
+        );
+        Ok((Figures { interval, tiles, ..scaled }, overflow <= excess))
+    }
+
+    fn trial(&self, layer: usize, strategy: &'static Strategy) -> Trial {
+        let (problem, own) = (self.problem, self.outcome.design.layers[layer]);
         let variants = match strategy.variants(&problem.shapes[layer].piece(own.sizes)) {
             Ok(_) if !problem.pins.layers[layer].strategies.contains(&strategy) => {
                 return Trial::Untried("another is forced");
             }
-            Ok(_) if self.spent > EFFORT => {
-                return Trial::Untried("the model is too large to estimate every alternative");
-            }
-            Ok(_) if strategy == own.strategy => own.variant..own.variant.saturating_add(1),
+            Ok(_) if strategy == own.strategy => return Trial::Estimated(self.outcome.figures),
             Ok(variants) => 0..variants.len().min(3),
             Err(reason) => return Trial::Illegal(reason),
         };
-        let mut found = Vec::new();
-        for variant in variants {
-            design.layers[layer] = Choice { strategy, variant, ..own };
-            if let Ok((estimate, effort)) = problem.estimate(&design, [1.0; 2]) {
-                self.spent += effort;
-                found.extend((estimate.overflow == 0.0).then_some(estimate.figures));
-            }
-        }
-        let best = found.into_iter().reduce(|a, b| if self.goal.score(&b) < self.goal.score(&a) { b } else { a });
-        best.map_or(Trial::Illegal("its kernel would not fit a tile".into()), Trial::Estimated)
+        let Choice { sizes, fusion, .. } = own;
+        let found =
+            variants.filter_map(|variant| self.estimate(layer, Choice { strategy, variant, sizes, fusion }).ok());
+        let best = found.filter(|found| found.1).min_by(|a, b| self.goal.score(&a.0).order(&self.goal.score(&b.0)));
+        best.map_or(Trial::Illegal("its kernel would not fit a tile".into()), |best| Trial::Estimated(best.0))
     }
 
     fn verdict(&self, figures: &Figures, trials: &[(&Strategy, Trial)], chosen: &Choice) -> String {
@@ -226,17 +244,17 @@ impl Reporter<'_> {
         format!("{}; replicas: {}", layers.format(", "), design.graph.replicas)
     }
 
-    fn planning(&mut self) -> Json {
+    fn planning(&self) -> Json {
         let regions = self.region_opportunities();
-        let Outcome { design, figures, finalists, estimated } = self.outcome;
+        let Outcome { design, figures, finalists, priced, .. } = self.outcome;
         let entry = |finalist: &Finalist| {
             let (latency, reason) = match &finalist.modelled {
                 Ok(own) if finalist.design == *design => (self.figures(own, "modelled"), "chosen".into()),
                 Ok(own) => (self.figures(own, "modelled"), self.comparison(own, figures)),
                 Err(error) => (Json::Null, error.message()),
             };
-            let rests_on =
-                if latency.is_null() { &self.figures(&finalist.estimate.figures, "estimate") } else { &latency };
+            let price = self.figures(&finalist.price, "estimate");
+            let rests_on = if latency.is_null() { &price } else { &latency };
             json!({
                 "plan": self.outline(&finalist.design),
                 "selected": finalist.design == *design,
@@ -245,15 +263,16 @@ impl Reporter<'_> {
                 "tile_count": rests_on["tiles"],
                 "evidence": rests_on["evidence"],
                 "latency": latency,
+                "estimate": price,
                 "reason": reason,
             })
         };
-        // The incumbent is the plan that the estimate liked best. The timing model may prefer a challenger.
+        // The incumbent is the plan with the best price. The timing model may prefer a challenger.
         let challenged = finalists.first().is_some_and(|first| first.design != *design);
         let rivals = finalists.iter().skip(1).filter_map(|rival| Some((rival, rival.modelled.as_ref().ok()?)));
         let challenger = rivals.min_by(|a, b| self.goal.score(a.1).order(&self.goal.score(b.1)));
         json!({
-            "evaluated_plans": estimated,
+            "evaluated_plans": priced,
             "incumbent": finalists.first().map(entry),
             "challenger": challenger.map(|(rival, _)| entry(rival)),
             "applied_challenger": challenged,

@@ -71,7 +71,7 @@ impl Arrays {
         let mut defined = Vec::new();
         for (memory, Declared { op, reach }) in self.declared.into_iter().filter(|(_, array)| array.reach > 0) {
             let (size, elem) = (reach.max(memory.ty().count()).next_multiple_of(HALF), memory.ty().elem());
-            let definition = match op.attrs.optional::<Tensor>("value")? {
+            let mut definition = match op.attrs.optional::<Tensor>("value")? {
                 Some(value) if value.count() == size => table(value.reshaped(&[size])?),
                 Some(value) => table(padded(value.bits().map(|bits| bits as u32), size, elem)?),
                 None => {
@@ -80,13 +80,16 @@ impl Arrays {
                     Op::new(aie1::BUFFER, Vec::new(), attrs, vec![Type::MemRef(size, elem)])
                 }
             };
+            op.attrs.raw("name").into_iter().for_each(|name| definition.attrs.set("name", name.clone()));
             defined.push((memory, definition.at(&op.location)));
         }
         for (elem, Pool { words, vectors, memories }) in self.pools {
             let contents = [Vec::from_iter(words), vectors.into_iter().flatten().collect()];
             for (memory, words) in memories.into_iter().zip(contents).filter(|(_, words)| !words.is_empty()) {
                 let size = words.len().next_multiple_of(LANES);
-                defined.push((memory, table(padded(words.into_iter(), size, elem)?)));
+                let mut definition = table(padded(words.into_iter(), size, elem)?);
+                definition.attrs.set("name", "constants");
+                defined.push((memory, definition));
             }
         }
         let replacements = defined.iter().map(|(memory, op)| (memory.clone(), op.results[0].clone())).collect();

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use gaia_dialects::ir::{Attrs, Elem, Location, Op, Region, Tensor, Type, Value, ValueMap};
-use gaia_dialects::{Result, attrs, error, kernel};
+use gaia_dialects::{Result, attrs, ensure, error, kernel};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arrays::Arrays;
@@ -62,6 +62,16 @@ pub struct Selector {
 }
 
 pub fn select_body(program: &Region) -> Result<Region> {
+    let mut widest = 0;
+    program.walk(&mut |op| {
+        widest = op
+            .results
+            .iter()
+            .filter(|value| matches!(value.ty(), Type::Vector(..)))
+            .map(|value| value.ty().count())
+            .fold(widest, usize::max)
+    });
+    ensure!(widest <= LANES, "an AI Engine's vectors have {LANES} lanes, not {widest}");
     let mut selector = Selector { uses: program.use_counts(), ..Selector::default() };
     program.walk(&mut |op| selector.rounds |= takes_sums(op));
     let args: Vec<_> = program.args.iter().map(|arg| convert_channel(arg).unwrap_or_else(|| arg.clone())).collect();

@@ -36,7 +36,7 @@ pub(super) fn insert(graph: &mut Region) -> Result<()> {
 }
 
 /// `unfenced` tells whether a write may have come since the last fence. Gives the same for the end of the block.
-fn guard(block: &mut Region, channels: &[Value], mut unfenced: bool) -> bool {
+pub(super) fn guard(block: &mut Region, channels: &[Value], mut unfenced: bool) -> bool {
     for mut op in std::mem::take(&mut block.ops) {
         let (mut reads, mut writes) = (false, false);
         op.walk(&mut |op| {

@@ -29,6 +29,22 @@ pub fn select(module: &mut Module) -> Result<()> {
     bodies.try_for_each(convert_graph).map_err(|error| error.code(Code::AieLowering))
 }
 
+/// Converts the body of one kernel outside its graph. `guarded` are the arguments that a cycle runs through, and
+/// `outputs` those that lead to a PLIO, each with its words for each of `events`.
+pub(crate) fn select_alone(
+    body: &mut Region,
+    guarded: &[usize],
+    outputs: &[(usize, usize)],
+    events: usize,
+) -> Result<()> {
+    *body = body::select_body(body)?;
+    let guarded: Vec<_> = guarded.iter().map(|&port| body.args[port].clone()).collect();
+    if !guarded.is_empty() {
+        fences::guard(body, &guarded, false);
+    }
+    outputs.iter().try_for_each(|&(port, wire)| tlast::mark_port(body, port, wire, events))
+}
+
 fn convert_graph(graph: &mut Region) -> Result<()> {
     // Vitis refuses a PLIO that nothing reads.
     let read: ValueMap<()> = graph.ops.iter().flat_map(|op| &op.operands).map(|value| (value.clone(), ())).collect();

@@ -19,12 +19,16 @@ pub(super) fn mark(graph: &mut Region) -> Result<()> {
         for (stream, wire, events) in &streams {
             let place = kernel.results.iter().position(|result| result == stream);
             let Some((place, body)) = place.zip(kernel.regions.first_mut()) else { continue };
-            let port = body.args[kernel.operands.len() + place].clone();
-            peel_last_trips(body, &port, *wire)?;
-            mark_block(body, &port, (1..=*events).map(|event| (event * wire, Vec::new())).collect(), &[])?;
+            mark_port(body, kernel.operands.len() + place, *wire, *events)?;
         }
     }
     Ok(())
+}
+
+pub(super) fn mark_port(body: &mut Region, argument: usize, wire: usize, events: usize) -> Result<()> {
+    let port = body.args[argument].clone();
+    peel_last_trips(body, &port, wire)?;
+    mark_block(body, &port, (1..=events).map(|event| (event * wire, Vec::new())).collect(), &[])
 }
 
 /// The words that an op writes to a port.

@@ -3,9 +3,7 @@
 use gaia_dialects::Result;
 use gaia_dialects::sched::Schedule;
 
-use itertools::Itertools;
-
-use super::Shape;
+use super::{Kind, Shape};
 
 /// A float sum can take a term every second cycle, so two of them keep the vector unit full.
 const ACCUMULATORS: usize = 2;
@@ -55,6 +53,12 @@ impl Blocking {
         self
     }
 
+    /// Whether its blocks lie along the innermost parallel axis alone. If that has one point, they give one result.
+    pub fn is_in_one_row(&self, piece: &Shape) -> bool {
+        let mut axes = self.lanes.into_iter().chain(self.accumulators.map(|along| along.0));
+        axes.all(|axis| axis + 1 >= piece.parallel)
+    }
+
     /// In how many of their parts two recipes differ.
     pub fn distance(&self, other: &Self) -> usize {
         let same = [
@@ -68,42 +72,60 @@ impl Blocking {
         same.iter().filter(|same| !**same).count()
     }
 
-    pub fn apply(&self, schedule: &mut Schedule, piece: &Shape) -> Result<()> {
-        let looped = |axis: &usize| schedule.loops.iter().any(|level| level.axis == *axis);
+    fn reduction_order(&self, piece: &Shape) -> impl DoubleEndedIterator<Item = usize> {
+        self.first_reduction
+            .into_iter()
+            .chain(piece.reduction_axes().filter(|&axis| Some(axis) != self.first_reduction))
+    }
+
+    /// The axes of the loops around a block, outermost first.
+    pub fn order(&self, piece: &Shape) -> Vec<usize> {
         let parallel = (0..piece.parallel).filter(|&axis| Some(axis) != self.lanes);
-        let rest = parallel.chain(self.lanes.filter(|&axis| axis < piece.parallel));
-        let reduction = self.first_reduction.into_iter().chain(piece.reduction_axes()).unique().collect_vec();
-        let order = self
-            .outermost
-            .iter()
-            .copied()
-            .chain(rest)
-            .chain(reduction.iter().copied())
-            .unique()
-            .filter(looped)
-            .collect_vec();
-        if let Some(axis) = self.lanes {
-            schedule.vectorize(axis, piece.width)?;
-        }
-        if let Some((axis, count)) = self.accumulators {
-            schedule.unroll(axis, count)?;
-        }
-        let mut room = self.steps;
-        for axis in reduction.into_iter().rev().filter(|&axis| self.trips(piece, axis) > 1) {
+        let rest = parallel.chain(self.lanes.filter(|&axis| axis < piece.parallel)).chain(self.reduction_order(piece));
+        self.outermost.iter().copied().chain(rest.filter(|axis| !self.outermost.contains(axis))).collect()
+    }
+
+    /// The axes of the reduction that a block takes several trips of, innermost first, each with how many.
+    fn unrolled_steps(&self, piece: &Shape) -> impl Iterator<Item = (usize, usize)> {
+        let axes = self.reduction_order(piece).rev().filter(|&axis| self.trips(piece, axis) > 1);
+        let factors = axes.scan(self.steps, |room, axis| {
             let trips = self.trips(piece, axis);
             // An outer axis is taken whole or not at all, so that all blocks look alike.
-            let even = trips.div_ceil(trips.div_ceil(room)).next_multiple_of(piece.width * piece.depth);
-            let factor = if trips <= room {
+            let even = trips.div_ceil(trips.div_ceil(*room)).next_multiple_of(piece.width * piece.depth);
+            let factor = if trips <= *room {
                 trips
-            } else if room == self.steps {
-                even.min(room)
+            } else if *room == self.steps {
+                even.min(*room)
             } else {
                 1
             };
-            if factor > 1 {
-                schedule.unroll(axis, factor)?;
-            }
-            room = if factor == trips { room / trips } else { 1 };
+            *room = if factor == trips { *room / trips } else { 1 };
+            Some((axis, factor))
+        });
+        factors.filter(|&(_, factor)| factor > 1)
+    }
+
+    /// The extents of a block. That of a forest is a row.
+    pub fn block(&self, piece: &Shape) -> Vec<usize> {
+        if piece.kind == Kind::Forest {
+            return std::iter::once(1).chain(piece.extents[1..].iter().copied()).collect();
+        }
+        let mut block = vec![1; piece.extents.len()];
+        let lanes = self.lanes.map(|axis| (axis, piece.width));
+        for (axis, factor) in lanes.into_iter().chain(self.accumulators).chain(self.unrolled_steps(piece)) {
+            block[axis] = piece.extents[axis].min(block[axis] * factor);
+        }
+        block
+    }
+
+    pub fn apply(&self, schedule: &mut Schedule, piece: &Shape) -> Result<()> {
+        let mut order = self.order(piece);
+        order.retain(|&axis| schedule.loops.iter().any(|level| level.axis == axis));
+        if let Some(axis) = self.lanes {
+            schedule.vectorize(axis, piece.width)?;
+        }
+        for (axis, factor) in self.accumulators.into_iter().chain(self.unrolled_steps(piece)) {
+            schedule.unroll(axis, factor)?;
         }
         if self.accumulators.is_none() && self.steps >= 2 * ACCUMULATORS && piece.regroupable && piece.floats {
             schedule.chains = ACCUMULATORS;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use gaia_dialects::ir::Elem;
 use gaia_dialects::sched::forest::{ROWS, TREES};
 use gaia_passes::plan::{Layer, Sum, samples_per_cell};
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::forest::Facts;
@@ -98,8 +99,6 @@ pub struct Shape {
     pub floats: bool,
     /// A block takes this many times the usual steps: one instruction takes 16 samples of 8 bits.
     pub depth: usize,
-    /// Whether the whole layer would leave most lanes idle with its outputs in them.
-    pub has_few_outputs: bool,
     /// The lanes that a vector may use.
     pub width: usize,
     pub(super) forest: Option<Arc<Facts>>,
@@ -156,11 +155,10 @@ impl Shape {
         let forest = layer.ensemble.as_ref().map(|ensemble| Arc::new(Facts::of(ensemble)));
         // Any number of trees will do for a piece.
         let width = if forest.is_some() { 1 } else { width };
-        let has_few_outputs = 2 * axes[Split::Output as usize].map_or(1, |axis| extents[axis]) < width;
         let (folds, floats) = (regroupable && layer.sum.is_none_or(Sum::folds), layer.running_type() == Elem::F32);
         let samples = layer.sum.and_then(|sum| sum.packed).map(|(data, _)| layer.operands()[data].elem);
         let depth = samples.map_or(1, |elem| samples_per_cell(elem) / LANES);
-        Self { kind, extents, parallel, steps, axes, regroupable, folds, floats, depth, has_few_outputs, width, forest }
+        Self { kind, extents, parallel, steps, axes, regroupable, folds, floats, depth, width, forest }
     }
 
     pub fn axis(&self, split: Split) -> Option<usize> {
@@ -228,10 +226,30 @@ impl Shape {
         }
     }
 
-    /// With the idle lanes that outputs in lanes would leave.
-    pub fn padded_points(&self) -> usize {
-        let outputs = self.extent(Split::Output);
-        self.points() / outputs * outputs.next_multiple_of(if self.has_few_outputs { 1 } else { self.width })
+    /// The split whose pieces add up their results.
+    pub fn summed(&self) -> Split {
+        if self.kind == Kind::Forest { Split::Output } else { Split::Reduction }
+    }
+
+    /// The sizes of pieces that are worth trying along a split, from the whole axis down. They keep vectors whole.
+    pub fn piece_sizes(&self, split: Split) -> Vec<usize> {
+        let extent = self.extent(split);
+        let unit = match split {
+            Split::Output => self.width,
+            Split::Reduction => self.width * self.depth,
+            Split::Batch | Split::Column => 1,
+        };
+        let counts = std::iter::successors(Some(1usize), |count| Some(count + 1 + count / 8));
+        let counts = counts.take_while(|&count| count < 2 * extent.div_ceil(unit));
+        let sizes = counts.map(|count| extent.div_ceil(count).next_multiple_of(unit).min(extent));
+        if self.kind == Kind::Forest && split == Split::Output {
+            // Trees are taken 4 or 16 at a time.
+            let whole_groups = |size: usize| [1, 4, 16].map(|group| size.next_multiple_of(group).min(extent));
+            return sizes.flat_map(whole_groups).sorted().rev().dedup().collect();
+        }
+        // With pixels in lanes, a few channels are enough for a kernel.
+        let narrow = [8, 4, 3, 2, 1].into_iter().filter(|&size| self.kind.is_convolution() && size < unit.min(extent));
+        sizes.chain(narrow).dedup().collect()
     }
 
     pub fn reduction_axes(&self) -> std::ops::Range<usize> {

@@ -2,22 +2,25 @@
 
 mod core;
 mod graph;
-mod machine;
+pub(crate) mod machine;
 mod print;
 mod stand_in;
 
+use std::sync::Arc;
+
 use gaia_dialects::ir::{Attrs, Module, Registry};
-use gaia_dialects::{Error, Result, error, ir};
+use gaia_dialects::{Result, error, ir};
 use gaia_passes::PassRegistry;
 
 use self::core::allocate::allocate;
 use self::core::banks::dma_stalls;
 use self::core::code::{Code, Part};
 use self::core::program::Program;
+pub(crate) use self::core::translate::MOST_OPS;
 use self::core::translate::translate;
 use self::graph::network::Network;
 use self::graph::simulate::Simulation;
-use self::graph::tape::Tape;
+pub(crate) use self::graph::tape::Tape;
 pub use self::graph::trace::{Party, Track, Wait};
 use self::graph::{fifos, steady};
 pub use self::machine::MOST_CODE_BYTES;
@@ -78,12 +81,20 @@ impl Footprint {
         let code_bytes = WRAPPER_BYTES + windows(kernel) * BUFFER_CODE_BYTES + code.bytes();
         Self { code_bytes, spill_bytes: code.spill_words * WORD_BYTES }
     }
+
+    pub(crate) fn stack_bytes(self) -> usize {
+        stack_for(self.spill_bytes)
+    }
 }
 
-/// The stack to give a kernel. The vendor's compiler may spill more than the model does, so there is room for twice that.
+/// The stack to give a kernel.
 pub fn stack_bytes(kernel: &Kernel) -> Result<usize> {
-    let (_, spill_words) = allocate(&translate(kernel)?);
-    Ok(STACK_BYTES.max(FRAME_BYTES + 2 * spill_words * WORD_BYTES))
+    Ok(stack_for(allocate(&translate(kernel)?).1 * WORD_BYTES))
+}
+
+/// The vendor's compiler may spill more than the model does, so there is room for twice that.
+fn stack_for(spill_bytes: usize) -> usize {
+    STACK_BYTES.max(FRAME_BYTES + 2 * spill_bytes)
 }
 
 fn windows(kernel: &Kernel) -> usize {
@@ -105,26 +116,34 @@ impl Compiled {
     }
 }
 
+fn timed_tape(kernel: &Kernel, code: &Code) -> Arc<Tape> {
+    let mut tape = Tape::timed(kernel, code);
+    // A lone event meets no DMA, so this only delays the next call.
+    tape.rest += dma_stalls(kernel, code);
+    tape.steps.shrink_to_fit();
+    Arc::new(tape)
+}
+
 fn timed_network(graph: &Graph, compiled: &[(Program, Code)]) -> Result<Network> {
-    let tapes = graph.kernels.iter().zip(compiled).map(|(kernel, (_, code))| {
-        let mut tape = Tape::timed(kernel, code);
-        // A lone event meets no DMA, so this only delays the next call.
-        tape.rest += dma_stalls(kernel, code);
-        tape
-    });
-    Network::new(graph, tapes)
+    Network::new(graph, graph.kernels.iter().zip(compiled).map(|(kernel, (_, code))| timed_tape(kernel, code)))
 }
 
-/// The program memory that a kernel needs.
-pub(crate) fn code_bytes(kernel: &Kernel) -> Result<usize> {
-    compile(kernel).map(|(_, code)| Footprint::new(kernel, &code).code_bytes)
+/// All that the graph sees of a kernel, and what that needs of its tile.
+pub(crate) fn time_alone(kernel: &Kernel) -> Result<(Arc<Tape>, Footprint)> {
+    compile(kernel).map(|(_, code)| (timed_tape(kernel, &code), Footprint::new(kernel, &code)))
 }
 
-/// Whether a kernel was refused for the length of its code.
-pub(crate) fn overflows_program_memory(error: &Error) -> bool {
-    error.0.iter().any(|fault| {
-        matches!(fault.code, ir::Code::MemoryFit | ir::Code::ResourceFit) && fault.message.contains("program memory")
-    })
+/// The steps for which [`time_briefly`] lets one simulation run on.
+const BRIEF_STEPS: usize = 1 << 17;
+
+/// The first output and the interval of a placed graph whose kernels have these tapes, after short simulations: FIFOs
+/// may stay deeper than they need be, and the steady state may not be reached. Where only the first output counts, the
+/// interval is that of the busiest kernel or port.
+pub(crate) fn time_briefly(graph: &Graph, tapes: Vec<Arc<Tape>>, free_bytes: &[usize], aim: Aim) -> Result<[f64; 2]> {
+    let network = Network { patience: BRIEF_STEPS, ..Network::new(graph, tapes)? };
+    let depths = fifos::deepen(graph, &network, vec![0; network.taps.len()], free_bytes, aim)?;
+    let figures = steady::figures(&network, &fifos::routes(&network, &depths), aim.enough())?;
+    Ok([figures.first_output, figures.period / graph.events as f64])
 }
 
 /// Times a verified `aie1` module. Before placement, routes are as short as can be and all arrays share a bank.
@@ -170,6 +189,11 @@ pub enum Aim {
 impl Aim {
     const ATTRIBUTE: &str = "aie1.fifos_for_first_output";
 
+    /// A period that need not be bettered.
+    fn enough(self) -> f64 {
+        if self == Self::Interval { 0.0 } else { f64::INFINITY }
+    }
+
     /// From a module's attributes.
     pub fn read(attrs: &Attrs) -> Result<Self> {
         Ok(if attrs.optional(Self::ATTRIBUTE)? == Some(true) { Self::FirstOutput } else { Self::Interval })
@@ -202,7 +226,11 @@ pub(crate) fn size_fifos(
         }
     }
     let timed = timed_network(graph, compiled)?;
-    let tapes = graph.kernels.iter().zip(compiled).map(|(kernel, (program, _))| Tape::in_source_order(kernel, program));
+    let tapes = graph
+        .kernels
+        .iter()
+        .zip(compiled)
+        .map(|(kernel, (program, _))| Arc::new(Tape::in_source_order(kernel, program)));
     let depths = fifos::choose(graph, &timed, &Network::new(graph, tapes)?, free_bytes, aim)?;
     Ok(timed.taps.iter().zip(depths).filter_map(|(tap, depth)| Some((tap.reader?, depth))).collect())
 }

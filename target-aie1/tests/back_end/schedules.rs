@@ -56,6 +56,7 @@ fn schedule_at_random(module: &mut Module, random: &mut ChaCha8Rng) {
         |random: &mut ChaCha8Rng| random.random_bool(0.2).then(|| random.random_range(16..40)).into_iter().collect();
     let windows = random.random_bool(0.15);
     let graph = GraphSchedule {
+        core: gaia_target_aie1::device::CORE,
         replicas: *[1, 1, 1, 2, 3].choose(random).unwrap(),
         windows,
         links: random.random(),
@@ -69,6 +70,7 @@ fn schedule_at_random(module: &mut Module, random: &mut ChaCha8Rng) {
         turns: *[0, 0, 1, 3].choose(random).unwrap(),
         gatherers: *[0, 0, 0, 1, 2].choose(random).unwrap(),
         branch_sums: random.random(),
+        unrolls: if random.random_bool(0.2) { vec![0, 30] } else { Vec::new() },
     };
     graph.write(function);
 }

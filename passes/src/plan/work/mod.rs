@@ -1,5 +1,6 @@
 //! Cuts nests into tasks, and tensors into cells.
 
+mod excerpt;
 mod tasks;
 mod wires;
 
@@ -7,13 +8,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use gaia_dialects::ir::Elem;
-use gaia_dialects::ir::machine::MAX_LANES;
+use gaia_dialects::ir::machine::GROUP_LANES;
 use gaia_dialects::kernel::Port;
-use gaia_dialects::sched::{GraphSchedule, MAX_KERNELS, Mode, Ranges, Schedule, tiles};
+use gaia_dialects::sched::{Core, GraphSchedule, MAX_KERNELS, Mode, Ranges, Schedule, tiles};
 use gaia_dialects::{Result, ensure};
+use indexmap::IndexSet;
 use itertools::Itertools;
+use rustc_hash::FxBuildHasher;
 
-use super::{Layer, Masks, Network, Node, samples_per_cell};
+use super::{Element, Layer, Masks, Network, Node, samples_per_cell};
 use crate::forest::Demand;
 
 const MAX_TASKS: usize = 1 << 22;
@@ -35,6 +38,8 @@ pub struct Cell {
     pub origin: Node,
     /// Cells of one tensor share a buffer in each kernel that keeps them.
     pub tensor: usize,
+    /// Orders the cells of a tensor as they would come if one kernel made them all, a vector at a time.
+    pub rank: Element,
 }
 
 /// What a task does to the accumulators of its box.
@@ -61,6 +66,8 @@ pub struct Task {
     pub stage: Stage,
     /// The cells that it reads.
     pub needs: Vec<CellId>,
+    /// The number of the way in which it picks its operands' lanes from those.
+    pub pattern: u32,
     /// Further cells to wait for, on behalf of the tasks that must follow it without a break.
     pub gate: Vec<CellId>,
     /// Whether the next task must follow before any other nest runs.
@@ -101,8 +108,8 @@ pub struct Wire<T> {
     pub contents: T,
 }
 
-#[derive(Default)]
 pub struct Work {
+    pub core: Core,
     pub cells: Vec<Cell>,
     /// The type of the elements of each tensor that cells belong to.
     pub elems: Vec<Elem>,
@@ -112,6 +119,8 @@ pub struct Work {
     pub inputs: Vec<Wire<Range<CellId>>>,
     pub outputs: Vec<Wire<Vec<Run>>>,
     pub kernels: usize,
+    /// Each is the runs of lanes that some tasks read, with a cell's place among their needs for the cell.
+    pub(super) patterns: IndexSet<Vec<(u32, u8, u8)>, FxBuildHasher>,
     tasks: usize,
 }
 
@@ -125,22 +134,41 @@ pub fn accumulators(layer: &Layer, schedule: &Schedule, ranges: &Ranges) -> Vec<
 }
 
 /// Groups accumulators into vectors of results. Those that have the reduction in their lanes give one result each, and share one.
-pub fn vectors_of<'a, T>(layer: &Layer, schedule: &Schedule, accumulators: &'a [T]) -> std::slice::Chunks<'a, T> {
+pub fn vectors_of<'a, T>(
+    layer: &Layer,
+    schedule: &Schedule,
+    accumulators: &'a [T],
+    lanes: usize,
+) -> std::slice::Chunks<'a, T> {
     let across = schedule.lane_axis().is_some_and(|axis| !layer.nest.is_parallel(axis));
-    accumulators.chunks(if across { MAX_LANES } else { 1 })
+    accumulators.chunks(if across { lanes } else { 1 })
 }
 
 /// The vectors of results that share a cell.
 pub fn vectors_per_cell(elem: Elem) -> usize {
-    (samples_per_cell(elem) / MAX_LANES).max(1)
+    (samples_per_cell(elem) / GROUP_LANES).max(1)
 }
 
 impl Work {
-    pub(super) fn new(network: &Network, schedules: &[Schedule], graph: &GraphSchedule) -> Result<Self> {
-        let mut work = Self { homes: vec![(ABSENT, 0); network.elements], kernels: 1, ..Self::default() };
+    fn empty(network: &Network, core: Core) -> Self {
+        let (cells, elems, pieces, inputs, outputs, patterns) = Default::default();
+        let homes = vec![(ABSENT, 0); network.elements];
+        let mut work = Self { core, cells, elems, homes, pieces, inputs, outputs, kernels: 1, patterns, tasks: 0 };
         let input_formats = &network.formats[..network.inputs.len()];
         work.elems.extend(input_formats.iter().map(|format| format.map_or(Elem::F32, |format| format.elem)));
         work.elems.extend(network.layers.iter().flat_map(|layer| [layer.elem, layer.running_type()]));
+        work.patterns.insert(Vec::new());
+        work
+    }
+
+    pub(super) fn new(network: &Network, schedules: &[Schedule], graph: &GraphSchedule) -> Result<Self> {
+        let mut work = Self::empty(network, graph.core);
+        let is_general = work.elems.iter().all(|&elem| elem == Elem::F32)
+            && network.layers.iter().all(|layer| layer.ensemble.is_none());
+        ensure!(
+            is_general || graph.core.lanes == GROUP_LANES,
+            "integers and forests need a core with {GROUP_LANES} lanes"
+        );
         work.add_inputs(network, graph);
         let masks = if graph.skip_masked { &network.masks } else { &Masks::default() };
         for (index, (layer, schedule)) in network.layers.iter().zip(schedules).enumerate() {
@@ -151,7 +179,7 @@ impl Work {
         let mut pieces = std::mem::take(&mut work.pieces);
         for piece in &mut pieces {
             let layer = &network.layers[piece.layer];
-            work.add_needs(piece, layer);
+            work.add_needs(piece, layer, masks);
             work.gate(piece, layer, &schedules[piece.layer]).map_err(|error| error.at(&layer.op.location))?;
         }
         work.pieces = pieces;

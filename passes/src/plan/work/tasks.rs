@@ -1,7 +1,8 @@
 //! Cuts each piece of a nest into tasks, and finds the cells that each task makes and waits for.
 
 use gaia_dialects::fixed_point::is_packed;
-use gaia_dialects::ir::machine::MAX_LANES;
+use gaia_dialects::ir::AffineExpr;
+use gaia_dialects::ir::machine::GROUP_LANES;
 use gaia_dialects::kernel::PACKED_WORDS;
 use gaia_dialects::sched::{Mode, Ranges, Schedule, tiles};
 use gaia_dialects::{Result, ensure, error};
@@ -12,7 +13,20 @@ use super::{ABSENT, Cell, CellId, MAX_TASKS, Piece, Stage, Task, Work, accumulat
 use crate::forest::{Block, Demand};
 use crate::plan::joins::joined_pieces;
 use crate::plan::mask::visible;
-use crate::plan::{Layer, Masks, Node, Operand, Sum};
+use crate::plan::{Element, Layer, Masks, Node, Operand, Sum};
+
+/// Numbers a layer's results with their axes in the order of its loops.
+fn rank(layer: &Layer, schedule: &Schedule) -> AffineExpr {
+    let extents = &layer.nest.parallel;
+    let looped = schedule.level(Mode::Sequential).iter().map(|level| level.axis).filter(|&axis| axis < extents.len());
+    let (looped, mut order) = (looped.unique().collect_vec(), (0..extents.len()).collect_vec());
+    looped.iter().sorted().zip(&looped).for_each(|(&place, &axis)| order[place] = axis);
+    let (mut rank, mut stride) = (AffineExpr::constant(extents.len(), layer.first.into()), 1);
+    for &axis in order.iter().rev() {
+        (rank.coefficients[axis], stride) = (stride, stride * extents[axis] as i64);
+    }
+    rank
+}
 
 impl Work {
     pub(super) fn add_layer(
@@ -27,6 +41,8 @@ impl Work {
         let parallel = layer.nest.parallel.len();
         let folds = schedule.lane_axis().is_none_or(|axis| axis < parallel) || layer.sum.is_none_or(Sum::folds);
         ensure!(folds, "a sum this large cannot have its steps in lanes");
+        let widest = schedule.lane_axis().map_or(1, |axis| schedule.width().min(layer.nest.extents()[axis]));
+        ensure!(widest <= self.core.lanes, "a vector has {} lanes, not {widest}", self.core.lanes);
         let pieces =
             schedule.pieces(&layer.nest).zip(&schedule.kernels).sorted_by_key(|(_, kernel)| **kernel).collect_vec();
         let counts = pieces.iter().map(|(ranges, _)| &ranges[..parallel]).counts();
@@ -47,7 +63,7 @@ impl Work {
         Ok(())
     }
 
-    fn add_tasks(
+    pub(super) fn add_tasks(
         &mut self,
         piece: &mut Piece,
         tensor: usize,
@@ -59,7 +75,7 @@ impl Work {
         let parallel = layer.nest.parallel.len();
         let loops = schedule.level(Mode::Sequential);
         let depth = loops.iter().position(|level| level.mode != Mode::Sequential).map_or(0, |at| at + 1);
-        let mut opens = true;
+        let (mut opens, rank) = (true, rank(layer, schedule));
         for round in tiles(&loops[..depth], piece.ranges.clone()) {
             let mut blocks = visible(tiles(&loops[depth..], round), piece, layer, masks).peekable();
             while let Some((ranges, [first, last])) = blocks.next() {
@@ -75,6 +91,7 @@ impl Work {
                         ranges: ranges.clone(),
                         stage,
                         needs: Vec::new(),
+                        pattern: 0,
                         gate: Vec::new(),
                         holds: holds || in_round,
                         ends_round,
@@ -86,7 +103,7 @@ impl Work {
                     continue;
                 }
                 let defined = self.cells.len() as CellId;
-                let unfinished = self.add_results(piece, tensor, layer, schedule, &ranges);
+                let unfinished = self.add_results(piece, (tensor, &rank), layer, schedule, &ranges);
                 let defines = defined..self.cells.len() as CellId;
                 let partials = next_partials.map(|next| next.map_or(0..0, |next| next..next + unfinished as CellId));
                 next_partials = next_partials.map(|next| Some(next? + unfinished as CellId));
@@ -100,17 +117,17 @@ impl Work {
     fn add_results(
         &mut self,
         piece: &Piece,
-        tensor: usize,
+        (tensor, rank): (usize, &AffineExpr),
         layer: &Layer,
         schedule: &Schedule,
         ranges: &Ranges,
     ) -> usize {
         let (position, origin) = (layer.nest.result_position(), Node::Kernel(piece.kernel));
         let (parts, accumulators) = (layer.sum.map_or(1, Sum::parts), accumulators(layer, schedule, ranges));
-        let vectors = vectors_of(layer, schedule, &accumulators);
+        let vectors = vectors_of(layer, schedule, &accumulators, self.core.lanes);
         let (count, per_cell) = (vectors.len(), vectors_per_cell(layer.elem));
         for (index, boxes) in vectors.enumerate() {
-            let (mut lanes, first_lane) = (0, (index % per_cell * MAX_LANES) as u8);
+            let (mut lanes, first_lane) = (0, (index % per_cell * GROUP_LANES) as u8);
             let cell = self.cells.len() as CellId - CellId::from(first_lane > 0 && piece.ends);
             for at in boxes.iter().flat_map(|ranges| position.over(ranges)) {
                 if piece.ends {
@@ -123,23 +140,26 @@ impl Work {
                 true => (lanes, 1),
                 false => (lanes, parts),
             };
-            self.cells.extend(std::iter::repeat_n(Cell { lanes, origin, tensor }, cells));
+            let rank = rank.over(&boxes[0]).next().unwrap_or(0) as Element;
+            self.cells.extend(std::iter::repeat_n(Cell { lanes, origin, tensor, rank }, cells));
         }
         count * parts
     }
 
     /// This waits until every nest has its cells, since a recurrence reads those of later nests.
-    pub(super) fn add_needs(&self, piece: &mut Piece, layer: &Layer) {
+    pub(super) fn add_needs(&mut self, piece: &mut Piece, layer: &Layer, masks: &Masks) {
+        let mut runs = Vec::new();
         for task in &mut piece.tasks {
             match &task.stage {
                 Stage::Keys(_) => {}
                 Stage::Update { first, .. } => {
                     let start = layer.start().filter(|_| *first && piece.starts);
                     let inputs = layer.inputs().iter().filter(|_| piece.demand.is_none());
-                    task.needs = self.cells_read(inputs.chain(start), &task.ranges);
+                    (task.needs, task.pattern) = self.reads(inputs.chain(start), &task.ranges, masks, &mut runs);
                 }
                 Stage::Finish { partials, .. } => {
-                    task.needs = self.cells_read(layer.extras().iter().filter(|_| piece.ends), &task.ranges);
+                    let extras = layer.extras().iter().filter(|_| piece.ends);
+                    (task.needs, task.pattern) = self.reads(extras, &task.ranges, masks, &mut runs);
                     task.needs.extend(partials.iter().cloned().flatten());
                 }
             }
@@ -157,6 +177,7 @@ impl Work {
                 ranges: ranges.clone(),
                 stage: Stage::Keys(number),
                 needs,
+                pattern: 0,
                 gate: Vec::new(),
                 holds: false,
                 ends_round: false,
@@ -165,20 +186,38 @@ impl Work {
         demand.blocks.iter().enumerate().map(task).collect()
     }
 
-    fn cells_read<'a>(&self, operands: impl Iterator<Item = &'a Operand>, ranges: &Ranges) -> Vec<CellId> {
-        let (mut cells, mut last) = (Vec::new(), ABSENT);
+    /// The cells that hold what a box reads, in order, and its pattern. `runs` is room to work in.
+    fn reads<'a>(
+        &mut self,
+        operands: impl Iterator<Item = &'a Operand>,
+        ranges: &Ranges,
+        masks: &Masks,
+        runs: &mut Vec<(CellId, u8, u8)>,
+    ) -> (Vec<CellId>, u32) {
+        runs.clear();
         for operand in operands.filter(|operand| !operand.is_constant()) {
-            for element in operand.positions(ranges).filter_map(|position| operand.data.element(position)) {
-                let cell = self.homes[element as usize].0;
-                if std::mem::replace(&mut last, cell) != cell {
-                    cells.push(cell);
+            for element in operand.positions(ranges).map(|position| operand.data.element(position)) {
+                let (cell, lane) = match element.map(|element| (element, self.homes[element as usize])) {
+                    // A mask leaves a zero or minus infinity, which their highest bits tell apart.
+                    Some((element, (ABSENT, _))) => {
+                        (ABSENT, masks.value(element).map_or(0, |value| 1 + (value.to_bits() >> 30) as u8))
+                    }
+                    Some((_, home)) => home,
+                    None => (ABSENT, 0),
+                };
+                match runs.last_mut() {
+                    Some(run) if run.0 == cell && run.1 + run.2 == lane => run.2 += 1,
+                    _ => runs.push((cell, lane, 1)),
                 }
             }
         }
+        let mut cells = runs.iter().map(|run| run.0).dedup().collect_vec();
         cells.sort_unstable();
         cells.dedup();
         cells.pop_if(|cell| *cell == ABSENT);
-        cells
+        runs.iter_mut().for_each(|run| run.0 = cells.partition_point(|&cell| cell < run.0) as u32);
+        let pattern = self.patterns.get_index_of(runs).unwrap_or_else(|| self.patterns.insert_full(runs.clone()).0);
+        (cells, pattern as u32)
     }
 
     /// Tasks that hold the kernel may wait for other kernels, but not for this one: nothing else can run here then.

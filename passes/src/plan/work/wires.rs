@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use gaia_dialects::fixed_point::{Format, is_packed, per_word};
-use gaia_dialects::ir::machine::MAX_LANES;
 use gaia_dialects::kernel::{PACKED_WORDS, Port};
 use gaia_dialects::sched::GraphSchedule;
 use itertools::Itertools;
@@ -24,6 +23,14 @@ fn ports(
         let beat = if is_packed(port.elem()) { beat.next_multiple_of(PACKED_WORDS) } else { beat };
         Port { wire: port.filled_words().next_multiple_of(beat), ..port }
     })
+}
+
+/// The elements of a row of an input, and the most that a cell takes. Cells hold whole pixels and end where rows do, so
+/// that all look alike in memory and one loop serves them.
+pub(super) fn runs_of_input(shape: &[usize], lanes: usize) -> (usize, usize) {
+    let row = shape.iter().rev().fold(1, |row, size| if row < lanes { row * size } else { row });
+    let pixel = shape.iter().rfind(|&&size| size > 1).map_or(1, |&size| size.min(lanes));
+    (row, lanes / pixel * pixel)
 }
 
 impl Work {
@@ -73,31 +80,29 @@ impl Work {
         }
     }
 
-    fn add_cell(&mut self, origin: Node, tensor: usize, lanes: usize, elements: impl Iterator<Item = Element>) {
-        let id = self.cells.len() as CellId;
+    fn add_cell(&mut self, origin: Node, tensor: usize, lanes: usize, elements: Range<Element>) {
+        let (id, rank) = (self.cells.len() as CellId, elements.start);
         elements.zip(0..).for_each(|(element, lane)| self.homes[element as usize] = (id, lane));
-        self.cells.push(Cell { lanes, origin, tensor });
+        self.cells.push(Cell { lanes, origin, tensor, rank });
     }
 
-    /// Cells hold whole pixels and end where rows do, so that all look alike in memory and one loop serves them.
-    /// With `by_steps` they hold one innermost row at most, so that all the steps of a recurrence look alike too.
+    /// With `by_steps`, cells hold one innermost row at most, so that all the steps of a recurrence look alike too.
     fn add_input(&mut self, tensor: usize, first: Element, shape: &[usize], port: Port, by_steps: bool) {
         let (origin, cells) = (Node::Input(self.inputs.len()), self.cells.len() as CellId);
-        let row = shape.iter().rev().fold(1, |row, size| if row < MAX_LANES { row * size } else { row });
+        let (row, run) = runs_of_input(shape, self.core.lanes);
         let row = shape.last().copied().filter(|_| by_steps).unwrap_or(row);
-        let pixel = shape.iter().rfind(|&&size| size > 1).map_or(1, |&size| size.min(MAX_LANES));
         let (mut at, end) = (port.offset, port.offset + port.count);
         while at < end {
             let words = match is_packed(port.elem()) {
                 true => PACKED_WORDS,
-                false => (MAX_LANES / pixel * pixel).min(end - at).min(row - at % row),
+                false => run.min(end - at).min(row - at % row),
             };
             let count = (words * per_word(port.elem())).min(end - at);
-            self.add_cell(origin, tensor, words, (first + at as Element..).take(count));
+            self.add_cell(origin, tensor, words, first + at as Element..first + (at + count) as Element);
             at += count;
         }
-        for at in (port.filled_words()..port.wire).step_by(MAX_LANES) {
-            self.add_cell(origin, tensor, MAX_LANES.min(port.wire - at), std::iter::empty());
+        for at in (port.filled_words()..port.wire).step_by(self.core.lanes) {
+            self.add_cell(origin, tensor, self.core.lanes.min(port.wire - at), 0..0);
         }
         self.inputs.push(Wire { tensor, port, contents: cells..self.cells.len() as CellId });
     }

@@ -3,13 +3,13 @@
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
-use super::{EFFORT, Reporter, parallelism};
+use super::{Reporter, parallelism};
 use crate::search::design::{Choice, Fusion};
 use crate::strategy::Split;
 
 impl Reporter<'_> {
     /// The latency of the winner with one choice changed, whether that is legal, and how it compares.
-    fn alternative(&mut self, layer: usize, choice: Choice) -> (Json, bool, String) {
+    fn alternative(&self, layer: usize, choice: Choice) -> (Json, bool, String) {
         let mut design = self.outcome.design.clone();
         design.layers[layer] = choice;
         let wanted = design.clone();
@@ -17,27 +17,21 @@ impl Reporter<'_> {
         if design != wanted {
             return (self.bound(), true, "another is forced".into());
         }
-        if self.spent > EFFORT {
-            return (self.bound(), true, "the model is too large to estimate every alternative".into());
-        }
-        let own = self.outcome.finalists.iter().find(|finalist| finalist.design == self.outcome.design);
-        match self.problem.estimate(&design, [1.0; 2]) {
-            Ok((estimate, effort)) => {
-                self.spent += effort;
-                let reason = match own {
-                    _ if estimate.overflow > 0.0 => "its kernel would not fit a tile".into(),
-                    _ if estimate.figures.tiles > self.goal.max_tiles => "it needs more tiles than are allowed".into(),
-                    Some(own) => self.comparison(&estimate.figures, &own.estimate.figures),
-                    None => "not compared".into(),
+        match self.estimate(layer, choice) {
+            Ok((figures, fits)) => {
+                let reason = match fits {
+                    false => "its kernel would not fit a tile".into(),
+                    true if figures.tiles > self.goal.max_tiles => "it needs more tiles than are allowed".into(),
+                    true => self.comparison(&figures, &self.outcome.figures),
                 };
-                (self.figures(&estimate.figures, "estimate"), estimate.overflow == 0.0, reason)
+                (self.figures(&figures, "estimate"), fits, reason)
             }
-            Err(error) => (self.bound(), false, error.message()),
+            Err(reason) => (self.bound(), false, reason),
         }
     }
 
     /// A layer's winner beside the other strategies, other splits, and the finalists that chose otherwise.
-    pub(super) fn cross_validation(&mut self, layer: usize, strategies: &[Json]) -> Json {
+    pub(super) fn cross_validation(&self, layer: usize, strategies: &[Json]) -> Json {
         let (outcome, shape) = (self.outcome, &self.problem.shapes[layer]);
         let own = outcome.design.layers[layer];
         let entry = |varies: &str, name: &Json, split: &Json, (latency, legal, reason): (Json, bool, String)| {
@@ -86,7 +80,7 @@ impl Reporter<'_> {
     }
 
     /// For each layer after the first, whether it shares kernels with the one before, and what the opposite gives.
-    pub(super) fn region_opportunities(&mut self) -> Vec<Json> {
+    pub(super) fn region_opportunities(&self) -> Vec<Json> {
         let (names, layers) = (&self.problem.names, &self.outcome.design.layers);
         let region = |(layer, own): (usize, &Choice)| {
             let applied = own.fusion != Fusion::None;

@@ -18,7 +18,7 @@ use crate::timing::machine::{
 use crate::timing::stand_in;
 
 /// No program with more operations than this fits a tile, however well they are packed.
-const MOST_OPS: usize = PROGRAM_BYTES / 2;
+pub const MOST_OPS: usize = PROGRAM_BYTES / 2;
 
 /// Bounds on one call, which keep the simulation's time and memory finite.
 const MOST_STEPS: u64 = 1 << 40;

@@ -1,5 +1,7 @@
 //! Chooses the depth of each FIFO: enough that the graph cannot deadlock, and then the least that keeps its speed.
 
+use std::sync::Arc;
+
 use gaia_dialects::Result;
 use itertools::Itertools;
 
@@ -33,12 +35,22 @@ pub fn choose(
     // The vendor's router and scheduler may differ from ours, so only the room that any route has is relied on.
     let guaranteed = |route: Route| Route { words: route.words.min(LEAST_SWITCHES * SWITCH_WORDS), ..route };
     avoid_deadlock(source_order, guaranteed, &mut least)?;
-    avoid_deadlock(timed, |route| route, &mut least)?;
-    let wanted = wanted_depths(timed, least.clone());
-    let depths = Memory::new(graph, free_bytes).grant(timed, &least, &wanted)?;
-    let depths = Shrinker::new(timed, least, depths, aim)?.finish();
+    let depths = deepen(graph, timed, least, free_bytes, aim)?;
     Simulation::new(timed, &routes(timed, &depths)).check_lone_events()?;
     Ok(depths)
+}
+
+/// The depths, from `least` up, with which a graph runs and keeps its speed.
+pub fn deepen(graph: &Graph, timed: &Network, mut least: Vec<usize>, free: &[usize], aim: Aim) -> Result<Vec<usize>> {
+    avoid_deadlock(timed, |route| route, &mut least)?;
+    let wanted = wanted_depths(timed, least.clone());
+    let depths = Memory::new(graph, free).grant(timed, &least, &wanted)?;
+    if least == depths || timed.steps() > timed.patience / 2 {
+        return Ok(depths);
+    }
+    let best = figures(timed, &routes(timed, &depths), aim.enough())?;
+    let best = Figures { period: best.period.max(aim.enough()), ..best };
+    Ok(Shrinker { network: timed, least, depths, best }.finish())
 }
 
 /// The next depth that a FIFO can have.
@@ -56,7 +68,7 @@ fn deepest(network: &Network, tap: usize) -> usize {
     }
 }
 
-fn routes(network: &Network, depths: &[usize]) -> Vec<Route> {
+pub fn routes(network: &Network, depths: &[usize]) -> Vec<Route> {
     network.taps.iter().zip(depths).map(|(tap, &depth)| tap.route.with_fifo(depth)).collect()
 }
 
@@ -83,14 +95,11 @@ fn avoid_deadlock(network: &Network, base: impl Fn(Route) -> Route, depths: &mut
 fn wanted_depths(network: &Network, mut depths: Vec<usize>) -> Vec<usize> {
     let (mut paced, interval) = (network.clone(), network.own_bound().0 / network.events as f64);
     for input in &network.inputs {
-        let tape = &mut paced.actors[input.actor].tape;
-        let (pause, steps) =
-            (interval - input.event_words as f64 * network.plio_pace, tape.steps.len() / network.events);
-        tape.steps.iter_mut().step_by(steps).skip(1).for_each(|step| step.gap += pause);
-        tape.rest += pause;
+        let pause = interval - input.event_words as f64 * network.plio_pace;
+        Arc::make_mut(&mut paced.actors[input.actor].tape).pause(network.events, pause);
     }
     // A FIFO's delay changes what the others need, so the run is repeated with the FIFOs found so far.
-    for _ in 0..WATCHES {
+    for _ in 0..WATCHES.min(1 + network.patience / 4 / network.steps().max(1)) {
         let mut simulation = Simulation::new(&paced, &routes(network, &depths)).unbounded();
         simulation.advance(1);
         let under_way = (simulation.event_end(network.events - 1) / network.own_bound().0) as usize;
@@ -114,24 +123,19 @@ struct Shrinker<'n> {
     network: &'n Network,
     least: Vec<usize>,
     depths: Vec<usize>,
-    /// The best of each figure so far. Absent if there is nothing to shrink.
-    best: Option<Figures>,
+    /// The best of each figure so far.
+    best: Figures,
 }
 
-impl<'n> Shrinker<'n> {
-    fn new(network: &'n Network, least: Vec<usize>, depths: Vec<usize>, aim: Aim) -> Result<Self> {
-        let best = (least != depths).then(|| figures(network, &routes(network, &depths), 0.0)).transpose()?;
-        let best = best.map(|best| if aim == Aim::Interval { best } else { Figures { period: f64::INFINITY, ..best } });
-        Ok(Self { network, least, depths, best })
-    }
-
+impl Shrinker<'_> {
     /// Limits some FIFOs to a depth, if that costs nothing that matters.
     fn limit(&mut self, taps: &[usize], most: usize) -> bool {
         let mut depths = self.depths.clone();
         taps.iter().for_each(|&tap| depths[tap] = depths[tap].min(most).max(self.least[tap]));
-        let Some(best) = self.best.as_mut().filter(|best| best.work < MOST_WORK && depths != self.depths) else {
+        let best = &mut self.best;
+        if depths == self.depths || best.work >= MOST_WORK.min(self.network.patience / 2) {
             return depths == self.depths;
-        };
+        }
         let Ok(tried) = figures(self.network, &routes(self.network, &depths), best.period * TOLERANCE) else {
             return false;
         };

@@ -1,5 +1,7 @@
 //! The graph as the simulation sees it: actors that replay a tape, joined by wires with delay and finite room.
 
+use std::sync::Arc;
+
 use gaia_dialects::ir::Code;
 use gaia_dialects::{Result, ensure, error};
 
@@ -12,7 +14,7 @@ use crate::timing::machine::*;
 #[derive(Clone, Debug)]
 pub struct Actor {
     pub label: String,
-    pub tape: Tape,
+    pub tape: Arc<Tape>,
     /// For each port of the tape: the tap that it reads, or the wire that it writes.
     pub ports: Vec<usize>,
 }
@@ -81,6 +83,8 @@ pub struct Network {
     pub events: usize,
     /// The cycles from one word of a PLIO to the next.
     pub plio_pace: f64,
+    /// The steps after which a simulation takes no more iterations than it must.
+    pub patience: usize,
 }
 
 /// The most steps of one iteration, over all actors.
@@ -102,8 +106,9 @@ struct Builder<'g> {
 
 impl Network {
     /// From a tape for each kernel.
-    pub fn new(graph: &Graph, tapes: impl IntoIterator<Item = Tape>) -> Result<Self> {
-        let network = Self { events: graph.events, plio_pace: graph.platform.cycles_per_word(), ..Self::default() };
+    pub fn new(graph: &Graph, tapes: impl IntoIterator<Item = Arc<Tape>>) -> Result<Self> {
+        let plio_pace = graph.platform.cycles_per_word();
+        let network = Self { events: graph.events, plio_pace, patience: MOST_STEPS, ..Self::default() };
         let mut builder = Builder { graph, traffic: Vec::new(), network, steps: 0 };
         for (index, (kernel, tape)) in graph.kernels.iter().zip(tapes).enumerate() {
             let mut traffic = vec![Traffic::default(); kernel.nets.len()];
@@ -131,8 +136,12 @@ impl Network {
 
     /// So many iterations, or as many as can be simulated in bounded memory, but at least two.
     pub fn affordable(&self, iterations: usize) -> usize {
-        let steps: usize = self.actors.iter().map(|actor| actor.tape.steps.len()).sum();
-        iterations.min(MOST_STEPS / steps.max(1)).max(2)
+        iterations.min(self.patience / self.steps().max(1)).max(2)
+    }
+
+    /// Those of one iteration.
+    pub fn steps(&self) -> usize {
+        self.actors.iter().map(|actor| actor.tape.steps.len()).sum()
     }
 
     /// The cycles of an iteration that its slowest actor needs on its own, and that actor.
@@ -150,7 +159,7 @@ impl Builder<'_> {
         if self.steps > MOST_STEPS { Err(error()) } else { Ok(()) }
     }
 
-    fn actor(&mut self, label: String, tape: Tape, ports: Vec<usize>) -> usize {
+    fn actor(&mut self, label: String, tape: Arc<Tape>, ports: Vec<usize>) -> usize {
         self.network.actors.push(Actor { label, tape, ports });
         self.network.actors.len() - 1
     }
@@ -241,14 +250,14 @@ impl Builder<'_> {
         };
         let Some(window) = window else {
             stream(&mut tape, self.network.plio_pace);
-            return Ok((self.actor(label, tape, vec![0]), 0));
+            return Ok((self.actor(label, tape.into(), vec![0]), 0));
         };
         let fills = action == Action::Get;
         tape.rest = DMA_SWAP;
         tape.step(if fills { Action::AwaitRoom } else { Action::AwaitData }, 1, 1);
         stream(&mut tape, 1.0);
         tape.step(if fills { Action::Send } else { Action::Free }, 1, 1);
-        let dma = self.actor(format!("a DMA of {label}"), tape, vec![0, 0]);
+        let dma = self.actor(format!("a DMA of {label}"), tape.into(), vec![0, 0]);
         let (from, to) = if fills { ((dma, 1), window) } else { (window, (dma, 1)) };
         let buffer = self.wire(from, 0, 1, 0.0);
         self.tap(buffer, to, Route { latency: DMA_LATENCY, words: BUFFER_HALVES, unbuffered: 0.0 }, None);

@@ -25,11 +25,14 @@ const MOST_ITERATIONS: usize = 96;
 const SPANS: [usize; 6] = [1, 2, 3, 4, 6, 12];
 const ROUNDING: f64 = 1e-6;
 
-/// Stops early once the period is known to be at most `enough`.
+/// Stops early once the period is known to be at most `enough`. If any will do, it is only that of the busiest actor.
 pub fn figures(network: &Network, routes: &[Route], enough: f64) -> Result<Figures> {
     let mut simulation = Simulation::new(network, routes);
     simulation.run(1)?;
     let (first_output, least) = (simulation.event_end(0), network.own_bound().0);
+    if enough == f64::INFINITY {
+        return Ok(Figures { first_output, period: least, work: simulation.work });
+    }
     // A full FIFO remembers the iterations that it holds.
     let held = network.taps.iter().zip(routes).map(|(tap, route)| route.words / network.wires[tap.wire].words.max(1));
     let patience = PATIENCE + held.max().unwrap_or(0);

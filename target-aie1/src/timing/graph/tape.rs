@@ -46,6 +46,8 @@ pub struct Tape {
     pub steps: Vec<Step>,
     /// The cycles after the last step.
     pub rest: f64,
+    /// Those before it.
+    elapsed: f64,
 }
 
 impl Tape {
@@ -114,11 +116,29 @@ impl Tape {
 
     pub fn step(&mut self, action: Action, port: usize, words: usize) {
         let gap = std::mem::take(&mut self.rest);
+        self.elapsed += gap;
         self.steps.push(Step { gap, action, words: words as u16, port: port as u32 });
     }
 
     /// The cycles of an iteration that never stalls.
     pub fn busy(&self) -> f64 {
-        self.steps.iter().map(|step| step.gap).sum::<f64>() + self.rest
+        self.elapsed + self.rest
+    }
+
+    /// Adds a pause after each of so many equal parts.
+    pub fn pause(&mut self, parts: usize, cycles: f64) {
+        let steps = self.steps.len() / parts;
+        self.steps.iter_mut().step_by(steps).skip(1).for_each(|step| step.gap += cycles);
+        (self.elapsed, self.rest) = (self.elapsed + (parts - 1) as f64 * cycles, self.rest + cycles);
+    }
+
+    /// The cycles from its last read to each write after that.
+    pub fn writes_after_reads(&self) -> Vec<f64> {
+        let first = self.steps.iter().rposition(|step| step.action.reads()).map_or(0, |last| last + 1);
+        let times = self.steps[first..].iter().scan(0.0, |time, step| {
+            *time += step.gap;
+            Some(*time)
+        });
+        times.collect()
     }
 }
