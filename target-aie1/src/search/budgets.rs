@@ -1,5 +1,5 @@
 //! Searches a budget of tiles and its halves, each by itself, and lets the timing model pick among their best designs.
-//! The search of a budget so contains that of half the budget, and twice the tiles are never much slower.
+//! A budget so has the designs of its half too, unless those start far behind.
 
 use gaia_dialects::Result;
 use gaia_dialects::sched::MAX_KERNELS;

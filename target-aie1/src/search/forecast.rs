@@ -26,6 +26,7 @@ const RELAY_HOP: f64 = CASCADE_LATENCY + 3.0;
 const LINK_PACE: f64 = 2.0 / LANES as f64;
 /// How many times slower a layer is if each lane of an operand comes from another cell.
 const LANE_BY_LANE: f64 = 5.0;
+/// And if it must pick the operand that it keeps out of more.
 const SIFTING: f64 = 1.25;
 /// The words that a FIFO usually finds room for.
 const USUAL_FIFO: f64 = 3072.0;

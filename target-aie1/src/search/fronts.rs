@@ -103,7 +103,7 @@ pub fn front(forecaster: Forecaster, goal: &Goal) -> (Vec<Point>, Effort) {
     let (problem, graph) = (forecaster.problem, forecaster.graph);
     let (pinned, collectors) = (problem.pins.graph.replicas, problem.pins.graph.collectors.unwrap_or(0));
     let mut bare = Design { layers: Vec::new(), collectors: 0, graph: graph.clone() };
-    let spare = goal.max_tiles.saturating_sub(problem.tiles(&bare) + forecaster.lessons.relays);
+    let spare = goal.max_tiles.saturating_sub(problem.tiles(&bare) + forecaster.lessons.relays(graph));
     let budget = (spare / pinned.unwrap_or(1)).saturating_sub(collectors);
     let bucket = |tiles: usize| match goal.exact_tiles {
         None if tiles > EXACT_TILES => EXACT_TILES + (tiles as f64 / EXACT_TILES as f64).log(CLOSE).ceil() as usize,

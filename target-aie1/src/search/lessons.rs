@@ -4,6 +4,7 @@
 use std::hash::BuildHasher;
 
 use gaia_dialects::Error;
+use gaia_dialects::sched::GraphSchedule;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::catalogue::Candidate;
@@ -33,14 +34,14 @@ const SHARES: [Usage; 3] = [[0.5, 0.3, 0.1], [0.0, 0.4, 0.4], [0.5, 0.3, 0.3]];
 /// One design may be far off for reasons of its own, so a wider scope takes no more than this from it.
 const MOST: [f64; 3] = [1.3, 2.0, 2.0];
 
-/// Each design that overflows, while none has fitted, makes the candidates that have not been seen to fit this much larger.
+/// While no design has fitted, each of the first few that overflow makes the unproven candidates this much larger.
 const DOUBT: Usage = [1.0, 1.02, 1.18];
+const MOST_DOUBTS: i32 = 6;
 /// The share of its program memory that a candidate may be suspected of, if it is to have a kernel by itself.
 const ALONE: f64 = 0.55;
 /// The risk that each such design adds to those candidates, and how much more if their like has overflowed.
 const RISK: f64 = 0.004;
 const SUSPICION: f64 = 10.0;
-const MOST_DOUBTS: i32 = 6;
 
 /// What the lessons say of one candidate.
 #[derive(Clone, Copy)]
@@ -53,17 +54,19 @@ pub struct Lesson {
 
 #[derive(Clone, Default)]
 pub struct Lessons {
+    /// The designs that overflowed before one fitted.
     pub misfits: i32,
     /// The logarithm of how much slower replicas have been than their forecasts, for what they do for each other.
     pub sharing: f64,
+    /// The candidates that have been seen to fit.
     proven: FxHashSet<(usize, Scope)>,
     factors: FxHashMap<(usize, Scope), Usage>,
     /// For a layer, the bytes of code that it adds by sharing the kernels of the one before.
     pub joined: FxHashMap<usize, f64>,
     /// The layers whose pieces have read from later kernels when fused piecewise.
     pub unfused: FxHashSet<usize>,
-    /// The tiles that relays have taken beyond those of the layers.
-    pub relays: usize,
+    /// For each way to use the ports, the tiles that relays have taken in a replica, beyond those of the layers.
+    relays: FxHashMap<[Vec<usize>; 2], usize>,
 }
 
 fn scopes(Candidate { blocking, cut, .. }: &Candidate) -> [Scope; 4] {
@@ -73,6 +76,10 @@ fn scopes(Candidate { blocking, cut, .. }: &Candidate) -> [Scope; 4] {
         Scope::Cut(blocking.lanes, cut.axes()),
         Scope::Own(FxBuildHasher.hash_one((blocking, cut.sizes))),
     ]
+}
+
+fn slices(graph: &GraphSchedule) -> [Vec<usize>; 2] {
+    [graph.input_slices.clone(), graph.output_slices.clone()]
 }
 
 fn product(a: Usage, b: Usage) -> Usage {
@@ -93,6 +100,17 @@ impl Lessons {
             factors: product([time, data.min(MOST[1]), code.min(room)], learnt(own)),
             risk: RISK * f64::from(misfits) * (1.0 + (candidate.cut.pieces as f64).ln() + SUSPICION * suspicion),
         }
+    }
+
+    pub fn relays(&self, graph: &GraphSchedule) -> usize {
+        self.relays.get(&slices(graph)).copied().unwrap_or(0)
+    }
+
+    /// For a design that has taken more tiles than it may.
+    pub fn learn_from_tiles(&mut self, problem: &Problem, design: &Design, tiles: usize) {
+        let planned = problem.tiles(design) - design.collectors * design.graph.replicas;
+        let known = self.relays.entry(slices(&design.graph)).or_default();
+        *known = tiles.saturating_sub(planned).div_ceil(design.graph.replicas).max(*known);
     }
 
     pub fn learn_from_fault(&mut self, problem: &Problem, error: &Error) {

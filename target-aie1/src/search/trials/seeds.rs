@@ -1,0 +1,119 @@
+//! Prices the best designs of the fronts, and builds the fronts again with what they have shown.
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::{Trial, Trials};
+use crate::device::STREAM_PORTS;
+use crate::search::design::Design;
+use crate::search::fronts::{Point, front};
+use crate::search::goal::Figures;
+use crate::search::moves::Position;
+use crate::search::price::Effort;
+
+/// The share of the effort that goes to designs from the fronts.
+const SEEDING: f64 = 0.5;
+/// How much better than its forecast a design from a front may turn out.
+const LUCK: f64 = 0.85;
+/// A model that does not fit yet gets so many fronts that are not even forecast to fit, and so many in all.
+const MOST_FRONTS: [usize; 2] = [8, 48];
+/// The most that one design adds to what the lessons know of replicas.
+const MOST_SHARING: f64 = 0.2;
+
+impl Trials<'_> {
+    /// The designs on the fronts of every way to use the ports, best first.
+    fn points(&mut self) -> Vec<Point> {
+        let mut points = Vec::new();
+        for graph in self.pricer.problem.port_plans() {
+            let (own, effort) = front(self.forecaster(&graph), &self.goal);
+            points.extend(own);
+            self.spent += effort;
+        }
+        let order = |point: &Point| (point.excess, self.goal.score(&point.figures.scaled([1.0 + point.risk; 2])));
+        points.sort_by(|a, b| a.excess.total_cmp(&b.excess).then(order(a).1.order(&order(b).1)));
+        points
+    }
+
+    /// Prices designs from the fronts, which learn from each, while one could still be the best. Gives up at once if
+    /// none could come near `rival`.
+    pub fn seed(&mut self, effort: Effort, rival: Option<Figures>) {
+        let effort = (effort as f64 * SEEDING) as Effort;
+        let (mut families, mut bias) = (FxHashSet::default(), None::<[f64; 2]>);
+        let mut hopeless = 0;
+        for round in 0.. {
+            let is_spent = self.spent > self.rescue.max(effort) * 3 / 4;
+            let gives_up = !self.fits() && (hopeless >= MOST_FRONTS[0] || round >= MOST_FRONTS[1] || is_spent);
+            if round > 0 && (gives_up || !self.may_go_on(effort)) {
+                break;
+            }
+            let points = self.points();
+            let best = self.best().and_then(Trial::figures).or(rival).map(|best| self.goal.score(&best));
+            // The first designs say little about the forecasts of others.
+            let bias_so_far = bias.filter(|_| self.spent > effort / 4 || rival.is_some()).unwrap_or([1.0; 2]);
+            let hope = |point: &Point| self.goal.score(&point.figures.scaled(bias_so_far.map(|bias| bias * LUCK)));
+            let is_new = |point: &Point| !self.all.contains_key(&point.design) && !families.contains(&point.family());
+            let picks = points
+                .into_iter()
+                .filter(|point| is_new(point) && best.is_none_or(|best| point.excess == 0.0 && hope(point) < best));
+            let mut picks = picks.unique_by(Point::family).collect_vec();
+            // In every other round the second has another count of replicas, since forecasts err by kinds.
+            let is_unlike =
+                |point: &Point| round % 2 == 0 && point.design.graph.replicas != picks[0].design.graph.replicas;
+            if let Some(unlike) = picks.iter().position(is_unlike) {
+                picks.swap(1, unlike);
+            }
+            picks.truncate(if self.fits() { 2 } else { 1 });
+            if picks.is_empty() {
+                break;
+            }
+            hopeless += usize::from(picks[0].excess > 0.0);
+            picks.iter_mut().for_each(|point| self.collect_ports(&mut point.design));
+            let positions = picks
+                .iter()
+                .map(|point| Position { design: point.design.clone(), candidates: point.candidates.clone() });
+            for (point, number) in picks.iter().zip(self.price(positions.collect())) {
+                let trial = &self.all[number];
+                tracing::debug!(round, forecast = ?point.figures, price = ?trial.figures(), design = %point.design, "seed");
+                families.extend((trial.figures().is_some() || trial.price.is_err()).then(|| point.family()));
+                self.learn(number);
+                if let Some(figures) = self.all[number].figures() {
+                    let forecast = self.forecaster(&point.design.graph).figures(&point.design, &point.candidates).0;
+                    let ratios = [figures.first_output / forecast.first_output, figures.interval / forecast.interval];
+                    if point.design.graph.replicas > 1 && self.goal.concerns()[1] > 0.0 {
+                        self.lessons.sharing = (self.lessons.sharing + ratios[1].ln().min(MOST_SHARING)).max(0.0);
+                    }
+                    bias = Some([0, 1].map(|at| bias.map_or(ratios[at], |bias| bias[at].min(ratios[at]))));
+                }
+                self.seeds.push(number);
+            }
+            self.lessons.misfits += if self.fits() { 0 } else { 1 };
+        }
+    }
+
+    /// More ports than the first kernels can read come in through kernels of their own.
+    fn collect_ports(&self, design: &mut Design) {
+        let problem = self.pricer.problem;
+        let (ports, mut more) = (problem.ports(&design.graph), design.clone());
+        while problem.pins.graph.collectors.is_none() && ports > STREAM_PORTS + 1 && 2 * more.collectors <= ports {
+            if self.pricer.price(&more).is_ok() {
+                return *design = more;
+            }
+            more.collectors += 1;
+        }
+    }
+
+    fn learn(&mut self, number: usize) {
+        let (problem, Trial { position: Position { design, candidates }, price, .. }) =
+            (self.pricer.problem, &self.all[number]);
+        match price {
+            Ok(price) => {
+                let steps = self.forecaster(&design.graph).steps(design, candidates);
+                self.lessons.learn(problem, design, &steps, price);
+                if price.loads.len() > self.goal.max_tiles {
+                    self.lessons.learn_from_tiles(problem, design, price.loads.len());
+                }
+            }
+            Err(error) => self.lessons.learn_from_fault(problem, error),
+        }
+    }
+}
