@@ -83,10 +83,11 @@ def layer_configs(dice: Dice, graph: onnx.GraphProto, precision: Optional[str]) 
     if precision and dice.chance(0.3):
         named = [node.name for node in graph.node if node.op_type in ("Gemm", "Conv") and dice.chance(0.5)]
         layers = {name: {"precision": dice.pick(types[types.index(precision) + 1 :])} for name in named}
-    switches = ["cascades", "hold_results", "recycle", "skip_masked", "branch_sums"]
+    switches = ["cascades", "hold_results", "recycle", "skip_masked", "branch_sums", "hand_on", "in_step"]
     values: dict[str, list[object]] = {
         "replicas": [1, 2, 3],
         "unroll": [0, 100],
+        "dealers": [0, 1, 2],
         **{s: [False, True] for s in switches},
     }
     pins = {key: dice.pick(values[key]) for key in dice.some(list(values))}

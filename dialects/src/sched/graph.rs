@@ -64,6 +64,12 @@ pub struct GraphSchedule {
     pub turns: usize,
     /// The kernels that only gather results, for each output port. With any, other kernels relay as little as they can.
     pub gatherers: usize,
+    /// The kernels that only deal out each input port, so that its readers hear less of what is for others.
+    pub dealers: usize,
+    /// Whether a kernel hands on over its link the cells that the next one needs too, where a stream would bring them.
+    pub hand_on: bool,
+    /// Whether the nests take their rounds in turn, one each, so that the last rows of an event pass as the others do.
+    pub in_step: bool,
 }
 
 impl Default for GraphSchedule {
@@ -85,6 +91,9 @@ impl Default for GraphSchedule {
             branch_sums: false,
             turns: 0,
             gatherers: 0,
+            dealers: 0,
+            hand_on: false,
+            in_step: false,
         }
     }
 }
@@ -110,6 +119,9 @@ impl GraphSchedule {
                 "branch_sums" => graph.branch_sums = attrs.get(name)?,
                 "turns" => graph.turns = attrs.get(name)?,
                 "gatherers" => graph.gatherers = attrs.get(name)?,
+                "dealers" => graph.dealers = attrs.get(name)?,
+                "hand_on" => graph.hand_on = attrs.get(name)?,
+                "in_step" => graph.in_step = attrs.get(name)?,
                 _ => bail!("'{ATTRIBUTE}' has no entry '{name}'"),
             }
         }
@@ -119,7 +131,8 @@ impl GraphSchedule {
         ensure!((1..=64).contains(&graph.beat), "a beat is from 1 to 64 words");
         ensure!(graph.input_slices.iter().chain(&graph.output_slices).all(|&size| size > 0), "a slice is never empty");
         ensure!(graph.unroll <= 1 << 16, "at most {} operations can be unrolled", 1 << 16);
-        ensure!(graph.turns.max(graph.gatherers) <= MAX_KERNELS, "there are at most {MAX_KERNELS} turns and gatherers");
+        let most = graph.turns.max(graph.gatherers).max(graph.dealers);
+        ensure!(most <= MAX_KERNELS, "there are at most {MAX_KERNELS} turns, gatherers and dealers");
         // A window holds a whole round of events, so with replicas a result would wait for later ones.
         graph.windows &= graph.replicas == 1;
         Ok(graph)
@@ -143,12 +156,19 @@ impl GraphSchedule {
         if !self.unrolls.is_empty() {
             attrs.set("unrolls", self.unrolls.clone());
         }
-        let flags = [("recycle", self.recycle), ("skip_masked", self.skip_masked), ("branch_sums", self.branch_sums)];
+        let flags = [
+            ("recycle", self.recycle),
+            ("skip_masked", self.skip_masked),
+            ("branch_sums", self.branch_sums),
+            ("hand_on", self.hand_on),
+            ("in_step", self.in_step),
+        ];
         for (name, _) in flags.into_iter().filter(|flag| flag.1) {
             attrs.set(name, true);
         }
-        for (name, count) in
-            [("turns", self.turns), ("gatherers", self.gatherers)].into_iter().filter(|entry| entry.1 > 0)
+        for (name, count) in [("turns", self.turns), ("gatherers", self.gatherers), ("dealers", self.dealers)]
+            .into_iter()
+            .filter(|entry| entry.1 > 0)
         {
             attrs.set(name, count);
         }

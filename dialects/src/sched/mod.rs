@@ -24,7 +24,7 @@ pub fn dialect() -> Dialect {
                    takes the body's final value and an element of each operand that the body does not take.";
     let nest = Nest::declare(OpDef::new(NEST, summary))
         .attr::<Vec<String>>("loops", "Outermost first, each as `dAXIS[/STEP][:split|round|slide|unroll|lanes]`.")
-        .attr::<Vec<usize>>("kernels", "The kernel that runs each piece of the split loops.")
+        .attr::<Vec<usize>>("kernels", "The kernel that runs each piece of the split loops. With none, each kernel that reads the nest computes what it needs.")
         .optional_attr::<usize>("chains", "How many partial results take the reduction's steps in turn; 1 if absent.")
         .optional_attr::<String>("strategy", "The strategy that the schedule came from, for reports.")
         .regions(&["body", "finish"], loops::YIELD)

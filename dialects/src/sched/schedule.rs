@@ -199,6 +199,11 @@ impl Schedule {
         self.loops.iter().map(trips).collect()
     }
 
+    /// Whether it has no kernels of its own: each kernel that reads the nest then computes the box that it needs.
+    pub fn is_recomputed(&self) -> bool {
+        self.kernels.is_empty() && self.level(Mode::Split).is_empty()
+    }
+
     /// The box of each piece that the split loops make.
     pub fn pieces(&self, nest: &Nest) -> impl Iterator<Item = Ranges> {
         tiles(self.level(Mode::Split), nest.ranges())
@@ -230,7 +235,9 @@ impl Schedule {
         ensure!(points(Mode::Unrolled) <= MAX_UNROLLED, "at most {MAX_UNROLLED} steps can be unrolled");
         let rounds = self.loops.iter().filter(|level| level.mode.is_round());
         ensure!(rounds.count() <= 1, "only one loop can run in rounds");
-        self.check_kernels(nest)?;
+        if !self.is_recomputed() {
+            self.check_kernels(nest)?;
+        }
         ensure!((1..=MAX_CHAINS).contains(&self.chains), "a nest has from 1 to {MAX_CHAINS} chains");
         let reductions = || self.loops.iter().filter(|level| !nest.is_parallel(level.axis));
         let in_order = self.chains == 1

@@ -20,16 +20,16 @@ struct Source {
 impl Program<'_> {
     /// The elements at `positions` in an operand of a piece.
     pub fn read_operand(&mut self, piece: usize, index: usize, positions: &[usize]) -> Result<Vector> {
-        let plan = self.plan;
+        let (plan, kernel) = (self.plan, self.plan.work.pieces[piece].kernel);
         let operand = &plan.network.layers[plan.work.pieces[piece].layer].operands()[index];
         if let Some(bits) = operand.splat {
             return Ok(self.step.constant(bits, operand.elem, positions.len()));
         }
         let sources: Vec<_> = match &operand.data {
             Data::Constant(tensor) => self.pack(Role::Table { piece, operand: index }, tensor, positions),
-            _ if is_packed(operand.elem) => return self.read_packed(index, operand, positions),
+            _ if is_packed(operand.elem) => return self.read_packed(kernel, index, operand, positions),
             data => {
-                let homes = positions.iter().filter_map(|&at| data.element(at)).map(|at| plan.work.homes[at as usize]);
+                let homes = positions.iter().filter_map(|&at| data.element(at)).map(|at| plan.work.home(kernel, at));
                 homes
                     .filter(|home| home.0 != ABSENT)
                     .map(|(cell, lane)| self.source(cell + self.first_cell, lane))
@@ -40,9 +40,7 @@ impl Program<'_> {
         if lanes.len() < positions.len() {
             let settled = |&at: &usize| match (operand.data.element(at), &operand.data) {
                 (None, Data::Padded(_, value)) => Some(*value),
-                (element, _) => {
-                    plan.network.masks.value(element.filter(|&at| plan.work.homes[at as usize].0 == ABSENT)?)
-                }
+                (element, _) => plan.network.masks.value(element.filter(|&at| plan.work.home(kernel, at).0 == ABSENT)?),
             };
             for (lane, value) in
                 positions.iter().map(settled).enumerate().filter_map(|(lane, value)| Some((lane, value?)))

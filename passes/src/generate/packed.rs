@@ -74,9 +74,15 @@ impl Program<'_> {
     }
 
     /// The elements at `positions` in a packed operand, as words.
-    pub fn read_packed(&mut self, owner: usize, operand: &Operand, positions: &[usize]) -> Result<Vector> {
-        let (homes, lanes) = (&self.plan.work.homes, positions.len());
-        let homes = positions.iter().map(|&at| Some(homes[operand.data.element(at)? as usize])).collect_vec();
+    pub fn read_packed(
+        &mut self,
+        kernel: usize,
+        owner: usize,
+        operand: &Operand,
+        positions: &[usize],
+    ) -> Result<Vector> {
+        let (work, lanes) = (&self.plan.work, positions.len());
+        let homes = positions.iter().map(|&at| Some(work.home(kernel, operand.data.element(at)?))).collect_vec();
         let mut start = self.step.integer(0, lanes);
         if let Data::Padded(_, value) = operand.data
             && value != 0.0

@@ -201,7 +201,8 @@ impl Program<'_> {
 
     fn update_sums(&mut self, block: &Block) -> Result<()> {
         let (mut sums, body) = (self.take_carried(), &block.layer.op.regions[0]);
-        let dots = self.plan.work.dots(block.layer, block.schedule, block.ranges, &block.accumulators);
+        let dots =
+            self.plan.work.dots(block.piece.kernel, block.layer, block.schedule, block.ranges, &block.accumulators);
         self.add_dots(block.number, &mut sums, &dots)?;
         if let Some(product) = summed_product(body)?.filter(|_| dots.is_empty()) {
             for points in tiles(block.schedule.level(Mode::Unrolled), block.ranges.clone()) {

@@ -108,7 +108,14 @@ pub fn gather(homes: impl Iterator<Item = Option<(CellId, u8)>>, samples: Elem) 
 
 impl Work {
     /// For each accumulator of a block of a sum of packed samples, its dot products.
-    pub fn dots(&self, layer: &Layer, schedule: &Schedule, ranges: &Ranges, accumulators: &[Ranges]) -> Vec<Vec<Dot>> {
+    pub fn dots(
+        &self,
+        kernel: usize,
+        layer: &Layer,
+        schedule: &Schedule,
+        ranges: &Ranges,
+        accumulators: &[Ranges],
+    ) -> Vec<Vec<Dot>> {
         let Some((data, weights)) = layer.sum.and_then(|sum| sum.packed) else { return Vec::new() };
         let (x, parallel, lane_axis) = (&layer.operands()[data], layer.nest.parallel.len(), schedule.lane_axis());
         let weights = if let Factor::Operand(index) = weights { Some(&layer.operands()[index]) } else { None };
@@ -121,7 +128,7 @@ impl Work {
             let mut point = points.iter().map(|range| range.start).collect_vec();
             for lane in 0..lane_axis.map_or(1, |axis| points[axis].len()) as u8 {
                 let weight = weights.map_or(0, |weights| weights.position.at(&point) as u32);
-                let home = x.data.element(x.position.at(&point)).map(|element| self.homes[element as usize]);
+                let home = x.data.element(x.position.at(&point)).map(|element| self.home(kernel, element));
                 products[own].extend(home.map(|home| Product { home, rank: self.cell(home.0).rank, lane, weight }));
                 lane_axis.into_iter().for_each(|axis| point[axis] += 1);
             }

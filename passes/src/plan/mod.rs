@@ -20,7 +20,7 @@ pub use cover::{Dot, Matrix, NO_WEIGHT, gather, samples_per_cell};
 pub use mask::Masks;
 pub use network::{Data, Element, Layer, Network, Operand};
 pub use order::Item;
-pub use route::{Node, Route};
+pub use route::{FEW_CELLS, Node, Route};
 pub use scratch::{Place, Scratch};
 pub use sum::{Factor, Sum};
 pub use work::{ABSENT, Cell, CellId, Piece, Stage, Task, Wire, Work, accumulators, vectors_of, vectors_per_cell};
@@ -53,7 +53,7 @@ impl<'n> Plan<'n> {
         let build = || {
             let work = Work::new(network, schedules, graph)?;
             let routing = route::route(&work, graph)?;
-            let (programs, fences) = order::order(network, &work, &routing, graph)?;
+            let (programs, fences) = order::order(network, schedules, &work, &routing, graph)?;
             let (schedules, graph) = (schedules.to_vec(), graph.clone());
             Ok(Self { network, schedules, graph, work, routes: routing.routes, programs, fences })
         };
@@ -151,13 +151,13 @@ impl<'n> Plan<'n> {
 
     /// The number of the first cell of the replica that a kernel belongs to.
     pub fn first_cell(&self, kernel: usize) -> CellId {
-        let replica = self.graph.replicas.saturating_sub(kernel / self.work.kernels + 1);
+        let replica = self.work.replica_of(&self.graph, kernel).map_or(0, |(replica, _)| replica);
         (replica * self.work.cells.len()) as CellId
     }
 
     /// The pieces of nests that a kernel runs.
     pub fn pieces_in(&self, kernel: usize) -> impl Iterator<Item = &Piece> {
-        let own = (kernel < self.graph.replicas * self.work.kernels).then_some(kernel % self.work.kernels);
+        let own = self.work.replica_of(&self.graph, kernel).map(|(_, own)| own);
         self.work.pieces.iter().filter(move |piece| Some(piece.kernel) == own)
     }
 

@@ -1,5 +1,7 @@
 //! A function of nests with its views resolved, so that each operand names the very elements that it reads.
 
+use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 use gaia_dialects::builtin::events_per_call;
@@ -101,6 +103,8 @@ pub struct Layer<'f> {
     pub feeds_back: bool,
     /// The layer whose buffer its cells go to: its own, unless it is an initial state.
     pub buffer: usize,
+    /// The tensors that it reads, in order.
+    pub sources: Vec<usize>,
 }
 
 impl Layer<'_> {
@@ -182,8 +186,43 @@ impl<'f> Network<'f> {
             }
             network = Self::resolve(function, registry, &mut values)?;
         }
+        for index in 0..network.layers.len() {
+            let layer = &network.layers[index];
+            let operands = layer.operands.iter().zip(&layer.op.operands).filter(|(operand, _)| !operand.is_constant());
+            let elements = operands.flat_map(|(x, value)| (0..value.ty().count()).filter_map(|at| x.data.element(at)));
+            network.layers[index].sources = network.tensors_of(elements);
+        }
         network.masks = Masks::find(&network);
         Ok(network)
+    }
+
+    /// The tensors that some elements belong to, in order.
+    pub fn tensors_of(&self, elements: impl Iterator<Item = Element>) -> Vec<usize> {
+        let (mut tensors, mut known) = (BTreeSet::new(), 0..0);
+        for element in elements {
+            if !known.contains(&element) {
+                known = self.elements_of(self.tensor_of(element));
+                tensors.insert(self.tensor_of(element));
+            }
+        }
+        tensors.into_iter().collect()
+    }
+
+    pub fn elements_of(&self, tensor: usize) -> Range<Element> {
+        let (first, shape) = self.tensor(tensor);
+        first..first + shape.iter().product::<usize>() as Element
+    }
+
+    /// The later layers that read a layer's result.
+    pub fn readers(&self, layer: usize) -> impl Iterator<Item = usize> {
+        (layer + 1..self.layers.len()).filter(move |&at| self.layers[at].sources.contains(&(self.inputs.len() + layer)))
+    }
+
+    /// Whether the kernels that read a layer could compute it themselves.
+    pub fn can_recompute(&self, index: usize) -> bool {
+        let (layer, own) = (&self.layers[index], self.elements_of(self.inputs.len() + index));
+        let leaves = self.outputs.iter().any(|output| output.iter().any(|element| own.contains(element)));
+        !(leaves || layer.recurrent || layer.feeds_back || layer.ensemble.is_some())
     }
 
     /// The tensor that an element belongs to. The inputs are numbered first, then the layers' results.
@@ -312,6 +351,7 @@ impl<'f> Network<'f> {
                 recurrent: false,
                 feeds_back: false,
                 buffer: self.layers.len(),
+                sources: Vec::new(),
             });
             return Ok(Data::Run(first));
         }

@@ -9,13 +9,13 @@ use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
 use gaia_dialects::fixed_point::is_packed;
-use gaia_dialects::kernel::PACKED_WORDS;
-use gaia_dialects::sched::GraphSchedule;
+use gaia_dialects::kernel::{Channel, PACKED_WORDS};
+use gaia_dialects::sched::{GraphSchedule, Schedule};
 use gaia_dialects::{Result, ensure};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::route::{Routing, first_kernel};
+use super::route::Routing;
 use super::{CellId, Network, Node, Piece, Stage, Work, samples_per_cell};
 
 /// One thing that a kernel does.
@@ -52,6 +52,8 @@ struct Progress {
     piece: usize,
     task: usize,
     found: usize,
+    /// Whether its next round must wait for its turn.
+    is_paused: bool,
 }
 
 #[derive(Default)]
@@ -75,6 +77,10 @@ struct Orderer<'a> {
     work: &'a Work,
     /// For each piece, whether its results wait for the end of their round.
     in_bursts: Vec<bool>,
+    /// The pieces that take their rounds together, by layer, each as its kernel and its place there.
+    teams: Vec<Vec<(usize, usize)>>,
+    /// For each piece, whether it is in one of those.
+    is_paced: Vec<bool>,
     routing: &'a Routing,
     replicas: usize,
     kernels: Vec<Kernel>,
@@ -92,6 +98,7 @@ type Fences = Vec<Vec<usize>>;
 /// Each kernel's items, and its fences.
 pub(super) fn order(
     network: &Network,
+    schedules: &[Schedule],
     work: &Work,
     routing: &Routing,
     graph: &GraphSchedule,
@@ -104,10 +111,20 @@ pub(super) fn order(
     }
     let kernel = |wanted: &FixedBitSet| Kernel { has: FixedBitSet::with_capacity(wanted.len()), ..Kernel::default() };
     let mut kernels = routing.wanted.iter().map(kernel).collect_vec();
+    // Where a paced piece starts along the axis of its rounds.
+    let first_round = |piece: &Piece| {
+        let level = schedules[piece.layer].loops.iter().find(|level| level.mode.is_round())?;
+        (graph.in_step && !network.layers[piece.layer].recurrent).then_some(piece.ranges[level.axis].start)
+    };
+    let mut teams = BTreeMap::<_, Vec<_>>::new();
     for (replica, (index, piece)) in (0..replicas).cartesian_product(work.pieces.iter().enumerate()) {
-        let kernel = &mut kernels[first_kernel(work, replicas, replica) + piece.kernel];
+        let (number, round) = (work.first_kernel(graph, replica) + piece.kernel, first_round(piece));
+        let kernel = &mut kernels[number];
         kernel.first_cell = (replica * work.cells.len()) as CellId;
-        kernel.pieces.push(Progress { piece: index, task: 0, found: 0 });
+        round.into_iter().for_each(|round| {
+            teams.entry((replica, piece.layer, round)).or_default().push((number, kernel.pieces.len()))
+        });
+        kernel.pieces.push(Progress { piece: index, task: 0, found: 0, is_paused: round.is_some() });
     }
     for (index, route) in routing.routes.iter().enumerate() {
         if let Node::Kernel(writer) = route.writer {
@@ -118,12 +135,23 @@ pub(super) fn order(
     let counts = work.pieces.iter().filter(|piece| piece.ends).counts_by(|piece| piece.layer);
     let in_bursts = |piece: &Piece| {
         let has_rounds = piece.tasks.last().is_some_and(|task| task.ends_round);
+        // A link has no FIFO.
+        let is_linked = || {
+            let writer = Node::Kernel(work.first_kernel(graph, 0) + piece.kernel);
+            let links = routing.routes.iter().filter(|route| route.writer == writer && route.channel == Channel::Link);
+            links
+                .cartesian_product(piece.tasks.iter().flat_map(|task| task.defined(0)))
+                .any(|(link, cell)| link.cells.contains(cell as usize))
+        };
         network.layers[piece.layer].feeds_back
+            || (graph.in_step && has_rounds && piece.ends && is_linked())
             || (graph.hold_results && has_rounds && piece.ends && counts[&piece.layer] > 1)
     };
     let mut orderer = Orderer {
         work,
         in_bursts: work.pieces.iter().map(in_bursts).collect(),
+        teams: teams.into_values().collect(),
+        is_paced: work.pieces.iter().map(|piece| first_round(piece).is_some()).collect(),
         routing,
         replicas,
         kernels,
@@ -132,7 +160,7 @@ pub(super) fn order(
         held: FxHashMap::default(),
     };
     (0..orderer.kernels.len()).for_each(|kernel| orderer.run_ready(kernel));
-    orderer.settle();
+    orderer.take_turns();
     // The ports send side by side, or else in turns. A shorter one likely holds what the rows of a longer one share.
     let sent = work.inputs.iter().enumerate().map(|(route, input)| {
         let (length, later) = (input.contents.len(), work.inputs.len() - route);
@@ -144,7 +172,7 @@ pub(super) fn order(
     for replica in 0..replicas {
         for &(_, route, cell) in &sent {
             orderer.deliver(route, cell + (replica * work.cells.len()) as CellId);
-            orderer.settle();
+            orderer.take_turns();
         }
         orderer.kernels.iter_mut().for_each(Kernel::end_event);
     }
@@ -154,6 +182,15 @@ pub(super) fn order(
 }
 
 impl Kernel {
+    /// Whether the cells for the next task of one of its pieces are there, unless that has no more.
+    fn is_ready(&mut self, work: &Work, at: usize) -> Option<bool> {
+        let progress = &mut self.pieces[at];
+        let task = work.pieces[progress.piece].tasks.get(progress.task)?;
+        let cells = task.gate.iter().chain(&task.needs).skip(progress.found);
+        progress.found += cells.take_while(|&cell| self.has.contains((cell + self.first_cell) as usize)).count();
+        Some(progress.found == task.gate.len() + task.needs.len())
+    }
+
     /// A read may pass an earlier write. One of the next event must not, or this one's result would wait for it.
     fn end_event(&mut self) {
         let start = std::mem::replace(&mut self.event_start, self.items.len());
@@ -164,6 +201,30 @@ impl Kernel {
 }
 
 impl Orderer<'_> {
+    /// Gives each team that is ready one round, and goes round again while any is.
+    fn take_turns(&mut self) {
+        self.settle();
+        let (teams, mut has_run) = (std::mem::take(&mut self.teams), true);
+        while std::mem::take(&mut has_run) {
+            for team in &teams {
+                let mut ready = team.iter().filter_map(|&(kernel, at)| {
+                    let kernel = &mut self.kernels[kernel];
+                    Some(kernel.is_ready(self.work, at)? && kernel.pieces[at].is_paused)
+                });
+                if ready.next() == Some(true) && ready.all(|is_ready| is_ready) {
+                    // A kernel does its own round before it relays that of a lower one.
+                    for &(kernel, at) in team.iter().rev() {
+                        self.kernels[kernel].pieces[at].is_paused = false;
+                        self.run_ready(kernel);
+                        self.settle();
+                    }
+                    has_run = true;
+                }
+            }
+        }
+        self.teams = teams;
+    }
+
     fn settle(&mut self) {
         self.drain();
         while let Some((cell, kernel)) = self.awaited().and_then(|cell| self.held.remove_entry(&cell)) {
@@ -256,19 +317,13 @@ impl Orderer<'_> {
         loop {
             let (work, kernel) = (self.work, &mut self.kernels[index]);
             let candidates = kernel.held_by.map_or(0..kernel.pieces.len(), |held| held..held + 1);
-            let ready = candidates.rev().find(|&at| {
-                let progress = &mut kernel.pieces[at];
-                work.pieces[progress.piece].tasks.get(progress.task).is_some_and(|task| {
-                    let cells = task.gate.iter().chain(&task.needs).skip(progress.found);
-                    progress.found +=
-                        cells.take_while(|&cell| kernel.has.contains((cell + kernel.first_cell) as usize)).count();
-                    progress.found == task.gate.len() + task.needs.len()
-                })
-            });
+            let ready =
+                candidates.rev().find(|&at| !kernel.pieces[at].is_paused && kernel.is_ready(work, at) == Some(true));
             let Some(at) = ready else { return };
             let Progress { piece, task: number, .. } = kernel.pieces[at];
             let task = &work.pieces[piece].tasks[number];
-            kernel.pieces[at] = Progress { piece, task: number + 1, found: 0 };
+            kernel.pieces[at] =
+                Progress { piece, task: number + 1, found: 0, is_paused: task.ends_round && self.is_paced[piece] };
             kernel.held_by = task.holds.then_some(at);
             kernel.items.push(Item::Task { piece, task: number });
             if let Stage::Finish { defines, .. } = &task.stage {

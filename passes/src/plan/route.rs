@@ -1,5 +1,7 @@
 //! Chooses the channels. Where a kernel has too many sources or readers, cells are relayed through others.
 
+mod shortcuts;
+
 use std::collections::BTreeMap;
 
 use fixedbitset::FixedBitSet;
@@ -12,7 +14,7 @@ use rustc_hash::FxHashSet;
 use super::{CellId, Work};
 
 /// More cells than this would keep a kernel waiting at a link while the next one is busy. A stream can have a FIFO.
-const FEW_CELLS: usize = 16;
+pub const FEW_CELLS: usize = 16;
 
 /// What can write to a channel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,15 +59,15 @@ struct Router<'a> {
     /// For each kernel, how many output ports it writes, and its one stream to other kernels.
     ports: Vec<usize>,
     streams: Vec<Option<usize>>,
-}
-
-/// Replica 0 has the highest kernels: results are gathered towards them, and its event is the first to leave.
-pub(super) fn first_kernel(work: &Work, replicas: usize, replica: usize) -> usize {
-    (replicas - 1 - replica) * work.kernels
+    /// For each kernel, the readers of that stream, each with the cells that are for it.
+    listeners: Vec<Vec<(usize, Vec<CellId>)>>,
+    /// For each kernel, the kernels that need any of its cells.
+    audiences: Vec<Vec<usize>>,
+    wanted: Vec<FixedBitSet>,
 }
 
 pub(super) fn route(work: &Work, graph: &GraphSchedule) -> Result<Routing> {
-    let (spare, cell_count) = (work.kernels * graph.replicas, work.cells.len() * graph.replicas);
+    let (spare, cell_count) = (work.first_kernel(graph, 0) + work.kernels, work.cells.len() * graph.replicas);
     let kernels = spare + work.outputs.len() * graph.gatherers.max(1);
     let demands = (0..kernels).map(|_| BTreeMap::new()).collect();
     let mut router = Router {
@@ -77,11 +79,14 @@ pub(super) fn route(work: &Work, graph: &GraphSchedule) -> Result<Routing> {
         demands,
         ports: vec![0; kernels],
         streams: vec![None; kernels],
+        listeners: vec![Vec::new(); kernels],
+        audiences: vec![Vec::new(); kernels],
+        wanted: vec![FixedBitSet::with_capacity(cell_count); kernels],
     };
     // The number of a replica's cell, and who makes it.
     let of_replica = |replica: usize, cell: CellId| {
         let origin = match work.cells[cell as usize].origin {
-            Node::Kernel(kernel) => Node::Kernel(kernel + first_kernel(work, graph.replicas, replica)),
+            Node::Kernel(kernel) => Node::Kernel(kernel + work.first_kernel(graph, replica)),
             input => input,
         };
         (origin, cell + (replica * work.cells.len()) as CellId)
@@ -93,7 +98,7 @@ pub(super) fn route(work: &Work, graph: &GraphSchedule) -> Result<Routing> {
         let mut needs = FixedBitSet::with_capacity(work.cells.len());
         needs.extend(piece.tasks.iter().flat_map(|task| &task.needs).map(|&cell| cell as usize));
         for replica in 0..graph.replicas {
-            let reader = piece.kernel + first_kernel(work, graph.replicas, replica);
+            let reader = piece.kernel + work.first_kernel(graph, replica);
             for (origin, cell) in needs.ones().map(|cell| of_replica(replica, cell as CellId)) {
                 router.demand(reader, origin, &[cell], false);
             }
@@ -105,6 +110,9 @@ pub(super) fn route(work: &Work, graph: &GraphSchedule) -> Result<Routing> {
         router.add_output(index, cells.map(|(replica, cell)| of_replica(replica, cell)).sorted().dedup().collect());
     }
     for input in 0..work.inputs.len() {
+        router.deal(input);
+    }
+    for input in 0..work.inputs.len() {
         // A port that the model ignores must still be emptied.
         if !router.demands.iter().any(|sources| sources.contains_key(&Node::Input(input))) {
             let busy = |kernel: &usize| {
@@ -114,14 +122,22 @@ pub(super) fn route(work: &Work, graph: &GraphSchedule) -> Result<Routing> {
             router.demand(reader, Node::Input(input), &[], false);
         }
     }
-    let mut wanted = vec![FixedBitSet::with_capacity(cell_count); kernels];
+    for (reader, demands) in router.demands.iter().enumerate() {
+        for (source, demand) in demands {
+            router.wanted[reader].extend(demand.cells.iter().map(|&cell| cell as usize));
+            if let Node::Kernel(source) = *source {
+                router.audiences[source].push(reader);
+            }
+        }
+    }
     // From the last kernel back, since relaying asks more of earlier ones.
     for reader in (0..kernels).rev() {
         let demands = std::mem::take(&mut router.demands[reader]);
-        wanted[reader].extend(demands.values().flat_map(|demand| &demand.cells).map(|&cell| cell as usize));
+        router.wanted[reader].extend(demands.values().flat_map(|demand| &demand.cells).map(|&cell| cell as usize));
         router.connect(reader, demands)?;
     }
-    Ok(Routing { routes: router.routes, wanted })
+    (0..kernels).for_each(|writer| router.fork(writer));
+    Ok(Routing { routes: router.routes, wanted: router.wanted })
 }
 
 impl Router<'_> {
@@ -159,13 +175,13 @@ impl Router<'_> {
 
     /// Passes the cells of an output from each of their sources to the next, and gives the kernel that is to send them.
     fn pass_along(&mut self, cells: &[(Node, CellId)]) -> usize {
-        let (mut gathered, mut holder) = (Vec::new(), None);
+        let (mut gathered, mut holder, first) = (Vec::new(), None, self.work.inputs.len() * self.graph.dealers);
         for (&source, group) in &cells.iter().chunk_by(|(source, _)| source) {
             match (source, holder) {
                 (Node::Input(_), _) => group.for_each(|&(_, cell)| {
-                    self.demand(0, source, &[cell], false);
+                    self.demand(first, source, &[cell], false);
                     gathered.push(cell);
-                    holder = Some(0);
+                    holder = Some(first);
                 }),
                 (Node::Kernel(kernel), _) => {
                     if let Some(holder) = holder {
@@ -176,7 +192,7 @@ impl Router<'_> {
                 }
             }
         }
-        let holder = holder.unwrap_or(0);
+        let holder = holder.unwrap_or(first);
         // A state that goes back needs a stream of its own.
         let feeds_back =
             |kernel: usize| self.demands[..kernel].iter().any(|from| from.contains_key(&Node::Kernel(kernel)));
@@ -212,20 +228,35 @@ impl Router<'_> {
         let helped = self.graph.gatherers > 0
             && reader >= self.spare
             && !(reader - self.spare).is_multiple_of(self.graph.gatherers);
-        if sources.len() > free.max(1) && !helped {
-            sources = match self.graph.gatherers {
-                0 => self.merge(sources, |a, b, _| a + 1 == b),
-                _ => self.share_out(sources, free.max(1)),
-            };
+        if self.graph.hand_on && reader > 0 {
+            self.hand_on(reader, &mut sources, &mut linked);
         }
-        let by_link =
-            |sources: &[(usize, Demand)]| usize::from(sources.last().is_some_and(|last| last.0 + 1 == reader));
-        let room = if helped { usize::MAX } else { (free + by_link(&sources)).max(1) };
+        let room = |sources: &[(usize, Demand)]| {
+            (free + usize::from(sources.last().is_some_and(|last| last.0 + 1 == reader))).max(1)
+        };
+        if sources.len() > free.max(1) && self.graph.gatherers == 0 {
+            let audiences = std::mem::take(&mut self.audiences);
+            sources = self.merge(sources, |a, b, _| a + 1 == b && audiences[a] == audiences[b]);
+            self.audiences = audiences;
+            let room = room(&sources);
+            self.ride(room, &mut sources);
+            self.borrow(reader, room, &mut sources, &mut linked);
+            if sources.len() > room {
+                sources = self.merge(sources, |a, b, _| a + 1 == b);
+            }
+        } else if sources.len() > free.max(1) && !helped {
+            sources = self.share_out(sources, free.max(1));
+        }
+        let room = if helped { usize::MAX } else { room(&sources) };
         sources = self.merge(sources, |_, _, left| left > room);
         let crowded = sources.len() > free;
         for (kernel, demand) in sources {
             let next_door = kernel + 1 == reader
-                && (self.graph.links || crowded || (demand.relayed && demand.cells.len() <= FEW_CELLS));
+                && kernel >= self.work.inputs.len() * self.graph.dealers
+                && (self.graph.links
+                    || crowded
+                    || self.keeps_step(reader)
+                    || (demand.relayed && demand.cells.len() <= FEW_CELLS));
             if next_door || free == 0 || self.ports[kernel] == self.graph.core.streams {
                 linked.push((Node::Kernel(kernel), demand));
                 continue;
@@ -251,7 +282,8 @@ impl Router<'_> {
     /// All of a kernel's cells of the states that some cells belong to. The last step is sent back too, so that it
     /// needs no code of its own.
     fn every_step(&self, kernel: usize, some: &[CellId]) -> Vec<CellId> {
-        let (cells, origin) = (&self.work.cells, Node::Kernel(kernel % self.work.kernels));
+        let (cells, origin) =
+            (&self.work.cells, Node::Kernel(self.work.replica_of(self.graph, kernel).map_or(0, |own| own.1)));
         let first = some.first().map_or(0, |cell| cell - cell % cells.len() as CellId);
         let tensors = some.iter().map(|cell| cells[(cell - first) as usize].tensor).dedup().unique().collect_vec();
         let own = cells.iter().positions(|cell| cell.origin == origin && tensors.contains(&cell.tensor));
@@ -261,6 +293,7 @@ impl Router<'_> {
     fn stream(&mut self, writer: usize, reader: usize, cells: &[CellId]) {
         let route = self.streams[writer].unwrap_or_else(|| self.add_route(Channel::Stream, Node::Kernel(writer)));
         self.streams[writer] = Some(route);
+        self.listeners[writer].push((reader, cells.to_vec()));
         self.carry(route, reader, cells);
     }
 

@@ -43,23 +43,38 @@ pub struct Scratch<'p> {
     leaving: Vec<(usize, CellId)>,
 }
 
-/// The cells of the tensors that are worth recycling. One that is mostly kept anyway lies more evenly if it is not.
-fn leaving(plan: &Plan, kernel: usize, last_reads: &FxHashMap<CellId, usize>) -> Vec<(usize, CellId)> {
-    // For each tensor, the items at which it gains and loses a cell.
-    let mut changes = BTreeMap::<usize, Vec<(usize, bool, CellId)>>::new();
+/// An item, whether a cell is lost or gained there, and the cell.
+type Change = (usize, bool, CellId);
+
+/// For each tensor, its changes in order.
+fn changes(plan: &Plan, kernel: usize, last_reads: &FxHashMap<CellId, usize>) -> BTreeMap<usize, Vec<Change>> {
+    let mut changes = BTreeMap::<usize, Vec<Change>>::new();
     for (index, item) in plan.programs[kernel].iter().enumerate() {
         for (cell, &last) in plan.defined(kernel, item).filter_map(|cell| Some((cell, last_reads.get(&cell)?))) {
             changes.entry(plan.cell(cell).tensor).or_default().extend([(index, false, cell), (last, true, cell)]);
         }
     }
+    changes.values_mut().for_each(|changes| changes.sort_unstable());
+    changes
+}
+
+/// The most cells that are held at once.
+fn most_held(changes: &[Change]) -> usize {
+    let held = changes.iter().scan(0, |held, change| {
+        *held = if change.1 { *held - 1 } else { *held + 1 };
+        Some(*held)
+    });
+    held.max().unwrap_or(0)
+}
+
+/// The cells of the tensors that are worth recycling. One that is mostly kept anyway lies more evenly if it is not.
+fn leaving(changes: &BTreeMap<usize, Vec<Change>>) -> Vec<(usize, CellId)> {
     let mut leaving = Vec::new();
-    for mut changes in changes.into_values() {
-        changes.sort_unstable();
-        let (mut held, mut most) = (0, 0);
+    for changes in changes.values() {
+        let (mut held, most) = (0, most_held(changes));
         // A batch ends when no cell is held any more.
         let batches = changes.split_inclusive(|change| {
             held = if change.1 { held - 1 } else { held + 1 };
-            most = most.max(held);
             held == 0
         });
         let batches = batches.collect_vec();
@@ -112,8 +127,12 @@ impl<'p> Scratch<'p> {
                 }
             }
         }
-        let mut leaving =
-            if plan.graph.recycle || plan.graph.hold_results { leaving(plan, kernel, &last_reads) } else { Vec::new() };
+        let reuses = plan.graph.recycle || plan.graph.hold_results || plan.graph.in_step;
+        let changes = if reuses || !sliding.is_empty() { changes(plan, kernel, &last_reads) } else { BTreeMap::new() };
+        // What is nearly all there at once would only be moved again in every round.
+        let is_gradual = |tensor: &usize| changes.get(tensor).is_some_and(|own| 8 * most_held(own) <= 3 * own.len());
+        sliding.values_mut().for_each(|read: &mut Vec<usize>| read.retain(is_gradual));
+        let mut leaving = if reuses { leaving(&changes) } else { Vec::new() };
         if !(plan.graph.recycle && sliding.is_empty()) {
             // Unfinished sums, and results that only wait to leave, take the same slots in every round.
             let needs = plan.pieces_in(kernel).flat_map(|piece| &piece.tasks).flat_map(|task| &task.needs);
@@ -122,7 +141,9 @@ impl<'p> Scratch<'p> {
             let is_brief = |tensor: usize| {
                 !read.contains(&tensor) || tensor.checked_sub(plan.network.inputs.len()).is_some_and(|own| own % 2 == 1)
             };
-            leaving.retain(|&(_, cell)| plan.graph.hold_results && is_brief(plan.cell(cell).tensor));
+            leaving.retain(|&(_, cell)| {
+                (plan.graph.hold_results || plan.graph.in_step) && is_brief(plan.cell(cell).tensor)
+            });
         }
         let (mut buffers, mut words) = (BTreeMap::<usize, Buffer>::new(), FxHashMap::default());
         leaving.iter().for_each(|&(_, cell)| buffers.entry(plan.cell(cell).tensor).or_default().is_recycled = true);

@@ -7,7 +7,7 @@ use gaia_dialects::{Result, error};
 
 use crate::{Context, Options, PassDef};
 
-pub(super) fn passes() -> [PassDef; 7] {
+pub(super) fn passes() -> [PassDef; 8] {
     let define = |name, summary, run: fn(&mut Module, &Options, &mut Context) -> Result<()>| {
         PassDef::new(name, summary, run).option("nest", "0", "Which nest of each function, counting from 0.")
     };
@@ -54,6 +54,16 @@ pub(super) fn passes() -> [PassDef; 7] {
             },
         )
         .option("kernels", "", "A kernel for each piece. Nests in the same kernel are fused."),
+        define(
+            "sched-recompute",
+            "Has each kernel that reads a nest compute what it needs of it.",
+            |module, options, _| {
+                change(module, options, |schedule, _| {
+                    schedule.kernels.clear();
+                    Ok(())
+                })
+            },
+        ),
     ]
 }
 

@@ -10,7 +10,7 @@ use gaia_passes::plan::{Sum, vectors_per_cell};
 use itertools::{Itertools, iproduct};
 use rustc_hash::FxHashMap;
 
-use super::design::{Choice, Fusion, unusable};
+use super::design::{Choice, Design, Fusion, unusable};
 use super::needs::{Edge, Need, Wait, edges, needs};
 use super::price::RESERVED_BYTES;
 use super::problem::Problem;
@@ -18,13 +18,14 @@ use super::rates::{Loops, Rates};
 use crate::device::{CORE, LANES, STREAM_PORTS, WORD_BYTES};
 use crate::strategy::{Blocking, Kind, Rounds, Shape, Sizes, Split, Strategy};
 use crate::threads::{side_by_side, try_side_by_side};
+use crate::timing::machine::LOOP_SETUP;
 
 /// Where two axes are cut, each count of pieces is at least this many times the one before.
 const COARSE: f64 = 1.35;
 /// Rows that a mask cuts at different vectors have their own code. Longer rows loop, and so have no more forms than this.
 const MOST_FORMS: usize = 4;
-/// FIFOs seldom hold all that a skip connection has in flight, and then the layers beside it partly take turns.
-const SKIP_COUPLING: f64 = 0.6;
+/// The bytes of straight-line code for a cycle of work, and for one of waiting.
+const FLAT_BYTES: [f64; 2] = [11.0, 4.0];
 const PAIRS: [[Split; 2]; 4] = [
     [Split::Batch, Split::Column],
     [Split::Batch, Split::Output],
@@ -37,6 +38,10 @@ const PAIRS: [[Split; 2]; 4] = [
 pub struct Cut {
     pub sizes: Sizes,
     pub pieces: usize,
+    /// Whether its pieces are what those of the next layer need, and so may overlap.
+    pub is_recomputed: bool,
+    /// Whether it has several pieces, each with whole vectors of features.
+    pub has_whole_rows: bool,
     /// The pieces that add up each result.
     pub chain: usize,
     /// The extents of a piece's results.
@@ -69,6 +74,8 @@ pub struct Candidate {
     /// Its tables and running sums.
     pub data: f64,
     pub code: f64,
+    /// Its code if no loop were left.
+    pub flat_code: f64,
     /// The words of its results.
     pub words: f64,
     /// How many times slower its readers are taken to be, for the way in which its results lie in cells.
@@ -81,7 +88,8 @@ pub struct Candidate {
 
 impl Candidate {
     pub fn choice(&self, fusion: Fusion) -> Choice {
-        Choice { strategy: self.strategy, variant: self.variant, sizes: self.cut.sizes, fusion }
+        let copies = self.cut.is_recomputed.then_some(self.cut.pieces);
+        Choice { strategy: self.strategy, variant: self.variant, sizes: self.cut.sizes, fusion, copies }
     }
 
     pub fn layout(&self) -> Layout {
@@ -118,12 +126,12 @@ pub struct Entry {
     pub offers: Vec<Offer>,
     /// By the sizes of the layer before, the cuts that may share its kernels.
     followers: Mutex<FxHashMap<Sizes, Vec<Offer>>>,
+    /// By the boxes of the next layer and their count, what those need of it.
+    copies: Mutex<FxHashMap<([Ranges; 3], usize), Option<Offer>>>,
 }
 
 pub struct Catalogue {
     pub layers: Vec<Entry>,
-    /// The interval is taken to be at least this share of the time that an event needs to pass.
-    pub coupling: f64,
 }
 
 impl Catalogue {
@@ -133,11 +141,14 @@ impl Catalogue {
             rates: Rates::new(problem, index),
             offers: Vec::new(),
             followers: Mutex::default(),
+            copies: Mutex::default(),
         };
         let layers = side_by_side(0..problem.shapes.len(), entry);
-        let has_skips = problem.goes_by_rows() && layers.iter().any(|layer| layer.edges.len() > 1);
-        let mut catalogue = Self { layers, coupling: if has_skips { SKIP_COUPLING } else { 0.0 } };
-        let offers = try_side_by_side(0..problem.shapes.len(), |index| catalogue.offers(problem, index))?;
+        let mut catalogue = Self { layers };
+        let offers = try_side_by_side(0..problem.shapes.len(), |index| match problem.pins.layers[index].recompute {
+            Some(true) => Ok(Vec::new()),
+            _ => catalogue.offers(problem, index),
+        })?;
         catalogue.layers.iter_mut().zip(offers).for_each(|(entry, offers)| entry.offers = offers);
         Ok(catalogue)
     }
@@ -167,6 +178,7 @@ impl Catalogue {
                     || shape.kind == Kind::Forest
                     || extent.is_multiple_of(size)
                     || size.is_multiple_of(LANES)
+                    || size < LANES
             };
             all.into_iter().filter(is_even).filter(is_apart).chain(by_ports.filter(is_even)).unique().collect_vec()
         };
@@ -183,7 +195,7 @@ impl Catalogue {
         };
         let offers = |all: Vec<Sizes>| {
             let all = all.into_iter().map(|sizes| problem.allowed(index, sizes)).unique();
-            all.filter_map(|sizes| self.offer(problem, index, sizes)).collect_vec()
+            all.filter_map(|sizes| self.offer(problem, index, &self.cut(problem, index, sizes))).collect_vec()
         };
         let fits = |offer: &Offer| {
             let needed = |it: &Candidate| {
@@ -235,7 +247,8 @@ impl Catalogue {
         }
         let all = all.into_iter().map(|sizes| problem.allowed(index, sizes)).unique();
         let alike = all.filter(|&sizes| pieces(shape, sizes) == pieces(leader, before));
-        let offers = alike.filter_map(|sizes| self.offer(problem, index, sizes)).collect_vec();
+        let offers =
+            alike.filter_map(|sizes| self.offer(problem, index, &self.cut(problem, index, sizes))).collect_vec();
         known().insert(before, offers.clone());
         offers
     }
@@ -257,11 +270,82 @@ impl Catalogue {
         Arc::new(Cut {
             sizes,
             pieces: count,
+            is_recomputed: false,
+            has_whole_rows: count > 1
+                && !problem.goes_by_rows()
+                && boxes[0]
+                    .iter()
+                    .zip(layer.nest.extents())
+                    .skip(shape.parallel.saturating_sub(1))
+                    .all(|(own, all)| own.len() == all),
             chain: shape.extent(shape.summed()).div_ceil(sizes[shape.summed() as usize]),
             results: boxes[0][..shape.parallel].iter().map(|range| range.len()).collect(),
             needs: boxes.each_ref().map(|ranges| needs(&problem.network, layer, &self.layers[index].edges, ranges)),
             boxes,
         })
+    }
+
+    /// The candidates of a layer if each piece of a cut of the next computes what it needs.
+    pub fn recomputed(&self, problem: &Problem, index: usize, next: &Cut) -> Option<Offer> {
+        let known = || self.layers[index].copies.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (next.boxes.clone(), next.pieces);
+        if let Some(offer) = known().get(&key) {
+            return offer.clone();
+        }
+        let (layer, shape) = (&problem.network.layers[index], &problem.shapes[index]);
+        let edge =
+            self.layers[index + 1].edges.iter().position(|edge| edge.tensor == problem.network.inputs.len() + index)?;
+        let any = next.needs.iter().find_map(|needs| needs[edge].as_ref()).cloned();
+        let any = any.unwrap_or_else(|| Need::whole(&layer.nest.parallel));
+        let boxes = next.needs.each_ref().map(|needs| {
+            [&needs[edge].as_ref().unwrap_or(&any).ranges, &layer.nest.ranges()[shape.parallel..]].concat()
+        });
+        let largest = |axis: usize| boxes.iter().map(|ranges| ranges[axis].len()).max().unwrap_or(1);
+        let cut = Cut {
+            sizes: Split::ALL.map(|split| shape.axis(split).map_or(1, largest)),
+            pieces: next.pieces,
+            is_recomputed: true,
+            has_whole_rows: false,
+            chain: 1,
+            results: (0..shape.parallel).map(largest).collect(),
+            needs: boxes.each_ref().map(|ranges| needs(&problem.network, layer, &self.layers[index].edges, ranges)),
+            boxes,
+        };
+        let offer = self.offer(problem, index, &Arc::new(cut));
+        known().insert(key, offer.clone());
+        offer
+    }
+
+    /// The candidates of a design, whose recomputed layers it first cuts to suit the next. Those that are `known` stay.
+    pub fn complete(
+        &self,
+        problem: &Problem,
+        design: &mut Design,
+        known: &[Arc<Candidate>],
+    ) -> Result<Vec<Arc<Candidate>>, String> {
+        let mut all = Vec::<Arc<Candidate>>::new();
+        for (index, choice) in design.layers.iter_mut().enumerate().rev() {
+            let known = known.get(index).filter(|it| it.strategy == choice.strategy && it.variant == choice.variant);
+            let cut = match (choice.copies.and(all.last()), known) {
+                (Some(next), _) => {
+                    Arc::clone(&self.recomputed(problem, index, &next.cut).ok_or("it has no variant")?[0].cut)
+                }
+                (None, Some(known)) if known.cut.sizes == choice.sizes => Arc::clone(&known.cut),
+                (None, _) => self.cut(problem, index, choice.sizes),
+            };
+            let candidate = match known.filter(|it| it.cut.boxes == cut.boxes && it.cut.pieces == cut.pieces) {
+                Some(known) => Arc::clone(known),
+                None => {
+                    let piece = problem.shapes[index].piece(cut.sizes);
+                    let variant = (choice.strategy, choice.variant, choice.blocking(&piece)?);
+                    Arc::new(self.candidate(problem, index, &cut, variant, &piece))
+                }
+            };
+            *choice = candidate.choice(choice.fusion);
+            all.push(candidate);
+        }
+        all.reverse();
+        Ok(all)
     }
 
     /// Every distinct variant that the pins allow on a cut.
@@ -287,12 +371,6 @@ impl Catalogue {
             .collect()
     }
 
-    /// The candidate of a choice, or why its strategy has none.
-    pub fn chosen(&self, problem: &Problem, index: usize, choice: &Choice) -> Result<Candidate, String> {
-        let (cut, piece) = (self.cut(problem, index, choice.sizes), problem.shapes[index].piece(choice.sizes));
-        Ok(self.candidate(problem, index, &cut, (choice.strategy, choice.variant, choice.blocking(&piece)?), &piece))
-    }
-
     /// The axis of a layer along which a mask hides some of its results or of their terms, and the share that it leaves.
     fn mask(&self, problem: &Problem, index: usize) -> Option<(usize, f64)> {
         let (shape, inputs) = (&problem.shapes[index], problem.network.inputs.len());
@@ -303,15 +381,14 @@ impl Catalogue {
     }
 
     /// For each choice of lanes and of rounds: the quickest variant, the soonest and the shortest.
-    fn offer(&self, problem: &Problem, index: usize, sizes: Sizes) -> Option<Offer> {
-        let mut all =
-            self.candidates(problem, index, &self.cut(problem, index, sizes)).into_iter().map(Arc::new).collect_vec();
+    fn offer(&self, problem: &Problem, index: usize, cut: &Arc<Cut>) -> Option<Offer> {
+        let mut all = self.candidates(problem, index, cut).into_iter().map(Arc::new).collect_vec();
         let is_regular = |it: &Arc<Candidate>| match it.blocking.rounds {
             // A mask cuts each row at another place, so a block of several rows would have many forms.
             rounds if self.mask(problem, index).is_some() => {
                 rounds.is_none() && it.blocking.is_in_one_row(&problem.shapes[index])
             }
-            rounds => rounds.is_some() || !problem.goes_by_rows(),
+            rounds => rounds.is_some_and(|rounds| rounds != Rounds::Whole) || !problem.goes_by_rows(),
         };
         if all.iter().any(is_regular) {
             all.retain(is_regular);
@@ -366,7 +443,9 @@ impl Catalogue {
         // A line buffer moves up the rows that it still needs.
         let moves = match (blocking.rounds, &cut.needs[0][..]) {
             (Some(Rounds::Sliding), [Some(need), ..]) if piece.kind.has_window() => {
-                2.0 * (piece.extents[piece.parallel] - 1) as f64 * need.elements() as f64 / (LANES * piece.depth) as f64
+                let is_sliding = piece.extent(Split::Batch) > 1;
+                f64::from(is_sliding) * (piece.extents[piece.parallel] - 1) as f64 * need.elements() as f64
+                    / (LANES * piece.depth) as f64
             }
             _ => 0.0,
         };
@@ -386,7 +465,7 @@ impl Catalogue {
         let phases = rows as f64 * if rows > 1 && ragged > 0 { 1.5 } else { 1.0 };
         let steps = piece.steps as f64;
         let bursts = match (
-            blocking.rounds.filter(|_| cut.pieces > cut.chain && problem.goes_by_rows()),
+            blocking.rounds.filter(|_| cut.pieces > cut.chain && !cut.is_recomputed && problem.goes_by_rows()),
             piece.streaming_axis(),
         ) {
             (Some(Rounds::Whole), _) => 1,
@@ -395,7 +474,11 @@ impl Catalogue {
         };
         let held = if bursts < loops.blocks { (loops.blocks * words * WORD_BYTES / bursts) as f64 } else { 0.0 };
         // The steps of a recurrence do not overlap.
-        let stalls = if layer.recurrent { steps * cost.latency } else { 0.0 };
+        // Nor do the rounds of a large image, each of which enters its loops anew.
+        let rounds = piece.streaming_axis().filter(|_| blocking.rounds.is_some() && problem.goes_by_rows());
+        let rounds = rounds.map_or(0, |rows| loops.trips[rows]) as f64 * if moves > 0.0 { 3.0 } else { 2.0 };
+        let stalls = if layer.recurrent { steps * cost.latency } else { rounds * LOOP_SETUP as f64 };
+        let flat_code = (cost.busy * FLAT_BYTES[0] + cost.latency * FLAT_BYTES[1]) * steps + moves * FLAT_BYTES[0];
         Candidate {
             strategy,
             variant,
@@ -409,7 +492,8 @@ impl Catalogue {
                 .fold(1.0 / bursts as f64 / steps, f64::max),
             waits,
             data: cost.tables + held + if loops.spills { (loops.blocks * sums) as f64 } else { 0.0 },
-            code: cost.code * copies,
+            code: (cost.code * copies).min(flat_code),
+            flat_code,
             words: (loops.blocks * words) as f64 * steps,
             scatter,
             is_transposed: lanes.is_some() && lanes != innermost && piece.kind != Kind::Forest,

@@ -29,6 +29,8 @@ pub struct Choice {
     pub variant: usize,
     pub sizes: Sizes,
     pub fusion: Fusion,
+    /// The pieces of the next layer, if each computes what it needs of this one. `sizes` are those of the most it needs.
+    pub copies: Option<usize>,
 }
 
 pub fn unusable(strategy: &Strategy, reason: &str, layer: &Layer) -> Error {
@@ -45,7 +47,7 @@ impl Choice {
     }
 
     pub fn pieces(&self, shape: &Shape) -> usize {
-        Split::ALL.iter().map(|&split| self.pieces_along(shape, split)).product()
+        self.copies.unwrap_or_else(|| Split::ALL.iter().map(|&split| self.pieces_along(shape, split)).product())
     }
 
     /// The recipe that it names for a piece, or why its strategy has none.
@@ -61,7 +63,9 @@ impl Choice {
             let [rows, trees] = [Split::Batch, Split::Output].map(|split| piece.extent(split));
             return Ok(forest::schedule(self.strategy.name, rows, trees));
         }
-        for split in Split::ALL.into_iter().filter(|&split| self.pieces_along(shape, split) > 1) {
+        for split in
+            Split::ALL.into_iter().filter(|&split| self.copies.is_none() && self.pieces_along(shape, split) > 1)
+        {
             if let Some(axis) = shape.axis(split) {
                 schedule.split(axis, self.sizes[split as usize])?;
             }
@@ -93,13 +97,24 @@ pub struct Design {
 /// One line, for logs.
 impl fmt::Display for Design {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for Choice { strategy, variant, sizes, fusion } in &self.layers {
-            write!(f, "{fusion:?} {}.{variant} {sizes:?}; ", strategy.name)?;
+        for Choice { strategy, variant, sizes, fusion, copies } in &self.layers {
+            write!(f, "{fusion:?} {}.{variant} {sizes:?}{}; ", strategy.name, if copies.is_some() { "*" } else { "" })?;
         }
-        let GraphSchedule { replicas, links, branch_sums, windows, hold_results, unroll, gatherers, .. } = self.graph;
+        let GraphSchedule {
+            replicas,
+            links,
+            branch_sums,
+            windows,
+            hold_results,
+            unroll,
+            gatherers,
+            dealers,
+            hand_on,
+            ..
+        } = self.graph;
         write!(
             f,
-            "x{replicas} links={links} branch={branch_sums} windows={windows} hold={hold_results} unroll={unroll} gatherers={gatherers} slices={:?}",
+            "x{replicas} links={links} branch={branch_sums} windows={windows} hold={hold_results} unroll={unroll} gatherers={gatherers} dealers={dealers} hand={hand_on} slices={:?}",
             self.graph.input_slices
         )
     }
@@ -147,6 +162,7 @@ impl Design {
     pub fn schedules(&self, layers: &[Layer], shapes: &[Shape]) -> Result<Vec<Schedule>> {
         let kernels = self.kernels(shapes).ok_or_else(unequal_pieces)?;
         let schedule = |(index, kernels): (usize, Vec<usize>)| {
+            let kernels = if self.layers[index].copies.is_some() { Vec::new() } else { kernels };
             Ok(Schedule { kernels, ..self.layers[index].schedule(&layers[index], &shapes[index])? })
         };
         kernels.into_iter().enumerate().map(schedule).collect()

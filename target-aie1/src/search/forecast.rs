@@ -5,7 +5,8 @@
 use std::sync::Arc;
 
 use gaia_dialects::sched::GraphSchedule;
-use itertools::Itertools;
+use gaia_passes::plan::FEW_CELLS;
+use itertools::{Itertools, izip};
 
 use super::catalogue::{Candidate, Catalogue, Cut, between};
 use super::design::{Design, Fusion};
@@ -25,7 +26,7 @@ const RELAY_HOP: f64 = CASCADE_LATENCY + 3.0;
 /// The cycles of a word on a link: a vector is read and then stored.
 const LINK_PACE: f64 = 2.0 / LANES as f64;
 /// How many times slower a layer is if each lane of an operand comes from another cell.
-const LANE_BY_LANE: f64 = 5.0;
+const LANE_BY_LANE: f64 = 8.0;
 /// And if it must pick the operand that it keeps out of more.
 const SIFTING: f64 = 1.25;
 /// The words that a FIFO usually finds room for.
@@ -55,6 +56,8 @@ pub struct Stage {
     /// The cycles of the busiest kernel, and of the busiest that reads a port.
     period: f64,
     entry: f64,
+    /// The words of an event that such a kernel hears.
+    entering: f64,
     reads_port: bool,
     /// The rows that one trip of its last kernels' loop takes.
     phases: f64,
@@ -90,9 +93,14 @@ pub struct Step {
 #[derive(Clone, Copy, Default)]
 pub struct Feed {
     arrivals: [Option<Arrival>; 2],
-    /// The kernels or ports that a piece hears, and all that those send.
+    /// The kernels or ports that a piece hears, and in how many chains those gather their cells.
     sources: f64,
+    chains: f64,
+    /// The words that a piece hears, and that the last of a chain sends.
     words: f64,
+    sent: f64,
+    /// The words of the whole tensor.
+    all: f64,
     /// The words in a kernel's memory.
     kept: f64,
     scatter: f64,
@@ -177,16 +185,24 @@ impl Forecaster<'_> {
             let ends = [0, 1].map(|end| between([flow[0][end], flow[1][end]], number as f64 / last));
             between(ends, (position % run + past) as f64 / run.min(count - number * run) as f64)
         };
-        for (arrival, need) in feed.arrivals.iter_mut().zip(needs).filter_map(|(arrival, need)| Some((arrival, need?)))
-        {
+        let mut arrivals = [None; 3];
+        for (arrival, need) in arrivals.iter_mut().zip(needs).filter_map(|(arrival, need)| Some((arrival, need?))) {
             let (span, spanned) = (&need.span, overlapped(&need.span, run));
-            let sources = source.map_or(spanned, |source| {
-                need.ranges
-                    .iter()
-                    .zip(&source.candidate.cut.results)
-                    .map(|(range, &size)| overlapped(range, size))
-                    .product()
+            let (sources, apart) = source.map_or((spanned, spanned), |source| {
+                let axes = izip!(&need.ranges, &source.candidate.cut.results, shape);
+                axes.fold((1, 1), |(sources, apart), (range, &size, &extent)| {
+                    let count = overlapped(range, size);
+                    (sources * count, if range.len() < extent { apart * count } else { apart })
+                })
             });
+            // Sources with the same readers form a chain. One chain more than a kernel has streams comes over its link.
+            let chains = if sources <= STREAM_PORTS {
+                sources
+            } else if apart <= STREAM_PORTS + 1 {
+                apart
+            } else {
+                1
+            };
             let (first, heard) = (span.start / run * run, (spanned * run).min(count) as f64);
             let pivot = at((first + run).min(span.end) - 1, 1);
             *arrival = Some(Arrival {
@@ -202,10 +218,21 @@ impl Forecaster<'_> {
             feed.uneven = feed.uneven.max(feed.scatter * (spanned as f64).sqrt() * if waste > 1.0 { 1.5 } else { 1.0 });
             feed.later = feed.later.max(1.0 - 1.0 / spanned as f64);
             feed.sources = feed.sources.max(sources as f64);
-            feed.words = feed.words.max((sources * piece).min(count) as f64 * density);
-            feed.kept = feed.kept.max(need.elements() as f64 * density * waste);
+            let (kept, all) = (need.elements() as f64 * density * waste, (sources * piece).min(count) as f64 * density);
+            // A kernel deals its cells out on its streams.
+            let dealt = match source {
+                Some(_) => all / chains as f64 * chains.min(STREAM_PORTS) as f64 / STREAM_PORTS as f64,
+                None => all / self.streams_of_port(),
+            };
+            (feed.words, feed.kept) = (feed.words.max(dealt.max(kept).min(all)), feed.kept.max(kept));
+            (feed.chains, feed.sent) = (feed.chains.max(chains as f64), feed.sent.max(all / chains as f64));
         }
+        (feed.all, feed.arrivals) = (count as f64 * density, [arrivals[0], arrivals[1]]);
         feed
+    }
+
+    fn streams_of_port(&self) -> f64 {
+        (STREAM_PORTS * self.graph.dealers).max(1) as f64
     }
 
     /// For each edge of a layer, how it reaches a cut. `step` gives that of an earlier layer.
@@ -218,6 +245,15 @@ impl Forecaster<'_> {
                 Some(source) if source >= layer => {
                     let words = needs[0].map_or(0, Need::elements) as f64;
                     Feed { kept: words, words, scatter: 1.0, is_aligned: true, in_group: true, ..Feed::default() }
+                }
+                Some(source) if step(source).candidate.cut.is_recomputed => {
+                    let Step { candidate, stage, .. } = step(source);
+                    let arrivals = stage
+                        .flow
+                        .map(|[from, to]| Some(Arrival { from, to, pivot: to, within: 1.0, ..Arrival::default() }));
+                    let Candidate { words, scatter, phases, is_transposed, .. } = **candidate;
+                    let local = Feed { arrivals, is_aligned: true, in_group: true, ..Feed::default() };
+                    Feed { words, kept: words, scatter, uneven: scatter, phases, is_transposed, ..local }
                 }
                 Some(source) => Feed {
                     in_group: source >= step(layer - 1).stage.group,
@@ -264,6 +300,7 @@ impl Forecaster<'_> {
         let scatter = feeds.iter().zip(&own.waits).map(slowdown).fold(1.0, f64::max);
         // A product keeps one operand while the other flows past, and its loops break up if it must sift that one.
         let is_sifted = feeds.len() > 1
+            && own.blocking.rounds.is_none()
             && own.blocking.steps > 1
             && feeds.iter().any(|feed| !feed.is_port && feed.words > 1.5 * feed.kept);
         let mut work = own.busy * scatter * factors[0] * if is_sifted { SIFTING } else { 1.0 };
@@ -274,23 +311,29 @@ impl Forecaster<'_> {
         // Reads overlap arithmetic if both stand in one straight stretch of code.
         let stretch =
             own.waits.iter().map(|wait| 2.0 * wait.held).filter(|_| own.blocking.rounds.is_none()).fold(1.0, f64::min);
-        let shown = 1.0 - HIDDEN[usize::from(work * stretch > self.graph.unroll as f64)];
+        let hidden = HIDDEN[usize::from(work * stretch > self.graph.unroll as f64)];
+        let shown = if self.graph.in_step && own.blocking.rounds.is_some() { 1.0 } else { 1.0 - hidden };
         let (mut begin, mut flow, mut inside) = ([0.0f64; 2], [[0.0f64; 2]; 2], [0.0; 2]);
         let (mut heard, mut data, mut opened) = (0.0, own.data, [f64::INFINITY; 2]);
         for (feed, wait) in feeds.iter().zip(&own.waits) {
             let is_near = feed.in_group && cut.pieces == 1 && (self.graph.links || joins);
+            let is_shared = feed.kept > (FEW_CELLS * LANES) as f64 && feed.kept * cut.pieces as f64 >= 2.0 * feed.all;
+            let is_handed_on = self.graph.hand_on && is_shared && !feed.is_port;
             let (delay, cycles) = match feed.sources {
                 _ if stays && feed.in_group => (0.0, 0.0),
                 sources if is_near && joins => (0.0, feed.words * (1.0 - 1.0 / sources.max(1.0)) * LINK_PACE),
                 _ if is_near => (CASCADE_LATENCY, feed.words * LINK_PACE),
-                _ => (if feed.is_port { 0.0 } else { STREAM_HOP }, feed.words),
+                _ if is_handed_on => (cut.pieces as f64 * RELAY_HOP, feed.kept * LINK_PACE),
+                _ if feed.is_port => (if self.graph.dealers > 0 { STREAM_HOP + RELAY_HOP } else { 0.0 }, feed.words),
+                _ => (STREAM_HOP, feed.words),
             };
             let is_gathered = cycles > 0.0 && (is_near || feed.sources > STREAM_PORTS as f64);
-            let gathering = if is_gathered { (feed.sources - 1.0).max(0.0) * RELAY_HOP } else { 0.0 };
+            let chain = if is_near { feed.sources } else { feed.sources / feed.chains.max(1.0) };
+            let gathering = if is_gathered { (chain - 1.0).max(0.0) * RELAY_HOP } else { 0.0 };
             for (side, arrival) in
                 feed.arrivals.iter().enumerate().filter_map(|(side, arrival)| Some((side, (*arrival)?)))
             {
-                let within = cycles * arrival.within;
+                let within = cycles * arrival.within.max(feed.kept / feed.words).min(1.0);
                 // What no FIFO can hold is read at the piece's own pace, and the pieces that hear the same source wait.
                 let paced = work * (1.0 - wait.tail) * (1.0 - USUAL_FIFO / within).max(0.0) / arrival.within;
                 let from = arrival.from.max(arrival.start + cycles.max(paced) * arrival.before) + delay;
@@ -303,15 +346,20 @@ impl Forecaster<'_> {
                 inside[side] += within;
                 opened[side] = if within > USUAL_FIFO { opened[side].min(from) } else { opened[side] };
             }
-            // The last of its sources sends it all.
-            let sent = cycles * if feed.sources > STREAM_PORTS as f64 { 1.0 } else { 1.0 / feed.sources.max(1.0) };
-            stage.period = stage.period.max(feed.busy.max(sent) + feed.busy.min(sent) * shown);
+            let sent = feed.sent * cycles / feed.words.max(1.0);
+            // A source's own results leave beside its arithmetic, and those that it relays do not.
+            let relayed = sent * (1.0 - feed.chains / feed.sources.max(1.0)).max(1.0 - hidden);
+            stage.period = stage.period.max(match self.graph.in_step {
+                true => sent.max(feed.busy + relayed),
+                false => feed.busy.max(sent) + feed.busy.min(sent) * shown,
+            });
             stage.usages[1][0] += if joins && feed.in_group && cut.pieces > 1 { sent * shown } else { 0.0 };
             let is_reused = own.blocking.rounds == Some(Rounds::Sliding) || self.graph.recycle;
             // An operand that comes ahead of another waits for it.
             let held = if is_reused { (wait.held * feeds.len() as f64 + feed.later).min(1.0) } else { 1.0 };
             (heard, data) = (heard + cycles, data + feed.kept * held * WORD_BYTES as f64);
             stage.reads_port |= feed.is_port;
+            stage.entering = if feed.is_port { stage.entering.max(feed.words) } else { stage.entering };
         }
         let with_transfers = |cycles: f64| work.max(cycles) + work.min(cycles) * shown;
         stage.phases =
@@ -319,8 +367,11 @@ impl Forecaster<'_> {
         let uneven = feeds.iter().map(|feed| feed.uneven).fold(1.0, f64::max) * (stage.phases / own.phases).max(1.0);
         let joined = self.lessons.joined.get(&layer).filter(|_| stays || joins).map_or(0.0, |&bytes| bytes);
         let sums = if cut.chain > 1 { 2.0 * own.words * LINK_PACE } else { 0.0 };
-        stage.own =
-            [with_transfers(heard * factors[0]) + sums, data * factors[1], own.code * factors[2] * uneven + joined];
+        stage.own = [
+            with_transfers(heard * factors[0]) + sums,
+            data * factors[1],
+            (own.code * uneven).min(own.flat_code * scatter + heard) * factors[2] + joined,
+        ];
         for side in 0..2 {
             stage.free[side] =
                 stage.free[side].max(begin[side]) + with_transfers(inside[side] * factors[0].max(1.0)) + sums;
@@ -344,7 +395,7 @@ impl Forecaster<'_> {
         Stage {
             flow,
             risk: stage.risk + risk,
-            period: stage.period.max(busy).max(self.catalogue.coupling * flow[1][1]),
+            period: stage.period.max(busy),
             entry: if stage.reads_port { stage.entry.max(busy) } else { stage.entry },
             done: stage.done.max(flow[0][1]).max(flow[1][1]),
             excess: stage.closed_excess + over(0) * (cut.pieces - 1) as f64 + over(1),
@@ -357,7 +408,7 @@ impl Forecaster<'_> {
     pub fn conclude(&self, steps: &[&Step]) -> impl Fn(usize) -> Figures + use<> {
         let (problem, inputs) = (self.problem, self.problem.network.inputs.len());
         let stage = steps.last().map_or(Stage::default(), |step| step.stage);
-        let (mut first_output, mut period, mut gatherers, mut out) = (0.0f64, stage.period, 0, 0.0f64);
+        let (mut first_output, mut period, mut out) = (0.0f64, stage.period, 0.0f64);
         for (number, tensors) in problem.results.iter().enumerate() {
             let (count, slice) = (problem.port_sizes[inputs + number], self.graph.output_slices[number]);
             let (ports, words) =
@@ -387,7 +438,7 @@ impl Forecaster<'_> {
                     .max(arrival.from * 0.5 + busy - feed.busy + arrival.pivot * 0.5);
                 (first_output, period) = (first_output.max(last.max(sending).max(busy) + PORT_HOP), period.max(busy));
             }
-            (gatherers, out) = (gatherers + ports * self.graph.gatherers, out.max(words));
+            out = out.max(words);
         }
         let wire = problem.wire_cycles(self.graph);
         let entering = self
@@ -397,18 +448,20 @@ impl Forecaster<'_> {
             .zip(&problem.network.formats)
             .map(|(&size, &format)| wire_words(size, format));
         let (entering, unroll) = (entering.max().unwrap_or(0) as f64, self.graph.unroll as f64);
-        let sharing = self.lessons.sharing.exp();
+        let (sharing, streams) = (self.lessons.sharing.exp(), self.streams_of_port());
+        let helpers = problem.helpers(self.graph);
         move |replicas| {
             // A replica drops the events of the others, and the last sends their results.
             let others = (replicas - 1) as f64;
             let beside =
                 |busy: f64, words: f64| busy.max(words) + busy.min(words) * (1.0 - HIDDEN[usize::from(busy > unroll)]);
-            let round = beside(stage.entry, others * entering).max(period + others * out)
+            let round = beside(stage.entry, (replicas as f64 * entering / streams - stage.entering).max(0.0))
+                .max(period + others * out)
                 * if replicas > 1 { sharing } else { 1.0 };
             Figures {
                 first_output,
                 interval: wire.max(round / replicas as f64),
-                tiles: stage.tiles * replicas + gatherers,
+                tiles: stage.tiles * replicas + helpers,
             }
         }
     }

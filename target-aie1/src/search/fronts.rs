@@ -23,6 +23,8 @@ const ALL_WIDTHS: usize = 64;
 /// Above so many tiles, counts that are this close together share their places.
 const EXACT_TILES: usize = 16;
 const CLOSE: f64 = 1.08;
+/// The layers that a piece recomputes, besides those that it must.
+const MOST_RECOMPUTED: usize = 1;
 /// A front is extended in so many parts, side by side.
 const PARTS: usize = 4;
 
@@ -43,14 +45,23 @@ impl Point {
         let usual = self.candidates.iter().map(work).sum::<f64>() / self.candidates.len() as f64;
         let heavier = self.design.layers.iter().zip(&self.candidates).filter(|(_, it)| work(it) >= usual / 4.0);
         let cuts = heavier.map(|(choice, _)| (choice.sizes, choice.fusion == Fusion::None)).collect_vec();
-        FxBuildHasher.hash_one((cuts, graph.replicas, graph.gatherers, &graph.input_slices))
+        FxBuildHasher.hash_one((
+            cuts,
+            graph.replicas,
+            graph.gatherers,
+            graph.dealers,
+            graph.hand_on,
+            &graph.input_slices,
+        ))
     }
 }
 
 #[derive(Clone)]
 struct Label {
     step: Step,
-    /// In the front of the layer before.
+    /// The layers before it that its pieces recompute.
+    recomputed: Vec<Step>,
+    /// In the front of the layer before those.
     parent: usize,
     rank: f64,
 }
@@ -60,6 +71,8 @@ struct Bucket {
     width: usize,
     /// Those that fit, best first.
     quickest: Vec<Label>,
+    /// Those with more pieces of whole rows than any that is quicker. Later layers can join those at no cost in tiles.
+    widest: Vec<Label>,
     roomiest: Option<Label>,
 }
 
@@ -68,7 +81,14 @@ fn room(stage: &Stage) -> (f64, usize, f64) {
 }
 
 impl Bucket {
-    fn offer(&mut self, stage: &Stage, rank: f64, layout: Layout, label: impl Fn() -> Label) {
+    fn offer(&mut self, stage: &Stage, rank: f64, candidate: &Candidate, label: impl Fn() -> Label) {
+        let (layout, pieces) = (candidate.layout(), candidate.cut.pieces);
+        let pieces_of = |known: &Label| known.step.candidate.cut.pieces;
+        let is_beaten = || self.widest.iter().any(|known| known.rank <= rank && pieces_of(known) >= pieces);
+        if candidate.cut.has_whole_rows && stage.excess == 0.0 && !is_beaten() {
+            self.widest.retain(|known| known.rank < rank || pieces_of(known) > pieces);
+            self.widest.push(label());
+        }
         if self.roomiest.as_ref().is_none_or(|known| room(stage) < room(&known.step.stage)) {
             self.roomiest = Some(label());
         }
@@ -87,6 +107,8 @@ impl Bucket {
 /// Some candidates of one cut, each with what the lessons say of it.
 type Shortlist = Vec<Pick>;
 type Pick = (Arc<Candidate>, Lesson);
+/// The ways to run a layer on one cut, each after the layers that it recomputes.
+type Runs = Vec<Vec<Pick>>;
 
 struct Builder<'a> {
     forecaster: Forecaster<'a>,
@@ -103,7 +125,7 @@ pub fn front(forecaster: Forecaster, goal: &Goal) -> (Vec<Point>, Effort) {
     let (problem, graph) = (forecaster.problem, forecaster.graph);
     let (pinned, collectors) = (problem.pins.graph.replicas, problem.pins.graph.collectors.unwrap_or(0));
     let mut bare = Design { layers: Vec::new(), collectors: 0, graph: graph.clone() };
-    let spare = goal.max_tiles.saturating_sub(problem.tiles(&bare) + forecaster.lessons.relays(graph));
+    let spare = goal.max_tiles.saturating_sub(problem.helpers(graph) + forecaster.lessons.relays(graph));
     let budget = (spare / pinned.unwrap_or(1)).saturating_sub(collectors);
     let bucket = |tiles: usize| match goal.exact_tiles {
         None if tiles > EXACT_TILES => EXACT_TILES + (tiles as f64 / EXACT_TILES as f64).log(CLOSE).ceil() as usize,
@@ -149,9 +171,11 @@ impl Builder<'_> {
     /// The steps of a label of the front of so many layers.
     fn path(&self, layers: usize, mut index: usize) -> Vec<&Step> {
         let mut steps = Vec::with_capacity(layers);
-        for front in self.fronts[..layers].iter().rev() {
-            steps.push(&front[index].step);
-            index = front[index].parent;
+        while steps.len() < layers {
+            let label = &self.fronts[layers - 1 - steps.len()][index];
+            steps.push(&label.step);
+            steps.extend(label.recomputed.iter().rev());
+            index = label.parent;
         }
         steps.reverse();
         steps
@@ -184,36 +208,88 @@ impl Builder<'_> {
         picks.into_iter().flatten().unique_by(|own| Arc::as_ptr(&own.0)).collect()
     }
 
+    /// The same, each with the `depth` layers before it recomputed in its kernels, where that could pay.
+    fn runs(&self, layer: usize, offer: &Offer, depth: usize) -> Runs {
+        let Forecaster { problem, catalogue, .. } = self.forecaster;
+        let with_earlier = |last: Pick| {
+            let mut run = vec![last];
+            for earlier in (layer - depth..layer).rev() {
+                let next = Arc::clone(&run[0].0);
+                let picks = self.shortlist(earlier, &catalogue.recomputed(problem, earlier, &next.cut)?);
+                let unlike = |it: &Candidate| (it.is_transposed, it.blocking.rounds != next.blocking.rounds);
+                let pick = picks.into_iter().min_by_key(|pick| unlike(&pick.0))?;
+                let (cut, whole) = (&pick.0.cut, problem.network.elements_of(problem.network.inputs.len() + earlier));
+                let overlaps = cut.results.iter().product::<usize>() * (cut.pieces - 1) >= whole.len();
+                let pays = overlaps && pick.0.busy < run[run.len() - 1].0.busy;
+                run.insert(0, (pays || problem.pins.layers[earlier].recompute == Some(true)).then_some(pick)?);
+            }
+            Some(run)
+        };
+        self.shortlist(layer, offer).into_iter().filter_map(with_earlier).collect()
+    }
+
+    /// The counts of layers before one that its pieces may recompute.
+    fn depths(&self, layer: usize) -> Vec<usize> {
+        let pins = self.forecaster.problem.pins.layers[..layer].iter().rev().map(|pins| pins.recompute);
+        let (mut depths, mut open) = (Vec::new(), 0);
+        for (depth, pinned) in pins.chain([Some(false)]).enumerate() {
+            depths.extend((pinned != Some(true)).then_some(depth));
+            open += usize::from(pinned.is_none());
+            if pinned == Some(false) || open > MOST_RECOMPUTED {
+                break;
+            }
+        }
+        depths
+    }
+
     /// Adds the front of one more layer, and gives how many designs it has tried.
     fn add(&mut self, layer: usize) -> usize {
         let Forecaster { problem, catalogue, .. } = self.forecaster;
-        let offers = catalogue.layers[layer].offers.iter().filter(|offer| offer[0].cut.pieces <= self.budget);
-        let offers = offers.map(|offer| self.shortlist(layer, offer)).collect_vec();
-        let leaders = self.fronts.last().into_iter().flatten().map(|label| label.step.candidate.cut.sizes).unique();
-        let followers: FxHashMap<_, _> = leaders
-            .map(|sizes| {
-                let offers = catalogue.followers(problem, layer, sizes);
-                (sizes, offers.iter().map(|offer| self.shortlist(layer, offer)).collect_vec())
-            })
-            .collect();
-        let parents = self.fronts.last().map_or(1, Vec::len);
+        if problem.pins.layers[layer].recompute == Some(true) {
+            self.fronts.push(Vec::new());
+            return 0;
+        }
+        let ways = |depth: usize| {
+            let runs = |offers: &[Offer]| {
+                let within = offers.iter().filter(|offer| offer[0].cut.pieces <= self.budget);
+                within.map(|offer| self.runs(layer, offer, depth)).filter(|runs| !runs.is_empty()).collect_vec()
+            };
+            let (parents, offers) = (self.fronts[..layer - depth].last(), runs(&catalogue.layers[layer].offers));
+            let leaders = parents.into_iter().flatten().map(|label| label.step.candidate.cut.sizes).unique();
+            let followers =
+                leaders.filter(|_| depth == 0).map(|sizes| (sizes, runs(&catalogue.followers(problem, layer, sizes))));
+            (layer - depth, parents.map_or(1, Vec::len), offers, followers.collect::<FxHashMap<_, _>>())
+        };
+        let ways = self.depths(layer).into_iter().map(ways).collect_vec();
         let width = (ALL_WIDTHS / problem.shapes.len()).clamp(*WIDTHS.start(), *WIDTHS.end());
         // The first layer has few designs, and only its readers can tell them apart.
-        let empty =
-            Bucket { width: if layer == 0 { width * width } else { width }, quickest: Vec::new(), roomiest: None };
-        let parts = side_by_side(0..PARTS.min(parents), |part| {
+        let is_first = ways.iter().all(|way| way.0 == 0);
+        let empty = Bucket {
+            width: if is_first { width * width } else { width },
+            quickest: Vec::new(),
+            widest: Vec::new(),
+            roomiest: None,
+        };
+        let parts = side_by_side(0..if is_first { 1 } else { PARTS }, |part| {
             let (mut buckets, mut tried) = (vec![empty.clone(); self.buckets[self.budget] + 1], 0);
-            for parent in (part..parents).step_by(PARTS) {
-                tried += self.extend(layer, parent, &offers, &followers, &mut buckets);
+            for (first, parents, offers, followers) in &ways {
+                for parent in (part..*parents).step_by(PARTS) {
+                    tried += self.extend(*first, parent, offers, followers, &mut buckets);
+                }
             }
             (buckets, tried)
         });
         let (mut front, mut records) = (Vec::new(), FxHashMap::<Layout, f64>::default());
         for at in 0..=self.buckets[self.budget] {
             let mut bucket = empty.clone();
-            for label in parts.iter().flat_map(|part| part.0[at].quickest.iter().chain(&part.0[at].roomiest)) {
-                bucket.offer(&label.step.stage, label.rank, label.step.candidate.layout(), || label.clone());
+            for label in parts
+                .iter()
+                .flat_map(|part| part.0[at].quickest.iter().chain(&part.0[at].widest).chain(&part.0[at].roomiest))
+            {
+                bucket.offer(&label.step.stage, label.rank, &label.step.candidate, || label.clone());
             }
+            bucket.widest.retain(|own| bucket.quickest.iter().all(|other| other.rank != own.rank));
+            bucket.quickest.append(&mut bucket.widest);
             // More tiles must buy something.
             bucket.quickest.retain(|label| {
                 let cost = label.rank.ln() + self.goal.least_gain() * label.step.stage.tiles as f64;
@@ -230,12 +306,13 @@ impl Builder<'_> {
         parts.iter().map(|part| part.1).sum()
     }
 
+    /// Extends a design of the layers before `layer` by some runs that start with that.
     fn extend(
         &self,
         layer: usize,
         parent: usize,
-        offers: &[Shortlist],
-        followers: &FxHashMap<Sizes, Vec<Shortlist>>,
+        offers: &[Runs],
+        followers: &FxHashMap<Sizes, Vec<Runs>>,
         buckets: &mut [Bucket],
     ) -> usize {
         let (forecaster, path, weights) = (self.forecaster, self.path(layer, parent), self.goal.concerns());
@@ -245,34 +322,46 @@ impl Builder<'_> {
         let (tiles, pieces) = before.map_or((0, 0), |before| (before.stage.tiles, before.candidate.cut.pieces));
         let own: &[Fusion] = match pinned {
             _ if layer == 0 => &[Fusion::Last],
+            None if forecaster.lessons.apart.contains(&layer) => &[Fusion::None],
             None => &[Fusion::Last, Fusion::None],
             Some(Fusion::Piecewise) => &[],
             _ => pinned.as_slice(),
         };
         let may_follow =
             pinned.map_or(pieces > 1 && !forecaster.lessons.unfused.contains(&layer), |own| own == Fusion::Piecewise);
-        let following =
-            before.filter(|_| may_follow).into_iter().flat_map(|before| &followers[&before.candidate.cut.sizes]);
-        let offers = offers.iter().filter(|offer| !own.is_empty() && tiles + offer[0].0.cut.pieces <= self.budget + 1);
-        let (mut feeds, mut tried) = (Vec::new(), 0);
-        for (offer, fusions) in
-            offers.map(|offer| (offer, own)).chain(following.map(|offer| (offer, &[Fusion::Piecewise][..])))
+        // What is recomputed has the cuts of a later layer, so any of those may happen to follow.
+        let following = before
+            .filter(|_| may_follow)
+            .map_or(&[][..], |before| followers.get(&before.candidate.cut.sizes).map_or(offers, Vec::as_slice));
+        let following = following.iter().filter(|runs| runs[0][0].0.cut.pieces == pieces);
+        let offers = offers.iter().filter(|runs| !own.is_empty() && tiles + runs[0][0].0.cut.pieces <= self.budget + 1);
+        let (mut feeds, mut later_feeds, mut steps, mut tried) = (Vec::new(), Vec::new(), Vec::new(), 0);
+        for (runs, fusions) in
+            offers.map(|runs| (runs, own)).chain(following.map(|runs| (runs, &[Fusion::Piecewise][..])))
         {
-            let cut = &offer[0].0.cut;
+            let cut = &runs[0][0].0.cut;
             forecaster.feeds(layer, cut, |earlier| path[earlier], &mut feeds);
             let is_sound = fusions != [Fusion::Piecewise] || cut.pieces == 1 || Forecaster::is_local(&feeds);
-            for (&fusion, (candidate, lesson)) in
-                fusions.iter().filter(|_| is_sound || pinned.is_some()).cartesian_product(offer)
-            {
-                let stage = forecaster.extend(layer, before, &feeds, (candidate, *lesson), fusion);
-                let stage = if is_sound { stage } else { stage.unsound() };
-                if let Some(&bucket) = self.buckets.get(stage.tiles) {
-                    let rank = stage.rank(weights);
-                    let label =
-                        || Label { step: Step { candidate: Arc::clone(candidate), fusion, stage }, parent, rank };
-                    buckets[bucket].offer(&stage, rank, candidate.layout(), label);
+            for (&fusion, run) in fusions.iter().filter(|_| is_sound || pinned.is_some()).cartesian_product(runs) {
+                let stage = forecaster.extend(layer, before, &feeds, (&run[0].0, run[0].1), fusion);
+                let mut last = (&run[0].0, fusion, if is_sound { stage } else { stage.unsound() });
+                let step = |(candidate, fusion, stage)| Step { candidate: Arc::clone(candidate), fusion, stage };
+                steps.clear();
+                for (at, (candidate, lesson)) in (layer..).zip(run).skip(1) {
+                    steps.push(step(last));
+                    let earlier =
+                        |earlier: usize| path.get(earlier).copied().unwrap_or_else(|| &steps[earlier - layer]);
+                    forecaster.feeds(at, &candidate.cut, earlier, &mut later_feeds);
+                    let stage =
+                        forecaster.extend(at, steps.last(), &later_feeds, (candidate, *lesson), Fusion::Piecewise);
+                    last = (candidate, Fusion::Piecewise, stage);
                 }
-                tried += 1;
+                if let Some(&bucket) = self.buckets.get(last.2.tiles) {
+                    let rank = last.2.rank(weights);
+                    let label = || Label { step: step(last), recomputed: steps.clone(), parent, rank };
+                    buckets[bucket].offer(&last.2, rank, last.0, label);
+                }
+                tried += run.len();
             }
         }
         tried

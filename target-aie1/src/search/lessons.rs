@@ -5,10 +5,11 @@ use std::hash::BuildHasher;
 
 use gaia_dialects::Error;
 use gaia_dialects::sched::GraphSchedule;
+use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::catalogue::Candidate;
-use super::design::Design;
+use super::design::{Design, Fusion};
 use super::forecast::{IDLE, Step, Usage};
 use super::price::Price;
 use super::problem::Problem;
@@ -37,6 +38,8 @@ const MOST: [f64; 3] = [1.3, 2.0, 2.0];
 /// While no design has fitted, each of the first few that overflow makes the unproven candidates this much larger.
 const DOUBT: Usage = [1.0, 1.02, 1.18];
 const MOST_DOUBTS: i32 = 6;
+/// So many overflow before that.
+const EXCUSED: i32 = 2;
 /// The share of its program memory that a candidate may be suspected of, if it is to have a kernel by itself.
 const ALONE: f64 = 0.55;
 /// The risk that each such design adds to those candidates, and how much more if their like has overflowed.
@@ -65,6 +68,8 @@ pub struct Lessons {
     pub joined: FxHashMap<usize, f64>,
     /// The layers whose pieces have read from later kernels when fused piecewise.
     pub unfused: FxHashSet<usize>,
+    /// The layers that have overfilled the one kernel that they shared with the pieces before.
+    pub apart: FxHashSet<usize>,
     /// For each way to use the ports, the tiles that relays have taken in a replica, beyond those of the layers.
     relays: FxHashMap<[Vec<usize>; 2], usize>,
 }
@@ -91,7 +96,7 @@ impl Lessons {
         let [wider @ .., own] = scopes(candidate);
         let learnt = |scope| self.factors.get(&(layer, scope)).copied().unwrap_or([1.0; 3]);
         let misfits = if self.proven.contains(&(layer, own)) { 0 } else { self.misfits };
-        let doubts = DOUBT.map(|doubt| doubt.powi(misfits.min(MOST_DOUBTS)));
+        let doubts = DOUBT.map(|doubt| doubt.powi((misfits - EXCUSED).clamp(0, MOST_DOUBTS)));
         let [time, data, code] = wider.into_iter().map(learnt).fold(doubts, product);
         // What others have shown makes a candidate less likely, but only its own failure rules it out.
         let room = (ALONE * MOST_CODE_BYTES as f64 / candidate.code).max(1.0);
@@ -143,8 +148,13 @@ impl Lessons {
             let fits = |&kernel: &usize| {
                 found[kernel][1..].iter().zip(problem.limits()).all(|(&bytes, limit)| bytes <= limit as f64)
             };
-            let is_proven = own.iter().all(fits);
-            if is_proven {
+            // Where two groups of pieces meet, one kernel has both. It says little about the others.
+            let company = |kernel: &usize| kernels.iter().filter(|own| own.contains(kernel)).count();
+            let (all, own) = (own, own.iter().copied().min_set_by_key(company));
+            if step.fusion == Fusion::Last && layer > 0 && all.len().max(kernels[layer - 1].len()) > 1 {
+                self.apart.extend(all.iter().min().filter(|kernel| !fits(kernel)).map(|_| layer));
+            }
+            if own.iter().all(fits) {
                 self.proven.insert((layer, scopes(&step.candidate)[3]));
             }
             for at in 0..3 {
@@ -159,12 +169,18 @@ impl Lessons {
                     Some(_) => (is / thought * MARGIN).min(1.0),
                     None => is / thought,
                 };
-                let shares_kernel = layer > 0 && kernels[layer - 1].contains(&worst);
-                let has_company = shares_kernel || kernels.get(layer + 1).is_some_and(|next| next.contains(&worst));
+                // What is recomputed cannot part from the next layer.
+                let is_joined = |next: usize| {
+                    kernels.get(next).is_some_and(|own| own.contains(&worst))
+                        && next
+                            .checked_sub(1)
+                            .is_some_and(|at| kernels[at].contains(&worst) && design.layers[at].copies.is_none())
+                };
+                let (shares_kernel, joins) =
+                    (is_joined(layer), (0..kernels.len()).filter(|&next| is_joined(next)).count());
                 // Code that overflows a shared kernel is put down to the sharing first.
-                let left = if at == 2 && ratio > 1.0 && has_company { ratio.min(MOST[0]).sqrt() } else { ratio };
+                let left = if at == 2 && ratio > 1.0 && joins > 0 { ratio.min(MOST[0]).sqrt() } else { ratio };
                 if shares_kernel && left < ratio {
-                    let joins = kernels.iter().filter(|own| own.contains(&worst)).count() - 1;
                     *self.joined.entry(layer).or_default() += (ratio - left) * thought / joins as f64;
                 }
                 let (whole, before) = (left, self.of(layer, &step.candidate).factors[at]);

@@ -67,6 +67,7 @@ fn schedule(module: &mut Module, options: &Options, context: &mut Context) -> Re
                 warn(
                     "the plan is from an earlier release, and its code may not fit, so only its ports are kept".into(),
                 );
+                problem.pin_recomputation().map_err(here)?;
                 budgets::search(&problem, &goal)
             }
             outcome => outcome,

@@ -25,7 +25,7 @@ const UNROLLS: [usize; 5] = [0, 320, 640, 760, 900];
 /// A change to the graph's settings, and what it promises.
 type Setting = (fn(&mut GraphSchedule), f64);
 
-const SETTINGS: [Setting; 12] = [
+const SETTINGS: [Setting; 16] = [
     (|graph| graph.links ^= true, -0.1),
     (|graph| graph.branch_sums ^= true, -0.05),
     (|graph| graph.hold_results ^= true, -0.02),
@@ -36,6 +36,10 @@ const SETTINGS: [Setting; 12] = [
     (|graph| graph.skip_masked = false, 0.0),
     (|graph| graph.gatherers += usize::from(graph.gatherers > 0), -0.03),
     (|graph| graph.gatherers = graph.gatherers.saturating_sub(1), 0.0),
+    (|graph| graph.in_step ^= true, 0.0),
+    (|graph| graph.hand_on ^= true, -0.02),
+    (|graph| graph.dealers += 1, -0.03),
+    (|graph| graph.dealers = graph.dealers.saturating_sub(1), -0.01),
     (|graph| graph.replicas += 1, -0.02),
     (|graph| graph.replicas = (graph.replicas - 1).max(1), -0.02),
 ];
@@ -47,8 +51,7 @@ pub fn crowding(goal: &Goal, tiles: usize) -> f64 {
 
 #[derive(Clone)]
 pub struct Move {
-    /// Each layer that it changes, with its choice before and after.
-    layers: Vec<(usize, Choice, Arc<Candidate>, Fusion)>,
+    layers: Vec<Change>,
     /// Its place in [`SETTINGS`].
     setting: Option<usize>,
     /// As many as the budget then holds.
@@ -64,7 +67,14 @@ pub struct Position {
     pub candidates: Vec<Arc<Candidate>>,
 }
 
+/// A layer, its choice before, and its candidate and fusion after.
+type Change = (usize, Choice, Arc<Candidate>, Fusion);
+
 impl Move {
+    fn of(layers: Vec<Change>) -> Self {
+        Self { layers, setting: None, replicas: None, promise: 0.0 }
+    }
+
     pub fn layers(&self) -> impl Iterator<Item = usize> {
         self.layers.iter().map(|change| change.0)
     }
@@ -87,11 +97,22 @@ impl Move {
             (std::mem::replace(&mut to.design.layers[*layer], candidate.choice(*fusion)) == *before).then_some(())?;
             to.candidates[*layer] = Arc::clone(candidate);
         }
+        let problem = forecaster.problem;
+        to.candidates = forecaster.catalogue.complete(problem, &mut to.design, &to.candidates).ok()?;
+        for layer in 1..to.candidates.len() {
+            let ([before, own], fusion) =
+                ([layer - 1, layer].map(|at| &to.candidates[at].cut), &mut to.design.layers[layer].fusion);
+            if before.is_recomputed {
+                *fusion = Fusion::Piecewise;
+            } else if own.is_recomputed && *fusion == Fusion::Piecewise && own.pieces != before.pieces {
+                *fusion = Fusion::Last;
+            }
+        }
         self.setting.into_iter().for_each(|at| SETTINGS[at].0(&mut to.design.graph));
         to.design.graph.replicas = self.replicas.unwrap_or(to.design.graph.replicas);
         let wanted = to.design.layers.clone();
-        forecaster.problem.settle(&mut to.design);
-        let is_whole = to.design.layers == wanted && to.design.kernels(&forecaster.problem.shapes).is_some();
+        problem.settle(&mut to.design);
+        let is_whole = to.design.layers == wanted && to.design.kernels(&problem.shapes).is_some();
         (is_whole && to.design != from.design).then_some(to)
     }
 }
@@ -116,17 +137,17 @@ impl Mover<'_> {
     }
 
     pub fn settings(&self) -> Vec<Move> {
+        let from = &self.from.design.graph;
         let is_useful = |own: &Move| {
             let more = own
                 .apply(self.from, &self.forecaster)
-                .map(|to| to.design.graph.replicas > self.from.design.graph.replicas);
+                .map(|to| to.design.graph.replicas > from.replicas || to.design.graph.dealers > from.dealers);
             more.is_some_and(|more| !more || self.goal.has_use_for_replicas())
         };
         let moves = SETTINGS.iter().enumerate().map(|(at, &(_, promise))| Move {
-            layers: Vec::new(),
             setting: Some(at),
-            replicas: None,
             promise,
+            ..Move::of(Vec::new())
         });
         moves.filter(is_useful).collect()
     }
@@ -175,12 +196,7 @@ impl Mover<'_> {
         kinds.flat_map(|(moves, doubt)| moves.into_iter().map(move |own| (own, doubt))).filter_map(weigh).collect()
     }
 
-    fn change(
-        &self,
-        layer: usize,
-        candidate: Arc<Candidate>,
-        fusion: Fusion,
-    ) -> (usize, Choice, Arc<Candidate>, Fusion) {
+    fn change(&self, layer: usize, candidate: Arc<Candidate>, fusion: Fusion) -> Change {
         (layer, self.from.design.layers[layer], candidate, fusion)
     }
 
@@ -189,9 +205,7 @@ impl Mover<'_> {
         let is_other = |other: &Candidate| other.blocking != own.blocking || other.busy != own.busy;
         let with = |other: Candidate| Move {
             promise: NOVELTY * (other.blocking.distance(&own.blocking) as f64 - 1.0),
-            layers: vec![self.change(layer, Arc::new(other), self.from.design.layers[layer].fusion)],
-            setting: None,
-            replicas: None,
+            ..Move::of(vec![self.change(layer, Arc::new(other), self.from.design.layers[layer].fusion)])
         };
         catalogue.candidates(problem, layer, &own.cut).into_iter().filter(is_other).map(with).collect()
     }
@@ -211,6 +225,10 @@ impl Mover<'_> {
         let Forecaster { problem, catalogue, .. } = self.forecaster;
         let (shape, choice, own) =
             (&problem.shapes[layer], self.from.design.layers[layer], &self.from.candidates[layer]);
+        if own.cut.is_recomputed {
+            let with = |fusion| Move::of(vec![self.change(layer, Arc::clone(own), fusion)]);
+            return [Fusion::None, Fusion::Last].map(with).into();
+        }
         let mut all = Vec::new();
         for split in Split::ALL {
             let (sizes, size) = (shape.piece_sizes(split), choice.sizes[split as usize]);
@@ -235,7 +253,7 @@ impl Mover<'_> {
             let candidates = catalogue.candidates(problem, layer, &catalogue.cut(problem, layer, sizes));
             leads.extend(self.likely(layer, candidates.into_iter().map(Arc::new)).into_iter().map(|it| (it, apart)));
         }
-        if layer > 0 {
+        if layer > 0 && !self.from.candidates[layer - 1].cut.is_recomputed {
             leads.extend([Fusion::None, Fusion::Last].map(|fusion| (Arc::clone(own), fusion)));
             let before = &self.from.candidates[layer - 1].cut;
             for offer in catalogue.followers(problem, layer, before.sizes).iter().filter(|_| before.pieces > 1) {
@@ -260,18 +278,17 @@ impl Mover<'_> {
         };
         let layers =
             vec![self.change(layer, Arc::clone(own), fusions[0]), self.change(layer + 1, Arc::clone(next), fusions[1])];
-        Some(Move { layers, setting: None, replicas: None, promise: 0.0 })
+        Some(Move::of(layers))
     }
 
     /// A change of cut, with the layers that share its kernels cut to match. Also with the next layer drawn in.
-    fn followed(&self, lead: (usize, Choice, Arc<Candidate>, Fusion)) -> Vec<Move> {
+    fn followed(&self, lead: Change) -> Vec<Move> {
         let Forecaster { problem, catalogue, .. } = self.forecaster;
         let (design, mut moves, mut layers) = (&self.from.design, Vec::new(), vec![lead]);
-        let of = |layers| Move { layers, setting: None, replicas: None, promise: 0.0 };
         for layer in layers[0].0 + 1..design.layers.len() {
             let before = &layers[layers.len() - 1].2.cut;
             let follows = design.layers[layer].fusion == Fusion::Piecewise;
-            if before.sizes == design.layers[layer - 1].sizes {
+            if before.sizes == design.layers[layer - 1].sizes || design.layers[layer].copies.is_some() {
                 break;
             }
             let offers = catalogue.followers(problem, layer, before.sizes);
@@ -306,12 +323,12 @@ impl Mover<'_> {
                     let is_last = design.layers.get(layer + 1).is_none_or(|next| next.fusion != Fusion::Piecewise);
                     let drawn =
                         follower.filter(|_| before.pieces > 1 && is_last).map(|it| self.change(layer, it, fusion));
-                    moves.extend(drawn.map(|drawn| of([layers.clone(), vec![drawn]].concat())));
+                    moves.extend(drawn.map(|drawn| Move::of([layers.clone(), vec![drawn]].concat())));
                     break;
                 }
             }
         }
-        moves.push(of(layers));
+        moves.push(Move::of(layers));
         moves
     }
 }

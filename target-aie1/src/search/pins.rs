@@ -60,6 +60,9 @@ pub struct GraphPins {
     pub branch_sums: Option<bool>,
     pub turns: Option<usize>,
     pub gatherers: Option<usize>,
+    pub dealers: Option<usize>,
+    pub hand_on: Option<bool>,
+    pub in_step: Option<bool>,
     pub input_slices: Option<Vec<usize>>,
     pub output_slices: Option<Vec<usize>>,
 }
@@ -77,6 +80,8 @@ pub struct LayerEntry {
     tile_output: Option<usize>,
     tile_input: Option<usize>,
     fusion: Option<Fusion>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    recompute: Option<bool>,
 }
 
 /// What one layer may do.
@@ -89,9 +94,14 @@ pub struct LayerPins {
     /// The splits that must have at least two pieces.
     pub splits: Vec<Split>,
     pub fusion: Option<Fusion>,
+    pub recompute: Option<bool>,
 }
 
 impl LayerPins {
+    pub fn has_sizes(&self) -> bool {
+        !self.splits.is_empty() || self.sizes.iter().any(Option::is_some)
+    }
+
     /// The nearest choice that keeps to them.
     pub fn enforce(&self, choice: &mut Choice, shape: &Shape) {
         if !self.strategies.contains(&choice.strategy) {
@@ -152,6 +162,7 @@ impl Pins {
             sizes: Default::default(),
             splits: Vec::new(),
             fusion: None,
+            recompute: None,
         };
         let layers = shapes.iter().map(free).collect();
         let mut pins = Self { graph: GraphPins::default(), layers, outdated: Vec::new(), without_plan: None };
@@ -261,8 +272,8 @@ impl Pins {
         ensure!(sizes.copied().all(|size| (1..1 << 31).contains(&size)), "replicas and slices must be at least 1");
         ensure!(graph.unroll.is_none_or(|unroll| unroll <= 4096), "unroll is at most 4096");
         ensure!(graph.collectors.is_none_or(|count| count < MAX_KERNELS), "collectors is below {MAX_KERNELS}");
-        let fits = graph.turns.max(graph.gatherers).is_none_or(|count| count <= MAX_KERNELS);
-        ensure!(fits, "turns and gatherers are at most {MAX_KERNELS}");
+        let fits = graph.turns.max(graph.gatherers).max(graph.dealers).is_none_or(|count| count <= MAX_KERNELS);
+        ensure!(fits, "turns, gatherers and dealers are at most {MAX_KERNELS}");
         self.graph = config.graph;
         for (name, entry) in config.layers {
             if entry.precision.is_some()
@@ -292,7 +303,7 @@ impl Pins {
                 ensure!(size != Some(0), "the tile sizes of '{}' must be at least 1", name.escape_debug());
                 *pinned = size.or(*pinned);
             }
-            (pins.variant, pins.fusion) = (entry.variant, entry.fusion);
+            (pins.variant, pins.fusion, pins.recompute) = (entry.variant, entry.fusion, entry.recompute);
         }
         Ok(())
     }
@@ -322,6 +333,9 @@ impl Pins {
         graph.branch_sums = pins.branch_sums.unwrap_or(graph.branch_sums);
         graph.turns = pins.turns.unwrap_or(graph.turns);
         graph.gatherers = pins.gatherers.unwrap_or(graph.gatherers);
+        graph.dealers = pins.dealers.unwrap_or(graph.dealers);
+        graph.hand_on = pins.hand_on.unwrap_or(graph.hand_on);
+        graph.in_step = pins.in_step.unwrap_or(graph.in_step);
         for (slices, pinned) in
             [(&mut graph.input_slices, &pins.input_slices), (&mut graph.output_slices, &pins.output_slices)]
         {
@@ -356,7 +370,8 @@ impl LayerConfig {
     /// The file that pins every choice of a design.
     pub(super) fn of(design: &Design, names: &[String]) -> Self {
         let entry = |choice: &Choice| {
-            let [tile_batch, tile_column, tile_output, tile_input] = choice.sizes.map(Some);
+            let [tile_batch, tile_column, tile_output, tile_input] =
+                choice.sizes.map(|size| choice.copies.is_none().then_some(size));
             let (implementation, variant) = (Some(choice.strategy.name.into()), Some(choice.variant));
             LayerEntry {
                 precision: None,
@@ -367,6 +382,7 @@ impl LayerConfig {
                 tile_output,
                 tile_input,
                 fusion: Some(choice.fusion),
+                recompute: choice.copies.map(|_| true),
             }
         };
         let graph = GraphPins {
@@ -381,6 +397,9 @@ impl LayerConfig {
             branch_sums: Some(design.graph.branch_sums),
             turns: Some(design.graph.turns),
             gatherers: Some(design.graph.gatherers),
+            dealers: Some(design.graph.dealers),
+            hand_on: Some(design.graph.hand_on),
+            in_step: Some(design.graph.in_step),
             input_slices: Some(design.graph.input_slices.clone()),
             output_slices: Some(design.graph.output_slices.clone()),
         };

@@ -212,7 +212,7 @@ impl<'a> Pricer<'a> {
         })?;
         let priced = FxHashMap::from_iter(priced);
         let load = |&(kernel, signature, _): &(usize, u64, _)| Load {
-            kernel: (kernel < plan.graph.replicas * plan.work.kernels).then_some(kernel % plan.work.kernels),
+            kernel: plan.work.replica_of(&plan.graph, kernel).map(|(_, own)| own),
             busy: priced[&signature].tape.as_ref().map(|tape| tape.busy()),
             bytes: priced[&signature].bytes,
             reads_port: plan.routes[..plan.work.inputs.len()].iter().any(|route| route.readers.contains(&kernel)),

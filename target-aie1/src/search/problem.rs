@@ -5,7 +5,7 @@ use gaia_dialects::ir::{Code, Op, Registry};
 use gaia_dialects::kernel::Port;
 use gaia_dialects::sched::{GraphSchedule, MAX_KERNELS};
 use gaia_dialects::{Result, bail, ensure, error};
-use gaia_passes::plan::{Network, Plan};
+use gaia_passes::plan::{Data, Network, Plan};
 use gaia_passes::{Options, PassDef};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -14,7 +14,7 @@ use super::design::{Design, Fusion};
 use super::pins::Pins;
 use crate::Platform;
 use crate::device::{CORE, DMA_FIFO_WORDS, HALF, LANES, STREAM_PORTS, WORD_BYTES};
-use crate::strategy::{Shape, Sizes, Split};
+use crate::strategy::{Kind, Shape, Sizes, Split};
 
 /// Straight-line code of this many operations fits program memory with room to spare.
 const UNROLL: usize = 640;
@@ -90,9 +90,7 @@ impl<'f> Problem<'f> {
         let mut pins = Pins::from_options(options, &names, &shapes)?;
         let inputs = network.inputs.iter().map(|input| input.1.iter().product());
         let port_sizes: Vec<usize> = inputs.chain(network.outputs.iter().map(|output| output.len())).collect();
-        let tensors =
-            |output: &[_]| output.iter().map(|&element| network.tensor_of(element)).dedup().unique().collect();
-        let results = network.outputs.iter().map(|output| tensors(output)).collect();
+        let results = network.outputs.iter().map(|output| network.tensors_of(output.iter().copied())).collect();
         let budget = options.optional("max-plios")?;
         if let Some(budget) = budget.filter(|&budget: &usize| budget < port_sizes.len()) {
             let error =
@@ -145,11 +143,39 @@ impl<'f> Problem<'f> {
             "the pinned slices need {pinned} ports, more than max-plios"
         );
         problem.max_ports = problem.max_ports.max(pinned);
+        problem.pin_recomputation()?;
         Ok(problem)
     }
 
+    /// Settles for which layers it is open whether the pieces of the next one compute what they need of it.
+    pub fn pin_recomputation(&mut self) -> Result<()> {
+        for (index, layer) in self.network.layers.iter().enumerate() {
+            let (pins, by_rows) = (&self.pins.layers, self.goes_by_rows());
+            let is_possible = self.network.readers(index).eq([index + 1])
+                && self.network.can_recompute(index)
+                && self.visible[index] == 1.0
+                && !self.network.layers[index + 1].recurrent
+                && !self.network.layers[index + 1].feeds_back
+                && self.shapes[index + 1].kind != Kind::Forest
+                && !pins[index].has_sizes()
+                && pins[index + 1].fusion.is_none_or(|fusion| fusion == Fusion::Piecewise);
+            if pins[index].recompute == Some(true) && !is_possible {
+                let error =
+                    error!("'{}' cannot be recomputed", self.names[index].escape_debug()).code(Code::ScheduleIllegal);
+                return Err(
+                    error.help("only the next layer may read it, fused piecewise, and it can have no tile sizes")
+                );
+            }
+            // The border of a large image is of use only where its windows are.
+            let is_border = matches!(layer.inputs(), [x] if matches!(x.data, Data::Padded(..)));
+            let usual = (!is_possible || is_border && by_rows).then_some(is_possible);
+            self.pins.layers[index].recompute = pins[index].recompute.or(usual);
+        }
+        Ok(())
+    }
+
     /// The settings of a graph, once they keep to the pins.
-    fn settled(&self, graph: GraphSchedule) -> GraphSchedule {
+    pub fn settled(&self, graph: GraphSchedule) -> GraphSchedule {
         let mut design = Design { layers: Vec::new(), collectors: 0, graph };
         self.settle(&mut design);
         design.graph
@@ -198,11 +224,16 @@ impl<'f> Problem<'f> {
         self.port_sizes.iter().zip(slices).map(|(size, &slice)| size.div_ceil(slice)).sum()
     }
 
+    /// The gatherers and the dealers, which serve all the replicas.
+    pub fn helpers(&self, graph: &GraphSchedule) -> usize {
+        let outputs = self.port_sizes[self.network.inputs.len()..].iter().zip(&graph.output_slices);
+        let outputs: usize = outputs.map(|(size, &slice)| size.div_ceil(slice)).sum();
+        outputs * graph.gatherers + (self.ports(graph) - outputs) * graph.dealers
+    }
+
     /// Not counting relays that the ports may need.
     pub fn tiles(&self, design: &Design) -> usize {
-        let outputs = self.port_sizes[self.network.inputs.len()..].iter().zip(&design.graph.output_slices);
-        let ports: usize = outputs.map(|(size, &slice)| size.div_ceil(slice)).sum();
-        design.tiles(&self.shapes).saturating_add(ports * design.graph.gatherers)
+        design.tiles(&self.shapes).saturating_add(self.helpers(&design.graph))
     }
 
     /// The cycles that the busiest port needs for an event.
@@ -246,8 +277,8 @@ impl<'f> Problem<'f> {
             // A kernel that computes a row at a time cannot drain a link meanwhile.
             links: !(has_windows || is_large && self.shapes.iter().any(|shape| shape.extent(Split::Batch) > 1)),
             // An output that no tile could gather must wait where it is made.
-            hold_results: self.goes_by_rows()
-                || outputs.iter().any(|size| size * WORD_BYTES > self.platform.memory_limit),
+            hold_results: outputs.iter().any(|size| size * WORD_BYTES > self.platform.memory_limit),
+            in_step: self.goes_by_rows(),
             skip_masked: self.network.masks.hide_work(),
             turns: if takes_turns { (self.sets() / copies).min(MAX_KERNELS) } else { 0 },
             ..GraphSchedule::default()

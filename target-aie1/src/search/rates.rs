@@ -68,7 +68,8 @@ struct Form {
     family: (Option<usize>, Option<&'static Strategy>),
     accumulators: Option<(usize, usize)>,
     steps: usize,
-    first_reduction: Option<usize>,
+    /// The axis of the reduction whose loop is outermost, and the one that has none.
+    reduction: [Option<usize>; 2],
     spills: bool,
 }
 
@@ -78,7 +79,7 @@ impl Form {
             family: (blocking.lanes, (piece.kind == Kind::Forest).then_some(strategy)),
             accumulators: blocking.accumulators,
             steps: loops.block[piece.parallel..].iter().product(),
-            first_reduction: blocking.first_reduction,
+            reduction: [blocking.first_reduction, blocking.whole],
             spills: loops.spills,
         }
     }
@@ -90,7 +91,7 @@ impl Form {
             (a.family != b.family, 100.0),
             (own.0 != others.0, 1.0),
             (a.spills != b.spills, 2.0),
-            (a.first_reduction != b.first_reduction, 0.5),
+            (a.reduction != b.reduction, 0.5),
         ];
         differences.into_iter().filter(|found| found.0).map(|found| found.1).sum::<f64>()
             + ratio(own.1.unwrap_or(1), others.1.unwrap_or(1))

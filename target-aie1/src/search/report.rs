@@ -37,13 +37,7 @@ enum Trial {
 }
 
 pub fn report(problem: &Problem, goal: &Goal, outcome: &Outcome, options: &Options) -> Result<Json> {
-    let chosen = outcome
-        .design
-        .layers
-        .iter()
-        .enumerate()
-        .map(|(layer, choice)| outcome.catalogue.chosen(problem, layer, choice));
-    let candidates = chosen.map(|found| found.map(Arc::new).map_err(Error::new)).try_collect()?;
+    let candidates = outcome.catalogue.complete(problem, &mut outcome.design.clone(), &[]).map_err(Error::new)?;
     let reporter = Reporter { problem, goal, outcome, candidates };
     let schedules = outcome.design.schedules(&problem.network.layers, &problem.shapes)?;
     let us = |cycles: Option<f64>| cycles.map(|cycles| problem.platform.device.microseconds(cycles));
@@ -147,8 +141,9 @@ impl Reporter<'_> {
         let (problem, Outcome { design, figures, catalogue, .. }, lessons) =
             (self.problem, self.outcome, Lessons::default());
         let forecaster = Forecaster { problem, catalogue, lessons: &lessons, graph: &design.graph };
-        let (mut other, mut candidates) = (design.clone(), self.candidates.clone());
-        (other.layers[layer], candidates[layer]) = (choice, Arc::new(catalogue.chosen(problem, layer, &choice)?));
+        let mut other = design.clone();
+        other.layers[layer] = choice;
+        let candidates = catalogue.complete(problem, &mut other, &self.candidates)?;
         other.kernels(&problem.shapes).ok_or_else(|| super::design::unequal_pieces().message())?;
         let ((own, excess), (theirs, overflow)) =
             (forecaster.figures(design, &self.candidates), forecaster.figures(&other, &candidates));
@@ -170,9 +165,9 @@ impl Reporter<'_> {
             Ok(variants) => 0..variants.len().min(3),
             Err(reason) => return Trial::Illegal(reason),
         };
-        let Choice { sizes, fusion, .. } = own;
-        let found =
-            variants.filter_map(|variant| self.estimate(layer, Choice { strategy, variant, sizes, fusion }).ok());
+        let Choice { sizes, fusion, copies, .. } = own;
+        let found = variants
+            .filter_map(|variant| self.estimate(layer, Choice { strategy, variant, sizes, fusion, copies }).ok());
         let best = found.filter(|found| found.1).min_by(|a, b| self.goal.score(&a.0).order(&self.goal.score(&b.0)));
         best.map_or(Trial::Illegal("its kernel would not fit a tile".into()), |best| Trial::Estimated(best.0))
     }
@@ -216,7 +211,7 @@ impl Reporter<'_> {
             "op_kind": shape.kind,
             "implementation": choice.strategy.name,
             "parallelism": parallelism(choice, shape),
-            "kernels": schedule.kernels,
+            "kernels": self.outcome.design.kernels(&problem.shapes).map(|mut all| all.swap_remove(index)),
             "loops": schedule.loops.iter().map(ToString::to_string).collect_vec(),
             // The kernel dialect has no branch, and its loops have fixed counts.
             "timing": "the same instructions for every event; bank conflicts that depend on data at their worst",

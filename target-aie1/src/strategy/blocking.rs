@@ -30,6 +30,8 @@ pub struct Blocking {
     pub outermost: Vec<usize>,
     /// An axis of the reduction whose loop goes outside the others.
     pub first_reduction: Option<usize>,
+    /// An axis of the reduction that a block takes whole, besides its steps.
+    pub whole: Option<usize>,
     /// What the nest waits for. Without rounds, each block runs as soon as it can.
     pub rounds: Option<Rounds>,
 }
@@ -48,6 +50,7 @@ impl Blocking {
         self.steps =
             (self.steps * piece.depth).clamp(1, piece.reduction_axes().map(|axis| self.trips(piece, axis)).product());
         self.first_reduction = self.first_reduction.filter(|&axis| piece.extents[axis] > 1);
+        self.whole = self.whole.filter(|&axis| piece.extents[axis] > 1);
         self.rounds = self.rounds.filter(|_| piece.streaming_axis().is_some());
         self.outermost.retain(|&axis| piece.extents[axis] > 1);
         self
@@ -64,7 +67,7 @@ impl Blocking {
         let same = [
             self.lanes == other.lanes,
             self.accumulators == other.accumulators,
-            self.steps == other.steps,
+            (self.steps, self.whole) == (other.steps, other.whole),
             self.outermost == other.outermost,
             self.first_reduction == other.first_reduction,
             self.rounds == other.rounds,
@@ -87,7 +90,8 @@ impl Blocking {
 
     /// The axes of the reduction that a block takes several trips of, innermost first, each with how many.
     fn unrolled_steps(&self, piece: &Shape) -> impl Iterator<Item = (usize, usize)> {
-        let axes = self.reduction_order(piece).rev().filter(|&axis| self.trips(piece, axis) > 1);
+        let axes =
+            self.reduction_order(piece).rev().filter(|&axis| self.trips(piece, axis) > 1 && Some(axis) != self.whole);
         let factors = axes.scan(self.steps, |room, axis| {
             let trips = self.trips(piece, axis);
             // An outer axis is taken whole or not at all, so that all blocks look alike.
@@ -102,7 +106,7 @@ impl Blocking {
             *room = if factor == trips { *room / trips } else { 1 };
             Some((axis, factor))
         });
-        factors.filter(|&(_, factor)| factor > 1)
+        factors.filter(|&(_, factor)| factor > 1).chain(self.whole.map(|axis| (axis, piece.extents[axis])))
     }
 
     /// The extents of a block. That of a forest is a row.

@@ -3,6 +3,7 @@
 use itertools::iproduct;
 
 use super::{ANY, Blocking, Blockings, Contract, Kind, Rounds, Shape, Split, Strategy, general};
+use crate::device::LANES;
 
 /// A whole window of up to this many steps is one block. The smaller blocks take less program memory.
 const STEPS: [usize; 3] = [56, 16, 8];
@@ -123,6 +124,7 @@ fn family(piece: &Shape, lanes: Split, accumulators: &[(Split, usize)], rounds: 
             // Rows go outermost whatever is in lanes, since they arrive in turn.
             outermost: [0, 1, 2].into(),
             rounds,
+            whole: None,
         };
     iproduct!(STEPS, accumulators, rounds, channel_first).map(variant).collect()
 }
@@ -131,7 +133,18 @@ fn channels_in_lanes(piece: &Shape) -> Blockings {
     let along = if piece.extent(pixels(piece)) > 1 { pixels(piece) } else { Split::Output };
     let mut variants = family(piece, Split::Output, &[(along, 2), (along, piece.large_block())], &WAITS);
     variants.extend(channel_by_channel(piece, &variants[0]));
+    variants.extend(along_the_row(piece, Rounds::Rows));
     Ok(variants)
+}
+
+/// A block takes all the rows of the window. Its columns and channels lie end to end, so one loop walks both.
+fn along_the_row(piece: &Shape, rounds: Rounds) -> impl Iterator<Item = Blocking> {
+    let whole = Some(piece.parallel).filter(|&rows| piece.extents[rows] * LANES <= STEPS[0]);
+    [pixels(piece), Split::Output].into_iter().filter(|_| piece.kind == Kind::Conv).map(move |along| Blocking {
+        steps: LANES,
+        whole,
+        ..family(piece, Split::Output, &[(along, 2)], &[Some(rounds)]).swap_remove(0)
+    })
 }
 
 /// Follows an input that arrives one whole channel after another. The sums wait in memory.
@@ -156,6 +169,7 @@ fn line_buffer(piece: &Shape) -> Blockings {
     let slide = [Some(Rounds::Sliding)];
     let mut variants = family(piece, Split::Output, &[(pixels(piece), 2)], &slide);
     variants.extend(sliding(piece, &slide));
+    variants.extend(along_the_row(piece, Rounds::Sliding));
     Ok(variants)
 }
 

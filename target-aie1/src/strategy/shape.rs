@@ -262,7 +262,7 @@ impl Shape {
         let reduction = self.reduction_axes().find(|&axis| self.extents[axis] > 1);
         let is_image = self.kind.has_window();
         let rows = self.axis(Split::Batch).filter(|&axis| is_image && self.extents[axis] > 1);
-        rows.or(reduction.filter(|_| reduces_all && !is_image))
+        rows.or(reduction.filter(|_| reduces_all && !self.kind.is_convolution()))
             .or((0..self.parallel).find(|&axis| self.extents[axis] > 1))
     }
 }

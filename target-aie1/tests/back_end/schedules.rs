@@ -3,7 +3,7 @@
 use gaia_dialects::ir::{Module, Op};
 use gaia_dialects::loops::{Nest, combiner};
 use gaia_dialects::sched::{GraphSchedule, Mode, NEST, Schedule};
-use gaia_passes::plan::{Item, Network, Node, Plan, Sum};
+use gaia_passes::plan::{Item, Layer, Network, Node, Plan, Sum};
 use itertools::Itertools;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{Rng, SeedableRng};
@@ -43,13 +43,18 @@ fn random_schedule(op: &Op, folds: bool, first_kernel: usize, random: &mut ChaCh
 
 fn schedule_at_random(module: &mut Module, random: &mut ChaCha8Rng) {
     let function = &mut module.ops[0];
-    let layers = Network::new(function, &registry()).unwrap().layers;
-    let mut folds = layers.iter().map(|layer| layer.sum.is_none_or(Sum::folds)).collect_vec().into_iter();
+    let network = Network::new(function, &registry()).unwrap();
+    let facts = |(at, layer): (usize, &Layer)| (layer.sum.is_none_or(Sum::folds), network.can_recompute(at));
+    let mut facts = network.layers.iter().enumerate().map(facts).collect_vec().into_iter();
     // Room before the first nest for the kernels that collect the ports.
     let mut last = function.regions[0].args.iter().map(|input| 1 + input.ty().count() / 32).sum::<usize>();
     for op in function.regions[0].ops.iter_mut().filter(|op| op.name == NEST) {
-        let schedule = random_schedule(op, folds.next().unwrap(), last + random.random_range(0..2), random);
-        last = *schedule.kernels.iter().max().unwrap();
+        let (folds, can_recompute) = facts.next().unwrap();
+        let mut schedule = random_schedule(op, folds, last + random.random_range(0..2), random);
+        if can_recompute && schedule.level(Mode::Split).is_empty() && random.random_bool(0.25) {
+            schedule.kernels.clear();
+        }
+        last = schedule.kernels.iter().copied().max().unwrap_or(last);
         schedule.write(&mut op.attrs);
     }
     let slices =
@@ -69,6 +74,9 @@ fn schedule_at_random(module: &mut Module, random: &mut ChaCha8Rng) {
         skip_masked: random.random_bool(0.8),
         turns: *[0, 0, 1, 3].choose(random).unwrap(),
         gatherers: *[0, 0, 0, 1, 2].choose(random).unwrap(),
+        dealers: *[0, 0, 1, 2].choose(random).unwrap(),
+        hand_on: random.random(),
+        in_step: random.random(),
         branch_sums: random.random(),
         unrolls: if random.random_bool(0.2) { vec![0, 30] } else { Vec::new() },
     };

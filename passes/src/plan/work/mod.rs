@@ -1,6 +1,7 @@
 //! Cuts nests into tasks, and tensors into cells.
 
 mod excerpt;
+mod pieces;
 mod tasks;
 mod wires;
 
@@ -14,7 +15,7 @@ use gaia_dialects::sched::{Core, GraphSchedule, MAX_KERNELS, Mode, Ranges, Sched
 use gaia_dialects::{Result, ensure};
 use indexmap::IndexSet;
 use itertools::Itertools;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Element, Layer, Masks, Network, Node, samples_per_cell};
 use crate::forest::Demand;
@@ -27,6 +28,9 @@ pub type CellId = u32;
 
 /// The home of an element that is never computed, because a mask settles its value.
 pub const ABSENT: CellId = CellId::MAX;
+
+/// An element's cell, and its lane or sample there.
+pub type Home = (CellId, u8);
 
 /// Some lanes of a cell.
 pub type Run = (CellId, Range<u8>);
@@ -113,11 +117,13 @@ pub struct Work {
     pub cells: Vec<Cell>,
     /// The type of the elements of each tensor that cells belong to.
     pub elems: Vec<Elem>,
-    /// For each element, its cell, and its lane or sample there.
-    pub homes: Vec<(CellId, u8)>,
+    pub(super) homes: Vec<Home>,
+    /// The homes of what is recomputed, by kernel.
+    copies: FxHashMap<(u32, Element), Home>,
     pub pieces: Vec<Piece>,
     pub inputs: Vec<Wire<Range<CellId>>>,
     pub outputs: Vec<Wire<Vec<Run>>>,
+    /// The kernels of a replica.
     pub kernels: usize,
     /// Each is the runs of lanes that some tasks read, with a cell's place among their needs for the cell.
     pub(super) patterns: IndexSet<Vec<(u32, u8, u8)>, FxBuildHasher>,
@@ -151,9 +157,10 @@ pub fn vectors_per_cell(elem: Elem) -> usize {
 
 impl Work {
     fn empty(network: &Network, core: Core) -> Self {
-        let (cells, elems, pieces, inputs, outputs, patterns) = Default::default();
+        let (cells, elems, copies, pieces, inputs, outputs, patterns) = Default::default();
         let homes = vec![(ABSENT, 0); network.elements];
-        let mut work = Self { core, cells, elems, homes, pieces, inputs, outputs, kernels: 1, patterns, tasks: 0 };
+        let mut work =
+            Self { core, cells, elems, homes, copies, pieces, inputs, outputs, kernels: 1, patterns, tasks: 0 };
         let input_formats = &network.formats[..network.inputs.len()];
         work.elems.extend(input_formats.iter().map(|format| format.map_or(Elem::F32, |format| format.elem)));
         work.elems.extend(network.layers.iter().flat_map(|layer| [layer.elem, layer.running_type()]));
@@ -171,10 +178,9 @@ impl Work {
         );
         work.add_inputs(network, graph);
         let masks = if graph.skip_masked { &network.masks } else { &Masks::default() };
-        for (index, (layer, schedule)) in network.layers.iter().zip(schedules).enumerate() {
-            let tensor = network.inputs.len() + 2 * layer.buffer;
-            work.add_layer(index, tensor, layer, schedule, masks, graph.branch_sums)
-                .map_err(|error| error.at(&layer.op.location))?;
+        for (index, boxes) in pieces::boxes(network, schedules)?.into_iter().enumerate() {
+            work.add_layer(network, (index, &schedules[index]), &boxes, masks, graph.branch_sums)
+                .map_err(|error| error.at(&network.layers[index].op.location))?;
         }
         let mut pieces = std::mem::take(&mut work.pieces);
         for piece in &mut pieces {
@@ -185,12 +191,34 @@ impl Work {
         work.pieces = pieces;
         work.add_outputs(network, graph);
         let size = work.kernels.max(work.inputs.len()).max(work.outputs.len()) * graph.replicas
-            + work.outputs.len() * graph.gatherers;
+            + work.outputs.len() * graph.gatherers
+            + work.inputs.len() * graph.dealers;
         ensure!(size <= MAX_KERNELS, "a graph has at most {MAX_KERNELS} kernels and ports");
         ensure!(work.tasks * graph.replicas <= MAX_TASKS, "the replicas have more than {MAX_TASKS} blocks of work");
         let pairs = size * work.cells.len() * graph.replicas;
         ensure!(pairs <= MAX_PAIRS, "{size} kernels or ports are too many for tensors this large");
         Ok(work)
+    }
+
+    /// Where the pieces in a kernel of a replica find an element.
+    #[inline]
+    pub fn home(&self, kernel: usize, element: Element) -> Home {
+        match self.homes[element as usize] {
+            absent @ (ABSENT, _) => self.copies.get(&(kernel as u32, element)).copied().unwrap_or(absent),
+            home => home,
+        }
+    }
+
+    /// The first kernel of a replica. Dealers come before them all. Replica 0 has the highest kernels: results are
+    /// gathered towards them, and its event is the first to leave.
+    pub fn first_kernel(&self, graph: &GraphSchedule, replica: usize) -> usize {
+        self.inputs.len() * graph.dealers + (graph.replicas - 1 - replica) * self.kernels
+    }
+
+    /// A kernel's replica and its number there, unless it serves them all.
+    pub fn replica_of(&self, graph: &GraphSchedule, kernel: usize) -> Option<(usize, usize)> {
+        let number = kernel.checked_sub(self.inputs.len() * graph.dealers)?;
+        Some((graph.replicas.checked_sub(number / self.kernels + 1)?, number % self.kernels))
     }
 
     /// A cell of any replica.

@@ -13,7 +13,7 @@ use super::{ABSENT, Cell, CellId, MAX_TASKS, Piece, Stage, Task, Work, accumulat
 use crate::forest::{Block, Demand};
 use crate::plan::joins::joined_pieces;
 use crate::plan::mask::visible;
-use crate::plan::{Element, Layer, Masks, Node, Operand, Sum};
+use crate::plan::{Element, Layer, Masks, Network, Node, Operand, Sum};
 
 /// Numbers a layer's results with their axes in the order of its loops.
 fn rank(layer: &Layer, schedule: &Schedule) -> AffineExpr {
@@ -31,26 +31,27 @@ fn rank(layer: &Layer, schedule: &Schedule) -> AffineExpr {
 impl Work {
     pub(super) fn add_layer(
         &mut self,
-        index: usize,
-        tensor: usize,
-        layer: &Layer,
-        schedule: &Schedule,
+        network: &Network,
+        (index, schedule): (usize, &Schedule),
+        boxes: &[(usize, Ranges)],
         masks: &Masks,
         branches: bool,
     ) -> Result<()> {
-        let parallel = layer.nest.parallel.len();
+        let layer = &network.layers[index];
+        let (parallel, tensor) = (layer.nest.parallel.len(), network.inputs.len() + 2 * layer.buffer);
         let folds = schedule.lane_axis().is_none_or(|axis| axis < parallel) || layer.sum.is_none_or(Sum::folds);
         ensure!(folds, "a sum this large cannot have its steps in lanes");
         let widest = schedule.lane_axis().map_or(1, |axis| schedule.width().min(layer.nest.extents()[axis]));
         ensure!(widest <= self.core.lanes, "a vector has {} lanes, not {widest}", self.core.lanes);
-        let pieces =
-            schedule.pieces(&layer.nest).zip(&schedule.kernels).sorted_by_key(|(_, kernel)| **kernel).collect_vec();
-        let counts = pieces.iter().map(|(ranges, _)| &ranges[..parallel]).counts();
+        // Pieces with the same results add them up, unless they are copies.
+        let sum_of = |(kernel, ranges): &(usize, Ranges)| {
+            (ranges[..parallel].to_vec(), schedule.is_recomputed().then_some(*kernel))
+        };
+        let counts = boxes.iter().map(sum_of).counts();
         // For each box of results, the first cell of each piece so far.
         let mut sums = FxHashMap::<_, Vec<CellId>>::default();
-        for (ranges, kernel) in &pieces {
-            let (results, kernel) = (&ranges[..parallel], **kernel);
-            let (earlier, count) = (sums.entry(results).or_default(), counts[results]);
+        for own @ &(kernel, ref ranges) in boxes {
+            let (earlier, count) = (sums.entry(sum_of(own)).or_default(), counts[&sum_of(own)]);
             let partials = joined_pieces(earlier.len(), count, branches).map(|piece| piece.map(|piece| earlier[piece]));
             let (starts, ends, ranges) = (earlier.is_empty(), earlier.len() + 1 == count, ranges.clone());
             let demand = layer.demand(schedule, &ranges)?;
@@ -82,7 +83,9 @@ impl Work {
                 self.tasks += 1;
                 ensure!(self.tasks <= MAX_TASKS, "the schedule has more than {MAX_TASKS} blocks of work");
                 let stays = !last && blocks.peek().is_some_and(|next| next.0[..parallel] == ranges[..parallel]);
-                piece.tasks.extend(piece.demand.iter().flat_map(|demand| self.key_tasks(layer, demand, &ranges)));
+                piece.tasks.extend(
+                    piece.demand.iter().flat_map(|demand| self.key_tasks(piece.kernel, layer, demand, &ranges)),
+                );
                 let stage = Stage::Update { first, opens, spills: !last && !stays };
                 let in_round = depth > 0 && blocks.peek().is_some();
                 let task = |stage, holds: bool| {
@@ -130,8 +133,11 @@ impl Work {
             let (mut lanes, first_lane) = (0, (index % per_cell * GROUP_LANES) as u8);
             let cell = self.cells.len() as CellId - CellId::from(first_lane > 0 && piece.ends);
             for at in boxes.iter().flat_map(|ranges| position.over(ranges)) {
-                if piece.ends {
-                    self.homes[layer.first as usize + at] = (cell, first_lane + lanes as u8);
+                let (element, home) = (layer.first + at as Element, (cell, first_lane + lanes as u8));
+                if schedule.is_recomputed() {
+                    self.copies.insert((piece.kernel as u32, element), home);
+                } else if piece.ends {
+                    self.homes[element as usize] = home;
                 }
                 lanes += 1;
             }
@@ -155,11 +161,12 @@ impl Work {
                 Stage::Update { first, .. } => {
                     let start = layer.start().filter(|_| *first && piece.starts);
                     let inputs = layer.inputs().iter().filter(|_| piece.demand.is_none());
-                    (task.needs, task.pattern) = self.reads(inputs.chain(start), &task.ranges, masks, &mut runs);
+                    (task.needs, task.pattern) =
+                        self.reads(piece.kernel, inputs.chain(start), &task.ranges, masks, &mut runs);
                 }
                 Stage::Finish { partials, .. } => {
                     let extras = layer.extras().iter().filter(|_| piece.ends);
-                    (task.needs, task.pattern) = self.reads(extras, &task.ranges, masks, &mut runs);
+                    (task.needs, task.pattern) = self.reads(piece.kernel, extras, &task.ranges, masks, &mut runs);
                     task.needs.extend(partials.iter().cloned().flatten());
                 }
             }
@@ -167,12 +174,12 @@ impl Work {
     }
 
     /// Each runs as soon as its features are there.
-    fn key_tasks(&self, layer: &Layer, demand: &Demand, ranges: &Ranges) -> Vec<Task> {
+    fn key_tasks(&self, kernel: usize, layer: &Layer, demand: &Demand, ranges: &Ranges) -> Vec<Task> {
         let (x, row) = (&layer.inputs()[0], layer.row_start(ranges));
         let task = |(number, block): (usize, &Block)| {
             let awaited = demand.awaited.iter().filter(|_| number == 0).cloned().flatten();
             let elements = block.features.iter().copied().chain(awaited).filter_map(|at| x.data.element(row + at));
-            let needs = elements.map(|element| self.homes[element as usize].0).dedup().sorted().dedup().collect();
+            let needs = elements.map(|element| self.home(kernel, element).0).dedup().sorted().dedup().collect();
             Task {
                 ranges: ranges.clone(),
                 stage: Stage::Keys(number),
@@ -189,6 +196,7 @@ impl Work {
     /// The cells that hold what a box reads, in order, and its pattern. `runs` is room to work in.
     fn reads<'a>(
         &mut self,
+        kernel: usize,
         operands: impl Iterator<Item = &'a Operand>,
         ranges: &Ranges,
         masks: &Masks,
@@ -197,7 +205,7 @@ impl Work {
         runs.clear();
         for operand in operands.filter(|operand| !operand.is_constant()) {
             for element in operand.positions(ranges).map(|position| operand.data.element(position)) {
-                let (cell, lane) = match element.map(|element| (element, self.homes[element as usize])) {
+                let (cell, lane) = match element.map(|element| (element, self.home(kernel, element))) {
                     // A mask leaves a zero or minus infinity, which their highest bits tell apart.
                     Some((element, (ABSENT, _))) => {
                         (ABSENT, masks.value(element).map_or(0, |value| 1 + (value.to_bits() >> 30) as u8))

@@ -1,15 +1,17 @@
 //! Prices the best designs of the fronts, and builds the fronts again with what they have shown.
 
+use gaia_dialects::sched::GraphSchedule;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::{Trial, Trials};
-use crate::device::STREAM_PORTS;
+use crate::device::{LANES, STREAM_PORTS};
 use crate::search::design::Design;
 use crate::search::fronts::{Point, front};
 use crate::search::goal::Figures;
 use crate::search::moves::Position;
 use crate::search::price::Effort;
+use crate::strategy::Shape;
 
 /// The share of the effort that goes to designs from the fronts.
 const SEEDING: f64 = 0.5;
@@ -19,12 +21,31 @@ const LUCK: f64 = 0.85;
 const MOST_FRONTS: [usize; 2] = [8, 48];
 /// The most that one design adds to what the lessons know of replicas.
 const MOST_SHARING: f64 = 0.2;
+/// The dealers that a front starts from.
+const TILES_PER_DEALER: usize = 16;
+const MOST_DEALERS: usize = 3;
 
 impl Trials<'_> {
+    /// Each way to use the ports. Where much data moves, also with dealers, and with cells handed on over links.
+    fn graphs(&self) -> Vec<GraphSchedule> {
+        let (problem, tiles) = (self.pricer.problem, self.goal.max_tiles);
+        let plans = problem.port_plans();
+        let (mut all, work) =
+            (plans.clone(), problem.shapes.iter().map(Shape::points).sum::<usize>() / LANES / tiles.max(1));
+        let Some(plain) = plans.first().filter(|_| self.goal.has_budget && plans.len() == 1) else { return all };
+        if self.goal.has_use_for_replicas() && 2.0 * problem.wire_cycles(plain) > work as f64 {
+            all.push(GraphSchedule { dealers: (tiles / TILES_PER_DEALER).clamp(1, MOST_DEALERS), ..plain.clone() });
+        }
+        if !problem.fits_a_tile() && !problem.goes_by_rows() {
+            all.push(GraphSchedule { links: true, hand_on: true, ..plain.clone() });
+        }
+        all.into_iter().map(|graph| problem.settled(graph)).unique().collect()
+    }
+
     /// The designs on the fronts of every way to use the ports, best first.
     fn points(&mut self) -> Vec<Point> {
         let mut points = Vec::new();
-        for graph in self.pricer.problem.port_plans() {
+        for graph in self.graphs() {
             let (own, effort) = front(self.forecaster(&graph), &self.goal);
             points.extend(own);
             self.spent += effort;

@@ -6,7 +6,7 @@ use gaia_dialects::Result;
 use itertools::Itertools;
 
 use super::memory::Memory;
-use super::network::{Network, Route};
+use super::network::{Network, Route, Tap, Terminal};
 use super::simulate::Simulation;
 use super::steady::{Figures, figures};
 use crate::aie1::Graph;
@@ -43,14 +43,36 @@ pub fn choose(
 /// The depths, from `least` up, with which a graph runs and keeps its speed.
 pub fn deepen(graph: &Graph, timed: &Network, mut least: Vec<usize>, free: &[usize], aim: Aim) -> Result<Vec<usize>> {
     avoid_deadlock(timed, |route| route, &mut least)?;
-    let wanted = wanted_depths(timed, least.clone());
-    let depths = Memory::new(graph, free).grant(timed, &least, &wanted)?;
+    let mut wanted = wanted_depths(timed, least.clone());
+    // Replicas that find their events waiting keep in step, and then none waits to pass on another's result.
+    let is_entry =
+        |&tap: &usize| timed.events > 1 && wanted[tap] >= DMA_FIFO_WORDS && enters_replica(graph, timed, tap);
+    let entries = (0..wanted.len()).filter(is_entry).collect_vec();
+    for &tap in &entries {
+        wanted[tap] = legal(timed.wires[timed.taps[tap].wire].words).clamp(wanted[tap], deepest(timed, tap));
+    }
+    let depths = Memory::new(graph, free).grant(timed, &least, &wanted, &entries)?;
     if least == depths || timed.steps() > timed.patience / 2 {
         return Ok(depths);
     }
     let best = figures(timed, &routes(timed, &depths), aim.enough())?;
     let best = Figures { period: best.period.max(aim.enough()), ..best };
     Ok(Shrinker { network: timed, least, depths, best }.finish())
+}
+
+/// Whether a tap brings an input to a kernel that works on it, straight from its PLIO or through a relay.
+fn enters_replica(graph: &Graph, network: &Network, tap: usize) -> bool {
+    let is_relay = |actor: usize| {
+        graph
+            .kernels
+            .get(actor)
+            .is_some_and(|kernel| kernel.op.attrs.get::<&str>("kind").is_ok_and(|kind| kind == "relay"))
+    };
+    let Tap { wire, actor, .. } = network.taps[tap];
+    let writer = network.wires[wire].writer;
+    let is_dealt =
+        |input: &Terminal| network.wires[input.port].taps.iter().any(|&tap| network.taps[tap].actor == writer);
+    !is_relay(actor) && network.inputs.iter().any(|input| input.port == wire || is_relay(writer) && is_dealt(input))
 }
 
 /// The next depth that a FIFO can have.

@@ -54,10 +54,17 @@ impl Memory {
         Some(depth)
     }
 
-    /// As much of each wanted depth as fits. The FIFOs that prevent a deadlock choose first, then the deepest.
-    pub fn grant(mut self, network: &Network, least: &[usize], wanted: &[usize]) -> Result<Vec<usize>> {
+    /// As much of each wanted depth as fits. The FIFOs that prevent a deadlock choose first, then the
+    /// `urgent` ones, then the deepest.
+    pub fn grant(
+        mut self,
+        network: &Network,
+        least: &[usize],
+        wanted: &[usize],
+        urgent: &[usize],
+    ) -> Result<Vec<usize>> {
         let mut depths = vec![0; least.len()];
-        for tap in (0..least.len()).sorted_by_key(|&tap| Reverse((least[tap], wanted[tap]))) {
+        for tap in (0..least.len()).sorted_by_key(|&tap| Reverse((least[tap], urgent.contains(&tap), wanted[tap]))) {
             depths[tap] = self.take(least[tap], wanted[tap]).ok_or_else(|| {
                 let (words, label) = (least[tap], &network.actors[network.taps[tap].actor].label);
                 let error = error!("{label} needs a FIFO of {words} words not to deadlock, and no tile has room");

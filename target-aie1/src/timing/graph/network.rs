@@ -89,6 +89,7 @@ pub struct Network {
 
 /// The most steps of one iteration, over all actors.
 const MOST_STEPS: usize = 1 << 24;
+const SETTLING: usize = 6;
 
 /// What the kernel's own accesses make of one of its ports.
 #[derive(Clone, Copy, Default)]
@@ -134,9 +135,11 @@ impl Network {
         self.taps.iter().map(|tap| tap.route.with_fifo(tap.reader.map_or(0, |reader| reader.fifo_depth))).collect()
     }
 
-    /// So many iterations, or as many as can be simulated in bounded memory, but at least two.
+    /// So many iterations, or as many as can be simulated in bounded memory, but at least two. Replicas need a few
+    /// more to fall into step.
     pub fn affordable(&self, iterations: usize) -> usize {
-        iterations.min(self.patience / self.steps().max(1)).max(2)
+        let least = if self.events > 1 { (SETTLING * self.steps()).min(MOST_STEPS) } else { 0 };
+        iterations.min(self.patience.max(least) / self.steps().max(1)).max(2)
     }
 
     /// Those of one iteration.
