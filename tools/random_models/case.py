@@ -7,7 +7,7 @@ from typing import Optional
 import numpy as np
 import onnx
 
-from . import dense, edges, flags, forests, general, images, qdq, sequences
+from . import dense, edges, flags, forests, general, graphs, images, qdq, sequences
 from .dice import Dice, Floats
 from .graph import Graph, Value
 from .oracle import Tolerance, as_rows, rms, shaken
@@ -21,6 +21,7 @@ FLOAT: dict[str, Maker] = {
     "recurrence": sequences.recurrence,
     "attention": sequences.attention,
     "general": general.network,
+    "graph": graphs.network,
 }
 # No event of these is excused, and each column has its own tolerance.
 STRICT: dict[str, Maker] = {
@@ -29,10 +30,11 @@ STRICT: dict[str, Maker] = {
     "sizes": edges.mixed_sizes,
     "offsets": edges.large_offsets,
     "guards": edges.guards,
+    "indices": graphs.operator,
 }
 QUANTISED: list[Maker] = [dense.network, images.network] * 3
 QUANTISED += [forests.on_whole_numbers, general.network, sequences.recurrence, sequences.attention]
-QUANTISED += [edges.mixed_sizes] * 2
+QUANTISED += [edges.mixed_sizes] * 2 + [graphs.network]
 KINDS = [*FLOAT, *STRICT, "dense", "conv", "general", "cuts", "qdq", *["quantize"] * 4]
 
 # How many events are run, unless the case is strict.

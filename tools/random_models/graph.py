@@ -58,7 +58,7 @@ class Graph:
     def input(self, shape: Sequence[int]) -> Value:
         return self.input_of(self.dice.uniform([EVENTS, *shape], -2, 2))
 
-    def input_of(self, events: Floats) -> Value:
+    def input_of(self, events: NDArray[Any]) -> Value:
         self.inputs.append(Value(f"input{len(self.inputs)}", events))
         return self.inputs[-1]
 

@@ -61,7 +61,9 @@ def as_rows(tensors: Sequence[NDArray[Any]]) -> Floats:
 def shaken(model: onnx.ModelProto, inputs: Sequence[Floats], dice: Dice, share: float) -> Floats:
     """The output rows once each input and each learnt number has moved by about this share of itself."""
 
-    def shake(values: Floats) -> Floats:
+    def shake(values: NDArray[Any]) -> NDArray[Any]:
+        if values.dtype.kind == "i":
+            return values
         return np.asarray(values * (1 + dice.normal(values.shape, share)), np.float32)
 
     copy = onnx.ModelProto()

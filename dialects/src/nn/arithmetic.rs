@@ -1,10 +1,17 @@
-//! Elementwise ops, reductions and softmax.
+//! Elementwise ops, and those that combine or compare the elements along an axis.
 
-use super::{float_result, float_shape};
+use itertools::Itertools;
+
+use super::{ARG_SORT, SCATTER, float_result, float_shape, indexed_axis, steps};
 use crate::elementwise::{FUNCTIONS, Function, maximum};
 use crate::ir::shape::{self, offsets};
-use crate::ir::{Attrs, Decision, OpDef, Tensor};
-use crate::{Result, error};
+use crate::ir::{Attrs, Code, Decision, OpDef, Tensor};
+use crate::{Result, bail, ensure, error};
+
+/// `nn.arg_sort` finds up to this many elements one after another. For more, it compares every pair.
+pub const MAX_ROUNDS: usize = 16;
+/// The longest axis on which it does that, with a constant for each pair.
+const MAX_RANKED: usize = 512;
 
 pub fn ops() -> impl Iterator<Item = OpDef> {
     let others = [
@@ -89,4 +96,88 @@ fn normalizer(name: &str, summary: &str, finish: fn(f64, f64) -> f64) -> OpDef {
             Ok(vec![Tensor::from_floats(x.shape(), values)?])
         })
         .cost(|types, _, _| types[0].count() as u64 * 20)
+}
+
+/// The function that a scatter's `kind` names and the value that changes nothing, unless updates replace.
+pub fn scatterer(attrs: &Attrs) -> Result<Option<(&'static Function, f32)>> {
+    let kind = attrs.get("kind")?;
+    let idle = match kind {
+        "none" => return Ok(None),
+        "add" => -0.0,
+        "mul" => 1.0,
+        "max" => f32::NEG_INFINITY,
+        "min" => f32::INFINITY,
+        _ => bail!("expected kind \"none\", \"add\", \"mul\", \"max\" or \"min\", found \"{kind}\""),
+    };
+    Ok(Function::named(kind).map(|function| (function, idle)))
+}
+
+pub fn scatter() -> OpDef {
+    OpDef::new(SCATTER, "x, with each update applied at its index along one axis, if there is such a place.")
+        .operands(&["x", "indices", "updates"])
+        .attr::<usize>("axis", "The axis to index. On the others the updates are as large as x. Indices broadcast.")
+        .attr::<String>("kind", "\"add\", \"mul\", \"max\", \"min\", or \"none\", with which the last update stays.")
+        .infer(|types, attrs| {
+            let (x, indices, updates) = (float_shape(&types[0])?, float_shape(&types[1])?, float_shape(&types[2])?);
+            let axis = scatterer(attrs).and_then(|_| indexed_axis(x, attrs))?;
+            let fits = updates.len() == x.len() && (0..x.len()).all(|at| at == axis || updates[at] == x[at]);
+            ensure!(fits, "updates of shape {updates:?} do not fit {x:?}");
+            ensure!(indices.len() == x.len(), "expected indices of {} axes, found {indices:?}", x.len());
+            shape::broadcast_strides(indices, updates).and_then(|_| float_result(x))
+        })
+        .eval(|operands, attrs| {
+            let (x, updates, axis) = (&operands[0], &operands[2], attrs.get::<usize>("axis")?);
+            let (mut strides, mut values) = (shape::strides(x.shape()), x.floats()?.to_vec());
+            let (step, indices) = (std::mem::take(&mut strides[axis]), operands[1].broadcast(updates.shape())?);
+            let apply = scatterer(attrs)?.map(|(function, _)| function.apply);
+            for ((start, &index), &update) in
+                offsets(updates.shape(), &strides).zip(indices.floats()?).zip(updates.floats()?)
+            {
+                if index.fract() == 0.0 && (0.0..x.shape()[axis] as f32).contains(&index) {
+                    let value = &mut values[start + index as usize * step];
+                    *value = apply.map_or(update, |apply| apply(*value, update));
+                }
+            }
+            Ok(vec![Tensor::from_floats(x.shape(), values)?])
+        })
+        .cost(|types, attrs, results| 5 * results[0].count() as u64 * steps(&types[2], attrs))
+}
+
+fn sorted_shape(x: &[usize], attrs: &Attrs) -> Result<Vec<usize>> {
+    let (axis, count) = (indexed_axis(x, attrs)?, attrs.get::<usize>("count")?);
+    let size = x[axis];
+    if count > MAX_ROUNDS && size > MAX_RANKED {
+        let message = error!("cannot sort {count} of {size} elements: beyond {MAX_RANKED}, at most {MAX_ROUNDS}");
+        return Err(message
+            .help("take fewer, or leave the node to the host with --host-fallback")
+            .code(Code::UnsupportedOp));
+    }
+    shape::slice(x, axis, 0, count)
+}
+
+pub fn arg_sort() -> OpDef {
+    let summary = "The indices of the first elements along one axis, once it is sorted. Equal elements keep their \
+                   order, and NaN counts as the infinity that comes last.";
+    OpDef::new(ARG_SORT, summary)
+        .operands(&["x"])
+        .attr::<usize>("axis", "The axis to sort.")
+        .attr::<usize>("count", "How many indices to give.")
+        .attr::<bool>("descending", "Whether the greatest element comes first.")
+        .decides_as(Decision::Step)
+        .infer(|types, attrs| float_result(&sorted_shape(float_shape(&types[0])?, attrs)?))
+        .eval(|operands, attrs| {
+            let (x, axis, values) = (operands[0].shape(), attrs.get::<usize>("axis")?, operands[0].floats()?);
+            let (result, sign) = (sorted_shape(x, attrs)?, if attrs.get("descending")? { -1.0 } else { 1.0 });
+            let (from, to, mut rows) = (shape::strides(x), shape::strides(&result), x.to_vec());
+            rows[axis] = 1;
+            let mut indices = vec![0.0; result.iter().product()];
+            for (source, target) in offsets(&rows, &from).zip(offsets(&rows, &to)) {
+                // The sum makes the two zeros equal, and `min` drops NaN.
+                let key = |index: usize| (sign * values[source + index * from[axis]] + 0.0).min(f32::INFINITY);
+                let order = (0..x[axis]).sorted_by(|&a, &b| key(a).total_cmp(&key(b)));
+                (0..result[axis]).zip(order).for_each(|(rank, index)| indices[target + rank * to[axis]] = index as f32);
+            }
+            Ok(vec![Tensor::from_floats(&result, indices)?])
+        })
+        .cost(|types, attrs, results| 10 * types[0].count() as u64 * steps(&results[0], attrs))
 }

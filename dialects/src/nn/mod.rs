@@ -11,7 +11,7 @@ mod views;
 mod window;
 
 pub(crate) use arithmetic::reduced_shape;
-pub use arithmetic::{apply, reducer};
+pub use arithmetic::{MAX_ROUNDS, apply, reducer, scatterer};
 pub use attention::ATTENTION;
 pub use convolution::window;
 pub(crate) use convolution::{conv_shape, pool_shape};
@@ -23,14 +23,17 @@ pub(crate) use linear::{dense_shape, product_shape};
 pub use recurrence::{Activation, Cell, RECURRENCE, REVERSE, Recurrence};
 pub use window::{MAX_SPATIAL_AXES, Window};
 
-use crate::ir::{Dialect, Elem, OpDef, Region, Tensor, Type};
-use crate::{Result, ensure};
+use crate::ir::{Attrs, Code, Dialect, Elem, OpDef, Region, Tensor, Type, shape};
+use crate::{Result, ensure, error};
 
 pub const CONSTANT: &str = "nn.constant";
 pub const FOREST: &str = "nn.forest";
 pub const CONV: &str = "nn.conv";
 pub const POOL: &str = "nn.pool";
 pub const PAD: &str = "nn.pad";
+pub const GATHER: &str = "nn.gather";
+pub const SCATTER: &str = "nn.scatter";
+pub const ARG_SORT: &str = "nn.arg_sort";
 pub const PACK: &str = "nn.pack";
 pub const UNPACK: &str = "nn.unpack";
 pub const BORDER: &str = "nn.border";
@@ -54,6 +57,7 @@ pub fn dialect() -> Dialect {
     ops.push(crate::qnn::quantizer(QUANTIZER));
     ops.extend(recurrence::ops().into_iter().chain([attention::op()]));
     ops.extend(views::ops());
+    ops.extend([views::gather(), arithmetic::scatter(), arithmetic::arg_sort()]);
     ops.extend(layout::ops());
     Dialect { name: "nn", summary: "Tensor operations with static shapes. Equality saturation works here.", ops }
 }
@@ -78,6 +82,23 @@ pub use views::{concat, reshape};
 pub(crate) fn float_shape(ty: &Type) -> Result<&[usize]> {
     ensure!(ty.elem() == Elem::F32, "expected f32 elements, found {ty}");
     ty.tensor_shape()
+}
+
+/// The attribute `axis` of an op that takes or gives indices along it, which are floats.
+fn indexed_axis(shape: &[usize], attrs: &Attrs) -> Result<usize> {
+    const MAX_SIZE: usize = 1 << 22;
+    let axis = attrs.get("axis")?;
+    shape::check_axis(shape, axis)?;
+    if !(1..=MAX_SIZE).contains(&shape[axis]) {
+        let message = error!("computed indices need an axis of 1 to {MAX_SIZE} elements, not {}", shape[axis]);
+        return Err(message.help("leave the node to the host with --host-fallback").code(Code::UnsupportedOp));
+    }
+    Ok(axis)
+}
+
+/// The size of the axis along which such an op compares.
+fn steps(ty: &Type, attrs: &Attrs) -> u64 {
+    attrs.get("axis").ok().and_then(|axis: usize| ty.shape().get(axis)).map_or(1, |&size| size as u64)
 }
 
 fn float_result(shape: &[usize]) -> Result<Vec<Type>> {

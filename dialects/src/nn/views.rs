@@ -1,8 +1,9 @@
 //! Ops that move elements without changing them.
 
 use super::layout::layout_blind;
-use crate::ensure;
-use crate::ir::{OpDef, Tensor, Type, element_count, shape};
+use super::{GATHER, float_result, float_shape, indexed_axis};
+use crate::ir::{Attrs, OpDef, Tensor, Type, element_count, shape};
+use crate::{Result, ensure};
 
 /// Declares a dialect's reshape.
 pub fn reshape(name: &str) -> OpDef {
@@ -67,4 +68,33 @@ pub fn ops() -> [OpDef; 5] {
         })
         .eval(|x, attrs| Ok(vec![x[0].sliced(attrs.get("axis")?, attrs.get("start")?, attrs.get("size")?)?]));
     [reshape("nn.reshape"), transpose, broadcast, layout_blind(slice), layout_blind(concat("nn.concat"))]
+}
+
+fn gathered_shape(x: &[usize], indices: &[usize], attrs: &Attrs) -> Result<Vec<usize>> {
+    ensure!(x.len() == indices.len(), "expected indices of {} axes, found {indices:?}", x.len());
+    let mut rows = x.to_vec();
+    rows[indexed_axis(x, attrs)?] = 1;
+    shape::broadcast(&rows, indices)
+}
+
+pub fn gather() -> OpDef {
+    let summary =
+        "For each index, the element of x there along one axis, or 0 if it is negative. Other axes broadcast.";
+    OpDef::new(GATHER, summary)
+        .operands(&["x", "indices"])
+        .attr::<usize>("axis", "The axis to index. Indices are whole numbers below its size.")
+        .infer(|types, attrs| float_result(&gathered_shape(float_shape(&types[0])?, float_shape(&types[1])?, attrs)?))
+        .eval(|operands, attrs| {
+            let (x, axis) = (&operands[0], attrs.get::<usize>("axis")?);
+            let result = gathered_shape(x.shape(), operands[1].shape(), attrs)?;
+            let (mut strides, indices) = (shape::strides(x.shape()), operands[1].broadcast(&result)?);
+            let (step, last, values) = (std::mem::take(&mut strides[axis]), x.shape()[axis] - 1, x.floats()?);
+            strides.iter_mut().zip(x.shape()).filter(|(_, size)| **size == 1).for_each(|(stride, _)| *stride = 0);
+            let pick = |(start, &index): (usize, &f32)| {
+                if index >= 0.0 { values[start + (index as usize).min(last) * step] } else { 0.0 }
+            };
+            let picked = shape::offsets(&result, &strides).zip(indices.floats()?).map(pick).collect();
+            Ok(vec![Tensor::from_floats(&result, picked)?])
+        })
+        .cost(|types, attrs, results| 2 * results[0].count() as u64 * super::steps(&types[0], attrs))
 }

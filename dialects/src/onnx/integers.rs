@@ -107,6 +107,12 @@ impl<'m> Integers<'m> {
         let (made, count, converts) = match operator.name {
             _ if operator.on_integers == OnIntegers::Labels => (Kind::Wide, 1, false),
             _ if !reads && !varies => return Ok(false),
+            "TopK" => {
+                let values = kind(0);
+                let made = node.outputs.iter().zip([values, Kind::Wide]).filter(|(_, made)| *made != Kind::Float);
+                self.0.extend(made.filter(|(name, _)| !name.is_empty()).map(|(name, made)| (name.as_str(), made)));
+                return Ok(false);
+            }
             "QLinearConcat" => return Ok(true),
             _ if operator.on_integers == OnIntegers::Tests => (Kind::Boolean, 1, true),
             "Where" => (kind(1), 1, true),
@@ -132,7 +138,7 @@ impl<'m> Integers<'m> {
             }
             _ => match operator.on_integers {
                 OnIntegers::Reads => return Ok(false),
-                OnIntegers::Moves => (kind(0), node.outputs.len(), true),
+                OnIntegers::Moves if reduces_exactly(kind(0), attrs)? => (kind(0), node.outputs.len(), true),
                 OnIntegers::Computes if kind(0) == Kind::Wide => (Kind::Wide, 1, true),
                 _ => {
                     return Err(error!("this is not supported on integers that depend on the inputs")
@@ -145,6 +151,15 @@ impl<'m> Integers<'m> {
         self.0.extend(names.map(|name| (name.as_str(), made)));
         Ok(converts)
     }
+}
+
+/// Whether floats give the same as a scatter's `reduction` does on this kind of number.
+fn reduces_exactly(kind: Kind, attrs: &Attrs) -> Result<bool> {
+    Ok(match attrs.optional("reduction")? {
+        Some("add") => matches!(kind, Kind::Float | Kind::Wide),
+        Some("mul" | "mean") => kind == Kind::Float,
+        _ => true,
+    })
 }
 
 /// Whether floats can stand for both sides of a cast. If that takes rounding, `attrs` say so.

@@ -1,6 +1,6 @@
 //! Shorthand for writing an operator's `nn` form.
 
-use crate::ir::{Attrs, Builder, Tensor, Value};
+use crate::ir::{Attrs, Builder, Op, Tensor, Value};
 use crate::{Result, attrs};
 
 pub struct Nn<'b, 'r>(pub &'b mut Builder<'r>);
@@ -28,6 +28,15 @@ impl Nn<'_, '_> {
 
     pub fn scalar(&mut self, value: f32) -> Result<Value> {
         self.constant(Tensor::splat(&[], value)?)
+    }
+
+    pub fn filled(&mut self, shape: &[usize], value: f32) -> Result<Value> {
+        self.scalar(value).and_then(|scalar| self.broadcast(&scalar, shape))
+    }
+
+    /// The op that made a value. While only types are inferred, a node's operands have none.
+    pub fn maker(&self, value: &Value) -> Option<&Op> {
+        self.0.ops.iter().rfind(|op| op.results.contains(value))
     }
 
     /// A function of `x` and one number.

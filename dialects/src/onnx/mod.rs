@@ -2,6 +2,7 @@
 //!
 //! To support another operator, add one entry under `operators/`.
 
+mod addressing;
 mod attributes;
 mod census;
 mod data_type;

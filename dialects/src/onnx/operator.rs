@@ -34,7 +34,7 @@ pub enum Role {
     TypeOnly,
     /// A constant that becomes the attribute of the same name.
     Constant(fn(&Tensor) -> Result<Attr>),
-    /// The attribute of the same name if it is constant, else an operand.
+    /// The attribute of the same name if it is constant, else an operand that follows the plain ones.
     Either,
     /// A constant number that follows each variadic operand. The attribute of the same name lists them.
     Listed,
@@ -325,7 +325,12 @@ impl Operator {
             .attr::<i64>(OPSET, "The opset version that gives the node its meaning.")
             .infer(|types, attrs| self.result_types(types, attrs))
             .eval(|operands, attrs| {
-                let held = |result: Tensor| if result.elem() == Elem::I1 { as_floats(&result) } else { Ok(result) };
+                let in_floats = operands.iter().all(|operand| operand.elem() == Elem::F32);
+                let held = |result: Tensor| match result.elem() {
+                    Elem::I1 => as_floats(&result),
+                    Elem::I64 if in_floats => as_floats(&result),
+                    _ => Ok(result),
+                };
                 self.evaluate(operands, attrs)?.into_iter().map(held).collect()
             });
         for input in &self.inputs {

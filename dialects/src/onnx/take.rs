@@ -7,7 +7,7 @@ use crate::ir::{Code, Value};
 use crate::{Error, Result, error};
 
 /// The most slices that one selection may turn into.
-const MAX_SLICES: usize = 1024;
+pub const MAX_SLICES: usize = 1024;
 pub const MAX_POSITIONS: usize = 1 << 22;
 /// Up to here each run is a slice, which works in any layout. Beyond, patterns are worth their reshapes.
 const FEW_RUNS: usize = 256;

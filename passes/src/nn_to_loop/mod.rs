@@ -1,6 +1,7 @@
 //! Lowers `nn` to `loop`: arithmetic becomes nests, and data movement becomes views.
 
 mod exact;
+mod indexing;
 mod integer;
 mod packed;
 mod recurrence;
@@ -97,6 +98,9 @@ fn lower(
             let reduced = reduce(builder, x, &op.attrs.get::<Vec<_>>("axes")?, nn::reducer(&op.attrs)?.0.name)?;
             reshape(builder, &reduced, shape)?
         }
+        "gather" => indexing::gather(builder, op)?,
+        "scatter" => indexing::scatter(builder, op)?,
+        "arg_sort" => indexing::arg_sort(builder, op)?,
         "softmax" => softmax(builder, x, op.attrs.get("axis")?, false)?,
         "log_softmax" => softmax(builder, x, op.attrs.get("axis")?, true)?,
         "reshape" => reshape(builder, x, shape)?,

@@ -192,8 +192,8 @@ impl<'g> Converter<'g> {
         let mut held = operands.iter().map(|operand| self.integers.get(operand));
         match node.precision {
             Some(Precision::Float32) => bail!("float32 was asked for"),
-            None if !self.graph.is_trained() => bail!("no integer precision was asked for"),
             _ if node.needs_floats => bail!("a comparison or a rounding rests on its last bit"),
+            None if !self.graph.is_trained() => bail!("no integer precision was asked for"),
             _ if node.role == Role::FloatOnly => bail!("{} has no integer form", op.mnemonic()),
             None => {
                 let trained = held.all(|x| x.is_some_and(|x| x.precision.is_none()));

@@ -105,6 +105,7 @@ impl Graph {
         let mut graph = Self { function, nodes: Vec::new(), constants, readers, demands, limits };
         let ops = graph.body().body().iter().zip(affine::needs_floats(graph.body(), registry));
         graph.nodes = ops.map(|(op, needs_floats)| graph.node(op, request, needs_floats)).collect();
+        graph.find_indices();
         graph.check_names(request)?;
         for (index, op) in graph.function.regions[0].ops.iter().enumerate() {
             op.walk(&mut |op| {
@@ -181,6 +182,28 @@ impl Graph {
         Err(error!("there is no layer '{}' to give a precision", unknown.escape_debug())
             .help(format!("the layers are {}", names.iter().take(20).map(|name| name.escape_debug()).join(", ")))
             .code(Code::ScheduleIllegal))
+    }
+
+    /// Keeps in float the arithmetic that leads to an index or a sort, where one step would pick another element.
+    fn find_indices(&mut self) {
+        let mut exact = FxHashSet::default();
+        for (op, node) in self.function.regions[0].body().iter().zip(&mut self.nodes).rev() {
+            let has_weights = op.operands.iter().take(2).any(|factor| self.constants.contains_key(factor));
+            let is_on_way = match node.role {
+                Role::Constant | Role::Quantizer | Role::Forest => false,
+                Role::Product if has_weights => false,
+                _ => op.results.iter().any(|result| exact.contains(result)),
+            };
+            if is_on_way && !node.named {
+                (node.precision, node.needs_floats) = (None, true);
+            }
+            exact.extend(match &*op.name {
+                _ if is_on_way => &op.operands[..],
+                nn::ARG_SORT => &op.operands[..],
+                nn::GATHER | nn::SCATTER => &op.operands[1..2],
+                _ => &[],
+            });
+        }
     }
 
     /// Marks the arithmetic that leads to a divisor, a root or a logarithm, as far back as the squares of a variance.

@@ -113,7 +113,7 @@ impl<'m> Importer<'m, '_> {
         node: &'m proto::Node,
         attrs: &mut Attrs,
     ) -> Result<Option<Operands<'m>>> {
-        let mut operands = Operands::default();
+        let (mut operands, mut trailing) = (Operands::default(), 0);
         for (index, name) in present(&node.inputs).iter().enumerate() {
             let Some(input) = operator.input_at(index) else {
                 bail!("expected at most {index} inputs, found {}", node.inputs.len());
@@ -150,9 +150,11 @@ impl<'m> Importer<'m, '_> {
                 attrs.set(GIVEN, [earlier, vec![input.name.into()]].concat());
             }
             let type_only = matches!(input.role, Role::TypeOnly) && slot.constant().is_none();
-            operands.constants.push(if type_only { Some(placeholder(&ty)?) } else { slot.constant().cloned() });
-            operands.names.push(name);
-            operands.types.push(ty);
+            let at = operands.names.len() - if matches!(input.role, Role::Operand) { trailing } else { 0 };
+            trailing += usize::from(matches!(input.role, Role::Either));
+            operands.constants.insert(at, if type_only { Some(placeholder(&ty)?) } else { slot.constant().cloned() });
+            operands.names.insert(at, name);
+            operands.types.insert(at, ty);
         }
         Ok(Some(operands))
     }

@@ -223,7 +223,18 @@ impl<'o> Analysis<'o> {
             ("reduce", [x]) => all.before_sum(x.ty().count() / result.ty().count().max(1), WEIGHTED_SUM),
             ("sqrt", _) => all.before_power(0.5),
             ("exp" | "log" | "recip" | "rsqrt" | "sigmoid" | "tanh" | "erf" | "softplus", _) => Need::FINITE,
-            ("less" | "less_equal" | "forest", _) => Need::WHOLE_UNITS,
+            ("less" | "less_equal" | "forest" | "arg_sort", _) => Need::WHOLE_UNITS,
+            ("gather" | "scatter", [x, indices, updates @ ..]) => {
+                let need = match (op.attrs.optional("kind")?, updates) {
+                    (Some("add"), [terms]) => {
+                        all.before_sum(terms.shape()[op.attrs.get::<usize>("axis")?] + 1, WEIGHTED_SUM)
+                    }
+                    _ => all,
+                };
+                self.require(indices, None, Need::WHOLE_UNITS);
+                updates.iter().chain([x]).for_each(|operand| self.require(operand, None, need));
+                return Ok(());
+            }
             ("matmul", _) => all.before_sum(1, WEIGHTED_SUM).before_power(2.0),
             _ => all.and(Need::FINITE).before_sum(1, WEIGHTED_SUM),
         };

@@ -63,7 +63,8 @@ impl<'m> Doubles<'m> {
             (_, OnIntegers::Moves) if read.all(|double| matches!(double, Double::Widened)) => Some(Double::Widened),
             _ => Some(Double::Rounded),
         };
-        self.0.extend(node.outputs.iter().filter_map(|name| Some((name.as_str(), made?))));
+        let outputs = node.outputs.iter().take(if operator.name == "TopK" { 1 } else { usize::MAX });
+        self.0.extend(outputs.filter_map(|name| Some((name.as_str(), made?))));
         Ok(())
     }
 

@@ -1,109 +1,15 @@
-//! Operators that pick or place single elements by their indices.
+//! Operators whose elements depend on their own indices.
 
 use itertools::Itertools;
 
-use crate::ir::{Attrs, Code, Elem, Tensor, Value, shape};
-use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{self, numbers, room_for, tensor, wrap_index};
-use crate::onnx::operator::{OnIntegers, Operator, Role};
-use crate::onnx::take::{MAX_POSITIONS, too_many_positions};
-use crate::{Result, bail, ensure, error};
+use crate::ir::{Attrs, Elem, Tensor};
+use crate::onnx::addressing::few_enough;
+use crate::onnx::numbers::{self, numbers, tensor, wrap_index};
+use crate::onnx::operator::{OnIntegers, Operator};
+use crate::{Result, bail};
 
 pub fn operators() -> Vec<Operator> {
-    vec![
-        picker("GatherElements", "For each constant index, the element there along one axis.", elements)
-            .attr::<i64>("axis", "The axis to index; 0 by default."),
-        picker("GatherND", "The slices that constant tuples of indices name.", |shape, attrs| {
-            slices(shape, &attrs.get("indices")?, attrs.optional("batch_dims")?.unwrap_or(0))
-        })
-        .attr::<usize>("batch_dims", "How many leading axes the data and the indices share."),
-        scatter(),
-        one_hot(),
-        triangle(),
-    ]
-}
-
-/// The row-major position in the data of each element of a result, and that result's shape.
-type Picks = (Vec<usize>, Vec<usize>);
-
-fn picker(name: &'static str, summary: &str, picks: fn(&[usize], &Attrs) -> Result<Picks>) -> Operator {
-    Operator::new(name, summary, &["data"])
-        .on_integers(OnIntegers::Moves)
-        .constant::<Tensor>("indices", "A negative one counts from the end.")
-        .eval(move |x, attrs| picks(x[0].shape(), attrs).and_then(|(at, shape)| x[0].gather(&shape, at.into_iter())))
-        .nn(move |nn, x, attrs| pick(nn, &x[0], picks(x[0].shape(), attrs)?))
-}
-
-fn pick(nn: &mut Nn, x: &Value, (positions, shape): Picks) -> Result<Value> {
-    let flat = nn.reshape(x, &[x.ty().count()])?;
-    let taken = nn.take(&flat, 0, positions.into_iter())?;
-    nn.reshape(&taken, &shape)
-}
-
-fn few_enough(shape: &[usize]) -> Result<usize> {
-    room_for(shape).and_then(|count| if count > MAX_POSITIONS { Err(too_many_positions()) } else { Ok(count) })
-}
-
-pub fn position(index: i64, shape: &[usize], axis: usize) -> Result<usize> {
-    wrap_index(index, shape[axis]).ok_or_else(|| error!("index {index} is outside axis {axis} of shape {shape:?}"))
-}
-
-fn elements(shape: &[usize], attrs: &Attrs) -> Result<Picks> {
-    let (axis, indices) = (numbers::axis(attrs.optional("axis")?.unwrap_or(0), shape.len())?, attrs.get("indices")?);
-    let (sizes, mut strides) = (Tensor::shape(&indices), shape::strides(shape));
-    let fits = sizes.len() == shape.len() && (0..shape.len()).all(|at| at == axis || sizes[at] <= shape[at]);
-    ensure!(fits, "indices of shape {sizes:?} do not fit data of shape {shape:?}");
-    let step = std::mem::take(&mut strides[axis]);
-    let at = |(start, &index): (usize, &i64)| position(index, shape, axis).map(|index| start + index * step);
-    Ok((shape::offsets(sizes, &strides).zip(indices.ints()?).map(at).try_collect()?, sizes.to_vec()))
-}
-
-fn slices(shape: &[usize], indices: &Tensor, batch: usize) -> Result<Picks> {
-    let misfit = || error!("indices of shape {:?} do not fit data of shape {shape:?}", indices.shape());
-    let (&depth, outer) = indices.shape().split_last().ok_or_else(misfit)?;
-    let inner = shape.get(batch + depth..).filter(|_| depth > 0 && outer.get(..batch) == shape.get(..batch));
-    let (inner, strides) = (inner.ok_or_else(misfit)?, shape::strides(shape));
-    let (result, mut positions) = ([outer, inner].concat(), Vec::new());
-    few_enough(&result)?;
-    let [per_sample, sample, length] = [&outer[batch..], &shape[batch..], inner].map(|it| it.iter().product::<usize>());
-    for (number, tuple) in indices.ints()?.chunks(depth).enumerate() {
-        let mut start = number / per_sample * sample;
-        for (axis, &index) in (batch..).zip(tuple) {
-            start += position(index, shape, axis)? * strides[axis];
-        }
-        positions.extend(start..start + length);
-    }
-    Ok((positions, result))
-}
-
-/// ScatterND as picks from the data's elements followed by those of the updates.
-fn scattered(data: &[usize], updates: &[usize], attrs: &Attrs) -> Result<Picks> {
-    if attrs.optional("reduction")?.is_some_and(|kind: &str| kind != "none") {
-        return Err(error!("a 'reduction' other than none is not supported").code(Code::UnsupportedOp));
-    }
-    let ((targets, shape), count) = (slices(data, &attrs.get("indices")?, 0)?, few_enough(data)?);
-    ensure!(shape == updates, "expected updates of shape {shape:?}, found {updates:?}");
-    let mut positions = (0..count).collect_vec();
-    (count..).zip(targets).for_each(|(update, target)| positions[target] = update);
-    Ok((positions, data.to_vec()))
-}
-
-fn scatter() -> Operator {
-    Operator::new("ScatterND", "The data, with the slices that constant tuples of indices name replaced.", &["data"])
-        .on_integers(OnIntegers::Moves)
-        .constant::<Tensor>("indices", "A negative one counts from the end.")
-        .input("updates", Role::Operand)
-        .attr_in::<String>(16..i64::MAX, "reduction", "It must be none.")
-        .eval(|x, attrs| {
-            let (positions, shape) = scattered(x[0].shape(), x[1].shape(), attrs)?;
-            let flat: Vec<_> = x.iter().map(|part| part.reshaped(&[part.count()])).try_collect()?;
-            Tensor::concat(&flat, 0)?.gather(&shape, positions.into_iter())
-        })
-        .nn(|nn, x, attrs| {
-            let picks = scattered(x[0].shape(), x[1].shape(), attrs)?;
-            let flat: Vec<_> = x.iter().map(|part| nn.reshape(part, &[part.ty().count()])).try_collect()?;
-            nn.concat(&flat, 0).and_then(|both| pick(nn, &both, picks))
-        })
+    vec![one_hot(), triangle()]
 }
 
 /// OneHot's axis, the result's shape, and its values off and on.

@@ -7,6 +7,7 @@ mod constants;
 mod einsum;
 mod encoders;
 mod features;
+mod gathers;
 mod indexing;
 mod linear;
 mod linear_models;
@@ -19,8 +20,10 @@ mod quantized;
 mod recurrences;
 mod reductions;
 mod resize;
+mod scatters;
 mod selections;
 mod support_vectors;
+mod top_k;
 mod transposed;
 mod trees;
 mod trigonometry;
@@ -54,6 +57,9 @@ static TABLE: LazyLock<IndexMap<&str, Operator>> = LazyLock::new(|| {
         attention::operators(),
         views::operators(),
         selections::operators(),
+        gathers::operators(),
+        scatters::operators(),
+        top_k::operators(),
         indexing::operators(),
         constants::operators(),
         trees::operators(),

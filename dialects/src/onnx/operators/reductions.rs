@@ -55,7 +55,7 @@ pub fn operators() -> Vec<Operator> {
 }
 
 /// Multiplies one half of each axis by the other until one element is left.
-fn product(nn: &mut Nn, x: &Value, axes: &[usize]) -> Result<Value> {
+pub fn product(nn: &mut Nn, x: &Value, axes: &[usize]) -> Result<Value> {
     let mut x = x.clone();
     for &axis in axes {
         let mut odd_ones = Vec::new();

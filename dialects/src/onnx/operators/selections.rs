@@ -2,12 +2,12 @@
 
 use itertools::Itertools;
 
-use super::indexing::position;
-use crate::ir::{Attrs, Op, Tensor, Value, shape};
-use crate::onnx::lowering::Nn;
+use super::gathers::{look_up, read};
+use crate::ir::{Attrs, Tensor, shape};
+use crate::onnx::addressing::Addressing;
 use crate::onnx::numbers::{self, room_for, sizes, wrap_index};
 use crate::onnx::operator::{OPSET, OnIntegers, Operator, Role};
-use crate::{Result, attrs, ensure};
+use crate::{Result, ensure, error};
 
 /// The most results that a Split may have.
 const MAX_PARTS: i64 = 1 << 16;
@@ -64,14 +64,16 @@ pub fn operators() -> Vec<Operator> {
             .operand_or_constant("indices", "The indices, if they are constant. Their shape replaces the axis.")
             .attr::<i64>("axis", "The axis to index; 0 by default.")
             .eval(|x, attrs| match x.get(1) {
-                Some(indices) => eval_look_up(&x[0], indices, attrs),
+                Some(indices) => read(&x[0], indices, &Addressing::entries(x[0].shape(), indices.shape(), attrs)?),
                 None => {
                     let (axis, positions, shape) = gathered(x[0].shape(), attrs)?;
                     take(&x[0], axis, &positions)?.reshaped(&shape)
                 }
             })
             .nn(|nn, x, attrs| match x.get(1) {
-                Some(indices) => lower_look_up(nn, &x[0], indices, attrs),
+                Some(indices) => {
+                    look_up(nn, &x[0], indices, &Addressing::entries(x[0].shape(), indices.shape(), attrs)?)
+                }
                 None => {
                     let (axis, positions, shape) = gathered(x[0].shape(), attrs)?;
                     nn.take(&x[0], axis, positions.into_iter()).and_then(|taken| nn.reshape(&taken, &shape))
@@ -152,52 +154,14 @@ fn cuts(shape: &[usize], attrs: &Attrs) -> Result<Vec<Cut>> {
     itertools::izip!(starts, ends, axes, steps).map(cut).collect()
 }
 
-/// Gather's axis, and the result's shape.
-fn indexed(shape: &[usize], indices: &[usize], attrs: &Attrs) -> Result<(usize, Vec<usize>)> {
-    let axis = numbers::axis(attrs.optional("axis")?.unwrap_or(0), shape.len())?;
-    Ok((axis, [&shape[..axis], indices, &shape[axis + 1..]].concat()))
+pub fn position(index: i64, shape: &[usize], axis: usize) -> Result<usize> {
+    wrap_index(index, shape[axis]).ok_or_else(|| error!("index {index} is outside axis {axis} of shape {shape:?}"))
 }
 
-/// For constant indices, also their positions on the axis.
+/// For a Gather at constant indices: its axis, their positions on it, and the result's shape.
 fn gathered(shape: &[usize], attrs: &Attrs) -> Result<(usize, Vec<usize>, Vec<usize>)> {
     let indices: Tensor = attrs.get("indices")?;
-    let (axis, result) = indexed(shape, indices.shape(), attrs)?;
+    let axis = numbers::axis(attrs.optional("axis")?.unwrap_or(0), shape.len())?;
+    let result = [&shape[..axis], indices.shape(), &shape[axis + 1..]].concat();
     Ok((axis, indices.ints()?.iter().map(|&index| position(index, shape, axis)).try_collect()?, result))
-}
-
-/// A kernel cannot fail, so an index that is out of range gives zeros.
-fn eval_look_up(table: &Tensor, indices: &Tensor, attrs: &Attrs) -> Result<Tensor> {
-    let (axis, shape) = indexed(table.shape(), indices.shape(), attrs)?;
-    let (mut blank, size) = (table.shape().to_vec(), table.shape()[axis]);
-    blank[axis] = 1;
-    let extended = join(&[table.clone(), Tensor::splat(&blank, 0.0)?], axis)?;
-    let place = |&index: &f32| wrap_index(index as i64, size).filter(|_| index.fract() == 0.0).unwrap_or(size);
-    take(&extended, axis, &indices.floats()?.iter().map(place).collect_vec())?.reshaped(&shape)
-}
-
-/// Kernels have no computed addresses, so the entries are picked by a product with rows of one 1 each.
-fn lower_look_up(nn: &mut Nn, table: &Value, indices: &Value, attrs: &Attrs) -> Result<Value> {
-    let (axis, shape) = indexed(table.shape(), indices.shape(), attrs)?;
-    let (outer, size) = (&table.shape()[..axis], table.shape()[axis]);
-    let matrix = [outer, &[size, table.shape()[axis + 1..].iter().product()]].concat();
-    let rows = nn.reshape(indices, &[indices.ty().count()]).and_then(|list| nn.one_hot(&list, 1, size))?;
-    let pick = |nn: &mut Nn, table: &Value| {
-        let entries = nn.reshape(table, &matrix)?;
-        nn.op("matmul", &[&rows, &entries], attrs!()).and_then(|picked| nn.reshape(&picked, &shape))
-    };
-    let known = nn.0.ops.iter().rfind(|op| op.results.contains(table)).and_then(Op::constant);
-    let Some(known) = known.filter(|known| known.floats().is_ok_and(|all| !all.iter().all(|x| x.is_finite()))) else {
-        return pick(nn, table);
-    };
-    // 0 times an entry that is not finite would be NaN, so each kind of those is picked as a flag.
-    let finite = nn.constant(numbers::map(&known, |x| if x.is_finite() { x } else { 0.0 })?)?;
-    let mut picked = pick(nn, &finite)?;
-    for special in [f32::INFINITY, f32::NEG_INFINITY, f32::NAN] {
-        let flags = numbers::map(&known, |x| (x == special.into() || (x.is_nan() && special.is_nan())).into())?;
-        if flags.floats()?.contains(&1.0) {
-            let found = nn.constant(flags).and_then(|flags| pick(nn, &flags))?;
-            picked = nn.with_scalar("when", &found, special).and_then(|term| nn.binary("add", &picked, &term))?;
-        }
-    }
-    Ok(picked)
 }
