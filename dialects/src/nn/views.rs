@@ -87,9 +87,9 @@ pub fn gather() -> OpDef {
         .eval(|operands, attrs| {
             let (x, axis) = (&operands[0], attrs.get::<usize>("axis")?);
             let result = gathered_shape(x.shape(), operands[1].shape(), attrs)?;
-            let (mut strides, indices) = (shape::strides(x.shape()), operands[1].broadcast(&result)?);
+            let (mut strides, indices) =
+                (shape::broadcast_strides(x.shape(), x.shape())?, operands[1].broadcast(&result)?);
             let (step, last, values) = (std::mem::take(&mut strides[axis]), x.shape()[axis] - 1, x.floats()?);
-            strides.iter_mut().zip(x.shape()).filter(|(_, size)| **size == 1).for_each(|(stride, _)| *stride = 0);
             let pick = |(start, &index): (usize, &f32)| {
                 if index >= 0.0 { values[start + (index as usize).min(last) * step] } else { 0.0 }
             };

@@ -30,20 +30,14 @@ fn count(shape: &[usize]) -> usize {
 
 impl Addressing {
     /// As in Gather: each index names a whole entry of the axis.
-    pub fn entries(shape: &[usize], indices: &[usize], attrs: &Attrs) -> Result<Self> {
-        let axis = numbers::axis(attrs.optional("axis")?.unwrap_or(0), shape.len())?;
-        let (outer, inner) = (&shape[..axis], &shape[axis + 1..]);
-        let stated = [outer, indices, inner].concat();
+    pub fn entries(shape: &[usize], indices: &[usize], axis: usize) -> Result<Self> {
+        let (outer, inner, list) =
+            (&shape[..axis], &shape[axis + 1..], if indices.is_empty() { &[1] } else { indices });
+        let [stated, named] = [indices, list].map(|indices| [outer, indices, inner].concat());
         few_enough(&stated)?;
-        let [data, named] = [shape[axis], count(indices)].map(|size| vec![count(outer), size, count(inner)]);
-        Ok(Self {
-            data,
-            axis: 1,
-            named,
-            stated,
-            tuples: vec![1, count(indices), 1],
-            indexed: vec![(axis, shape[axis])],
-        })
+        let data = [outer, &vec![1; list.len() - 1], &shape[axis..]].concat();
+        let tuples = [&vec![1; outer.len()], list, &vec![1; inner.len()]].concat();
+        Ok(Self { data, axis: axis + list.len() - 1, named, stated, tuples, indexed: vec![(axis, shape[axis])] })
     }
 
     /// As in GatherElements: each index replaces one coordinate of its own place.
@@ -81,7 +75,7 @@ impl Addressing {
 
     /// The row-major position in the data of each named element, unless its index is out of range.
     pub fn positions(&self, indices: &Tensor) -> Result<Vec<Option<usize>>> {
-        let (indices, mut strides) = (numbers(indices), shape::strides(&self.data));
+        let (indices, mut strides) = (numbers(indices), shape::broadcast_strides(&self.data, &self.data)?);
         let (step, depth) = (std::mem::take(&mut strides[self.axis]), self.indexed.len());
         let position = |(start, tuple): (usize, usize)| {
             let mut parts = indices[tuple * depth..].iter().zip(&self.indexed);

@@ -77,32 +77,43 @@ pub fn pick(nn: &mut Nn, x: &Value, positions: impl Iterator<Item = usize>, shap
 fn select(nn: &mut Nn, data: &Value, indices: &Value, addressing: &Addressing) -> Result<Value> {
     let (mut x, places) = (nn.reshape(data, &addressing.data)?, addressing.places(nn, indices)?);
     for (axis, &size) in addressing.named.iter().enumerate().filter(|(axis, _)| *axis != addressing.axis) {
-        x = nn.slice(&x, axis, 0, size)?;
+        x = nn.slice(&x, axis, 0, size.min(addressing.data[axis]))?;
     }
     let picked = nn.gather(&x, &places, addressing.axis).and_then(|picked| nn.broadcast(&picked, &addressing.named))?;
     nn.reshape(&picked, &addressing.stated)
 }
 
 /// Gather at computed indices.
-pub fn look_up(nn: &mut Nn, table: &Value, indices: &Value, addressing: &Addressing) -> Result<Value> {
+pub fn look_up(nn: &mut Nn, table: &Value, indices: &Value, axis: usize) -> Result<Value> {
+    let (shape, stated) = (table.shape(), Addressing::entries(table.shape(), indices.shape(), axis)?.stated);
     let is_finite = |known: Tensor| known.floats().is_ok_and(|all| all.iter().all(|entry| entry.is_finite()));
-    let (count, known) = (indices.ty().count(), nn.maker(table).and_then(Op::constant));
-    let picked = match addressing.data[..] {
-        // A product with rows of one 1 each is cheaper, and has an integer form. It would spread 0 times infinity.
-        [_, size, _] if known.is_some_and(is_finite) => {
-            let places = addressing.places(nn, indices).and_then(|places| nn.reshape(&places, &[count, 1]))?;
-            let (zeros, ones) = (nn.filled(&[count, size], 0.0)?, nn.filled(&[count, 1], 1.0)?);
-            let (rows, entries) =
-                (nn.scatter("none", [&zeros, &places, &ones], 1)?, nn.reshape(table, &addressing.data)?);
-            nn.op("matmul", &[&rows, &entries], attrs!())?
-        }
+    if nn.maker(table).and_then(Op::constant).is_some_and(is_finite) {
+        return multiply(nn, table, indices, axis).and_then(|picked| nn.reshape(&picked, &stated));
+    }
+    // Models flatten a table of neighbours only to index with it, and their next layers have its rows again.
+    let flattened = nn.maker(indices).filter(|op| op.mnemonic() == "reshape" && indices.shape().len() == 1);
+    let indices = &flattened.map_or(indices, |op| &op.operands[0]).clone();
+    let features = shape[..axis].iter().product();
+    let picked = if axis + 1 == shape.len() && features > 1 {
         // Features go last, where they share a comparison and lie as the next layer reads them.
-        [features, size, 1] if features > 1 => {
-            let places = addressing.places(nn, indices).and_then(|places| nn.reshape(&places, &[count, 1]))?;
-            let entries = nn.reshape(table, &[features, size]).and_then(|columns| nn.transpose(&columns, &[1, 0]))?;
-            nn.gather(&entries, &places, 0).and_then(|rows| nn.transpose(&rows, &[1, 0]))?
-        }
-        _ => return select(nn, table, indices, addressing),
+        let entries =
+            nn.reshape(table, &[features, shape[axis]]).and_then(|columns| nn.transpose(&columns, &[1, 0]))?;
+        let rows = select(nn, &entries, indices, &Addressing::entries(entries.shape(), indices.shape(), 0)?)?;
+        let last = indices.shape().len();
+        nn.transpose(&rows, &Vec::from_iter(std::iter::once(last).chain(0..last)))?
+    } else {
+        select(nn, table, indices, &Addressing::entries(shape, indices.shape(), axis)?)?
     };
-    nn.reshape(&picked, &addressing.stated)
+    nn.reshape(&picked, &stated)
+}
+
+/// A product with rows of one 1 each is cheaper than selects and has an integer form, but needs a finite table.
+fn multiply(nn: &mut Nn, table: &Value, indices: &Value, axis: usize) -> Result<Value> {
+    let (shape, count) = (table.shape(), indices.ty().count());
+    let matrix = [shape[axis], shape[axis + 1..].iter().product()];
+    let places = Addressing::entries(&matrix, &[count], 0)?.places(nn, indices)?;
+    let (zeros, ones) = (nn.filled(&[count, shape[axis]], 0.0)?, nn.filled(&[count, 1], 1.0)?);
+    let rows = nn.scatter("none", [&zeros, &places, &ones], 1)?;
+    let entries = nn.reshape(table, &[&shape[..axis], &matrix].concat())?;
+    nn.op("matmul", &[&rows, &entries], attrs!())
 }

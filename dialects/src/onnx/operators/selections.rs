@@ -64,22 +64,28 @@ pub fn operators() -> Vec<Operator> {
             .operand_or_constant("indices", "The indices, if they are constant. Their shape replaces the axis.")
             .attr::<i64>("axis", "The axis to index; 0 by default.")
             .eval(|x, attrs| match x.get(1) {
-                Some(indices) => read(&x[0], indices, &Addressing::entries(x[0].shape(), indices.shape(), attrs)?),
+                Some(indices) => {
+                    let axis = chosen_axis(x[0].shape(), attrs)?;
+                    read(&x[0], indices, &Addressing::entries(x[0].shape(), indices.shape(), axis)?)
+                }
                 None => {
                     let (axis, positions, shape) = gathered(x[0].shape(), attrs)?;
                     take(&x[0], axis, &positions)?.reshaped(&shape)
                 }
             })
             .nn(|nn, x, attrs| match x.get(1) {
-                Some(indices) => {
-                    look_up(nn, &x[0], indices, &Addressing::entries(x[0].shape(), indices.shape(), attrs)?)
-                }
+                Some(indices) => look_up(nn, &x[0], indices, chosen_axis(x[0].shape(), attrs)?),
                 None => {
                     let (axis, positions, shape) = gathered(x[0].shape(), attrs)?;
                     nn.take(&x[0], axis, positions.into_iter()).and_then(|taken| nn.reshape(&taken, &shape))
                 }
             }),
     ]
+}
+
+/// The attribute `axis`, which is 0 by default.
+fn chosen_axis(shape: &[usize], attrs: &Attrs) -> Result<usize> {
+    numbers::axis(attrs.optional("axis")?.unwrap_or(0), shape.len())
 }
 
 pub fn join(parts: &[Tensor], axis: usize) -> Result<Tensor> {
@@ -99,7 +105,7 @@ fn take(x: &Tensor, axis: usize, positions: &[usize]) -> Result<Tensor> {
 
 /// Split's axis, and the start and size of each part.
 fn parts(shape: &[usize], attrs: &Attrs) -> Result<(usize, Vec<(usize, usize)>)> {
-    let axis = numbers::axis(attrs.optional("axis")?.unwrap_or(0), shape.len())?;
+    let axis = chosen_axis(shape, attrs)?;
     let (size, count) = (shape[axis], attrs.get::<i64>("num_outputs")?);
     ensure!((1..=MAX_PARTS).contains(&count), "cannot split into {count} parts");
     let count = count as usize;
@@ -161,7 +167,7 @@ pub fn position(index: i64, shape: &[usize], axis: usize) -> Result<usize> {
 /// For a Gather at constant indices: its axis, their positions on it, and the result's shape.
 fn gathered(shape: &[usize], attrs: &Attrs) -> Result<(usize, Vec<usize>, Vec<usize>)> {
     let indices: Tensor = attrs.get("indices")?;
-    let axis = numbers::axis(attrs.optional("axis")?.unwrap_or(0), shape.len())?;
+    let axis = chosen_axis(shape, attrs)?;
     let result = [&shape[..axis], indices.shape(), &shape[axis + 1..]].concat();
     Ok((axis, indices.ints()?.iter().map(|&index| position(index, shape, axis)).try_collect()?, result))
 }
