@@ -253,7 +253,6 @@ def bad_general(g: Graph) -> list[str]:
         g.node("DepthToSpace", x, blocksize=2, name="shallow"),
         g.node("Slice", long, g.ints([-1]), g.ints([0]), g.ints([0]), g.ints([-1]), name="backwards"),
         g.node("GatherND", x, g.ints([0, 2]), name="outside"),
-        g.node("ScatterND", long, g.ints([0]), g.constant(1), reduction="add", name="adding"),
         g.node("Einsum", x, equation="abcc->abc", name="diagonal"),
         g.node("Einsum", x, equation="ab->a", name="rank"),
         g.node("Asin", x, name="arcsine"),

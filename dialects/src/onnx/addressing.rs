@@ -92,11 +92,13 @@ impl Addressing {
             // PyTorch repeats each index for all the features, which can then share one comparison.
             let repeated =
                 nn.maker(indices).filter(|op| op.mnemonic() == "broadcast" && indices.shape() == self.tuples);
-            let Some(source) = repeated.map(|op| op.operands[0].clone()) else {
-                return wrapped(nn, indices, total, total).and_then(|places| nn.reshape(&places, &self.tuples));
+            let (list, shape) = match repeated.map(|op| &op.operands[0]) {
+                Some(list) => (list, [&vec![1; self.tuples.len() - list.shape().len()], list.shape()].concat()),
+                None => (indices, self.tuples.clone()),
             };
-            let shape = [&vec![1; self.tuples.len() - source.shape().len()], source.shape()].concat();
-            return wrapped(nn, &source, total, total).and_then(|places| nn.reshape(&places, &shape));
+            // Nodes that read one list under several shapes can share this work.
+            let list = nn.behind(list, &["reshape"]);
+            return wrapped(nn, &list, total, total).and_then(|places| nn.reshape(&places, &shape));
         }
         let table = nn.reshape(indices, &[count(&self.tuples), self.indexed.len()])?;
         let mut places = None;
@@ -120,10 +122,9 @@ fn place(index: f64, size: usize) -> Option<usize> {
 
 /// Indices that count from the start of their axis. One out of range is `-total`, which outweighs the rest of a tuple.
 fn wrapped(nn: &mut Nn, indices: &Value, size: usize, total: usize) -> Result<Value> {
-    let source = std::iter::successors(nn.maker(indices), |op| nn.maker(op.operands.first()?))
-        .find(|op| !matches!(op.mnemonic(), "reshape" | "transpose" | "slice" | "broadcast"));
+    let source = nn.behind(indices, &["reshape", "transpose", "slice", "broadcast"]);
     let is_inside = |op: &Op| op.attrs.get("axis").is_ok_and(|axis: usize| op.operands[0].shape()[axis] <= size);
-    if source.is_some_and(|op| op.name == nn::ARG_SORT && is_inside(op)) {
+    if nn.maker(&source).is_some_and(|op| op.name == nn::ARG_SORT && is_inside(op)) {
         return Ok(indices.clone());
     }
     let size = size as f32;

@@ -39,6 +39,14 @@ impl Nn<'_, '_> {
         self.0.ops.iter().rfind(|op| op.results.contains(value))
     }
 
+    /// What a value is made of by these views alone.
+    pub fn behind(&self, value: &Value, views: &[&str]) -> Value {
+        let earlier = |value: Value, op: &Op| {
+            if op.results.contains(&value) && views.contains(&op.mnemonic()) { op.operands[0].clone() } else { value }
+        };
+        self.0.ops.iter().rev().fold(value.clone(), earlier)
+    }
+
     /// A function of `x` and one number.
     pub fn with_scalar(&mut self, function: &str, x: &Value, scalar: f32) -> Result<Value> {
         let scalar = self.scalar(scalar)?;

@@ -134,8 +134,7 @@ pub(super) fn arg_sort(builder: &mut Builder, op: &Op) -> Result<Value> {
         lowest_for_nan(body, &key)
     })?;
     let count = result[axis];
-    let round_steps = std::env::var("ROUND_STEPS").ok().and_then(|it| it.parse().ok()).unwrap_or(ROUND_STEPS);
-    if count <= nn::MAX_ROUNDS && count * round_steps <= x.shape()[axis] {
+    if count <= nn::MAX_ROUNDS && count * ROUND_STEPS <= x.shape()[axis] {
         by_rounds(builder, keys, axis, count)
     } else {
         by_ranks(builder, &keys, axis, result)

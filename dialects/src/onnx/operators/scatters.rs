@@ -185,9 +185,12 @@ fn by_views(
         return Ok(None);
     }
     let senders = (0..rows).map(|row| senders.get(&row).map_or(&[][..], Vec::as_slice)).collect_vec();
-    let parts = [nn.reshape(updates, &[blank, width])?, nn.filled(&[1, width], idle)?];
+    let mut source = nn.reshape(updates, &[blank, width])?;
+    if blank < rows * most {
+        source = nn.op("pad", &[&source], attrs! { low = vec![0usize, 0], high = vec![1usize, 0], value = idle })?;
+    }
     let slots = senders.iter().flat_map(|senders| senders.iter().copied().pad_using(most, |_| blank));
-    let lined_up = nn.concat(&parts, 0).and_then(|source| nn.take(&source, 0, slots))?;
+    let lined_up = nn.take(&source, 0, slots)?;
     let lined_up = nn.reshape(&lined_up, &[rows, most, width])?;
     let joined =
         if kind == "mul" || most == 1 { product(nn, &lined_up, &[1])? } else { nn.reduce(kind, &lined_up, &[1])? };

@@ -149,7 +149,7 @@ impl<'m> Flow<'m> {
         let [table, indices, result] = [table, indices, proto.outputs.first()?].map(|name| self.tensor(name));
         let rows = table.count().saturating_mul(indices.count()) / result.count().max(1);
         (rows > MAX_LOOKUP_ROWS && self.varying().contains(proto.inputs[1].as_str()))
-            .then(|| format!("unprofitable: the array would multiply by all {rows} rows to look one up"))
+            .then(|| format!("unprofitable: the array would read all {rows} rows to look one up"))
     }
 
     pub fn tensor(&self, name: &str) -> &Known {
