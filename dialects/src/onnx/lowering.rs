@@ -1,6 +1,6 @@
 //! Shorthand for writing an operator's `nn` form.
 
-use crate::ir::{Attrs, Builder, Tensor, Value};
+use crate::ir::{Attrs, Builder, Op, Tensor, Value};
 use crate::{Result, attrs};
 
 pub struct Nn<'b, 'r>(pub &'b mut Builder<'r>);
@@ -28,6 +28,23 @@ impl Nn<'_, '_> {
 
     pub fn scalar(&mut self, value: f32) -> Result<Value> {
         self.constant(Tensor::splat(&[], value)?)
+    }
+
+    pub fn filled(&mut self, shape: &[usize], value: f32) -> Result<Value> {
+        self.scalar(value).and_then(|scalar| self.broadcast(&scalar, shape))
+    }
+
+    /// The op that made a value. While only types are inferred, a node's operands have none.
+    pub fn maker(&self, value: &Value) -> Option<&Op> {
+        self.0.ops.iter().rfind(|op| op.results.contains(value))
+    }
+
+    /// What a value is made of by these views alone.
+    pub fn behind(&self, value: &Value, views: &[&str]) -> Value {
+        let earlier = |value: Value, op: &Op| {
+            if op.results.contains(&value) && views.contains(&op.mnemonic()) { op.operands[0].clone() } else { value }
+        };
+        self.0.ops.iter().rev().fold(value.clone(), earlier)
     }
 
     /// A function of `x` and one number.
