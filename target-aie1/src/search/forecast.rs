@@ -315,7 +315,10 @@ impl Forecaster<'_> {
         let shown = if self.graph.in_step && own.blocking.rounds.is_some() { 1.0 } else { 1.0 - hidden };
         let (mut begin, mut flow, mut inside) = ([0.0f64; 2], [[0.0f64; 2]; 2], [0.0; 2]);
         let (mut heard, mut data, mut opened) = (0.0, own.data, [f64::INFINITY; 2]);
-        for (feed, wait) in feeds.iter().zip(&own.waits) {
+        for (feed, &wait) in feeds.iter().zip(&own.waits) {
+            // Links have no FIFOs, so where they carry the tensors, a group starts when the one before is done.
+            let is_awaited = self.graph.hand_on && !feed.is_port && !(stays && feed.in_group);
+            let wait = if is_awaited { Wait { start: 1.0, lead: 1.0, tail: 1.0, held: 1.0, ..wait } } else { wait };
             let is_near = feed.in_group && cut.pieces == 1 && (self.graph.links || joins);
             let is_shared = feed.kept > (FEW_CELLS * LANES) as f64 && feed.kept * cut.pieces as f64 >= 2.0 * feed.all;
             let is_handed_on = self.graph.hand_on && is_shared && !feed.is_port;
@@ -370,7 +373,7 @@ impl Forecaster<'_> {
         stage.own = [
             with_transfers(heard * factors[0]) + sums,
             data * factors[1],
-            (own.code * uneven).min(own.flat_code * scatter + heard) * factors[2] + joined,
+            (own.code * uneven.max(scatter)).min(own.flat_code * scatter + heard) * factors[2] + joined,
         ];
         for side in 0..2 {
             stage.free[side] =

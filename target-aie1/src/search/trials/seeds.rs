@@ -25,6 +25,21 @@ const MOST_SHARING: f64 = 0.2;
 const TILES_PER_DEALER: usize = 16;
 const MOST_DEALERS: usize = 3;
 
+/// The least ratios of price to forecast so far. Designs that hand on their tensors are forecast in another way.
+#[derive(Default)]
+struct Bias([Option<[f64; 2]>; 2]);
+
+impl Bias {
+    fn of(&self, point: &Point) -> [f64; 2] {
+        self.0[usize::from(point.design.graph.hand_on)].unwrap_or([1.0; 2])
+    }
+
+    fn learn(&mut self, point: &Point, ratios: [f64; 2]) {
+        let known = self.0[usize::from(point.design.graph.hand_on)].get_or_insert(ratios);
+        *known = [0, 1].map(|at| known[at].min(ratios[at]));
+    }
+}
+
 impl Trials<'_> {
     /// Each way to use the ports. Where much data moves, also with dealers, and with cells handed on over links.
     fn graphs(&self) -> Vec<GraphSchedule> {
@@ -36,22 +51,24 @@ impl Trials<'_> {
         if self.goal.has_use_for_replicas() && 2.0 * problem.wire_cycles(plain) > work as f64 {
             all.push(GraphSchedule { dealers: (tiles / TILES_PER_DEALER).clamp(1, MOST_DEALERS), ..plain.clone() });
         }
-        if !problem.fits_a_tile() && !problem.goes_by_rows() {
+        if !problem.fits_a_tile() && !problem.goes_by_rows() && self.goal.concerns()[0] > 0.0 {
             all.push(GraphSchedule { links: true, hand_on: true, ..plain.clone() });
         }
         all.into_iter().map(|graph| problem.settled(graph)).unique().collect()
     }
 
     /// The designs on the fronts of every way to use the ports, best first.
-    fn points(&mut self) -> Vec<Point> {
+    fn points(&mut self, bias: &Bias) -> Vec<Point> {
         let mut points = Vec::new();
         for graph in self.graphs() {
             let (own, effort) = front(self.forecaster(&graph), &self.goal);
             points.extend(own);
             self.spent += effort;
         }
-        let order = |point: &Point| (point.excess, self.goal.score(&point.figures.scaled([1.0 + point.risk; 2])));
-        points.sort_by(|a, b| a.excess.total_cmp(&b.excess).then(order(a).1.order(&order(b).1)));
+        let score = |point: &Point| {
+            self.goal.score(&point.figures.scaled(bias.of(point).map(|bias| bias * (1.0 + point.risk))))
+        };
+        points.sort_by(|a, b| a.excess.total_cmp(&b.excess).then(score(a).order(&score(b))));
         points
     }
 
@@ -59,7 +76,7 @@ impl Trials<'_> {
     /// none could come near `rival`.
     pub fn seed(&mut self, effort: Effort, rival: Option<Figures>) {
         let effort = (effort as f64 * SEEDING) as Effort;
-        let (mut families, mut bias) = (FxHashSet::default(), None::<[f64; 2]>);
+        let (mut families, mut bias) = (FxHashSet::default(), Bias::default());
         let mut hopeless = 0;
         for round in 0.. {
             let is_spent = self.spent > self.rescue.max(effort) * 3 / 4;
@@ -67,11 +84,14 @@ impl Trials<'_> {
             if round > 0 && (gives_up || !self.may_go_on(effort)) {
                 break;
             }
-            let points = self.points();
+            let points = self.points(&bias);
             let best = self.best().and_then(Trial::figures).or(rival).map(|best| self.goal.score(&best));
             // The first designs say little about the forecasts of others.
-            let bias_so_far = bias.filter(|_| self.spent > effort / 4 || rival.is_some()).unwrap_or([1.0; 2]);
-            let hope = |point: &Point| self.goal.score(&point.figures.scaled(bias_so_far.map(|bias| bias * LUCK)));
+            let is_known = self.spent > effort / 4 || rival.is_some();
+            let hope = |point: &Point| {
+                let bias = if is_known { bias.of(point) } else { [1.0; 2] };
+                self.goal.score(&point.figures.scaled(bias.map(|bias| bias * LUCK)))
+            };
             let is_new = |point: &Point| !self.all.contains_key(&point.design) && !families.contains(&point.family());
             let picks = points
                 .into_iter()
@@ -103,7 +123,7 @@ impl Trials<'_> {
                     if point.design.graph.replicas > 1 && self.goal.concerns()[1] > 0.0 {
                         self.lessons.sharing = (self.lessons.sharing + ratios[1].ln().min(MOST_SHARING)).max(0.0);
                     }
-                    bias = Some([0, 1].map(|at| bias.map_or(ratios[at], |bias| bias[at].min(ratios[at]))));
+                    bias.learn(point, ratios);
                 }
                 self.seeds.push(number);
             }
