@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use gaia_dialects::ir::{Code, Module};
-use gaia_dialects::{Result, error};
+use gaia_dialects::{Result, error, nn};
 use gaia_rewrites::{CANONICALIZE, RuleFile, RuleSet, SIMPLIFY, Settings, saturate};
 
+use crate::quantize::{Precision, with_type_options};
 use crate::{Context, Options, PassDef};
 
 pub fn passes() -> [PassDef; 3] {
@@ -15,11 +16,11 @@ pub fn passes() -> [PassDef; 3] {
             "Applies algebraic identities, folds constants and cancels views.",
             |module, options, context| run_built_in(&[SIMPLIFY], module, options, context),
         ),
-        PassDef::new(
+        with_type_options(PassDef::new(
             "canonicalize",
             "Simplifies, forms dense layers and convolutions, folds scales, shifts and activations into them, and merges them by cost.",
             |module, options, context| run_built_in(&[SIMPLIFY, CANONICALIZE], module, options, context),
-        ),
+        )),
         PassDef::new("saturate", "Applies only the rules of the given files.", |module, options, context| {
             run_built_in(&[], module, options, context)
         }),
@@ -43,8 +44,18 @@ pub fn with_options(pass: PassDef) -> PassDef {
 
 fn run_built_in(groups: &[&[RuleFile]], module: &mut Module, options: &Options, context: &mut Context) -> Result<()> {
     let mut rules = RuleSet::default();
+    if has_integers(module, options) {
+        rules.functions.assume_integers();
+    }
     rules.add_built_in(&groups.concat(), context.registry)?;
     run(rules, module, options, context)
+}
+
+/// Whether layers are going to be quantised. A type that does not exist is left for `nn-quantize` to refuse.
+fn has_integers(module: &Module, options: &Options) -> bool {
+    let asked = ["quantize", "schedule-dtype"].iter().find_map(|name| options.optional::<Precision>(name).ok()?);
+    let mut ops = module.functions().flat_map(|function| &function.regions).flat_map(|body| &body.ops);
+    asked.map_or_else(|| ops.any(|op| op.name == nn::QUANTIZER), |precision| precision != Precision::Float32)
 }
 
 /// Saturates every function with these rules and those of the option `rules`.
@@ -65,6 +76,7 @@ pub fn run(mut rules: RuleSet, module: &mut Module, options: &Options, context: 
     let mut graphviz = String::new();
     for function in module.functions_mut() {
         let outcome = saturate(function, &rules, context.registry, &settings)?;
+        function.regions.iter_mut().try_for_each(|body| nn::expand_takes(body, context.registry))?;
         context.count("rewrites", outcome.rewrites);
         context.count("e-graph nodes", outcome.nodes);
         context.diagnostics.extend(outcome.warnings);

@@ -28,7 +28,15 @@ macro_rules! built_in {
 /// The rules of the pass `simplify`.
 pub const SIMPLIFY: &[RuleFile] = built_in!("algebra.rules", "views.rules");
 /// The rules that the pass `canonicalize` adds to those.
-pub const CANONICALIZE: &[RuleFile] = built_in!("dense.rules", "conv.rules", "motion.rules", "attention.rules");
+pub const CANONICALIZE: &[RuleFile] = built_in!(
+    "dense.rules",
+    "conv.rules",
+    "motion.rules",
+    "attention.rules",
+    "pruning.rules",
+    "graphs.rules",
+    "means.rules"
+);
 
 #[derive(Clone, Debug, Default)]
 pub struct RuleSet {

@@ -7,7 +7,7 @@ from typing import Optional
 import numpy as np
 import onnx
 
-from . import dense, edges, flags, forests, general, images, qdq, sequences
+from . import dense, edges, flags, forests, general, images, qdq, sequences, structure
 from .dice import Dice, Floats
 from .graph import Graph, Value
 from .oracle import Tolerance, as_rows, rms, shaken
@@ -21,6 +21,8 @@ FLOAT: dict[str, Maker] = {
     "recurrence": sequences.recurrence,
     "attention": sequences.attention,
     "general": general.network,
+    "pruned": structure.pruned,
+    "interaction": structure.interaction,
 }
 # No event of these is excused, and each column has its own tolerance.
 STRICT: dict[str, Maker] = {
@@ -32,7 +34,7 @@ STRICT: dict[str, Maker] = {
 }
 QUANTISED: list[Maker] = [dense.network, images.network] * 3
 QUANTISED += [forests.on_whole_numbers, general.network, sequences.recurrence, sequences.attention]
-QUANTISED += [edges.mixed_sizes] * 2
+QUANTISED += [edges.mixed_sizes] * 2 + [structure.pruned, structure.interaction]
 KINDS = [*FLOAT, *STRICT, "dense", "conv", "general", "cuts", "qdq", *["quantize"] * 4]
 
 # How many events are run, unless the case is strict.

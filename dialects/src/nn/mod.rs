@@ -7,6 +7,7 @@ mod decisions;
 mod layout;
 mod linear;
 mod recurrence;
+mod take;
 mod views;
 mod window;
 
@@ -21,6 +22,7 @@ pub(crate) use layout::{channels_last, layout_blind};
 pub use linear::activation;
 pub(crate) use linear::{dense_shape, product_shape};
 pub use recurrence::{Activation, Cell, RECURRENCE, REVERSE, Recurrence};
+pub use take::{expand_takes, taken};
 pub use window::{MAX_SPATIAL_AXES, Window};
 
 use crate::ir::{Dialect, Elem, OpDef, Region, Tensor, Type};
@@ -53,7 +55,7 @@ pub fn dialect() -> Dialect {
     ops.extend(arithmetic::ops().map(layout::layout_blind));
     ops.push(crate::qnn::quantizer(QUANTIZER));
     ops.extend(recurrence::ops().into_iter().chain([attention::op()]));
-    ops.extend(views::ops());
+    ops.extend(views::ops().into_iter().chain([take::op()]));
     ops.extend(layout::ops());
     Dialect { name: "nn", summary: "Tensor operations with static shapes. Equality saturation works here.", ops }
 }

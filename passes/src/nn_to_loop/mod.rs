@@ -24,6 +24,7 @@ pub fn pass() -> PassDef {
     PassDef::new("convert-nn-to-loop", "Lowers tensor operations to loop nests and views.", |module, _, context| {
         for body in module.functions_mut().flat_map(|function| &mut function.regions) {
             expand_attention(body, context.registry)?;
+            nn::expand_takes(body, context.registry)?;
             let mut constants = ValueMap::default();
             // Once an operand is replaced, its type no longer tells its layout.
             let mut types = body.ops.iter().map(|op| types_of(&op.operands)).collect_vec().into_iter();

@@ -41,13 +41,7 @@ pub const CALIBRATION_OPTIONS: [&str; 2] = ["input-range", "headroom"];
 
 pub fn passes() -> [PassDef; 2] {
     let summary = "Gives each layer an integer form, with trained or calibrated scales, and measures what that loses.";
-    let quantize = PassDef::new("nn-quantize", summary, quantize)
-        .option(
-            "quantize",
-            "",
-            "The number type of every layer: float32, int32, int16, int8 or int4. If unset, the model's own.",
-        )
-        .option("schedule-dtype", "", "As quantize, which wins over it.")
+    let quantize = with_type_options(PassDef::new("nn-quantize", summary, quantize))
         .option(
             "calibration-data",
             "",
@@ -68,6 +62,16 @@ pub fn passes() -> [PassDef; 2] {
         .option("columns", "", "The heading of a column of that file that the model takes. Give one for each.");
     let check = PassDef::new("check-precision", "Refuses int4, which can be analysed but has no kernels.", check);
     [layer_config::with_option(quantize), check]
+}
+
+/// Declares the options that give every layer a number type.
+pub(crate) fn with_type_options(pass: PassDef) -> PassDef {
+    pass.option(
+        "quantize",
+        "",
+        "The number type of every layer: float32, int32, int16, int8 or int4. If unset, the model's own.",
+    )
+    .option("schedule-dtype", "", "As quantize, which wins over it.")
 }
 
 fn quantize(module: &mut Module, options: &Options, context: &mut Context) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use gaia_dialects::Result;
 use gaia_dialects::elementwise::FUNCTIONS;
+use gaia_dialects::ir::shape::strides;
 use gaia_dialects::ir::{Attr, Tensor};
 use itertools::Itertools;
 use rand::Rng;
@@ -22,6 +23,8 @@ pub struct Hints {
     pub counts: Vec<usize>,
     numbers: Vec<f32>,
     strings: Vec<Attr>,
+    /// Whether a guard looks for structure, which random numbers never have.
+    structured: bool,
 }
 
 impl Hints {
@@ -30,6 +33,7 @@ impl Hints {
         let clauses = rule.clauses.iter().flat_map(|clause| clause.pattern.iter().chain([&clause.value]));
         for expr in rule.left.iter().chain(clauses) {
             expr.walk(&mut |part| match &part.form {
+                Form::Call(called, _) => hints.structured |= matches!(called.name, "sparsity" | "varying"),
                 Form::Literal(text @ Attr::Str(_)) => hints.strings.push(text.clone()),
                 Form::Literal(literal) => {
                     hints.numbers.extend(number(literal).map(|value| value as f32));
@@ -73,7 +77,34 @@ impl Hints {
                 _ => value,
             }
         };
-        Tensor::from_floats(shape, (0..shape.iter().product()).map(element).collect())
+        let mut values = (0..shape.iter().product()).map(element).collect_vec();
+        if self.structured {
+            add_structure(&mut values, shape, rng);
+        }
+        Tensor::from_floats(shape, values)
+    }
+}
+
+/// Fills some slices with one number, or leaves one element or one block in each row or column.
+fn add_structure(values: &mut [f32], shape: &[usize], rng: &mut ChaCha8Rng) {
+    let axis = rng.random_range(0..shape.len().max(1));
+    let Some((&size, &step)) = shape.get(axis).zip(strides(shape).get(axis)) else { return };
+    let (kind, others) = (rng.random_range(0..8), values.len() / size);
+    let filled = (0..size).map(|_| rng.random::<bool>().then(|| ordinary(rng))).collect_vec();
+    let mut hot = (0..others).map(|other| other % size).collect_vec();
+    hot.shuffle(rng);
+    for (at, value) in values.iter_mut().enumerate() {
+        let (index, other) = (at / step % size, at / step / size * step + at % step);
+        *value = match (kind, filled[index]) {
+            (0 | 1, Some(_)) => 0.0,
+            (2, Some(filler)) => filler,
+            (3, _) => (hot[other] == index).into(),
+            (4, _) if hot[other] != index => 0.0,
+            (5, _) if index / 8 != other / 8 => 0.0,
+            // A product with no bias.
+            (3.., _) if shape.len() == 1 => 0.0,
+            _ => *value,
+        };
     }
 }
 

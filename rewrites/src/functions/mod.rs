@@ -2,6 +2,7 @@
 
 mod lists;
 mod operators;
+mod structure;
 mod tensors;
 
 use gaia_dialects::Result;
@@ -36,7 +37,7 @@ pub struct Functions(IndexMap<&'static str, Function>);
 
 impl Default for Functions {
     fn default() -> Self {
-        let all = [tensors::functions(), lists::functions(), operators::functions()];
+        let all = [tensors::functions(), lists::functions(), structure::functions(), operators::functions()];
         Self(all.into_iter().flatten().map(|function| (function.name, function)).collect())
     }
 }
@@ -44,6 +45,11 @@ impl Default for Functions {
 impl Functions {
     pub fn add(&mut self, function: Function) {
         self.0.insert(function.name, function);
+    }
+
+    /// Makes `integers()` hold.
+    pub fn assume_integers(&mut self) {
+        self.add(Function { call: |_, _| Ok(true.into()), ..structure::integers() });
     }
 
     pub fn get(&self, name: &str) -> Option<&Function> {

@@ -29,6 +29,7 @@ struct Entry {
     ty: Type,
     value: Option<Tensor>,
     magnitude: Option<Magnitude>,
+    sparsity: Option<f32>,
 }
 
 #[derive(Debug, Default)]
@@ -42,7 +43,7 @@ impl Constants {
     fn intern(&mut self, recipe: Recipe, ty: Type, value: Option<Tensor>) -> ConstantId {
         let entry = self.entries.entry(recipe);
         let id = ConstantId(entry.index());
-        entry.or_insert(Entry { ty, value, magnitude: None });
+        entry.or_insert(Entry { ty, value, magnitude: None, sparsity: None });
         id
     }
 
@@ -78,6 +79,18 @@ impl Constants {
     /// The elements of a constant that needs no folding.
     pub fn as_literal(&self, id: ConstantId) -> Option<&Tensor> {
         self.entries[id.0].value.as_ref().filter(|_| self.recipe(id).is_none())
+    }
+
+    /// The share of zeros in the literal that a constant is a view of. Other weights are not folded for this.
+    pub fn sparsity(&mut self, mut id: ConstantId) -> Option<f32> {
+        while let Some((operation, operands)) = self.recipe(id) {
+            let is_view = operation.def.invertible || operation.def.name == "nn.slice";
+            id = *operands.first().filter(|_| is_view)?;
+        }
+        let Entry { value, sparsity, .. } = &mut self.entries[id.0];
+        let values = value.as_ref()?.floats().ok()?;
+        let zeros = || values.iter().filter(|&&value| value == 0.0).count();
+        Some(*sparsity.get_or_insert_with(|| zeros() as f32 / values.len().max(1) as f32))
     }
 
     /// The constants still to compute for this one, operands first.

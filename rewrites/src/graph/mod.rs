@@ -3,6 +3,7 @@
 mod constants;
 mod convert;
 mod dot;
+mod fixed;
 mod magnitude;
 
 use std::cmp::Ordering;
@@ -16,6 +17,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use crate::language::OpRef;
 pub use constants::{ConstantId, Constants};
 pub use convert::{Imported, before_decisions};
+pub use fixed::{along, nonzero};
 
 /// An op without its operands.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -148,6 +150,8 @@ impl Analysis<Node> for Tables {
 pub struct Graph {
     pub egraph: EGraph<Node, Tables>,
     pub origins: Vec<Origin>,
+    /// What [`Self::fixed`] has found.
+    fixed: FxHashMap<Id, Option<Tensor>>,
 }
 
 impl Graph {

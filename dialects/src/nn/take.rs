@@ -1,0 +1,98 @@
+//! A selection along one axis. Rules move it as one op, and it is then spelt out as views.
+
+use itertools::{Itertools, iproduct};
+
+use crate::ir::{Attrs, Builder, Example, Op, OpDef, Region, Registry, Type, Value, convert_region};
+use crate::ir::{element_count, shape};
+use crate::{Result, attrs, ensure};
+
+const TAKE: &str = "nn.take";
+/// What an element costs where the positions stop advancing evenly, since a kernel's loop ends there too.
+const BREAK_COST: usize = 16;
+/// What any element costs along the last axis, where they move one at a time and not as vectors.
+const LANE_COST: usize = 64;
+/// A gap between whole vectors, and one within them. The latter pays only once a layer has absorbed it.
+const GAP_COSTS: [usize; 2] = [64, 1024];
+
+pub fn op() -> OpDef {
+    OpDef::new(TAKE, "The slices of x at constant positions of one axis.")
+        .operands(&["x"])
+        .attr::<usize>("axis", "The axis to select along.")
+        .attr::<Vec<usize>>("indices", "The positions, in any order. They may repeat.")
+        .infer(|types, attrs| {
+            let (mut to, (axis, indices)) = (types[0].tensor_shape()?.to_vec(), selection(attrs)?);
+            shape::check_axis(&to, axis)?;
+            let size = std::mem::replace(&mut to[axis], indices.len());
+            ensure!(indices.iter().max().is_some_and(|&last| last < size), "expected one or more indices below {size}");
+            element_count(&to)?;
+            Ok(vec![Type::tensor(&to, types[0].elem())])
+        })
+        .eval(|x, attrs| {
+            let (mut to, (axis, indices)) = (x[0].shape().to_vec(), selection(attrs)?);
+            let positions = taken(x[0].shape(), axis, &indices);
+            to[axis] = indices.len();
+            Ok(vec![x[0].gather(&to, positions)?])
+        })
+        .cost(|types, attrs, results| {
+            let detours = selection(attrs).map_or(0, |(axis, indices)| detours(&types[0], axis, &indices));
+            results[0].count().saturating_add(detours) as u64
+        })
+        .example(|shape, below| {
+            let axis = below(shape.len().max(1));
+            let (size, copies) = (shape.get(axis).map_or(1, |&size| size.max(1)), 1 + below(3));
+            let indices = match below(3) {
+                0 => (0..size * copies).map(|at| at / copies).collect_vec(),
+                1 => (0..size).filter(|_| below(2) == 0).collect(),
+                _ => (0..=below(2 * size)).map(|_| below(size)).collect(),
+            };
+            Example { operands: Vec::new(), attrs: attrs! { axis = axis, indices = indices } }
+        })
+}
+
+fn selection(attrs: &Attrs) -> Result<(usize, Vec<usize>)> {
+    Ok((attrs.get("axis")?, attrs.get("indices")?))
+}
+
+/// The row-major position of each element that a selection takes from a tensor of this shape.
+pub fn taken<'a>(from: &[usize], axis: usize, indices: &'a [usize]) -> impl Iterator<Item = usize> + use<'a> {
+    let (outer, size, inner) = (from[..axis].iter().product(), from[axis], from[axis + 1..].iter().product());
+    iproduct!(0..outer, indices, 0..inner).map(move |(row, index, at)| (row * size + index) * inner + at)
+}
+
+/// The work that the irregularity of a selection adds.
+fn detours(x: &Type, axis: usize, indices: &[usize]) -> usize {
+    let size = x.shape()[axis];
+    if indices.len() < size {
+        let runs = indices.chunk_by(|a, b| a + 1 == *b).skip(1);
+        return runs.map(|run| GAP_COSTS[usize::from(run.len() < super::linear::LANES as usize)]).sum();
+    }
+    if axis + 1 == x.shape().len() {
+        return (indices.len() * LANE_COST).saturating_mul(x.count() / size);
+    }
+    // A jump changes the step twice.
+    let changes = indices.iter().tuple_windows().filter(|&(a, b, c)| a + c != 2 * b).count();
+    (changes / 2 * BREAK_COST).saturating_mul(x.count() / size)
+}
+
+/// Replaces each `nn.take` by a concatenation of slices.
+pub fn expand_takes(body: &mut Region, registry: &Registry) -> Result<()> {
+    convert_region(body, registry, |op, builder| (op.name == TAKE).then(|| expand(op, builder)).transpose())
+}
+
+fn expand(op: &Op, builder: &mut Builder) -> Result<Vec<Value>> {
+    let ((axis, indices), mut parts) = (selection(&op.attrs)?, Vec::new());
+    let mut rest = &indices[..];
+    while let Some(&start) = rest.first() {
+        let length = |step: usize| rest.iter().zip(0..).take_while(|&(&index, at)| index == start + at * step).count();
+        let (copies, size) = (length(0), length(1));
+        let mut part = builder.value("nn.slice", &op.operands, attrs! { axis = axis, start = start, size = size })?;
+        if copies > 1 {
+            let mut shape = part.shape().to_vec();
+            shape[axis] = copies;
+            part = builder.value("nn.broadcast", &[part], attrs! { shape = shape })?;
+        }
+        parts.push(part);
+        rest = &rest[copies.max(size)..];
+    }
+    if parts.len() == 1 { Ok(parts) } else { builder.op("nn.concat", &parts, attrs! { axis = axis }) }
+}
