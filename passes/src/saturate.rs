@@ -19,7 +19,9 @@ pub fn passes() -> [PassDef; 3] {
         with_type_options(PassDef::new(
             "canonicalize",
             "Simplifies, forms dense layers and convolutions, folds scales, shifts and activations into them, and merges them by cost.",
-            |module, options, context| run_built_in(&[SIMPLIFY, CANONICALIZE], module, options, context),
+            |module, options, context| {
+for body in module.functions_mut().flat_map(|function| &mut function.regions) { nn::collect_takes(body, context.registry)?; }
+ run_built_in(&[SIMPLIFY, CANONICALIZE], module, options, context)},
         )),
         PassDef::new("saturate", "Applies only the rules of the given files.", |module, options, context| {
             run_built_in(&[], module, options, context)

@@ -87,7 +87,10 @@ def interaction(graph: Graph) -> list[Value]:
     nodes = dice.pick([dice.between(2, 8), dice.between(2, 8), dice.between(16, 36)])
     x, edges = graph.input([dice.pick([1, 1, 1, 2]), nodes, dense.width(graph, 16)]), draw_edges(dice, nodes)
     receivers, senders = (np.eye(nodes, dtype=np.float32)[list(ends)] for ends in zip(*edges))
-    parts = [mix_rows(graph, ends, x) for ends in (receivers, senders)]
+    if dice.chance(0.3):
+        parts = [graph.op("Gather", x, graph.integers(ends), axis=1) for ends in zip(*edges)]
+    else:
+        parts = [mix_rows(graph, ends, x) for ends in (receivers, senders)]
     if dice.chance(0.25):
         parts.insert(dice.between(0, 2), graph.input([x.shape[0], len(edges), dice.between(1, 4)]))
     messages = graph.op("Concat", *parts, axis=-1)

@@ -22,7 +22,7 @@ pub(crate) use layout::{channels_last, layout_blind};
 pub use linear::activation;
 pub(crate) use linear::{dense_shape, product_shape};
 pub use recurrence::{Activation, Cell, RECURRENCE, REVERSE, Recurrence};
-pub use take::{expand_takes, taken};
+pub use take::{collect_takes, expand_takes, taken};
 pub use window::{MAX_SPATIAL_AXES, Window};
 
 use crate::ir::{Dialect, Elem, OpDef, Region, Tensor, Type};

@@ -3,7 +3,7 @@
 use itertools::{Itertools, iproduct};
 
 use crate::ir::{Attrs, Builder, Example, Op, OpDef, Region, Registry, Type, Value, convert_region};
-use crate::ir::{element_count, shape};
+use crate::ir::{Elem, Tensor, ValueMap, element_count, shape};
 use crate::{Result, attrs, ensure};
 
 const TAKE: &str = "nn.take";
@@ -13,6 +13,8 @@ const BREAK_COST: usize = 16;
 const LANE_COST: usize = 64;
 /// A gap between whole vectors, and one within them. The latter pays only once a layer has absorbed it.
 const GAP_COSTS: [usize; 2] = [64, 1024];
+/// Larger views are not traced to their source.
+const MAX_TRACED: usize = 1 << 22;
 
 pub fn op() -> OpDef {
     OpDef::new(TAKE, "The slices of x at constant positions of one axis.")
@@ -72,6 +74,46 @@ fn detours(x: &Type, axis: usize, indices: &[usize]) -> usize {
     // A jump changes the step twice.
     let changes = indices.iter().tuple_windows().filter(|&(a, b, c)| a + c != 2 * b).count();
     (changes / 2 * BREAK_COST).saturating_mul(x.count() / size)
+}
+
+/// Finds the views that gather the rows of a matrix several times over, as an imported Gather of edges does, and
+/// makes each one `nn.take`. The views stay behind as dead code.
+pub fn collect_takes(body: &mut Region, registry: &Registry) -> Result<()> {
+    // For each view that starts with a slice, its source and the positions there of its elements.
+    let mut traces = ValueMap::<(Value, Tensor)>::default();
+    for op in &mut body.ops {
+        let Some((source, positions)) = trace(op, &mut traces, registry) else { continue };
+        if let Some(indices) = repeated_rows(source.shape(), &positions) {
+            (op.name, op.attrs) = (TAKE.into(), attrs! { axis = source.shape().len() - 2, indices = indices });
+            op.operands = vec![source.clone()];
+        }
+        traces.insert(op.result()?.clone(), (source, positions));
+    }
+    Ok(())
+}
+
+fn trace(op: &Op, traces: &mut ValueMap<(Value, Tensor)>, registry: &Registry) -> Option<(Value, Tensor)> {
+    let is_small = |value: &Value| (1..=MAX_TRACED).contains(&value.ty().count()) && !value.ty().is_packed();
+    let is_view = matches!(&*op.name, "nn.slice" | "nn.broadcast" | "nn.reshape" | "nn.concat");
+    let first = op.operands.first().filter(|_| is_view && op.operands.iter().chain(&op.results).all(is_small))?;
+    if op.name == "nn.slice" && !traces.contains_key(first) && matches!(first.shape().len(), 2 | 3) {
+        let positions = Tensor::from_ints(first.shape(), Elem::I32, (0..first.ty().count() as i64).collect()).ok()?;
+        traces.insert(first.clone(), (first.clone(), positions));
+    }
+    let parts: Vec<_> = op.operands.iter().map(|part| traces.get(part)).collect::<Option<_>>()?;
+    let source = parts.iter().map(|(source, _)| source).all_equal_value().ok()?;
+    let positions = parts.iter().map(|(_, positions)| positions.clone()).collect_vec();
+    Some((source.clone(), registry.get(&op.name).ok()?.evaluate(&positions, &op.attrs).ok()?.pop()?))
+}
+
+fn repeated_rows(source: &[usize], positions: &Tensor) -> Option<Vec<usize>> {
+    let ([batch @ .., nodes, width], [to_batch @ .., edges, to_width]) = (source, positions.shape()) else {
+        return None;
+    };
+    let all = positions.ints().ok().filter(|_| (batch, width) == (to_batch, to_width) && *edges >= 2 * nodes)?;
+    let indices = all.iter().step_by(*width).take(*edges).map(|&at| at as usize / width % nodes).collect_vec();
+    let same = taken(source, batch.len(), &indices).eq(all.iter().map(|&at| at as usize));
+    same.then_some(indices)
 }
 
 /// Replaces each `nn.take` by a concatenation of slices.
