@@ -79,6 +79,10 @@ fn detours(x: &Type, axis: usize, indices: &[usize]) -> usize {
 /// Finds the views that gather the rows of a matrix several times over, as an imported Gather of edges does, and
 /// makes each one `nn.take`. The views stay behind as dead code.
 pub fn collect_takes(body: &mut Region, registry: &Registry) -> Result<()> {
+    // A gather that moved past a layer would part it from its quantiser.
+    if body.ops.iter().any(|op| op.name == super::QUANTIZER) {
+        return Ok(());
+    }
     // For each view that starts with a slice, its source and the positions there of its elements.
     let mut traces = ValueMap::<(Value, Tensor)>::default();
     for op in &mut body.ops {
