@@ -258,14 +258,31 @@ func.func @edges_by_node(%x: tensor<2x4xf32>, %y: tensor<8x4xf32>) -> tensor<8x4
   return %1 : tensor<8x4xf32>
 }
 
+// The layers for receivers and senders stay apart.
+// CHECK-LABEL: func.func @unaligned_siblings(
+// CHECK-NEXT: "nn.dense"{{.*}} -> tensor<8x9xf32>
+// CHECK-NEXT: "nn.dense"{{.*}} -> tensor<8x9xf32>
+// CHECK-NEXT: "nn.mul"{{.*}} -> tensor<8x9xf32>
+// CHECK-NEXT: return
+func.func @unaligned_siblings(%x: tensor<8x1xf32>) -> tensor<8x9xf32> {
+  %0 = "nn.constant"() {value = dense<[[-0.875, 0.375, -0.625, 0.75, 0.625, -0.375, 0.75, -0.625, -0.625]]> : tensor<1x9xf32>} : () -> tensor<1x9xf32>
+  %1 = "nn.constant"() {value = dense<[-0.875, -0.625, -0.375, 0.75, -0.375, 0.75, 0.75, -0.875, 0.75]> : tensor<9xf32>} : () -> tensor<9xf32>
+  %2 = "nn.dense"(%x, %0, %1) {activation = "none"} : (tensor<8x1xf32>, tensor<1x9xf32>, tensor<9xf32>) -> tensor<8x9xf32>
+  %3 = "nn.constant"() {value = dense<[[0.75, -0.375, 0.75, 0.75, -0.625, -0.625, 0.625, -0.375, -0.625]]> : tensor<1x9xf32>} : () -> tensor<1x9xf32>
+  %4 = "nn.constant"() {value = dense<[0.875, -0.625, -0.625, 0.375, -0.375, 0.375, -0.375, 0.375, 0.375]> : tensor<9xf32>} : () -> tensor<9xf32>
+  %5 = "nn.dense"(%x, %3, %4) {activation = "none"} : (tensor<8x1xf32>, tensor<1x9xf32>, tensor<9xf32>) -> tensor<8x9xf32>
+  %6 = "nn.mul"(%2, %5) : (tensor<8x9xf32>, tensor<8x9xf32>) -> tensor<8x9xf32>
+  return %6 : tensor<8x9xf32>
+}
+
 // CHECK-LABEL: func.func @dense_by_node(
 // CHECK-NEXT: "nn.dense"{{.*}} -> tensor<2x3x2xf32>
 // CHECK-NEXT: "nn.reduce"{{.*}} -> tensor<2x1x2xf32>
 // CHECK-NEXT: return
 func.func @dense_by_node(%x: tensor<2x3x2xf32>) -> tensor<2x1x2xf32> {
   %0 = "nn.reshape"(%x) {shape = [6, 2]} : (tensor<2x3x2xf32>) -> tensor<6x2xf32>
-  %1 = "nn.constant"() {value = dense<[[-0.875, 0.375], [-0.625, 0.75]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
-  %2 = "nn.constant"() {value = dense<[0.625, -0.375]> : tensor<2xf32>} : () -> tensor<2xf32>
+  %1 = "nn.constant"() {value = dense<[[0.375, 0.875], [-0.625, -0.375]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
+  %2 = "nn.constant"() {value = dense<[0.75, 0.875]> : tensor<2xf32>} : () -> tensor<2xf32>
   %3 = "nn.dense"(%0, %1, %2) {activation = "relu"} : (tensor<6x2xf32>, tensor<2x2xf32>, tensor<2xf32>) -> tensor<6x2xf32>
   %4 = "nn.reshape"(%3) {shape = [2, 3, 2]} : (tensor<6x2xf32>) -> tensor<2x3x2xf32>
   %5 = "nn.reduce"(%4) {axes = [1], kind = "add"} : (tensor<2x3x2xf32>) -> tensor<2x1x2xf32>
@@ -277,8 +294,8 @@ func.func @dense_by_node(%x: tensor<2x3x2xf32>) -> tensor<2x1x2xf32> {
 // CHECK-NEXT: "nn.reduce"{{.*}} -> tensor<2x1x2xf32>
 // CHECK-NEXT: return
 func.func @scale_before_segment_sum(%x: tensor<2x3x2xf32>) -> tensor<2x1x2xf32> {
-  %0 = "nn.constant"() {value = dense<[[0.75, -0.625], [-0.625, -0.875]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
-  %1 = "nn.constant"() {value = dense<[-0.625, -0.375]> : tensor<2xf32>} : () -> tensor<2xf32>
+  %0 = "nn.constant"() {value = dense<[[-0.625, 0.875], [0.875, -0.625]]> : tensor<2x2xf32>} : () -> tensor<2x2xf32>
+  %1 = "nn.constant"() {value = dense<[0.375, 0.625]> : tensor<2xf32>} : () -> tensor<2xf32>
   %2 = "nn.dense"(%x, %0, %1) {activation = "relu"} : (tensor<2x3x2xf32>, tensor<2x2xf32>, tensor<2xf32>) -> tensor<2x3x2xf32>
   %3 = "nn.reduce"(%2) {axes = [1], kind = "add"} : (tensor<2x3x2xf32>) -> tensor<2x1x2xf32>
   %4 = "nn.constant"() {value = dense<0.375> : tensor<f32>} : () -> tensor<f32>
