@@ -7,7 +7,7 @@ from typing import Optional
 import numpy as np
 import onnx
 
-from . import dense, edges, flags, forests, general, graphs, images, qdq, sequences
+from . import dense, edges, flags, forests, general, graphs, images, qdq, sequences, structure
 from .dice import Dice, Floats
 from .graph import Graph, Value
 from .oracle import Tolerance, as_rows, rms, shaken
@@ -22,6 +22,8 @@ FLOAT: dict[str, Maker] = {
     "attention": sequences.attention,
     "general": general.network,
     "graph": graphs.network,
+    "pruned": structure.pruned,
+    "interaction": structure.interaction,
 }
 # No event of these is excused, and each column has its own tolerance.
 STRICT: dict[str, Maker] = {
@@ -35,6 +37,7 @@ STRICT: dict[str, Maker] = {
 QUANTISED: list[Maker] = [dense.network, images.network] * 3
 QUANTISED += [forests.on_whole_numbers, general.network, sequences.recurrence, sequences.attention]
 QUANTISED += [edges.mixed_sizes] * 2 + [graphs.network]
+QUANTISED += [edges.mixed_sizes] * 2 + [structure.pruned, structure.interaction]
 KINDS = [*FLOAT, *STRICT, "dense", "conv", "general", "cuts", "qdq", *["quantize"] * 4]
 
 # How many events are run, unless the case is strict.

@@ -7,6 +7,7 @@ mod decisions;
 mod layout;
 mod linear;
 mod recurrence;
+mod take;
 mod views;
 mod window;
 
@@ -21,6 +22,7 @@ pub(crate) use layout::{channels_last, layout_blind};
 pub use linear::activation;
 pub(crate) use linear::{dense_shape, product_shape};
 pub use recurrence::{Activation, Cell, RECURRENCE, REVERSE, Recurrence};
+pub use take::{collect_takes, expand_takes, taken};
 pub use window::{MAX_SPATIAL_AXES, Window};
 
 use crate::ir::{Attrs, Code, Dialect, Elem, OpDef, Region, Tensor, Type, shape};
@@ -57,7 +59,7 @@ pub fn dialect() -> Dialect {
     ops.push(crate::qnn::quantizer(QUANTIZER));
     ops.extend(recurrence::ops().into_iter().chain([attention::op()]));
     ops.extend(views::ops());
-    ops.extend([views::gather(), arithmetic::scatter(), arithmetic::arg_sort()]);
+    ops.extend([views::gather(), arithmetic::scatter(), arithmetic::arg_sort(), take::op()]);
     ops.extend(layout::ops());
     Dialect { name: "nn", summary: "Tensor operations with static shapes. Equality saturation works here.", ops }
 }

@@ -15,7 +15,7 @@ use super::design::{Choice, Design, Fusion};
 use crate::strategy::{Kind, Shape, Sizes, Split, Strategy};
 
 /// It rises when the compiler divides some model into other layers than before, or counts more code in a kernel.
-const REVISION: u32 = 1;
+const REVISION: u32 = 2;
 
 /// A layer-config file. Whatever it leaves out is searched.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -347,7 +347,7 @@ impl Pins {
 impl LayerEntry {
     /// Only the compiler writes every key.
     fn is_saved(&self) -> bool {
-        self.variant.is_some() && self.fusion.is_some() && self.tile_column.is_some()
+        self.variant.is_some() && self.fusion.is_some() && (self.tile_column.is_some() || self.recompute.is_some())
     }
 }
 
