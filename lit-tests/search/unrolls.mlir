@@ -1,5 +1,5 @@
 // A kernel whose code would overflow is unrolled less than its plan allows, and the schedule says so.
-// RUN: echo '{"revision": 1, "graph": {"unroll": 4096}, "layers": {"curve": {"variant": 0, "tile_column": 1}}}' > %t.json
+// RUN: echo '{"revision": 2, "graph": {"unroll": 4096}, "layers": {"curve": {"variant": 0, "tile_column": 1}}}' > %t.json
 // RUN: gaia-opt %s --convert-nn-to-loop --aie1-schedule='layer-config=%t.json search-effort=0.02 max-tiles=1' -o %t
 // RUN: FileCheck %s < %t
 // RUN: gaia-opt %t --convert-sched-to-kernel --kernel-expand-math --kernel-simplify --convert-kernel-to-aie1 --aie1-place -o /dev/null

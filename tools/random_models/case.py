@@ -36,8 +36,7 @@ STRICT: dict[str, Maker] = {
 }
 QUANTISED: list[Maker] = [dense.network, images.network] * 3
 QUANTISED += [forests.on_whole_numbers, general.network, sequences.recurrence, sequences.attention]
-QUANTISED += [edges.mixed_sizes] * 2 + [graphs.network]
-QUANTISED += [edges.mixed_sizes] * 2 + [structure.pruned, structure.interaction]
+QUANTISED += [edges.mixed_sizes] * 2 + [graphs.network, structure.pruned, structure.interaction]
 KINDS = [*FLOAT, *STRICT, "dense", "conv", "general", "cuts", "qdq", *["quantize"] * 4]
 
 # How many events are run, unless the case is strict.

@@ -47,12 +47,17 @@ pub struct Rolled<'p> {
 
 impl<'p> Rolled<'p> {
     pub fn new(plan: &'p Plan<'p>, kernel: usize, unroll: usize) -> Result<Self> {
-        let mut program = Program::write(plan, kernel)?;
+        let mut program = Program::write(plan, kernel, unroll == 0)?;
         let enough = if plan.graph.recycle { 0 } else { unroll };
         program.steps = reroll_within(std::mem::take(&mut program.steps), &mut program.shapes, enough);
         let (flat, size) = choose_unrolled(&program.steps, &program.shapes, unroll);
         let least = choose_unrolled(&program.steps, &program.shapes, 0).1;
         Ok(Self { program, flat, size, least })
+    }
+
+    /// Whether it would have other code, and likely less, with no budget for unrolling.
+    pub fn has_lone_reads(&self) -> bool {
+        self.program.lone.values().any(|operands| !operands.is_empty())
     }
 
     /// The operations that were written to make it.
@@ -184,11 +189,11 @@ impl Emitter<'_> {
         if let Some(plan) = self.labelled {
             builder.location = template.layer.map(|layer| labels::of_layer(plan, layer)).unwrap_or_default();
         }
-        let address = |at: Word| {
+        let address = |at: Word, step: i64| {
             let base = &bases[at.base as usize];
             let (indices, strides): (Vec<_>, _) = base.terms.iter().cloned().unzip();
             let memory = self.memories[template.memories[at.base as usize]].clone();
-            let address = Address { offset: (base.word + i64::from(at.offset)) as usize, strides, step: 1 };
+            let address = Address { offset: (base.word + i64::from(at.offset)) as usize, strides, step };
             ([vec![memory], indices].concat(), address.attrs())
         };
         // What each operation gives. One with no result stands in for itself with any value.
@@ -256,13 +261,13 @@ impl Emitter<'_> {
                     attrs.set("type", elem.name());
                     (kernel::PACK.into(), of(a, b), attrs)
                 }
-                Operation::Load(at) => {
-                    let (operands, mut attrs) = address(at);
+                Operation::Load(at, step) => {
+                    let (operands, mut attrs) = address(at, step.into());
                     attrs.set("lanes", lanes);
                     (kernel::LOAD.into(), operands, attrs)
                 }
                 Operation::Store { value, at, spare } => {
-                    let (operands, mut attrs) = address(at);
+                    let (operands, mut attrs) = address(at, 1);
                     if spare > 0 {
                         attrs.set("spare", usize::from(spare));
                     }

@@ -2,12 +2,16 @@
 
 use gaia_dialects::fixed_point::is_packed;
 use gaia_dialects::ir::{Elem, Tensor};
+use gaia_dialects::sched::Ranges;
 use gaia_dialects::{Result, error};
 use itertools::Itertools;
 
 use super::program::{Memory, Program, Role};
 use super::step::{Operation, Vector};
 use crate::plan::{ABSENT, CellId, Data};
+
+/// A task reads lone elements if a cell has this many times as many.
+const LONE_SHARE: usize = 4;
 
 /// A word in memory, and the vector that it was stored in.
 #[derive(Clone, Copy)]
@@ -36,7 +40,11 @@ impl Program<'_> {
                     .try_collect()?
             }
         };
-        let mut lanes = self.gather(index, &sources);
+        let is_lone = self.lone.get(&piece).is_some_and(|operands| operands.contains(&index));
+        let mut lanes = match self.load_apart(index, &sources, is_lone) {
+            Some(lanes) => lanes,
+            None => self.gather(index, &sources),
+        };
         if lanes.len() < positions.len() {
             let settled = |&at: &usize| match (operand.data.element(at), &operand.data) {
                 (None, Data::Padded(_, value)) => Some(*value),
@@ -101,6 +109,39 @@ impl Program<'_> {
         (0..positions.len()).map(|lane| Source { memory, word: start + lane % distinct.len(), vector }).collect()
     }
 
+    /// Notes the operands of which a piece's first task reads so few elements that later ones read the same cells.
+    pub fn find_lone_reads(&mut self, number: usize, ranges: &Ranges) {
+        let (work, piece) = (&self.plan.work, &self.plan.work.pieces[number]);
+        let layer = &self.plan.network.layers[piece.layer];
+        let is_lone = |&operand: &usize| {
+            let homes = layer.elements(operand, ranges).map(|element| work.home(piece.kernel, element));
+            let homes = homes.filter(|home| home.0 != ABSENT).unique().collect_vec();
+            let first = homes.first().map(|home| home.0);
+            first.is_some_and(|cell| {
+                homes.iter().filter(|home| home.0 == cell).count() * LONE_SHARE <= work.cell(cell).lanes
+            })
+        };
+        let words = layer.operands().iter().positions(|operand| !operand.is_constant() && !is_packed(operand.elem));
+        self.lone.insert(number, words.filter(is_lone).collect());
+    }
+
+    /// Loads evenly spaced words by their addresses: one from each of many cells, or one for all the lanes.
+    fn load_apart(&mut self, owner: usize, sources: &[Source], is_lone: bool) -> Option<Vec<(Vector, u8)>> {
+        let (first, lanes) = (sources.first()?, sources.len());
+        let mut steps =
+            sources.iter().tuple_windows().map(|(a, b)| b.word.checked_sub(a.word).filter(|_| a.memory == b.memory));
+        let step = if lanes == 1 { 0 } else { steps.all_equal_value().ok()?? };
+        if step == 0 && is_lone && self.by_words {
+            return Some(vec![(self.load(owner, first.memory, first.word, 1), 0); lanes]);
+        }
+        (step >= self.plan.graph.core.lanes && lanes > LONE_SHARE).then(|| {
+            self.memories[first.memory].reach(first.word + (lanes - 1) * step, 1);
+            let at = self.step.word(owner, first.memory, first.word);
+            let vector = self.step.pure(Operation::Load(at, step as u32), lanes);
+            (0..vector.lanes).map(|lane| (vector, lane)).collect()
+        })
+    }
+
     /// Loads the vectors as they were stored, which lets a store be forwarded, unless fewer loads would do.
     fn gather(&mut self, owner: usize, sources: &[Source]) -> Vec<(Vector, u8)> {
         let core = self.plan.graph.core;
@@ -132,7 +173,7 @@ impl Program<'_> {
     pub fn load(&mut self, owner: usize, memory: usize, word: usize, lanes: usize) -> Vector {
         let lanes = self.memories[memory].reach(word, lanes);
         let at = self.step.word(owner, memory, word);
-        self.step.pure(Operation::Load(at), lanes)
+        self.step.pure(Operation::Load(at, 1), lanes)
     }
 
     /// Stores a vector in a slot of its own, whose other words it may spoil.

@@ -123,6 +123,11 @@ pub struct Program<'p> {
     pub known: FxHashMap<Vec<i64>, Known>,
     /// The task that the step being written belongs to.
     pub task: Option<TaskId>,
+    /// For each piece, the operands of which a task reads only an element or two from each cell.
+    pub lone: FxHashMap<usize, Vec<usize>>,
+    /// Whether those are loaded by their own addresses. A lane is fixed in the code, so picking them takes a copy of
+    /// the block for each lane, though no time.
+    pub by_words: bool,
     routes: Vec<usize>,
     /// The words that have crossed each port.
     moved: Vec<usize>,
@@ -131,7 +136,7 @@ pub struct Program<'p> {
 }
 
 impl<'p> Program<'p> {
-    pub fn write(plan: &'p Plan<'p>, kernel: usize) -> Result<Self> {
+    pub fn write(plan: &'p Plan<'p>, kernel: usize, by_words: bool) -> Result<Self> {
         let routes = plan.routes_of(kernel).concat();
         let mut program = Self {
             plan,
@@ -149,6 +154,8 @@ impl<'p> Program<'p> {
             spills: FxHashMap::default(),
             known: FxHashMap::default(),
             task: None,
+            lone: FxHashMap::default(),
+            by_words,
             moved: vec![0; routes.len()],
             routes,
             fresh: Vec::new(),

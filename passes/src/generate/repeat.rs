@@ -27,9 +27,13 @@ impl Program<'_> {
             write(self)?;
             let mut furthest = vec![(0, 0); self.step.bases.len()];
             for &(operation, lanes) in &self.step.template.operations {
-                if let Operation::Load(at) = operation {
+                if let Operation::Load(at, step) = operation {
                     let (own, end) = (&mut furthest[at.base as usize], |load: &(i32, u8)| load.0 + i32::from(load.1));
-                    *own = std::cmp::max_by_key(*own, (at.offset, lanes), end);
+                    *own = std::cmp::max_by_key(
+                        *own,
+                        (at.offset + (i32::from(lanes) - 1) * (step as i32 - 1), lanes),
+                        end,
+                    );
                 }
             }
             let steps = self.steps.len();

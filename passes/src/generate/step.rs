@@ -36,7 +36,8 @@ pub enum Operation {
     Carried(u32, Elem),
     Splat(u32),
     Integer(i32),
-    Load(Word),
+    /// Its lanes lie so many words apart.
+    Load(Word, u32),
     Store {
         value: Vector,
         at: Word,
@@ -117,7 +118,7 @@ impl Template {
     /// About how many instruction words it takes.
     pub fn size(&self) -> usize {
         let (mut arithmetic, mut products, mut sums, mut others) = (0, 0, 0, 0);
-        for (operation, _) in &self.operations {
+        for (operation, lanes) in &self.operations {
             match operation {
                 Operation::Apply { function: "mul", .. } => products += 1,
                 Operation::Apply { function: "add", .. } => sums += 1,
@@ -128,7 +129,8 @@ impl Template {
                 Operation::Mac { .. } | Operation::Dot { .. } => arithmetic += 1,
                 Operation::Widen { .. } | Operation::Narrow { .. } | Operation::Pack { .. } => others += 1,
                 Operation::Scores { vector, size, .. } => arithmetic += if *vector == 0 { *size as usize } else { 0 },
-                Operation::Load(_) | Operation::Store { .. } => others += 1,
+                Operation::Load(_, 1) | Operation::Store { .. } => others += 1,
+                Operation::Load(..) => others += 2 * usize::from(*lanes),
                 Operation::Get { .. } | Operation::Put { .. } | Operation::Fence => others += 4,
                 Operation::Shuffle { b: Some(_), .. } => others += 1,
                 Operation::Carried(..) | Operation::Splat(_) | Operation::Integer(_) => {}

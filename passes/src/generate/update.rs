@@ -98,6 +98,9 @@ impl Program<'_> {
             let accumulators = accumulators(layer, schedule, &task.ranges);
             Block { number, piece, layer, schedule, ranges: &task.ranges, accumulators, across }
         };
+        if piece.demand.is_none() && !self.lone.contains_key(&number) {
+            self.find_lone_reads(number, &task.ranges);
+        }
         match &task.stage {
             &Stage::Keys(keys) => self.make_keys(number, keys, &task.ranges),
             Stage::Finish { partials, defines } => self.finish(&block(), partials.clone(), defines.clone()),

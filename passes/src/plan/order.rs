@@ -4,6 +4,8 @@
 //! because the next transfer is always one from the highest kernel that has any waiting, and its readers are higher.
 //! Only the state of a recurrence goes to lower ones, which take it before what they have waiting.
 
+mod teams;
+
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
@@ -77,9 +79,9 @@ struct Orderer<'a> {
     work: &'a Work,
     /// For each piece, whether its results wait for the end of their round.
     in_bursts: Vec<bool>,
-    /// The pieces that take their rounds together, by layer, each as its kernel and its place there.
-    teams: Vec<Vec<(usize, usize)>>,
-    /// For each piece, whether it is in one of those.
+    /// In the order of their layers.
+    teams: Vec<teams::Team>,
+    /// For each piece, whether it is in a team.
     is_paced: Vec<bool>,
     routing: &'a Routing,
     replicas: usize,
@@ -111,20 +113,20 @@ pub(super) fn order(
     }
     let kernel = |wanted: &FixedBitSet| Kernel { has: FixedBitSet::with_capacity(wanted.len()), ..Kernel::default() };
     let mut kernels = routing.wanted.iter().map(kernel).collect_vec();
-    // Where a paced piece starts along the axis of its rounds.
-    let first_round = |piece: &Piece| {
-        let level = schedules[piece.layer].loops.iter().find(|level| level.mode.is_round())?;
-        (graph.in_step && !network.layers[piece.layer].recurrent).then_some(piece.ranges[level.axis].start)
-    };
+    let rounds = work
+        .pieces
+        .iter()
+        .map(|piece| teams::first_round(network, schedules, piece).filter(|_| graph.in_step))
+        .collect_vec();
     let mut teams = BTreeMap::<_, Vec<_>>::new();
     for (replica, (index, piece)) in (0..replicas).cartesian_product(work.pieces.iter().enumerate()) {
-        let (number, round) = (work.first_kernel(graph, replica) + piece.kernel, first_round(piece));
+        let number = work.first_kernel(graph, replica) + piece.kernel;
         let kernel = &mut kernels[number];
         kernel.first_cell = (replica * work.cells.len()) as CellId;
-        round.into_iter().for_each(|round| {
-            teams.entry((replica, piece.layer, round)).or_default().push((number, kernel.pieces.len()))
-        });
-        kernel.pieces.push(Progress { piece: index, task: 0, found: 0, is_paused: round.is_some() });
+        if let Some(round) = rounds[index] {
+            teams.entry((replica, piece.layer, round)).or_default().push((number, kernel.pieces.len()));
+        }
+        kernel.pieces.push(Progress { piece: index, task: 0, found: 0, is_paused: rounds[index].is_some() });
     }
     for (index, route) in routing.routes.iter().enumerate() {
         if let Node::Kernel(writer) = route.writer {
@@ -150,8 +152,8 @@ pub(super) fn order(
     let mut orderer = Orderer {
         work,
         in_bursts: work.pieces.iter().map(in_bursts).collect(),
-        teams: teams.into_values().collect(),
-        is_paced: work.pieces.iter().map(|piece| first_round(piece).is_some()).collect(),
+        teams: teams::all(network, &teams),
+        is_paced: rounds.iter().map(Option::is_some).collect(),
         routing,
         replicas,
         kernels,
@@ -201,30 +203,6 @@ impl Kernel {
 }
 
 impl Orderer<'_> {
-    /// Gives each team that is ready one round, and goes round again while any is.
-    fn take_turns(&mut self) {
-        self.settle();
-        let (teams, mut has_run) = (std::mem::take(&mut self.teams), true);
-        while std::mem::take(&mut has_run) {
-            for team in &teams {
-                let mut ready = team.iter().filter_map(|&(kernel, at)| {
-                    let kernel = &mut self.kernels[kernel];
-                    Some(kernel.is_ready(self.work, at)? && kernel.pieces[at].is_paused)
-                });
-                if ready.next() == Some(true) && ready.all(|is_ready| is_ready) {
-                    // A kernel does its own round before it relays that of a lower one.
-                    for &(kernel, at) in team.iter().rev() {
-                        self.kernels[kernel].pieces[at].is_paused = false;
-                        self.run_ready(kernel);
-                        self.settle();
-                    }
-                    has_run = true;
-                }
-            }
-        }
-        self.teams = teams;
-    }
-
     fn settle(&mut self) {
         self.drain();
         while let Some((cell, kernel)) = self.awaited().and_then(|cell| self.held.remove_entry(&cell)) {

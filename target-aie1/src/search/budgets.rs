@@ -19,8 +19,8 @@ use crate::threads::side_by_side;
 
 /// The effort of one budget: for any model, for each layer, and at most for each layer of a large model and in all.
 const EFFORTS: [Effort; 4] = [700_000, 50_000, 1_000_000, 9_000_000];
-/// Each multiply-add of the model earns so much of that.
-const EFFORT_PER_POINT: Effort = 24;
+/// Each multiply-add of the model earns so much of that, without a budget of tiles and with one.
+const EFFORT_PER_POINT: [Effort; 2] = [24, 60];
 /// A request with no budget of tiles is a first look, and a small model then gets this share of the effort.
 const FIRST_LOOK: f64 = 0.4;
 /// A smaller budget is improved only if its best seed is at most this much slower than the best design so far.
@@ -51,7 +51,7 @@ pub struct Outcome {
 fn effort(problem: &Problem, goal: &Goal) -> Effort {
     let (layers, points) =
         (problem.shapes.len(), problem.shapes.iter().fold(0usize, |all, shape| all.saturating_add(shape.points())));
-    let earned = points.saturating_mul(EFFORT_PER_POINT).min(layers * EFFORTS[2]);
+    let earned = points.saturating_mul(EFFORT_PER_POINT[usize::from(goal.has_budget)]).min(layers * EFFORTS[2]);
     let share = if goal.has_budget { 1.0 } else { FIRST_LOOK };
     let usual = (share * (EFFORTS[0] + layers * EFFORTS[1]).saturating_add(earned) as f64).min(EFFORTS[3] as f64);
     (usual * problem.effort * if problem.is_aggressive { 2.0 } else { 1.0 }) as Effort
@@ -117,7 +117,7 @@ pub fn search(problem: &Problem, goal: &Goal) -> Result<Outcome, Misfit> {
 fn too_many_pieces(problem: &Problem, catalogue: &Catalogue, goal: &Goal) -> Misfit {
     let (mut goal, lessons, graph) = (goal.fastest(), Lessons::default(), problem.port_plans().swap_remove(0));
     (goal.max_tiles, goal.exact_tiles) = (16 * MAX_KERNELS, None);
-    let (points, _) = front(Forecaster { problem, catalogue, lessons: &lessons, graph: &graph }, &goal);
+    let (points, _) = front(Forecaster { problem, catalogue, lessons: &lessons, graph: &graph }, &goal, None);
     let smallest = points.iter().min_by_key(|point| point.figures.tiles);
     smallest.map_or_else(
         || unequal_pieces().into(),

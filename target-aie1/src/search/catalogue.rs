@@ -450,12 +450,12 @@ impl Catalogue {
             _ => 0.0,
         };
         let innermost = layer.nest.parallel.iter().rposition(|&extent| extent > 1);
+        // Packed vectors share their cells, which suits the readers of short rows, and leaves long ones in parts.
+        let is_short = innermost.is_some_and(|axis| layer.nest.parallel[axis] <= LANES);
+        let is_shared = words < loops.accumulators * PACKED_WORDS;
         let scatter = match (lanes == innermost || piece.kind == Kind::Forest, is_packed(layer.elem)) {
-            (true, true)
-                if words < loops.accumulators * PACKED_WORDS && blocking.accumulators.map(|along| along.0) != lanes =>
-            {
-                1.3
-            }
+            (true, true) if is_short && loops.blocks > 1 && !is_shared => vectors_per_cell(layer.elem) as f64,
+            (true, true) if !is_short && is_shared && blocking.accumulators.map(|along| along.0) != lanes => 1.3,
             (true, _) => 1.0,
             (false, true) => 2.5,
             (false, false) => 1.3,

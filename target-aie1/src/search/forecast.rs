@@ -496,6 +496,12 @@ impl Forecaster<'_> {
 }
 
 impl Stage {
+    /// The same, if the layers since a step are known to fit.
+    pub fn fitting(self, since: Option<&Step>) -> Self {
+        let excess = since.map_or(0.0, |step| step.stage.excess);
+        Self { closed_excess: excess, excess, ..self }
+    }
+
     /// The same, if a piece may read from a later kernel. That counts as much as a kernel that is twice too full.
     pub fn unsound(self) -> Self {
         Self { closed_excess: self.closed_excess + 1.0, excess: self.excess + 1.0, ..self }

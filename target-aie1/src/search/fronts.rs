@@ -12,6 +12,7 @@ use super::design::{Design, Fusion};
 use super::forecast::{Forecaster, Stage, Step, joining};
 use super::goal::{Figures, Goal};
 use super::lessons::Lesson;
+use super::moves::Position;
 use super::price::Effort;
 use crate::strategy::{Rounds, Sizes};
 use crate::threads::side_by_side;
@@ -110,7 +111,11 @@ type Pick = (Arc<Candidate>, Lesson);
 /// The ways to run a layer on one cut, each after the layers that it recomputes.
 type Runs = Vec<Vec<Pick>>;
 
+/// A design, and for each of its layers whether a front must keep its choice.
+pub type Kept<'a> = (&'a Position, &'a [bool]);
+
 struct Builder<'a> {
+    kept: Option<Kept<'a>>,
     forecaster: Forecaster<'a>,
     goal: &'a Goal,
     /// The tiles that the layers may have.
@@ -121,10 +126,11 @@ struct Builder<'a> {
 }
 
 /// The designs on the front of all the layers, with each useful count of replicas, and the effort that it took.
-pub fn front(forecaster: Forecaster, goal: &Goal) -> (Vec<Point>, Effort) {
+pub fn front(forecaster: Forecaster, goal: &Goal, kept: Option<Kept>) -> (Vec<Point>, Effort) {
     let (problem, graph) = (forecaster.problem, forecaster.graph);
-    let (pinned, collectors) = (problem.pins.graph.replicas, problem.pins.graph.collectors.unwrap_or(0));
-    let mut bare = Design { layers: Vec::new(), collectors: 0, graph: graph.clone() };
+    let pinned = kept.map(|_| graph.replicas).or(problem.pins.graph.replicas);
+    let collectors = kept.map(|kept| kept.0.design.collectors).or(problem.pins.graph.collectors).unwrap_or(0);
+    let mut bare = Design { layers: Vec::new(), collectors, graph: graph.clone() };
     let spare = goal.max_tiles.saturating_sub(problem.helpers(graph) + forecaster.lessons.relays(graph));
     let budget = (spare / pinned.unwrap_or(1)).saturating_sub(collectors);
     let bucket = |tiles: usize| match goal.exact_tiles {
@@ -132,7 +138,7 @@ pub fn front(forecaster: Forecaster, goal: &Goal) -> (Vec<Point>, Effort) {
         _ => tiles,
     };
     let mut builder =
-        Builder { forecaster, goal, budget, buckets: (0..=budget).map(bucket).collect(), fronts: Vec::new() };
+        Builder { kept, forecaster, goal, budget, buckets: (0..=budget).map(bucket).collect(), fronts: Vec::new() };
     let effort = (0..problem.shapes.len()).map(|layer| builder.add(layer)).sum::<usize>() / 12;
 
     let (mut points, last) = (Vec::new(), problem.shapes.len() - 1);
@@ -179,6 +185,11 @@ impl Builder<'_> {
         }
         steps.reverse();
         steps
+    }
+
+    /// The design whose choice a layer must keep.
+    fn keeper(&self, layer: usize) -> Option<&Position> {
+        self.kept.filter(|kept| kept.1[layer]).map(|kept| kept.0)
     }
 
     /// The quickest candidates of a cut, the soonest and the smallest.
@@ -245,7 +256,11 @@ impl Builder<'_> {
     /// Adds the front of one more layer, and gives how many designs it has tried.
     fn add(&mut self, layer: usize) -> usize {
         let Forecaster { problem, catalogue, .. } = self.forecaster;
-        if problem.pins.layers[layer].recompute == Some(true) {
+        let is_recomputed = |kept: &Position, layer: usize| kept.design.layers[layer].copies.is_some();
+        if self
+            .keeper(layer)
+            .map_or(problem.pins.layers[layer].recompute == Some(true), |kept| is_recomputed(kept, layer))
+        {
             self.fronts.push(Vec::new());
             return 0;
         }
@@ -260,7 +275,18 @@ impl Builder<'_> {
                 leaders.filter(|_| depth == 0).map(|sizes| (sizes, runs(&catalogue.followers(problem, layer, sizes))));
             (layer - depth, parents.map_or(1, Vec::len), offers, followers.collect::<FxHashMap<_, _>>())
         };
-        let ways = self.depths(layer).into_iter().map(ways).collect_vec();
+        let only = |kept: &Position| {
+            let first = layer - (0..layer).rev().take_while(|&earlier| is_recomputed(kept, earlier)).count();
+            let run = (first..=layer)
+                .map(|at| (Arc::clone(&kept.candidates[at]), self.forecaster.lessons.of(at, &kept.candidates[at])));
+            vec![(
+                first,
+                self.fronts[..first].last().map_or(1, Vec::len),
+                vec![vec![run.collect()]],
+                FxHashMap::default(),
+            )]
+        };
+        let ways = self.keeper(layer).map_or_else(|| self.depths(layer).into_iter().map(ways).collect_vec(), only);
         let width = (ALL_WIDTHS / problem.shapes.len()).clamp(*WIDTHS.start(), *WIDTHS.end());
         // The first layer has few designs, and only its readers can tell them apart.
         let is_first = ways.iter().all(|way| way.0 == 0);
@@ -318,7 +344,9 @@ impl Builder<'_> {
         let (forecaster, path, weights) = (self.forecaster, self.path(layer, parent), self.goal.concerns());
         let (problem, before) = (forecaster.problem, path.last().copied());
         let is_state = layer > 0 && problem.network.layers[layer - 1].buffer == layer;
-        let pinned = problem.pins.layers[layer].fusion.or(is_state.then_some(Fusion::Piecewise));
+        let kept = self.keeper(layer).filter(|_| layer == 0 || self.keeper(layer - 1).is_some());
+        let pinned = kept.map(|kept| kept.design.layers[layer].fusion).or(problem.pins.layers[layer].fusion);
+        let pinned = pinned.or(is_state.then_some(Fusion::Piecewise));
         let (tiles, pieces) = before.map_or((0, 0), |before| (before.stage.tiles, before.candidate.cut.pieces));
         let own: &[Fusion] = match pinned {
             _ if layer == 0 => &[Fusion::Last],
@@ -355,6 +383,9 @@ impl Builder<'_> {
                     let stage =
                         forecaster.extend(at, steps.last(), &later_feeds, (candidate, *lesson), Fusion::Piecewise);
                     last = (candidate, Fusion::Piecewise, stage);
+                }
+                if kept.is_some() {
+                    last.2 = last.2.fitting(before);
                 }
                 if let Some(&bucket) = self.buckets.get(last.2.tiles) {
                     let rank = last.2.rank(weights);

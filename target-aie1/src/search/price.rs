@@ -89,14 +89,15 @@ impl Problem<'_> {
         let (mut unroll, mut effort) = (plan.graph.unroll, 0);
         loop {
             let rolled = Rolled::new(plan, kernel, unroll)?;
-            let (size, least) = (rolled.size, rolled.least);
+            let (size, least, has_lone_reads) = (rolled.size, rolled.least, rolled.has_lone_reads());
             let price = self.price_rolled(plan, kernel, guarded, (rolled, unroll))?;
             let room = size * MOST_CODE_BYTES / price.bytes[1].max(1);
+            let is_hopeless = size <= least || room < least * 9 / 10;
             effort += price.effort;
-            if room >= size || unroll == 0 || size <= least || room < least * 9 / 10 {
+            if room >= size || unroll == 0 || is_hopeless && !has_lone_reads {
                 return Ok(KernelPrice { effort, ..price });
             }
-            unroll = Some(room.min(unroll) * 9 / 10).filter(|&less| less > least).unwrap_or(0);
+            unroll = Some(room.min(unroll) * 9 / 10).filter(|&less| less > least && !is_hopeless).unwrap_or(0);
         }
     }
 

@@ -262,7 +262,7 @@ impl<'f> Problem<'f> {
 
     /// The usual settings of a graph with these slices.
     fn sliced(&self, input_slices: Vec<usize>, output_slices: Vec<usize>) -> GraphSchedule {
-        let (has_windows, is_large) = (self.shapes.iter().any(|shape| shape.kind.has_window()), !self.fits_a_tile());
+        let (has_windows, is_large) = (self.has_windows(), !self.fits_a_tile());
         let outputs = &self.port_sizes[self.network.inputs.len()..];
         let copies = self.port_sizes[0].div_ceil(input_slices[0]);
         let takes_turns = is_large && input_slices.len() > 1 && !self.network.is_recurrent();
@@ -278,7 +278,7 @@ impl<'f> Problem<'f> {
             links: !(has_windows || is_large && self.shapes.iter().any(|shape| shape.extent(Split::Batch) > 1)),
             // An output that no tile could gather must wait where it is made.
             hold_results: outputs.iter().any(|size| size * WORD_BYTES > self.platform.memory_limit),
-            in_step: self.goes_by_rows(),
+            in_step: is_large && self.shapes.iter().any(|shape| shape.kind.has_window()),
             skip_masked: self.network.masks.hide_work(),
             turns: if takes_turns { (self.sets() / copies).min(MAX_KERNELS) } else { 0 },
             ..GraphSchedule::default()
@@ -294,7 +294,11 @@ impl<'f> Problem<'f> {
 
     /// Whether it has images too large to be written out. Their loops stay whole only if each layer takes a row at a time.
     pub fn goes_by_rows(&self) -> bool {
-        !self.fits_a_tile() && self.shapes.iter().any(|shape| shape.kind.has_window())
+        !self.fits_a_tile() && self.has_windows()
+    }
+
+    fn has_windows(&self) -> bool {
+        self.shapes.iter().any(|shape| shape.kind.has_window() && shape.window() > 1)
     }
 
     /// Whether all of an event's tensors fit one tile with room to spare.

@@ -124,8 +124,8 @@ pub struct Cost {
 
 pub struct Rates {
     samples: Vec<(Form, Rate)>,
-    /// The axes along which its largest constant varies.
-    weighted: Vec<usize>,
+    /// For each of its constants, the axes along which that varies.
+    weighted: Vec<Vec<usize>>,
     /// The fewest cycles that a step can take.
     fastest: f64,
 }
@@ -135,12 +135,10 @@ type Variant = (&'static Strategy, Blocking, Shape);
 impl Rates {
     pub fn new(problem: &Problem, index: usize) -> Self {
         let (layer, shape) = (&problem.network.layers[index], &problem.shapes[index]);
-        let constants =
-            layer.operands().iter().zip(&layer.op.operands).filter(|(x, _)| x.is_constant() && x.splat.is_none());
-        let largest = constants.max_by_key(|(_, value)| value.ty().count()).map(|(operand, _)| operand);
+        let constants = layer.operands().iter().filter(|x| x.is_constant() && x.splat.is_none());
         let weighted = match shape.kind {
-            Kind::Forest => vec![forest::TREES],
-            _ => (0..shape.extents.len()).filter(|&axis| largest.is_some_and(|x| x.varies_along(axis))).collect(),
+            Kind::Forest => vec![vec![forest::TREES]],
+            _ => constants.map(|x| (0..shape.extents.len()).filter(|&axis| x.varies_along(axis)).collect()).collect(),
         };
         let packed = layer.sum.and_then(|sum| sum.packed).map(|(data, _)| Taps::columns(layer.operands()[data].elem));
         let mut rates = Self { samples: Vec::new(), weighted, fastest: 1.0 / packed.unwrap_or(1) as f64 };
@@ -184,10 +182,10 @@ impl Rates {
         cost.busy * problem.shapes[index].points() as f64 / piece.points() as f64 + cost.latency
     }
 
-    /// The slots of a piece's largest constant.
+    /// The slots of a piece's constants.
     fn weights(&self, lanes: Option<usize>, extents: &[usize]) -> f64 {
         let along = |&axis: &usize| if lanes == Some(axis) { CORE.slot_words(extents[axis]) } else { extents[axis] };
-        self.weighted.iter().map(along).product::<usize>() as f64
+        self.weighted.iter().map(|axes| axes.iter().map(along).product::<usize>()).sum::<usize>().max(1) as f64
     }
 
     fn sample(

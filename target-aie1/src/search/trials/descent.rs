@@ -78,19 +78,9 @@ impl Trials<'_> {
         let (from, fits) = (&trial.position, trial.figures().is_some());
         let mover = Mover { forecaster: self.forecaster(&from.design.graph), goal: &self.goal, from, fits, worst };
         let mut moves = if layers.is_none() { mover.settings() } else { Vec::new() };
-        let overfull = trial
-            .price
-            .iter()
-            .flat_map(|price| &price.loads)
-            .filter(|load| load.bytes[0] > problem.limits()[0] || load.bytes[1] > problem.limits()[1]);
-        let (overfull, kernels) = (
-            overfull.filter_map(|load| load.kernel).collect_vec(),
-            from.design.kernels(&problem.shapes).unwrap_or_default(),
-        );
-        let is_overfull =
-            |layer: usize| kernels.get(layer).is_some_and(|own| own.iter().any(|kernel| overfull.contains(kernel)));
+        let overfull = self.overfull_layers(number);
         let mut layers = layers.unwrap_or_else(|| (0..problem.shapes.len()).collect());
-        layers.retain(|&layer| overfull.is_empty() || is_overfull(layer) || is_overfull(layer + 1));
+        layers.retain(|&layer| !overfull.contains(&true) || overfull.iter().skip(layer).take(2).any(|&own| own));
         moves.extend(mover.of_layers(&layers));
         self.left.insert(number);
         self.spent += layers.len() * (MOVE_EFFORT[0] + MOVE_EFFORT[1] * problem.shapes.len());

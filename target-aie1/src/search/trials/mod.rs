@@ -107,6 +107,17 @@ impl<'a> Trials<'a> {
         }
     }
 
+    /// For each layer of a trial, whether a kernel of its own overflows.
+    fn overfull_layers(&self, number: usize) -> Vec<bool> {
+        let (problem, trial) = (self.pricer.problem, &self.all[number]);
+        let loads = trial.price.iter().flat_map(|price| &price.loads);
+        let overfull =
+            loads.filter(|load| load.bytes.iter().zip(problem.limits()).any(|(&bytes, limit)| bytes > limit));
+        let overfull: FxHashSet<_> = overfull.filter_map(|load| load.kernel).collect();
+        let kernels = trial.position.design.kernels(&problem.shapes).unwrap_or_default();
+        kernels.iter().map(|own| own.iter().any(|kernel| overfull.contains(kernel))).collect()
+    }
+
     /// Prices some designs, and gives the numbers of their trials.
     fn price(&mut self, positions: Vec<Position>) -> Vec<usize> {
         let prices = side_by_side(&positions, |position| self.pricer.price(&position.design));

@@ -2,7 +2,7 @@
 
 use gaia_dialects::sched::GraphSchedule;
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Trial, Trials};
 use crate::device::{LANES, STREAM_PORTS};
@@ -19,6 +19,11 @@ const SEEDING: f64 = 0.5;
 const LUCK: f64 = 0.85;
 /// A model that does not fit yet gets so many fronts that are not even forecast to fit, and so many in all.
 const MOST_FRONTS: [usize; 2] = [8, 48];
+/// How often in a row a front mends a design that does not fit.
+const MOST_MENDS: usize = 5;
+/// How much slower a mend may make it, until so many whole fronts have failed.
+const DEAREST_MEND: f64 = 1.25;
+const PATIENT_FRONTS: i32 = 3;
 /// The most that one design adds to what the lessons know of replicas.
 const MOST_SHARING: f64 = 0.2;
 /// The dealers that a front starts from.
@@ -51,20 +56,22 @@ impl Trials<'_> {
         if self.goal.has_use_for_replicas() && 2.0 * problem.wire_cycles(plain) > work as f64 {
             all.push(GraphSchedule { dealers: (tiles / TILES_PER_DEALER).clamp(1, MOST_DEALERS), ..plain.clone() });
         }
-        if !problem.fits_a_tile() && !problem.goes_by_rows() && self.goal.concerns()[0] > 0.0 {
+        if !problem.fits_a_tile() && !problem.goes_by_rows() && self.goal.concerns()[0] >= self.goal.concerns()[1] {
             all.push(GraphSchedule { links: true, hand_on: true, ..plain.clone() });
         }
         all.into_iter().map(|graph| problem.settled(graph)).unique().collect()
     }
 
-    /// The designs on the fronts of every way to use the ports, best first.
-    fn points(&mut self, bias: &Bias) -> Vec<Point> {
-        let mut points = Vec::new();
-        for graph in self.graphs() {
-            let (own, effort) = front(self.forecaster(&graph), &self.goal);
-            points.extend(own);
-            self.spent += effort;
-        }
+    /// The designs on the fronts of every way to use the ports, best first. Given a trial that does not fit, those that
+    /// differ from it only around its overfull kernels.
+    fn points(&mut self, bias: &Bias, patient: Option<(usize, bool)>) -> Vec<Point> {
+        let kept = patient.map(|(number, is_wide)| (&self.all[number].position, self.sound_layers(number, is_wide)));
+        let graphs = kept.as_ref().map_or_else(|| self.graphs(), |kept| vec![kept.0.design.graph.clone()]);
+        let kept = kept.as_ref().map(|(position, layers)| (*position, &layers[..]));
+        let (points, efforts): (Vec<_>, Vec<_>) =
+            graphs.iter().map(|graph| front(self.forecaster(graph), &self.goal, kept)).unzip();
+        let mut points = points.into_iter().flatten().collect_vec();
+        self.spent += efforts.iter().sum::<Effort>();
         let score = |point: &Point| {
             self.goal.score(&point.figures.scaled(bias.of(point).map(|bias| bias * (1.0 + point.risk))))
         };
@@ -72,30 +79,62 @@ impl Trials<'_> {
         points
     }
 
+    /// For each layer of a trial, whether it has no part in an overfull kernel. `is_wide` also blames their neighbours.
+    fn sound_layers(&self, number: usize, is_wide: bool) -> Vec<bool> {
+        let (network, design) = (&self.pricer.problem.network, &self.all[number].position.design);
+        let overfull = self.overfull_layers(number);
+        let mut sound = overfull.iter().map(|is_overfull| !is_overfull).collect_vec();
+        for (layer, reader) in
+            (0..sound.len()).flat_map(|layer| network.readers(layer).map(move |reader| (layer, reader)))
+        {
+            if is_wide && (overfull[layer] || overfull[reader]) {
+                (sound[layer], sound[reader]) = (false, false);
+            }
+        }
+        // What is recomputed goes with the next layer.
+        let joins = (1..sound.len()).filter(|&layer| design.layers[layer - 1].copies.is_some());
+        for layer in joins.clone().chain(joins.rev()) {
+            let both = sound[layer - 1] && sound[layer];
+            sound[layer - 1..=layer].fill(both);
+        }
+        sound
+    }
+
     /// Prices designs from the fronts, which learn from each, while one could still be the best. Gives up at once if
     /// none could come near `rival`.
     pub fn seed(&mut self, effort: Effort, rival: Option<Figures>) {
         let effort = (effort as f64 * SEEDING) as Effort;
-        let (mut families, mut bias) = (FxHashSet::default(), Bias::default());
-        let mut hopeless = 0;
+        let (mut families, mut bias, mut forecasts) =
+            (FxHashSet::default(), Bias::default(), FxHashMap::<_, Figures>::default());
+        // The designs that have not fitted since the fronts were last built whole.
+        let (mut hopeless, mut misfits) = (0, Vec::<usize>::new());
         for round in 0.. {
             let is_spent = self.spent > self.rescue.max(effort) * 3 / 4;
             let gives_up = !self.fits() && (hopeless >= MOST_FRONTS[0] || round >= MOST_FRONTS[1] || is_spent);
             if round > 0 && (gives_up || !self.may_go_on(effort)) {
                 break;
             }
-            let points = self.points(&bias);
+            // One that overflows in a few kernels keeps the rest, which are known to fit and need no new price.
+            let patients = if self.fits() { &misfits } else { &self.seeds };
+            let patient = patients.iter().copied().min_by(|&a, &b| self.all[a].score.order(&self.all[b].score));
+            let patient = patient.filter(|&number| {
+                (1..=MOST_MENDS).contains(&misfits.len()) && self.overfull_layers(number).contains(&true)
+            });
+            let points = self.points(&bias, patient.map(|number| (number, misfits.len() % 2 == 0)));
             let best = self.best().and_then(Trial::figures).or(rival).map(|best| self.goal.score(&best));
             // The first designs say little about the forecasts of others.
-            let is_known = self.spent > effort / 4 || rival.is_some();
-            let hope = |point: &Point| {
-                let bias = if is_known { bias.of(point) } else { [1.0; 2] };
-                self.goal.score(&point.figures.scaled(bias.map(|bias| bias * LUCK)))
-            };
+            let best = best.filter(|_| self.spent > effort / 4 || rival.is_some());
+            // With few tiles to spare, a design is better made anew than mended, unless that keeps failing.
+            let dearest = patient.filter(|_| self.fits() || self.lessons.misfits < PATIENT_FRONTS);
+            let dearest = dearest.map(|number| self.goal.score(&forecasts[&number].scaled([DEAREST_MEND; 2])));
+            let hope = |point: &Point| self.goal.score(&point.figures.scaled(bias.of(point).map(|bias| bias * LUCK)));
+            let fits = self.fits() || rival.is_some();
             let is_new = |point: &Point| !self.all.contains_key(&point.design) && !families.contains(&point.family());
             let picks = points
                 .into_iter()
-                .filter(|point| is_new(point) && best.is_none_or(|best| point.excess == 0.0 && hope(point) < best));
+                .filter(|point| is_new(point) && (point.excess == 0.0 || !fits))
+                .filter(|point| best.is_none_or(|best| hope(point) < best))
+                .filter(|point| dearest.is_none_or(|dearest| self.goal.score(&point.figures) < dearest));
             let mut picks = picks.unique_by(Point::family).collect_vec();
             // In every other round the second has another count of replicas, since forecasts err by kinds.
             let is_unlike =
@@ -103,18 +142,23 @@ impl Trials<'_> {
             if let Some(unlike) = picks.iter().position(is_unlike) {
                 picks.swap(1, unlike);
             }
-            picks.truncate(if self.fits() { 2 } else { 1 });
-            if picks.is_empty() {
-                break;
+            picks.truncate(if self.fits() && patient.is_none() { 2 } else { 1 });
+            if patient.is_none() || picks.is_empty() {
+                misfits.clear();
             }
-            hopeless += usize::from(picks[0].excess > 0.0);
+            match (picks.is_empty(), patient) {
+                (true, None) => break,
+                (true, Some(_)) => continue,
+                _ => {}
+            }
+            hopeless += usize::from(picks[0].excess > 0.0 && patient.is_none());
             picks.iter_mut().for_each(|point| self.collect_ports(&mut point.design));
             let positions = picks
                 .iter()
                 .map(|point| Position { design: point.design.clone(), candidates: point.candidates.clone() });
             for (point, number) in picks.iter().zip(self.price(positions.collect())) {
                 let trial = &self.all[number];
-                tracing::debug!(round, forecast = ?point.figures, price = ?trial.figures(), design = %point.design, "seed");
+                tracing::debug!(round, ?patient, forecast = ?point.figures, price = ?trial.figures(), design = %point.design, "seed");
                 families.extend((trial.figures().is_some() || trial.price.is_err()).then(|| point.family()));
                 self.learn(number);
                 if let Some(figures) = self.all[number].figures() {
@@ -126,8 +170,13 @@ impl Trials<'_> {
                     bias.learn(point, ratios);
                 }
                 self.seeds.push(number);
+                forecasts.insert(number, point.figures);
+                match self.all[number].figures() {
+                    None => misfits.push(number),
+                    Some(_) => misfits.retain(|_| patient.is_none()),
+                }
             }
-            self.lessons.misfits += if self.fits() { 0 } else { 1 };
+            self.lessons.misfits += i32::from(!self.fits() && patient.is_none());
         }
     }
 
