@@ -163,7 +163,15 @@ impl Catalogue {
             .iter()
             .flat_map(|graph| graph.input_slices.iter().chain(&graph.output_slices).zip(&problem.port_sizes));
         let ports = slices.map(|(&slice, size)| size.div_ceil(slice)).unique().collect_vec();
+        // Rows that stream through pass all the strips of columns side by side, but bands of rows one after another.
+        let streams = problem.shapes[0]
+            .axis(Split::Batch)
+            .is_some_and(|rows| self.layers[0].edges.iter().all(|edge| edge.follows(rows)));
+        let has_strips = problem.goes_by_rows() && streams && shape.extent(Split::Column) > 1 && ports == [1];
         let along = |split: Split, spacing: f64| {
+            if has_strips && split == Split::Batch {
+                return Vec::new();
+            }
             let (extent, all, mut last) = (shape.extent(split), shape.piece_sizes(split), 1.0);
             let is_apart = |&size: &usize| {
                 let count = extent.div_ceil(size) as f64;

@@ -159,6 +159,11 @@ pub fn edges(network: &Network, layer: &Layer) -> Vec<Edge> {
 }
 
 impl Edge {
+    /// Whether the tensor arrives in the order of an axis of the layer.
+    pub fn follows(&self, axis: usize) -> bool {
+        self.strides.iter().all(|&stride| stride <= self.strides[axis])
+    }
+
     pub fn wait(&self, blocking: &Blocking, loops: &Loops, piece: &Shape) -> Wait {
         let is_window = |axis: usize| piece.kind.has_window() && (piece.parallel..piece.parallel + 2).contains(&axis);
         let rows = piece.streaming_axis().filter(|_| blocking.rounds.is_some());

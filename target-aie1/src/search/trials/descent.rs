@@ -24,7 +24,15 @@ impl Trials<'_> {
     pub fn improve(&mut self, effort: Effort) {
         let mut seeds = self.seeds.clone();
         seeds.sort_by(|&a, &b| self.all[a].score.order(&self.all[b].score));
-        let mut reached = Vec::new();
+        // No move changes the replicas by much, so the best seed with one and the best with several both come early.
+        let is_replicated = |seed: usize| self.all[seed].position.design.graph.replicas > 1;
+        if let Some(unlike) = seeds
+            .iter()
+            .position(|&seed| is_replicated(seed) != is_replicated(seeds[0]) && self.all[seed].figures().is_some())
+        {
+            seeds[1..=unlike].rotate_right(1);
+        }
+        let (mut reached, last) = (Vec::new(), seeds.len().saturating_sub(1));
         for (at, seed) in seeds.into_iter().enumerate() {
             // A seed that does not fit is worth mending only if none does.
             if self.may_go_on(effort) && (self.all[seed].figures().is_some() || (at < 2 && !self.fits())) {
@@ -32,7 +40,8 @@ impl Trials<'_> {
             }
             for &worst in &WORST[1..] {
                 let best = (0..self.all.len()).min_by(|&a, &b| self.all[a].score.order(&self.all[b].score));
-                if let Some(best) = best.filter(|&best| at % 3 == 0 && self.fits() && !reached.contains(&(best, worst)))
+                if let Some(best) =
+                    best.filter(|&best| (at % 3 == 1 || at == last) && self.fits() && !reached.contains(&(best, worst)))
                 {
                     reached.push((best, worst));
                     self.descend(best, effort.min(self.spent + effort / 6), worst);
