@@ -17,7 +17,7 @@ use gaia_dialects::{Result, ensure};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::route::Routing;
+use super::route::{Route, Routing};
 use super::{CellId, Network, Node, Piece, Stage, Work, samples_per_cell};
 
 /// One thing that a kernel does.
@@ -137,17 +137,21 @@ pub(super) fn order(
     let counts = work.pieces.iter().filter(|piece| piece.ends).counts_by(|piece| piece.layer);
     let in_bursts = |piece: &Piece| {
         let has_rounds = piece.tasks.last().is_some_and(|task| task.ends_round);
-        // A link has no FIFO.
-        let is_linked = || {
-            let writer = Node::Kernel(work.first_kernel(graph, 0) + piece.kernel);
-            let links = routing.routes.iter().filter(|route| route.writer == writer && route.channel == Channel::Link);
-            links
-                .cartesian_product(piece.tasks.iter().flat_map(|task| task.defined(0)))
-                .any(|(link, cell)| link.cells.contains(cell as usize))
+        let writer = Node::Kernel(work.first_kernel(graph, 0) + piece.kernel);
+        let mut routes = routing.routes.iter().filter(|route| route.writer == writer);
+        // A link has no FIFO. And blocks that send on different streams each need their own code.
+        let is_awkward = |route: &Route| {
+            let mut carried =
+                piece.tasks.iter().flat_map(|task| task.defined(0)).map(|cell| route.cells.contains(cell as usize));
+            if route.channel == Channel::Link {
+                carried.any(|is_carried| is_carried)
+            } else {
+                graph.hold_results && !carried.all_equal()
+            }
         };
+        let is_heard_in_turn = graph.hold_results && counts.get(&piece.layer) > Some(&1);
         network.layers[piece.layer].feeds_back
-            || (graph.in_step && has_rounds && piece.ends && is_linked())
-            || (graph.hold_results && has_rounds && piece.ends && counts[&piece.layer] > 1)
+            || (has_rounds && piece.ends && if graph.in_step { routes.any(is_awkward) } else { is_heard_in_turn })
     };
     let mut orderer = Orderer {
         work,

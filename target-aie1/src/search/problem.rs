@@ -277,7 +277,8 @@ impl<'f> Problem<'f> {
             // A kernel that computes a row at a time cannot drain a link meanwhile.
             links: !(has_windows || is_large && self.shapes.iter().any(|shape| shape.extent(Split::Batch) > 1)),
             // An output that no tile could gather must wait where it is made.
-            hold_results: outputs.iter().any(|size| size * WORD_BYTES > self.platform.memory_limit),
+            hold_results: self.goes_by_rows()
+                || outputs.iter().any(|size| size * WORD_BYTES > self.platform.memory_limit),
             in_step: is_large && self.shapes.iter().any(|shape| shape.kind.has_window()),
             skip_masked: self.network.masks.hide_work(),
             turns: if takes_turns { (self.sets() / copies).min(MAX_KERNELS) } else { 0 },

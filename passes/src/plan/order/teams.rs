@@ -1,4 +1,4 @@
-//! Keeps the nests in step. Each takes one round in its turn, and only when a reader is waiting for it. No branch of a
+//! Keeps the nests in step. Each takes one round in its turn, and only when a reader will soon want it. No branch of a
 //! model then runs ahead of another, and the last rows of an event pass as all the others do.
 
 use std::collections::BTreeMap;
@@ -7,6 +7,9 @@ use gaia_dialects::sched::Schedule;
 
 use super::Orderer;
 use crate::plan::{Network, Piece};
+
+/// A team that keeps pace with its input may be this many rounds ahead of its readers, as a skip connection is.
+const LEAD: usize = 8;
 
 /// A kernel, and the place of a piece there.
 type Member = (usize, usize);
@@ -18,6 +21,8 @@ pub(super) struct Team {
     tensor: usize,
     /// The pieces that read it. There are none if any does not wait for turns.
     readers: Vec<Member>,
+    /// Whether its input was there for another round when it last took one.
+    has_surplus: bool,
 }
 
 /// Where a piece starts along the axis of its rounds, if it has any.
@@ -35,7 +40,7 @@ pub(super) fn all(network: &Network, teams: &BTreeMap<(usize, usize, usize), Vec
         };
         let readers: Option<Vec<_>> = network.readers(layer).map(pieces_of).collect();
         let tensor = network.inputs.len() + 2 * network.layers[layer].buffer;
-        Team { members: members.clone(), tensor, readers: readers.unwrap_or_default().concat() }
+        Team { members: members.clone(), tensor, readers: readers.unwrap_or_default().concat(), has_surplus: false }
     };
     teams.iter().map(team).collect()
 }
@@ -44,9 +49,9 @@ impl Orderer<'_> {
     /// Gives a round to each team that can take one, and goes round again while any can.
     pub(super) fn take_turns(&mut self) {
         self.settle();
-        let (teams, mut has_run) = (std::mem::take(&mut self.teams), true);
+        let (mut teams, mut has_run) = (std::mem::take(&mut self.teams), true);
         while std::mem::take(&mut has_run) {
-            for team in &teams {
+            for team in &mut teams {
                 if self.is_ready(team) && self.is_awaited(team) {
                     // A kernel does its own round before it relays that of a lower one.
                     for &(kernel, at) in team.members.iter().rev() {
@@ -54,7 +59,7 @@ impl Orderer<'_> {
                         self.run_ready(kernel);
                         self.settle();
                     }
-                    has_run = true;
+                    (has_run, team.has_surplus) = (true, self.is_ready(team));
                 }
             }
         }
@@ -69,11 +74,14 @@ impl Orderer<'_> {
         unfinished.next() == Some(true) && unfinished.all(|is_ready| is_ready)
     }
 
-    /// Whether a reader lacks any of its cells for the next round, or all its readers are done.
+    /// Whether a reader lacks any of its cells for the next rounds, or all its readers are done.
     fn is_awaited(&self, team: &Team) -> bool {
         let lacks = |&(kernel, at): &Member| {
             let (kernel, progress) = (&self.kernels[kernel], &self.kernels[kernel].pieces[at]);
-            let mut cells = self.work.pieces[progress.piece].tasks.get(progress.task)?.gate.iter();
+            let tasks =
+                Some(&self.work.pieces[progress.piece].tasks[progress.task..]).filter(|left| !left.is_empty())?;
+            let rounds = tasks.split_inclusive(|task| task.ends_round).take(if team.has_surplus { 1 } else { LEAD });
+            let mut cells = rounds.flat_map(|round| &round[0].gate);
             Some(cells.any(|&cell| {
                 !kernel.has.contains((cell + kernel.first_cell) as usize) && self.work.cell(cell).tensor == team.tensor
             }))
