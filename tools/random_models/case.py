@@ -102,7 +102,7 @@ def attempt(seed: int, kind: str, dice: Dice) -> Optional[Case]:
         margin = Tolerance(tolerance.absolute / 3, tolerance.relative / 3)
         moved = [margin.exceeded(shaken(model, inputs, dice, ROUNDING), expected) for _ in range(3)]
         steady = ~np.any(moved, axis=(0, 2))
-        if steady.mean() < 0.5:
+        if steady.mean() < 0.5 or not expected[steady].any():
             return None
         inputs, expected = [events[steady] for events in inputs], expected[steady]
 

@@ -120,6 +120,9 @@ pub type Layout = (Sizes, bool);
 /// The candidates of one cut. There is at least one.
 pub type Offer = Arc<[Arc<Candidate>]>;
 
+/// The first, middle and last boxes of a layer, and how many it has.
+type Readers = ([Ranges; 3], usize);
+
 pub struct Entry {
     pub edges: Vec<Edge>,
     rates: Rates,
@@ -127,7 +130,7 @@ pub struct Entry {
     /// By the sizes of the layer before, the cuts that may share its kernels.
     followers: Mutex<FxHashMap<Sizes, Vec<Offer>>>,
     /// By the boxes of the next layer and their count, what those need of it.
-    copies: Mutex<FxHashMap<([Ranges; 3], usize), Option<Offer>>>,
+    copies: Mutex<FxHashMap<Readers, Option<Offer>>>,
 }
 
 pub struct Catalogue {
