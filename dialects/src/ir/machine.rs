@@ -66,7 +66,7 @@ impl Compiler<'_> {
         values.iter().map(|value| self.slot(value)).collect()
     }
 
-    /// The registers of some values. A wide sum has two: its low words, then its high ones.
+    /// The registers of some values. A wide sum has two for 8 lanes: its low words, then its high ones.
     pub fn registers(&mut self, values: &[Value]) -> Vec<usize> {
         values.iter().flat_map(|value| (self.slot(value)..).take(register_count(value.ty()))).collect()
     }
@@ -91,21 +91,31 @@ impl Compiler<'_> {
 
     /// As [`Self::emit_pure`], for vectors of i32 and wide sums. The result wraps to its type.
     pub fn emit_integers(&mut self, op: &Op, compute: impl Fn(&[Integers]) -> Integers + 'static) -> Result<()> {
-        let operands: Vec<_> = op.operands.iter().map(|value| (self.slot(value), is_wide(value.ty()))).collect();
-        let (results, elem) = (self.registers(&op.results), op.result()?.ty().elem());
+        self.emit_halves(op, move |operands, _| compute(operands))
+    }
+
+    /// The same, where a sum of 16 lanes counts as two operands. `compute` is told which half of such a result to give.
+    pub fn emit_halves(&mut self, op: &Op, compute: impl Fn(&[Integers], usize) -> Integers + 'static) -> Result<()> {
+        let halves = |compiler: &mut Self, value: &Value| {
+            let (wide, slots) = (is_wide(value.ty()), compiler.registers(std::slice::from_ref(value)));
+            slots.into_iter().step_by(1 + usize::from(wide)).map(move |slot| (slot, wide))
+        };
+        let operands: Vec<_> = op.operands.iter().flat_map(|value| halves(self, value)).collect();
+        let (results, elem) = (Vec::from_iter(halves(self, op.result()?)), op.result()?.ty().elem());
         self.emit(move |Machine { registers, .. }| {
-            let mut values = [[0; GROUP_LANES]; 6];
+            let mut values = [[0; GROUP_LANES]; 7];
             for (value, &(slot, wide)) in values.iter_mut().zip(&operands) {
                 *value = std::array::from_fn(|lane| match registers[slot][lane] {
                     low if wide => i64::from(registers[slot + 1][lane] as i32) << 32 | i64::from(low),
                     low => (low as i32).into(),
                 });
             }
-            let result = compute(&values).map(|lane| elem.wrap(lane));
-            results
-                .iter()
-                .zip([0, 32])
-                .for_each(|(&slot, by)| registers[slot] = result.map(|lane| (lane >> by) as u32));
+            for (half, &(slot, wide)) in results.iter().enumerate() {
+                let result = compute(&values, half).map(|lane| elem.wrap(lane));
+                for word in 0..=usize::from(wide) {
+                    registers[slot + word] = result.map(|lane| (lane >> (32 * word)) as u32);
+                }
+            }
             Ok(())
         })
     }
@@ -167,7 +177,7 @@ pub fn is_wide(ty: &Type) -> bool {
 }
 
 fn register_count(ty: &Type) -> usize {
-    if is_wide(ty) { 2 } else { ty.count().div_ceil(GROUP_LANES).max(1) }
+    ty.count().div_ceil(GROUP_LANES).max(1) * (1 + usize::from(is_wide(ty)))
 }
 
 /// Whether registers can hold a value of this type.

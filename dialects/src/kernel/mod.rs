@@ -1,16 +1,20 @@
 //! The `kernel` dialect: a graph of explicit programs joined by channels. It knows no target.
 
+mod dots;
 mod graph;
 mod memory;
+mod samples;
 mod sums;
 mod vector;
 mod words;
 
+pub use dots::{MAX_WEIGHTS, Taps, dot_op};
 pub use graph::{
     Channel, LAYERS, Port, check_body, check_ports, check_slice, check_transfer, gather_output, slice_input, word_type,
 };
 pub use memory::{ARRAY_NAME, Address, buffer_op};
-pub use sums::{MAX_WEIGHTS, PACKED_WORDS, SHORT_FACTORS, Taps, dot_op, narrow_op, pack_op, sum_type, widen_op};
+pub use samples::{factor_types, sample_ops, scale_op, short_function};
+pub use sums::{PACKED_WORDS, SHORT_FACTORS, SUM_PAIR, half_op, narrow_op, pack_op, sum_type, widen_op};
 pub use vector::lane_value;
 pub use words::{LOOKUP_ALIGNMENT, WORD, WORD_BYTES, WordFunction, check_lookup, lookup_op, word_ops};
 
@@ -39,6 +43,9 @@ pub const NARROW: &str = "kernel.narrow";
 pub const MAC: &str = "kernel.mac";
 pub const DOT: &str = "kernel.dot";
 pub const PACK: &str = "kernel.pack";
+pub const UNPACK: &str = "kernel.unpack";
+pub const HALF: &str = "kernel.half";
+pub const SCALE: &str = "kernel.scale";
 pub const LOOKUP: &str = "kernel.lookup";
 pub const MASK: &str = "kernel.mask";
 pub const LESS_PICKED: &str = "kernel.less_picked";

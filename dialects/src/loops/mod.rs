@@ -6,7 +6,7 @@ mod scalar;
 mod view;
 
 pub use generic::{Nest, advance, check_body, to_tensor};
-pub use scalar::{Number, ScalarProgram, WIDE, combiner, conversion_bits, scalar_type, summed_product};
+pub use scalar::{Number, ScalarProgram, WIDE, combiner, conversion_bits, scalar_type, start_of, summed_product};
 pub use view::{border_value, pad, padded_positions, view_positions};
 
 use crate::ir::{Dialect, OpDef};

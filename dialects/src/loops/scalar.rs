@@ -2,7 +2,7 @@
 
 use super::{INTEGER, MUL_SHIFT, PRODUCT, SCALAR, TO_FLOAT, TO_INTEGER};
 use crate::elementwise::{FUNCTIONS, Function};
-use crate::fixed_point::{STORAGE_TYPES, narrow, shift_of};
+use crate::fixed_point::{MAX_SHIFT, STORAGE_TYPES, narrow, shift_of};
 use crate::ir::{Attrs, Elem, Op, OpDef, Region, Type, Value, ValueMap, types_of};
 use crate::{Result, bail, ensure, error};
 
@@ -42,6 +42,14 @@ pub fn conversion_bits(attrs: &Attrs) -> Result<usize> {
     Ok(bits)
 }
 
+/// The attribute `start` of a sum of products.
+pub fn start_of(attrs: &Attrs) -> Result<i64> {
+    let start: i64 = attrs.optional("start")?.unwrap_or(0);
+    let fits = i32::try_from(start >> start.trailing_zeros().min(MAX_SHIFT as u32)).is_ok();
+    ensure!(fits, "'start' must be an i32 times a power of two");
+    Ok(start)
+}
+
 /// An op whose operands all have one type.
 fn typed(def: OpDef, from: Type, to: Type, check: fn(&Attrs) -> Result<usize>) -> OpDef {
     def.infer(move |types, attrs| {
@@ -58,9 +66,15 @@ pub(super) fn ops() -> impl Iterator<Item = OpDef> {
         Ok(vec![I32])
     });
     let product = OpDef::new(PRODUCT, "a * b of two i32 as an i64, for the sum of a reduction.").operands(&["a", "b"]);
-    let mul_shift = OpDef::new(MUL_SHIFT, "a * b / 2^shift of two i32, rounded to even and saturated.")
+    let mul_shift = OpDef::new(MUL_SHIFT, "(start + a * b + ...) / 2^shift of i32, rounded to even and saturated.")
         .operands(&["a", "b"])
-        .attr::<usize>("shift", "From 0 to 62.");
+        .variadic("more")
+        .attr::<usize>("shift", "From 0 to 62.")
+        .optional_attr::<i64>("start", "An i32 times a power of two; 0 if absent.")
+        .verify(|op| {
+            ensure!(op.operands.len().is_multiple_of(2), "expected pairs of factors");
+            start_of(&op.attrs).map(drop)
+        });
     let to_float = OpDef::new(TO_FLOAT, "The float nearest to an i32.")
         .operands(&["x"])
         .attr::<usize>("bits", "x must fit so many bits, with its sign.");
@@ -94,7 +108,7 @@ enum Instruction {
     Float(fn(f32, f32) -> f32),
     /// Its result wraps to this type.
     Integer(fn(i64, i64) -> i64, Elem),
-    MulShift(usize),
+    Narrow(usize),
     ToFloat,
     ToInteger(usize),
 }
@@ -107,7 +121,7 @@ impl Instruction {
             (_, Some(function)) if elem == Elem::F32 => Self::Float(function.apply),
             (_, Some(function)) if let Some(apply) = on_integers(function.name) => Self::Integer(apply, elem),
             (PRODUCT, _) => Self::Integer(i64::wrapping_mul, Elem::I64),
-            (MUL_SHIFT, _) => Self::MulShift(shift_of(&op.attrs)?),
+            (MUL_SHIFT, _) => Self::Narrow(shift_of(&op.attrs)?),
             (TO_FLOAT, _) => Self::ToFloat,
             (TO_INTEGER, _) => Self::ToInteger(conversion_bits(&op.attrs)?),
             _ => bail!("'{}' cannot be in a scalar body", op.name),
@@ -119,7 +133,7 @@ impl Instruction {
         match self {
             Self::Float(apply) => apply(float(a), float(b)).to_bits().into(),
             Self::Integer(apply, elem) => elem.wrap(apply(a, b)),
-            Self::MulShift(shift) => narrow(a.wrapping_mul(b), shift),
+            Self::Narrow(shift) => narrow(a, shift),
             Self::ToFloat => (a as f32).to_bits().into(),
             Self::ToInteger(bits) => (float(a).round_ties_even() as i64).clamp(-1 << (bits - 1), (1 << (bits - 1)) - 1),
         }
@@ -147,6 +161,18 @@ impl ScalarProgram {
             let value = match &*op.name {
                 SCALAR => op.attrs.get::<f32>("value")?.to_bits().into(),
                 INTEGER => op.attrs.get("value")?,
+                MUL_SHIFT => {
+                    let (mut sum, product) = (initial.len(), initial.len() + 1);
+                    initial.extend([start_of(&op.attrs)?, 0]);
+                    for pair in op.operands.chunks(2) {
+                        let [a, b] = [slot_of(&slots, pair.first())?, slot_of(&slots, pair.last())?];
+                        steps.push((Instruction::Integer(i64::wrapping_mul, Elem::I64), [a, b, product]));
+                        steps.push((Instruction::Integer(i64::wrapping_add, Elem::I64), [sum, product, initial.len()]));
+                        sum = initial.len();
+                    }
+                    steps.push((Instruction::of(op)?, [sum; 3]));
+                    0
+                }
                 _ => {
                     let instruction = Instruction::of(op)?;
                     let [a, b] = [slot_of(&slots, op.operands.first())?, slot_of(&slots, op.operands.last())?];

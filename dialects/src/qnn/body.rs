@@ -2,13 +2,15 @@
 
 use itertools::{Itertools, iproduct};
 
-use crate::fixed_point::{MAX_SHIFT, narrow};
+use super::shift_to_fit;
+use crate::fixed_point::{MAX_SHIFT, narrow, round_shift};
 use crate::ir::{Attrs, Elem, Op, Quant, Region, Tensor, Type, Value, shape, storage_bounds};
 use crate::loops::{self, ScalarProgram};
 use crate::{Result, attrs, ensure};
 
-/// The bits of a multiplier.
+/// The bits of a multiplier, and of one that is a sample itself.
 const MULTIPLIER_BITS: i32 = 30;
+const SHORT_BITS: i32 = 15;
 
 /// An `i32` of a body, with the least and the greatest value that it can have.
 #[derive(Clone, Copy)]
@@ -38,8 +40,12 @@ pub struct Body {
 impl Body {
     /// The multipliers, and their common shift, that stand for some real factors.
     pub fn multipliers(factors: &[f64]) -> (Vec<i64>, usize) {
+        Self::multipliers_of(MULTIPLIER_BITS, factors)
+    }
+
+    fn multipliers_of(bits: i32, factors: &[f64]) -> (Vec<i64>, usize) {
         let greatest = factors.iter().fold(f64::MIN_POSITIVE, |most, factor| most.max(factor.abs()));
-        let shift = (MULTIPLIER_BITS - greatest.log2().ceil() as i32).clamp(0, MAX_SHIFT as i32);
+        let shift = (bits - greatest.log2().ceil() as i32).clamp(0, MAX_SHIFT as i32);
         let limit = f64::from(i32::MAX);
         let scaled = factors.iter().map(|factor| (factor * 2f64.powi(shift)).round().clamp(-limit, limit) as i64);
         let scaled = scaled.collect_vec();
@@ -112,9 +118,24 @@ impl Body {
     }
 
     pub(super) fn mul_shift(&mut self, a: Term, b: Term, shift: usize) -> Term {
-        let corners = iproduct!(a.range, b.range).map(|(a, b)| narrow(a * b, shift));
-        let range = corners.minmax().into_option().unwrap_or_default().into();
-        self.op(loops::MUL_SHIFT, &[a, b], attrs! { shift = shift }, Elem::I32, range)
+        self.products(&[[a, b]], 0, shift)
+    }
+
+    /// `start` and some products, over 2^shift. `start` is rounded to the bits of an i32.
+    pub(super) fn products(&mut self, pairs: &[[Term; 2]], start: i64, shift: usize) -> Term {
+        let spare = shift_to_fit(start.unsigned_abs().into(), i32::MAX.into());
+        let (start, mut attrs) = (round_shift(start, spare) << spare, attrs! { shift = shift });
+        if start != 0 {
+            attrs.set("start", start);
+        }
+        let mut range = [start; 2];
+        for [a, b] in pairs {
+            let (low, high) =
+                iproduct!(a.range, b.range).map(|(a, b)| a * b).minmax().into_option().unwrap_or_default();
+            range = [range[0].saturating_add(low), range[1].saturating_add(high)];
+            self.overflows |= range[0] == i64::MIN || range[1] == i64::MAX;
+        }
+        self.op(loops::MUL_SHIFT, pairs.as_flattened(), attrs, Elem::I32, range.map(|bound| narrow(bound, shift)))
     }
 
     /// A function of x and one number.
@@ -151,18 +172,45 @@ impl Body {
 
     /// Yields `x + by` within the bounds of a type. The nest saturates to the storage type at no cost.
     pub(super) fn finish_offset(mut self, mut x: Term, by: i64, quant: Quant) -> Result<Region> {
-        if x.range.iter().any(|bound| i32::try_from(bound + by).is_err()) {
-            x = self.clamp(x, quant.bounds().map(|bound| narrow(bound - by, 0)));
+        if by != 0 {
+            let one = self.integer(1);
+            x = self.products(&[[x, one]], by, 0);
         }
-        let (x, bounds, free) = (self.offset(x, by), quant.bounds(), storage_bounds(quant.storage()));
+        let (bounds, free) = (quant.bounds(), storage_bounds(quant.storage()));
         let stored = self.clamp(x, [0, 1].map(|end| if bounds[end] == free[end] { x.range[end] } else { bounds[end] }));
         self.finish(stored)
     }
 
+    /// Yields [`Self::products`] as steps of a type.
+    pub(super) fn finish_products(
+        mut self,
+        pairs: &[[Term; 2]],
+        start: i64,
+        shift: usize,
+        to: Quant,
+    ) -> Result<Region> {
+        // An even zero point moves no tie, so it can go into the sum.
+        let early = i128::from(to.zero_point()) << shift;
+        let early = if (to.zero_point() % 2 == 0 || shift == 0) && early.abs() >> 60 == 0 { early as i64 } else { 0 };
+        let steps = self.products(pairs, start + early, shift);
+        self.finish_offset(steps, to.zero_point() - (early >> shift), to)
+    }
+
+    /// Yields, in a quantised type, the sum of some integers, each less a zero point and times a real step.
+    pub(super) fn finish_sum(mut self, terms: &[(Term, i64, f64)], to: Quant) -> Result<Region> {
+        let factors = terms.iter().map(|term| term.2 / to.step()).collect_vec();
+        // A word is multiplied faster by a sample, which is as precise as a result of 8 bits needs.
+        let is_short = to.storage().bytes() == 1 && matches!(terms, [(x, ..)] if x.magnitude() > 1 << SHORT_BITS);
+        let (multipliers, shift) = Self::multipliers_of(if is_short { SHORT_BITS } else { MULTIPLIER_BITS }, &factors);
+        let start = terms.iter().zip(&multipliers).map(|(term, multiplier)| -term.1 * multiplier).sum();
+        let pairs = terms.iter().zip(multipliers).map(|(term, multiplier)| [term.0, self.integer(multiplier)]);
+        let pairs = pairs.collect_vec();
+        self.finish_products(&pairs, start, shift, to)
+    }
+
     /// Yields, in a quantised type, the real number `x * step`.
-    pub(super) fn finish_as(mut self, x: Term, step: f64, quant: Quant) -> Result<Region> {
-        let steps = self.scale(x, step / quant.step());
-        self.finish_offset(steps, quant.zero_point(), quant)
+    pub(super) fn finish_as(self, x: Term, step: f64, to: Quant) -> Result<Region> {
+        self.finish_sum(&[(x, 0, step)], to)
     }
 }
 

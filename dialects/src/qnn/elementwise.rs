@@ -60,13 +60,28 @@ pub fn element_body(mnemonic: &str, types: &[Type], attrs: &Attrs) -> Result<Reg
         let x = body.argument(first.bounds());
         return body.finish_offset(x, to.zero_point() - first.zero_point(), to);
     }
+    let signs: &[f64] = match mnemonic {
+        _ if operands.iter().any(|quant| quant.storage() == Elem::I32) => &[],
+        "requantize" => &[1.0],
+        "neg" => &[-1.0],
+        "add" => &[1.0, 1.0],
+        "sub" => &[1.0, -1.0],
+        _ => &[],
+    };
+    // Samples are short enough to be scaled and added in one sum.
+    if signs.len() == operands.len() {
+        let term =
+            |(quant, sign): (&Quant, &f64)| (body.argument(quant.bounds()), quant.zero_point(), sign * quant.step());
+        let terms = operands.iter().zip(signs).map(term).collect_vec();
+        return body.finish_sum(&terms, to);
+    }
     let terms = operands.iter().map(|&quant| body.centred(quant)).collect_vec();
     let (value, step) = match (mnemonic, &terms[..]) {
         ("requantize", &[x]) => (x, first.step()),
         ("neg", &[x]) => (x, -first.step()),
         ("abs", &[x]) => (body.abs(x), first.step()),
-        ("sigmoid", &[x]) => functions::sigmoid(&mut body, x, first.step(), to.step()),
-        ("tanh", &[x]) => functions::tanh(&mut body, x, first.step(), to.step()),
+        ("sigmoid", &[x]) => functions::sigmoid(&mut body, x, first.step(), to),
+        ("tanh", &[x]) => functions::tanh(&mut body, x, first.step(), to),
         ("mul", &[a, b]) => {
             let shift = shift_to_fit(a.magnitude() as u128 * b.magnitude() as u128, WORKING_RANGE);
             (body.mul_shift(a, b, shift), first.step() * operands[1].step() * 2f64.powi(shift as i32))

@@ -55,8 +55,7 @@ pub fn layer_finish(has_multipliers: bool, attrs: &Attrs) -> Result<(Elem, Optio
     ensure!(shift <= MAX_SHIFT, "a shift is from 0 to {MAX_SHIFT}");
     let mut body = Body::default();
     let [sum, multiplier] = [(); 2].map(|()| body.argument(storage_bounds(Elem::I32)));
-    let steps = body.mul_shift(sum, multiplier, shift);
-    Ok((Elem::I32, Some(body.finish_offset(steps, quant.zero_point(), quant)?)))
+    Ok((Elem::I32, Some(body.finish_products(&[[sum, multiplier]], 0, shift, quant)?)))
 }
 
 /// The arithmetic of `qnn.matmul`, which its types determine.

@@ -125,8 +125,8 @@ fn eval_softmax(operands: &[Tensor], attrs: &Attrs) -> Result<Vec<Tensor>> {
     let length = std::mem::replace(&mut rows[attrs.get::<usize>("axis")?], 1);
     let steps = Softmax::new(quant_of(&x.ty())?, to, length)?;
     let peaks = Reduction::extreme("max", x.elem().storage()).along(x, &rows, x.elem())?;
-    let powers = apply(&steps.power, &[x.clone(), peaks], Elem::I32)?;
+    let powers = apply(&steps.power, &[x.clone(), peaks], steps.elem)?;
     let sums = Reduction { kind: "add", start: 0, shift: steps.shift }.along(&powers, &rows, Elem::I32)?;
-    let reciprocals = apply(&steps.reciprocal, &[sums], Elem::I32)?;
+    let reciprocals = apply(&steps.reciprocal, &[sums], steps.elem)?;
     Ok(vec![apply(&steps.share, &[powers, reciprocals], Elem::Quant(to))?])
 }

@@ -204,7 +204,7 @@ impl Emitter<'_> {
                 [Some(a), b].iter().flatten().map(|v| values[v.index as usize].clone()).collect_vec()
             };
             let (name, operands, attrs): (std::borrow::Cow<str>, Vec<Value>, Attrs) = match operation {
-                Operation::Carried(index, _) => {
+                Operation::Carried(index) => {
                     values.push(self.accumulators[index as usize].clone());
                     continue;
                 }
@@ -241,11 +241,28 @@ impl Emitter<'_> {
                 }
                 Operation::Fence => (kernel::FENCE.into(), Vec::new(), attrs!()),
                 Operation::Bitcast(value) => (BITCAST.into(), of(value, None), attrs!()),
-                Operation::Widen { value, shift, elem } => (
-                    kernel::WIDEN.into(),
-                    of(value, None),
-                    attrs! { bits = 8 * elem.bytes(), shift = usize::from(shift) },
-                ),
+                Operation::Widen { value, high, shift, elem } => {
+                    let mut attrs = attrs! { bits = 8 * elem.bytes(), shift = usize::from(shift) };
+                    if elem == Elem::I48 && high.is_none() {
+                        attrs.set("samples", true);
+                    }
+                    (kernel::WIDEN.into(), of(value, high), attrs)
+                }
+                Operation::Half(sum, half) => (kernel::HALF.into(), of(sum, None), attrs! { half = usize::from(half) }),
+                Operation::Unpack(samples, elem) => (kernel::UNPACK.into(), of(samples, None), typed(attrs!(), elem)),
+                Operation::Scale { sum, factor, x, high, wide } => {
+                    let attrs = if wide {
+                        attrs! { wide = true }
+                    } else {
+                        attrs!()
+                    };
+                    let attrs = typed(attrs, if high.is_some() { Elem::I32 } else { Elem::I16 });
+                    (
+                        kernel::SCALE.into(),
+                        [of(sum, Some(factor)), of(x, high.filter(|&high| high != x))].concat(),
+                        attrs,
+                    )
+                }
                 Operation::Narrow { sum, shift } => {
                     (kernel::NARROW.into(), of(sum, None), attrs! { shift = usize::from(shift) })
                 }
@@ -256,10 +273,8 @@ impl Emitter<'_> {
                     let weights = weights.into_iter().flatten().flat_map(|vector| of(vector, None));
                     (kernel::DOT.into(), of(sum, Some(samples)).into_iter().chain(weights).collect(), taps.attrs())
                 }
-                Operation::Pack { a, b, shift, elem } => {
-                    let mut attrs = attrs! { shift = usize::from(shift) };
-                    attrs.set("type", elem.name());
-                    (kernel::PACK.into(), of(a, b), attrs)
+                Operation::Pack { sum, shift, elem } => {
+                    (kernel::PACK.into(), of(sum, None), typed(attrs! { shift = usize::from(shift) }, elem))
                 }
                 Operation::Load(at, step) => {
                     let (operands, mut attrs) = address(at, step.into());
@@ -304,6 +319,11 @@ impl Emitter<'_> {
     }
 }
 
+fn typed(mut attrs: Attrs, elem: Elem) -> Attrs {
+    attrs.set("type", elem.name());
+    attrs
+}
+
 fn integers(builder: &mut Builder, value: i32, lanes: usize) -> Result<Value> {
     builder.value(kernel::CONSTANT, &[], attrs! { value = Tensor::from_words(&vec![value as u32; lanes], Elem::I32)? })
 }
@@ -314,25 +334,14 @@ fn cast(builder: &mut Builder, words: Value, elem: Elem) -> Result<Value> {
 
 /// An elementwise function of vectors of i32.
 fn on_integers(builder: &mut Builder, function: &str, mut operands: Vec<Value>) -> Result<Value> {
-    let (x, lanes) = (operands[0].clone(), operands[0].ty().count());
+    let lanes = operands[0].ty().count();
     let name = match function {
         "less" => {
             let mask = builder.value("kernel.compare", &operands, attrs! { predicate = "lt" })?;
             operands = vec![mask, integers(builder, 1, lanes)?, integers(builder, 0, lanes)?];
             "select"
         }
-        "neg" => {
-            operands.insert(0, integers(builder, 0, lanes)?);
-            "isub"
-        }
-        "abs" => {
-            operands.push(on_integers(builder, "neg", vec![x])?);
-            "imax"
-        }
-        "relu" => {
-            operands.push(integers(builder, 0, lanes)?);
-            "imax"
-        }
+        _ if kernel::short_function(function).is_some() => function,
         _ => &format!("i{function}"),
     };
     builder.value(format!("kernel.{name}"), &operands, attrs!())

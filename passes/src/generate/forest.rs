@@ -1,13 +1,14 @@
 //! The steps of a forest: one for each vector of keys, then one that runs its trees.
 
+use gaia_dialects::ir::Registry;
 use gaia_dialects::ir::machine::GROUP_LANES;
-use gaia_dialects::ir::{Elem, Registry};
 use gaia_dialects::sched::Ranges;
 use gaia_dialects::{Result, error};
 use itertools::Itertools;
 
 use super::program::{Program, RESULTS, Role};
-use super::step::{Operation, Vector};
+use super::step::Operation;
+use super::terms::Term;
 use crate::forest::{Demand, Ensemble, Routine};
 use crate::plan::{Layer, Plan};
 
@@ -41,12 +42,13 @@ impl Program<'_> {
         let (_, ensemble, demand) = forest_of(self.plan, piece)?;
         let (memory, aggregate) = (self.memory(Role::Forest(piece)), ensemble.forest.aggregate());
         let (sums, size) = (self.take_carried(), demand.cost.code as u32);
-        let join = |(sum, vector): (Vector, u32)| {
+        let join = |(sum, vector): (Term, u32)| {
+            let sum = sum.vector()?;
             let votes = self.step.effect(Operation::Scores { memory: memory as u32, vector, size }, sum.lanes.into());
-            self.step.apply(aggregate, sum, Some(votes))
+            Ok::<_, gaia_dialects::Error>(Term::words([self.step.apply(aggregate, sum, Some(votes)); 2]))
         };
-        let sums = sums.into_iter().zip(0..).map(join).collect();
-        self.carry(sums, Elem::F32);
+        let sums = sums.into_iter().zip(0..).map(join).try_collect()?;
+        self.carry(sums);
         Ok(())
     }
 }

@@ -1,13 +1,15 @@
 //! Reads operands: from aligned vectors in memory, whose lanes are then picked.
 
-use gaia_dialects::fixed_point::is_packed;
+use gaia_dialects::fixed_point::{is_packed, pack};
+use gaia_dialects::ir::machine::GROUP_LANES;
 use gaia_dialects::ir::{Elem, Tensor};
 use gaia_dialects::sched::Ranges;
-use gaia_dialects::{Result, error};
+use gaia_dialects::{Result, bail, error};
 use itertools::Itertools;
 
 use super::program::{Memory, Program, Role};
 use super::step::{Operation, Vector};
+use super::terms::{Form, Term, are_short};
 use crate::plan::{ABSENT, CellId, Data};
 
 /// A task reads lone elements if a cell has this many times as many.
@@ -22,7 +24,42 @@ struct Source {
 }
 
 impl Program<'_> {
-    /// The elements at `positions` in an operand of a piece.
+    /// The elements of an operand of a piece, for one or two vectors of points. Each is filled up to a whole one.
+    pub fn read_term(&mut self, piece: usize, index: usize, positions: &[Vec<usize>]) -> Result<Term> {
+        let (plan, kernel) = (self.plan, self.plan.work.pieces[piece].kernel);
+        let operand = &plan.network.layers[plan.work.pieces[piece].layer].operands()[index];
+        let filled = |half: usize| {
+            let own = &positions[half % positions.len()];
+            (0..GROUP_LANES).map(|lane| own[lane.min(own.len() - 1)]).collect_vec()
+        };
+        let form = match &operand.data {
+            Data::Constant(_) if operand.elem != Elem::F32 && operand.splat.is_some() => Form::Number,
+            Data::Constant(tensor) if are_short(operand.range) => {
+                let role = Role::Table { piece, operand: index };
+                Form::Samples(self.read_shorts(index, role, tensor, &[filled(0), filled(1)].concat())?, Elem::I16)
+            }
+            _ if is_packed(operand.elem) => return self.read_packed(kernel, index, operand, positions),
+            _ => Form::Words([
+                self.read_operand(piece, index, &filled(0))?,
+                self.read_operand(piece, index, &filled(1))?,
+            ]),
+        };
+        Ok(Term::new(form, operand.range))
+    }
+
+    /// Constants as samples of 16 bits.
+    fn read_shorts(&mut self, owner: usize, role: Role, values: &Tensor, positions: &[usize]) -> Result<Vector> {
+        let (memory, values) = (self.memory(role), values.ints()?);
+        let Memory::Table { words, packed, .. } = &mut self.memories[memory] else { bail!("expected a table") };
+        let (start, _) =
+            *packed.entry(positions.iter().map(|&position| position as u32).collect()).or_insert_with(|| {
+                words.extend(pack(&positions.iter().map(|&position| values[position]).collect_vec(), Elem::I16));
+                (words.len() - GROUP_LANES, (words.len() - GROUP_LANES, GROUP_LANES))
+            });
+        Ok(self.load(owner, memory, start, GROUP_LANES))
+    }
+
+    /// The elements at `positions` in an operand of a piece, as words.
     pub fn read_operand(&mut self, piece: usize, index: usize, positions: &[usize]) -> Result<Vector> {
         let (plan, kernel) = (self.plan, self.plan.work.pieces[piece].kernel);
         let operand = &plan.network.layers[plan.work.pieces[piece].layer].operands()[index];
@@ -31,7 +68,10 @@ impl Program<'_> {
         }
         let sources: Vec<_> = match &operand.data {
             Data::Constant(tensor) => self.pack(Role::Table { piece, operand: index }, tensor, positions),
-            _ if is_packed(operand.elem) => return self.read_packed(kernel, index, operand, positions),
+            _ if is_packed(operand.elem) => {
+                let samples = self.read_packed(kernel, index, operand, &[positions.to_vec()])?;
+                return Ok(self.step.one_vector(positions.len()).words(samples)[0]);
+            }
             data => {
                 let homes = positions.iter().filter_map(|&at| data.element(at)).map(|at| plan.work.home(kernel, at));
                 homes
@@ -57,9 +97,7 @@ impl Program<'_> {
                 lanes.insert(lane, (self.step.constant(bits, operand.elem, 1), 0));
             }
         }
-        let value = self.step.assemble(&lanes);
-        self.step.short_factors.extend(operand.is_short.then_some(value));
-        Ok(value)
+        Ok(self.step.assemble(&lanes))
     }
 
     /// The same words of some cells, end to end.
@@ -69,10 +107,14 @@ impl Program<'_> {
         cells: impl IntoIterator<Item = CellId>,
         lanes: std::ops::Range<u8>,
     ) -> Result<Vector> {
-        let sources: Vec<_> =
-            cells.into_iter().cartesian_product(lanes).map(|(cell, lane)| self.source(cell, lane)).try_collect()?;
-        let lanes = self.gather(owner, &sources);
+        let lanes = self.read_words(owner, cells.into_iter().cartesian_product(lanes))?;
         Ok(self.step.assemble(&lanes))
+    }
+
+    /// The vector and the lane that some words of cells are loaded into.
+    pub fn read_words(&mut self, owner: usize, words: impl Iterator<Item = (CellId, u8)>) -> Result<Vec<(Vector, u8)>> {
+        let sources: Vec<_> = words.map(|(cell, lane)| self.source(cell, lane)).try_collect()?;
+        Ok(self.gather(owner, &sources))
     }
 
     /// The memory that a cell is in, and its first word there.

@@ -4,16 +4,20 @@
 //! are then rolled back into loops. Remainders, first and last trips, and transfers that fall between blocks thus need
 //! no code of their own.
 
+mod block;
 mod emit;
+mod finish;
 mod fixed;
 mod forest;
 mod gather;
 mod labels;
+mod lanewise;
 mod packed;
 mod program;
 mod repeat;
 mod reroll;
 mod step;
+mod terms;
 mod update;
 
 pub use emit::Rolled;

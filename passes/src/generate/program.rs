@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 use super::repeat::Known;
 use super::reroll::{Instance, Shape, Shapes, TaskId};
 use super::step::{Operation, Step, Vector};
+use super::terms::Term;
 use crate::plan::{CellId, Item, Matrix, Plan, Scratch};
 
 /// Owners of base addresses other than operands.
@@ -113,8 +114,8 @@ pub struct Program<'p> {
     pub scratch: Scratch<'p>,
     /// The memory and word of each cell that arrived in a window.
     pub in_windows: FxHashMap<CellId, (usize, usize)>,
-    /// The lanes of the accumulators that the last step left, and their type.
-    pub carried: (Vec<u8>, Elem),
+    /// The accumulators that the last step left. Their vectors are numbered in order.
+    pub carried: Vec<Term>,
     /// The number of each matrix in its tables.
     pub matrices: FxHashMap<(Option<usize>, Elem), FxHashMap<Matrix, usize>>,
     /// For a piece and the position of an accumulator's first result, where it is spilled; and the piece's next word.
@@ -149,7 +150,7 @@ impl<'p> Program<'p> {
             first_cell: plan.first_cell(kernel),
             scratch: Scratch::new(plan, kernel),
             in_windows: FxHashMap::default(),
-            carried: (Vec::new(), Elem::F32),
+            carried: Vec::new(),
             matrices: FxHashMap::default(),
             spills: FxHashMap::default(),
             known: FxHashMap::default(),

@@ -1,11 +1,11 @@
 //! Writes each block once. A block that reads the same constants, and picks its lanes alike, only moves its addresses.
 
 use gaia_dialects::Result;
-use gaia_dialects::ir::Elem;
 
 use super::program::{Memory, Program};
 use super::reroll::{Instance, Shape};
 use super::step::Operation;
+use super::terms::Term;
 use crate::plan::Task;
 
 /// For each memory that a block reads cells from, the word of the first.
@@ -16,7 +16,7 @@ pub struct Known {
     anchors: Anchors,
     /// For each base address, the offset and the lanes of the load that reaches furthest.
     furthest: Vec<(i32, u8)>,
-    carried: (Vec<u8>, Elem),
+    carried: Vec<Term>,
 }
 
 impl Program<'_> {

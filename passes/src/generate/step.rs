@@ -1,11 +1,9 @@
 //! A step: a few vector operations whose addresses are relative, so that equal steps can be told at a glance.
 
 use gaia_dialects::elementwise::Function;
+use gaia_dialects::ir::Elem;
 use gaia_dialects::ir::machine::MAX_LANES;
-use gaia_dialects::ir::{Elem, Region, ValueMap};
 use gaia_dialects::kernel::Taps;
-use gaia_dialects::loops::WIDE;
-use gaia_dialects::{Result, error};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -14,6 +12,7 @@ use smallvec::SmallVec;
 /// turn than by halves.
 pub const CHAINED_TERMS: u8 = 5;
 
+type Memo = FxHashMap<(Operation, u8), Vector>;
 pub type Bases = SmallVec<[i64; 3]>;
 
 /// The result of an earlier operation of the same step.
@@ -33,7 +32,7 @@ pub struct Word {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operation {
     /// An accumulator that an earlier step left.
-    Carried(u32, Elem),
+    Carried(u32),
     Splat(u32),
     Integer(i32),
     /// Its lanes lie so many words apart.
@@ -54,8 +53,10 @@ pub enum Operation {
         b: Option<Vector>,
     },
     Bitcast(Vector),
+    /// A sum of 48 bits has 16 lanes, which come from two vectors of words or from one of samples.
     Widen {
         value: Vector,
+        high: Option<Vector>,
         shift: u8,
         elem: Elem,
     },
@@ -74,9 +75,19 @@ pub enum Operation {
         weights: [Option<Vector>; 4],
         taps: Taps,
     },
+    Half(Vector, u8),
+    Unpack(Vector, Elem),
+    /// Adds the product of 16 samples and `wide` words, or else of a factor of 16 samples and two vectors of words or one
+    /// of samples.
+    Scale {
+        sum: Vector,
+        factor: Vector,
+        x: Vector,
+        high: Option<Vector>,
+        wide: bool,
+    },
     Pack {
-        a: Vector,
-        b: Option<Vector>,
+        sum: Vector,
         shift: u8,
         elem: Elem,
     },
@@ -126,7 +137,9 @@ impl Template {
                     arithmetic += Function::named(function).map_or(1, |found| found.cost as usize)
                 }
                 Operation::Keys { .. } => arithmetic += 6,
-                Operation::Mac { .. } | Operation::Dot { .. } => arithmetic += 1,
+                Operation::Mac { .. } | Operation::Dot { .. } | Operation::Scale { .. } | Operation::Unpack(..) => {
+                    arithmetic += 1
+                }
                 Operation::Widen { .. } | Operation::Narrow { .. } | Operation::Pack { .. } => others += 1,
                 Operation::Scores { vector, size, .. } => arithmetic += if *vector == 0 { *size as usize } else { 0 },
                 Operation::Load(_, 1) | Operation::Store { .. } => others += 1,
@@ -134,7 +147,7 @@ impl Template {
                 Operation::Get { .. } | Operation::Put { .. } | Operation::Fence => others += 4,
                 Operation::Shuffle { b: Some(_), .. } => others += 1,
                 Operation::Carried(..) | Operation::Splat(_) | Operation::Integer(_) => {}
-                Operation::Bitcast(_) | Operation::Shuffle { .. } => {}
+                Operation::Bitcast(_) | Operation::Half(..) | Operation::Shuffle { .. } => {}
             }
         }
         (arithmetic + usize::max(products, sums)).max(usize::div_ceil(others, 2))
@@ -148,9 +161,7 @@ pub struct Step {
     pub bases: Bases,
     /// Whose each base address is. Operands move at their own pace from step to step, so each has its own.
     owners: Vec<usize>,
-    known: FxHashMap<(Operation, u8), Vector>,
-    /// The constants that a 48-bit sum can multiply by.
-    pub short_factors: Vec<Vector>,
+    known: Memo,
 }
 
 impl Step {
@@ -166,6 +177,11 @@ impl Step {
         let result = self.effect(operation, lanes);
         self.known.insert((operation, lanes as u8), result);
         result
+    }
+
+    /// Swaps what it remembers having written.
+    pub fn set_aside(&mut self, known: Memo) -> Memo {
+        std::mem::replace(&mut self.known, known)
     }
 
     pub fn operation(&self, result: Vector) -> Operation {
@@ -204,25 +220,6 @@ impl Step {
 
     pub fn apply(&mut self, function: &'static Function, a: Vector, b: Option<Vector>) -> Vector {
         self.effect(Operation::Apply { function: function.name, a, b }, a.lanes.into())
-    }
-
-    /// A scalar region, on vectors.
-    pub fn inline(&mut self, region: &Region, args: &[Vector], lanes: usize) -> Result<Vector> {
-        let values = self.values_of(region, args, lanes)?;
-        region.yielded().first().map(|value| values[value]).ok_or_else(|| error!("a region yields nothing"))
-    }
-
-    /// Every value of a scalar region, but for an integer sum and its product.
-    pub fn values_of(&mut self, region: &Region, args: &[Vector], lanes: usize) -> Result<ValueMap<Vector>> {
-        let mut values: ValueMap<Vector> = region.args.iter().cloned().zip(args.iter().copied()).collect();
-        for op in region.body().iter().filter(|op| op.results.iter().all(|result| *result.ty() != WIDE)) {
-            let result = match Function::named(op.mnemonic()) {
-                Some(function) => self.apply(function, values[&op.operands[0]], op.operands.get(1).map(|b| values[b])),
-                None => self.inline_op(op, &op.operands.iter().map(|operand| values[operand]).collect_vec(), lanes)?,
-            };
-            values.insert(op.result()?.clone(), result);
-        }
-        Ok(values)
     }
 
     /// Combines the lanes of a vector into one, by halves until `chained` are left, and then one after another.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gaia_dialects::ir::{Op, Region, Value, ValueMap};
+use gaia_dialects::ir::{Elem, Op, Region, Value, ValueMap};
 use gaia_dialects::kernel::{Address, BUFFER, FOR, LOAD, LOOKUP, SHUFFLE, STORE, TABLE, WORD};
 use gaia_dialects::{Result, attrs};
 use itertools::Itertools;
@@ -86,6 +86,10 @@ fn forward(region: &mut Region, tables: &FxHashSet<Value>) -> Result<()> {
             let picks = (0..access.lanes).collect_vec();
             access = recent.remove(at).0;
             (op.name, op.operands, op.attrs) = (SHUFFLE.into(), vec![access.value.clone()], attrs! { picks = picks });
+        }
+        // Integers are mostly samples, which a multiplication wants in one of fewer registers still.
+        if op.name == LOAD && access.value.ty().elem() == Elem::I32 {
+            continue;
         }
         if recent.len() == KEPT_VALUES {
             recent.remove(0);

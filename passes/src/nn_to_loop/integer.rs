@@ -2,7 +2,8 @@
 
 use gaia_dialects::Result;
 use gaia_dialects::fixed_point::{is_packed, shift_of};
-use gaia_dialects::ir::{Attrs, Builder, Elem, Op, Region, Tensor, Type, Value, shape};
+use gaia_dialects::ir::{AffineMap, Attrs, Builder, Elem, Op, Region, Tensor, Type, Value, shape};
+use gaia_dialects::kernel::Taps;
 use gaia_dialects::loops::{self, Nest};
 use gaia_dialects::qnn::{self, Products, Reduction, Softmax};
 use gaia_dialects::{attrs, error};
@@ -10,8 +11,8 @@ use itertools::Itertools;
 
 use super::{broadcast_map, constant, dense_nest, matmul_nest, reduction_nest, scalar, window};
 
-/// A product of two activations takes its factors from words. Samples that it reads this often are unpacked first.
-const UNPACKING_REUSE: usize = 4;
+/// The factors of a matrix product that it reads this often are first laid out as it wants them.
+const COPYING_REUSE: usize = 4;
 
 /// `types` are those that the operands had before lowering. The host does a conversion that is `at_port`.
 pub(super) fn lower(builder: &mut Builder, op: &Op, types: &[Type], at_port: bool) -> Result<Value> {
@@ -38,10 +39,13 @@ pub(super) fn lower(builder: &mut Builder, op: &Op, types: &[Type], at_port: boo
             let (nest, mut operands) = (matmul_nest(op)?, [x.clone(), op.operands[1].clone(), zero]);
             let has_constant =
                 builder.ops.iter().any(|op| op.name == loops::CONSTANT && operands[..2].contains(&op.results[0]));
-            let points: usize = nest.extents().iter().product();
+            let [a, b] = [0, 1].map(|at| operands[at].ty().elem());
+            let (points, stay_packed) =
+                (nest.extents().iter().product::<usize>(), is_packed(a) && b == Taps::weight_type(a));
             for factor in operands[..2].iter_mut().filter(|_| !has_constant) {
-                if is_packed(factor.ty().elem()) && points >= UNPACKING_REUSE * factor.ty().count() {
-                    *factor = unpack(builder, factor)?;
+                let (ty, is_transposed) = (factor.ty().clone(), is_transposed(builder, factor)?);
+                if is_packed(ty.elem()) && points >= COPYING_REUSE * ty.count() && (is_transposed || !stay_packed) {
+                    *factor = copy(builder, factor, if stay_packed { ty.elem() } else { Elem::I32 })?;
                 }
             }
             let mut attrs = sum_attrs(&nest, products.shift);
@@ -61,10 +65,10 @@ pub(super) fn lower(builder: &mut Builder, op: &Op, types: &[Type], at_port: boo
             let steps = Softmax::new(qnn::quant_of(&types[0])?, qnn::quant_of(result)?, x.shape()[axis])?;
             let (rows, stored) = (reduction_nest(x.shape(), &[axis]), x.ty().elem());
             let peaks = combine(builder, &rows, x, Reduction::extreme("max", stored), stored)?;
-            let powers = map(builder, steps.power, &[x.clone(), peaks], Elem::I32)?;
+            let powers = map(builder, steps.power, &[x.clone(), peaks], steps.elem)?;
             let total = Reduction { kind: "add", start: 0, shift: steps.shift };
             let sums = combine(builder, &rows, &powers, total, Elem::I32)?;
-            let reciprocals = map(builder, steps.reciprocal, &[sums], Elem::I32)?;
+            let reciprocals = map(builder, steps.reciprocal, &[sums], steps.elem)?;
             map(builder, steps.share, &[powers, reciprocals], elem)
         }
         _ => map(builder, qnn::element_body(op.mnemonic(), types, &op.attrs)?, &op.operands, elem),
@@ -75,10 +79,19 @@ fn integer(builder: &mut Builder, value: i64) -> Result<Value> {
     constant(builder, Tensor::from_ints(&[], Elem::I32, vec![value])?)
 }
 
-fn unpack(builder: &mut Builder, samples: &Value) -> Result<Value> {
+fn copy(builder: &mut Builder, samples: &Value, elem: Elem) -> Result<Value> {
     let sample = Value::new(Type::Scalar(Elem::I32));
     let copy = Builder::new(builder.registry).finish(vec![sample.clone()], loops::YIELD, vec![sample]);
-    map(builder, copy, std::slice::from_ref(samples), Elem::I32)
+    map(builder, copy, std::slice::from_ref(samples), elem)
+}
+
+/// Whether a view on the way to a value has moved another axis to the last place.
+fn is_transposed(builder: &Builder, value: &Value) -> Result<bool> {
+    let is_view = |op: &&Op| [loops::VIEW, loops::RESHAPE].contains(&&*op.name) && op.results.contains(value);
+    let Some(view) = builder.ops.iter().rfind(is_view) else { return Ok(false) };
+    let map = view.attrs.optional::<AffineMap>("map")?;
+    let moves = map.is_some_and(|map| map.results.last().is_some_and(|last| last.coefficients.last() == Some(&0)));
+    Ok(moves || is_transposed(builder, &view.operands[0])?)
 }
 
 fn push(

@@ -16,14 +16,16 @@ mod signature;
 mod sum;
 mod work;
 
-pub use cover::{Dot, Matrix, NO_WEIGHT, gather, samples_per_cell};
+pub use cover::{Dot, Matrix, NO_WEIGHT, samples_per_cell};
 pub use mask::Masks;
 pub use network::{Data, Element, Layer, Network, Operand};
 pub use order::Item;
 pub use route::{FEW_CELLS, Node, Route};
 pub use scratch::{Place, Scratch};
 pub use sum::{Factor, Sum};
-pub use work::{ABSENT, Cell, CellId, Piece, Stage, Task, Wire, Work, accumulators, vectors_of, vectors_per_cell};
+pub use work::{
+    ABSENT, Cell, CellId, Home, Piece, Stage, Task, Wire, Work, accumulators, vectors_of, vectors_per_cell,
+};
 
 use std::ops::Range;
 

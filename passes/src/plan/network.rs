@@ -6,10 +6,9 @@ use std::sync::Arc;
 
 use gaia_dialects::builtin::events_per_call;
 use gaia_dialects::elementwise::Function;
-use gaia_dialects::fixed_point::Format;
+use gaia_dialects::fixed_point::{Format, is_packed, range};
 use gaia_dialects::forest::Forest;
 use gaia_dialects::ir::{AffineExpr, Elem, Op, Region, Registry, Tensor, Value, ValueMap};
-use gaia_dialects::kernel::SHORT_FACTORS;
 use gaia_dialects::loops::{self, Nest, combiner, padded_positions, scalar_type, view_positions};
 use gaia_dialects::sched::forest::{Method, ROWS, TREES};
 use gaia_dialects::sched::{self, Ranges, Schedule};
@@ -65,8 +64,8 @@ pub struct Operand {
     pub position: AffineExpr,
     /// The bits of a constant whose elements are all the same.
     pub splat: Option<u32>,
-    /// Whether it is a constant whose elements are all [`SHORT_FACTORS`].
-    pub is_short: bool,
+    /// The least and the greatest that its elements can be, if they are integers.
+    pub range: [i64; 2],
 }
 
 impl Operand {
@@ -116,6 +115,20 @@ impl Layer<'_> {
     /// Whether the body's values are floats or words.
     pub fn running_type(&self) -> Elem {
         self.op.regions[1].args[0].ty().elem()
+    }
+
+    /// Whether its accumulators are worked on two at a time, unless its lanes hold steps of a reduction that is no sum.
+    pub fn takes_pairs(&self) -> bool {
+        match (self.sum, self.start(), self.inputs()) {
+            (Some(sum), ..) => sum.packed.is_some(),
+            (None, None, inputs) => self.running_type() != Elem::F32 || inputs.iter().any(|x| x.elem != Elem::F32),
+            (None, Some(start), [x]) => {
+                let picks = self.combiner.is_some_and(|function| function.name != "add");
+                let is_within = start.range.iter().all(|bound| range(x.elem).contains(bound));
+                picks && is_within && is_packed(x.elem) && self.op.regions[0].body().len() == 1
+            }
+            _ => false,
+        }
     }
 
     /// The operands that the body reads at each point.
@@ -320,9 +333,8 @@ impl<'f> Network<'f> {
             let operand = |(index, data): (usize, Data)| {
                 let splat = constant(&data).filter(|tensor| tensor.bits().all_equal());
                 let splat = splat.and_then(|tensor| tensor.bits().next()).map(|bits| bits as u32);
-                let is_short = constant(&data).is_some_and(|tensor| {
-                    tensor.ints().is_ok_and(|values| values.iter().all(|value| SHORT_FACTORS.contains(value)))
-                });
+                let ends =
+                    constant(&data).and_then(|tensor| tensor.ints().ok()?.iter().copied().minmax().into_option());
                 let ty = op.operands[index].ty();
                 let narrowest = narrowest::of_data(&data, ty.elem(), &self.layers);
                 Operand {
@@ -331,7 +343,7 @@ impl<'f> Network<'f> {
                     narrowest,
                     data,
                     splat,
-                    is_short,
+                    range: ends.unwrap_or(range(narrowest).into_inner()).into(),
                 }
             };
             let operands = operands.into_iter().enumerate().map(operand).collect_vec();

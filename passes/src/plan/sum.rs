@@ -24,9 +24,11 @@ pub enum Factor {
 pub struct Sum {
     pub shift: usize,
     pub accumulator: Elem,
+    /// No sum is greater in magnitude.
+    pub bound: i64,
     /// Where a sum that does not fit one word is cut in two.
     pub low_bits: Option<usize>,
-    /// The operand whose packed samples are multiplied where they lie, and their constant weights.
+    /// The operand whose packed samples are multiplied where they lie, and their weights.
     pub packed: Option<(usize, Factor)>,
 }
 
@@ -48,14 +50,18 @@ impl Sum {
             let Factor::Operand(index) = data else { return None };
             let (x, allowed) = (&operands[index], range(Taps::weight_type(operands[index].elem)));
             let usable = is_packed(x.elem) && matches!(x.data, Data::Run(_) | Data::Picked(_));
-            let fit = Term::of(weights, operands).values().is_some_and(|all| all.iter().all(|w| allowed.contains(w)));
+            let fit = match weights {
+                Factor::Operand(at) if !operands[at].is_constant() => operands[at].elem == Taps::weight_type(x.elem),
+                _ => Term::of(weights, operands).values().is_some_and(|all| all.iter().all(|w| allowed.contains(w))),
+            };
             (usable && fit).then_some((index, weights))
         };
         let packed = [(a, b), (b, a)].iter().find_map(packs).filter(|_| bound >> NARROW_ACCUMULATOR_BITS == 0);
         let (accumulator, bits) =
             if packed.is_some() { (Elem::I48, NARROW_ACCUMULATOR_BITS) } else { (Elem::I64, ACCUMULATOR_BITS) };
         ensure!(bound >> bits == 0, "an integer sum could reach 2^{} and overflow its accumulator", bound.ilog2());
-        Ok(Some(Self { shift, accumulator, low_bits: (bound >> WORD_BITS > 0).then_some(bits - WORD_BITS), packed }))
+        let low_bits = (bound >> WORD_BITS > 0).then_some(bits - WORD_BITS);
+        Ok(Some(Self { shift, accumulator, bound: bound as i64, low_bits, packed }))
     }
 
     /// The words that hold one lane of an unfinished sum.

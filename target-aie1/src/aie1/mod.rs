@@ -1,10 +1,11 @@
 //! The `aie1` dialect: an ADF graph, and kernel bodies in which one op is one API call or intrinsic.
 //!
-//! Every vector has 8 lanes, and packed samples are the bits of its words. The second half of a 16-lane X operand is an extra operand, because
-//! `grow` and `concat` only name registers.
+//! Every vector has 8 lanes, but for a pair of sums, and packed samples are the bits of its words. The second half of a
+//! 16-lane X operand is an extra operand, because `grow` and `concat` only name registers.
 
 mod graph;
 mod memory;
+mod selections;
 mod sums;
 mod vector;
 mod view;
@@ -14,7 +15,8 @@ use gaia_dialects::ir::{Dialect, Elem, OpDef, Type};
 use gaia_dialects::kernel::for_loop;
 use gaia_dialects::{Result, ensure};
 pub use graph::Channel;
-pub use sums::{FLOOR_MODES, NEAREST_MODES, Z_STARTS, dot_offsets};
+pub use selections::Selection;
+pub use sums::{FLOOR_MODES, NEAREST_MODES};
 pub use vector::{FLOAT_INTRINSICS, FloatIntrinsic, FloatOperands, Pick};
 pub use view::{Array, End, Graph, Kernel, Net, Plio, Reader, Role, set_reader_attr};
 
@@ -64,6 +66,13 @@ pub const SRS: &str = "aie1.srs";
 pub const SRS_PACK: &str = "aie1.srs_pack";
 pub const MUL8: &str = "aie1.mul8";
 pub const MAC8: &str = "aie1.mac8";
+pub const MUL16: &str = "aie1.mul16";
+pub const MAC16: &str = "aie1.mac16";
+pub const MUL16_LANES: &str = "aie1.mul16_lanes";
+pub const MAC16_LANES: &str = "aie1.mac16_lanes";
+pub const HALF_SUM: &str = "aie1.half";
+pub const UNPACK: &str = "aie1.unpack";
+pub const INSERT_HALF: &str = "aie1.insert_half";
 pub const MAC8_WORDS: &str = "aie1.mac8_words";
 pub const LMUL8: &str = "aie1.lmul8";
 pub const LMAC8: &str = "aie1.lmac8";

@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use gaia_dialects::fixed_point::sample;
 use gaia_dialects::ir::{Elem, OpDef, Region, Type};
-use gaia_dialects::kernel::{Taps, dot_op, narrow_op, pack_op, widen_op};
+use gaia_dialects::kernel::{SUM_PAIR, dot_op, half_op, narrow_op, pack_op, sample_ops, scale_op, widen_op};
 use gaia_dialects::{Result, ensure};
 
 use super::*;
@@ -15,18 +15,6 @@ pub const FLOOR_MODES: [&str; 2] = ["floor", "none"];
 
 const SHORT_SUMS: Type = Type::Vector(LANES, Elem::I48);
 const LONG_SUMS: Type = Type::Vector(LANES, Elem::I64);
-
-/// Only four bits of the start in Z count.
-pub const Z_STARTS: u8 = 16;
-
-/// The offsets of a `mul8` or `mac8` in X, which holds a matrix as [`Taps::slot`] lays it out, and in Z.
-pub fn dot_offsets(taps: &Taps) -> (u32, u32) {
-    match taps.samples {
-        Elem::I16 => (0x0604_0200, taps.offsets),
-        // These offsets in Z count pairs of samples.
-        _ => (0x1110_1110, u32::from(taps.start / Z_STARTS) * 0x8888_8888),
-    }
-}
 
 /// Its operands are `acc` if it accumulates, `x`, `z`, and then the upper half of X if that has 16 lanes.
 fn long_product(name: &'static str, summary: &str) -> OpDef {
@@ -52,7 +40,7 @@ fn long_product(name: &'static str, summary: &str) -> OpDef {
         })
 }
 
-pub(super) fn ops() -> [OpDef; 8] {
+pub(super) fn ops() -> impl Iterator<Item = OpDef> {
     let by_samples =
         OpDef::new(MAC8_WORDS, "`mac8` of 32 by 16 bits: acc + x times each of the two samples in the same lane of z.")
             .operands(&["acc", "x", "z"])
@@ -66,16 +54,30 @@ pub(super) fn ops() -> [OpDef; 8] {
                     from_fn(|lane| x[0][lane] + x[1][lane] * factor(x[2][lane]))
                 })
             });
-    [
+    let ops = [
         widen_op(UPS, "`aie::accum(x, shift)`: x * 2^shift in an accumulator."),
         narrow_op(SRS, "`to_vector<int32>(shift)`, rounding to even and saturating."),
-        pack_op(SRS_PACK, "`to_vector` to 8 or 16 bits, rounding to even and saturating. It fills 4 lanes.", LANES),
-        dot_op(MUL8, "`mul8` of 8 by 8 or 16 by 16 bits, with the weights in X and the samples in Z.", false),
-        dot_op(MAC8, "`mac8`: as `aie1.mul8`, added to an accumulator.", true),
+        pack_op(
+            SRS_PACK,
+            "`to_vector` to 8 or 16 bits, rounding to even and saturating. It fills 4 or 8 lanes.",
+            LANES,
+        ),
+        dot_op(
+            MUL8,
+            "`mul8` of 8 by 8 or 16 by 16 bits, with the weights in X and the samples in Z.",
+            Some(SHORT_SUMS),
+        ),
+        dot_op(MAC8, "`mac8`: as `aie1.mul8`, added to an accumulator.", None),
+        dot_op(MUL16, "`mul16`: as `aie1.mul8`, with twice the lanes and half the columns.", Some(SUM_PAIR)),
+        dot_op(MAC16, "`mac16`: as `aie1.mul16`, added to an accumulator.", None),
+        scale_op(MUL16_LANES, "`mul16`: x * factor for each lane, or twice that if both have 16 bits.", false),
+        scale_op(MAC16_LANES, "`mac16`: as `aie1.mul16_lanes`, added to an accumulator.", true),
+        half_op(HALF_SUM, "`extract`: 8 of an accumulator's 16 lanes. It is no instruction."),
         by_samples,
         long_product(LMUL8, "`lmul8`: x * z of 32-bit integers, for each lane, after picking lanes."),
         long_product(LMAC8, "`lmac8`: acc + x * z of 32-bit integers, for each lane, after picking lanes."),
-    ]
+    ];
+    ops.into_iter().chain(sample_ops("aie1"))
 }
 
 /// The interpreter knows each op in one pair of modes, so a kernel sets those first and keeps them.

@@ -9,6 +9,7 @@ use gaia_dialects::kernel::lane_value;
 use gaia_dialects::{Result, ensure, error};
 
 use super::*;
+use crate::device::HALF;
 
 /// How an intrinsic picks its lanes: lane `l` is `start` plus nibble `l` of `offsets`, wrapping around.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -257,7 +258,7 @@ fn lane(attrs: &Attrs) -> Result<usize> {
     Ok(lane)
 }
 
-fn moves() -> [OpDef; 4] {
+fn moves() -> [OpDef; 5] {
     let undefined = OpDef::new(UNDEFINED, "A register whose lanes hold anything. It is no instruction.")
         .verify(|op| words_in(op.result()?.ty()).map(drop))
         .step(|op, compiler| compiler.emit_pure(op, |_| [machine::UNDEFINED; LANES]));
@@ -284,7 +285,9 @@ fn moves() -> [OpDef; 4] {
             let lane = lane(&op.attrs)?;
             compiler.emit_pure(op, move |x| [x[0][lane]; LANES])
         });
-    [undefined, cast, insert, extract]
+    let (summary, halves) = ("`insert`: the lower halves of two vectors.", [("low", INTEGERS), ("high", INTEGERS)]);
+    let join = simple(INSERT_HALF, summary, &halves, INTEGERS, |x| from_fn(|lane| x[lane / HALF][lane % HALF]));
+    [undefined, cast, insert, extract, join]
 }
 
 pub(super) fn ops() -> impl Iterator<Item = OpDef> {

@@ -81,9 +81,10 @@ impl<'m> Printer<'m> {
             aie1::FPMAC | aie1::FPMSC | aie1::FPADD | aie1::MAC8 | aie1::LMAC8 | aie1::MAC8_WORDS | aie1::UPS => {
                 names::stem(op, "sum")
             }
-            aie1::FPMUL | aie1::MUL8 | aie1::LMUL8 => names::stem(op, "product"),
+            aie1::MAC16 | aie1::MAC16_LANES => names::stem(op, "sum"),
+            aie1::FPMUL | aie1::MUL8 | aie1::LMUL8 | aie1::MUL16 | aie1::MUL16_LANES => names::stem(op, "product"),
             aie1::SRS | aie1::SRS_PACK => names::stem(op, "rounded"),
-            aie1::UNDEFINED | aie1::INSERT | aie1::SHUFFLE => names::stem(op, "lanes"),
+            aie1::UNDEFINED | aie1::INSERT | aie1::INSERT_HALF | aie1::SHUFFLE => names::stem(op, "lanes"),
             _ => names::stem(op, op.mnemonic().trim_start_matches("fp").trim_start_matches("word_")),
         };
         self.fresh(&stem, result)

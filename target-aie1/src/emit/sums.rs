@@ -3,42 +3,55 @@
 use gaia_dialects::Result;
 use gaia_dialects::fixed_point::{shift_of, storage_type};
 use gaia_dialects::ir::{Elem, Op};
-use gaia_dialects::kernel::Taps;
+use gaia_dialects::kernel::{SUM_PAIR, short_function};
 
 use super::body::{picked, x_operand};
 use super::kernel::element_type;
-use crate::aie1::{self, Pick, Z_STARTS};
-use crate::device::LANES;
+use crate::aie1::{self, Pick, Selection};
+use crate::device::{HALF, LANES};
 
-/// The C++ of an op on accumulators, or of a shuffle, given the names of its operands.
+/// Some registers end to end.
+fn joined(registers: &[&str]) -> String {
+    if let [one] = registers { (*one).to_owned() } else { format!("::aie::concat({})", registers.join(", ")) }
+}
+
+/// Words as lanes of a type.
+fn cast(words: &str, elem: Elem) -> String {
+    if elem == Elem::I32 { words.to_owned() } else { format!("{words}.cast_to<{}>()", element_type(elem)) }
+}
+
+/// The C++ of an op on accumulators or samples, or of a shuffle, given the names of its operands.
 pub fn expression(op: &Op, operands: &[&str]) -> Result<Option<String>> {
-    let (call, accumulates) = (op.mnemonic(), matches!(&*op.name, aie1::MAC8 | aie1::LMAC8));
-    let (acc, factors) = operands.split_at(usize::from(accumulates));
+    let call = op.mnemonic().trim_end_matches("_lanes");
+    let (acc, factors) = operands.split_at(usize::from(matches!(call, "mac8" | "mac16" | "lmac8")));
     let acc: String = acc.iter().map(|acc| format!("{acc}, ")).collect();
     Ok(Some(match (&*op.name, factors) {
-        (aie1::UPS, [x]) => {
-            format!("::aie::accum<{}, {LANES}>({x}, {})", element_type(op.result()?.ty().elem()), shift_of(&op.attrs)?)
+        (aie1::UPS, words) => {
+            let (sum, has_samples) = (op.result()?.ty(), op.attrs.optional("samples")? == Some(true));
+            let x = cast(&joined(words), if has_samples { Elem::I16 } else { Elem::I32 });
+            format!("::aie::accum<{}, {}>({x}, {})", element_type(sum.elem()), sum.count(), shift_of(&op.attrs)?)
         }
+        (aie1::HALF_SUM, [sum]) => format!("{sum}.extract<{LANES}>({})", op.attrs.get::<usize>("half")?),
         (aie1::SRS, [sum]) => format!("{sum}.to_vector<int32>({})", shift_of(&op.attrs)?),
         (aie1::SRS_PACK, sums) => {
-            let (elem, shift) = (element_type(storage_type(&op.attrs)?), shift_of(&op.attrs)?);
-            let sum = if let [low, high] = sums { format!("::aie::concat({low}, {high})") } else { sums.concat() };
-            format!("{sum}.to_vector<{elem}>({shift}).cast_to<int32>().grow<{LANES}>()")
+            let (elem, shift) = (storage_type(&op.attrs)?, shift_of(&op.attrs)?);
+            let is_whole = elem == Elem::I16 && *op.operands[0].ty() == SUM_PAIR;
+            let grown = if is_whole { String::new() } else { format!(".grow<{LANES}>()") };
+            format!("{}.to_vector<{}>({shift}).cast_to<int32>(){grown}", joined(sums), element_type(elem))
         }
-        (aie1::MUL8 | aie1::MAC8, [samples, weights @ ..]) => {
-            let taps = Taps::read(&op.attrs)?;
-            let x = format!(
-                "::aie::concat({}).cast_to<{}>()",
-                weights.join(", "),
-                element_type(Taps::weight_type(taps.samples))
-            );
-            let z = format!("{samples}.cast_to<{}>(), {}", element_type(taps.samples), taps.start % Z_STARTS);
-            let (x_offsets, z_offsets) = aie1::dot_offsets(&taps);
-            let (x_square, z_square) = if taps.samples == Elem::I16 { ("0x3210", "") } else { ("0x3120", ", 0x3210") };
-            format!(
-                "::{call}({acc}{x}, 0, {x_offsets:#010x}, 16, {x_square}, {z}, {z_offsets:#010x}, {}{z_square})",
-                taps.step
-            )
+        (aie1::UNPACK, [x]) => {
+            format!("{}.unpack().cast_to<int32>()", cast(&format!("{x}.extract<{HALF}>(0)"), storage_type(&op.attrs)?))
+        }
+        (aie1::INSERT_HALF, [low, high]) => {
+            format!("::aie::concat({low}.extract<{HALF}>(0), {high}.extract<{HALF}>(0))")
+        }
+        (_, [a, b]) if let Some(function) = short_function(call) => {
+            format!("::aie::{function}({}, {}).cast_to<int32>()", cast(a, Elem::I16), cast(b, Elem::I16))
+        }
+        (aie1::MUL8 | aie1::MAC8 | aie1::MUL16 | aie1::MAC16 | aie1::MUL16_LANES | aie1::MAC16_LANES, [z, x @ ..]) => {
+            let [in_x, in_z] = Selection::of(op)?;
+            let x = if let [low] = x { format!("{low}.grow<{}>()", 2 * LANES) } else { joined(x) };
+            format!("::{call}({acc}{}, {in_x}, {}, {in_z})", cast(&x, in_x.elem), cast(z, in_z.elem))
         }
         (aie1::MAC8_WORDS, [acc, x, z]) => {
             format!("::mac8({acc}, {x}.grow<16>(), 0, 0x76543210, 0, {z}.cast_to<int16>(), 0, 0xeca86420, 1)")

@@ -140,7 +140,10 @@ impl Rates {
             Kind::Forest => vec![vec![forest::TREES]],
             _ => constants.map(|x| (0..shape.extents.len()).filter(|&axis| x.varies_along(axis)).collect()).collect(),
         };
-        let packed = layer.sum.and_then(|sum| sum.packed).map(|(data, _)| Taps::columns(layer.operands()[data].elem));
+        let packed = layer
+            .sum
+            .and_then(|sum| sum.packed)
+            .map(|(data, _)| Taps::products(layer.operands()[data].elem) / CORE.lanes);
         let mut rates = Self { samples: Vec::new(), weighted, fastest: 1.0 / packed.unwrap_or(1) as f64 };
 
         let families = families(problem, index);

@@ -2,6 +2,7 @@
 
 use gaia_dialects::elementwise::Function;
 use gaia_dialects::ir::{Elem, Op, Type, Value};
+use gaia_dialects::kernel::short_function;
 use gaia_dialects::{Result, attrs, error};
 use itertools::Itertools;
 
@@ -65,6 +66,13 @@ impl Selector {
                         self.shifts = true;
                         let by: i64 = op.attrs.get("by")?;
                         (if by < 0 { aie1::DOWNSHIFT } else { aie1::UPSHIFT }, attrs! { by = by.abs() })
+                    }
+                    _ if mnemonic == "unpack" || short_function(mnemonic).is_some() => {
+                        let operands = self.registers(&op.operands)?;
+                        let register =
+                            self.value(format!("aie1.{mnemonic}"), operands, op.attrs.clone(), aie1::INTEGERS);
+                        self.bind_register(result, register);
+                        return Ok(());
                     }
                     _ => return Err(unknown()),
                 };

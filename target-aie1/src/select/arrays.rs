@@ -56,6 +56,10 @@ impl Arrays {
         self.pools.entry(elem).or_insert_with(empty)
     }
 
+    pub fn is_pool(&self, memory: &Value) -> bool {
+        self.pools.values().any(|pool| pool.memories.contains(memory))
+    }
+
     pub fn pool_word(&mut self, elem: Elem, bits: u32) -> Place {
         let pool = self.pool(elem);
         Place::fixed(&pool.memories[0], pool.words.insert_full(bits).0)

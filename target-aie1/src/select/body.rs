@@ -10,10 +10,11 @@ use super::arrays::Arrays;
 use super::convert_channel;
 use super::lanes::{Lane, Lanes};
 use super::memory::Place;
+use super::order::interleave;
 use super::sums::takes_sums;
 use super::words::takes_words;
 use crate::aie1;
-use crate::device::LANES;
+use crate::device::{HALF, LANES};
 
 /// A register that has not been used for this many ops is made again, not kept: there are only 8, and loads
 /// have slots to spare.
@@ -67,7 +68,7 @@ pub fn select_body(program: &Region) -> Result<Region> {
         widest = op
             .results
             .iter()
-            .filter(|value| matches!(value.ty(), Type::Vector(..)))
+            .filter(|value| matches!(value.ty(), Type::Vector(..)) && *value.ty() != kernel::SUM_PAIR)
             .map(|value| value.ty().count())
             .fold(widest, usize::max)
     });
@@ -86,7 +87,9 @@ pub fn select_body(program: &Region) -> Result<Region> {
         ops.extend(modes.map(|(name, mode)| Op::new(name, Vec::new(), attrs! { mode = mode }, Vec::new())));
     }
     ops.append(&mut code);
-    Ok(Region { args, ops })
+    let mut body = Region { args, ops };
+    interleave(&mut body);
+    Ok(body)
 }
 
 pub fn register_type(elem: Elem) -> Type {
@@ -173,6 +176,11 @@ impl Selector {
                 let value: Tensor = op.attrs.get("value")?;
                 self.bind(op.result()?, value.bits().map(|bits| Lane::Constant(bits as u32)).collect());
             }
+            kernel::SHUFFLE if self.joins_halves(op)? => {
+                let halves = self.registers(&op.operands)?;
+                let joined = self.value(aie1::INSERT_HALF, halves, attrs!(), aie1::INTEGERS);
+                self.bind_register(op.result()?, joined);
+            }
             kernel::SHUFFLE => {
                 let mut available = Vec::new();
                 for operand in &op.operands {
@@ -186,6 +194,16 @@ impl Selector {
             _ => self.arithmetic(op)?,
         }
         Ok(())
+    }
+
+    /// Whether a shuffle only sets the words of two cells end to end, which nothing else reads.
+    fn joins_halves(&self, op: &Op) -> Result<bool> {
+        let is_cell = |value: &Value| {
+            let is_in_order = self.values.get(value).and_then(Lanes::in_order).is_some();
+            *value.ty() == Type::Vector(HALF, Elem::I32) && is_in_order && self.is_used_once(value)
+        };
+        let are_cells = op.operands.len() == 2 && op.operands.iter().all(is_cell);
+        Ok(are_cells && op.attrs.get::<Vec<usize>>("picks")?.into_iter().eq(0..LANES))
     }
 
     pub fn registers(&mut self, values: &[Value]) -> Result<Vec<Value>> {

@@ -127,7 +127,7 @@ impl Selector {
         self.reusing(Contents::Arranged(value.elem, value.lanes.clone()), |this| {
             if value.is_constant() {
                 let is_sum = matches!(value.elem, Elem::I48 | Elem::I64);
-                return if is_sum { this.zero_sums(value.elem) } else { this.constant_vector(value) };
+                return if is_sum { this.zero_sums(value) } else { this.constant_vector(value) };
             }
             let mut value = value.clone();
             this.settle(&mut value);

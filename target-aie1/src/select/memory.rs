@@ -110,7 +110,10 @@ impl Selector {
     pub fn load_vector(&mut self, name: &'static str, place: Place, lanes: usize) -> Value {
         let contents = Contents::Loaded { stores: self.arrays.stores(&place.memory), place: place.clone(), lanes };
         let ty = register_type(place.memory.ty().elem());
-        self.reusing(contents, |this| this.value(name, place.operands(None), place.attrs(Some(lanes)), ty))
+        // Integers are mostly samples, which a multiplication wants in one of only two registers.
+        let is_kept = ty == aie1::FLOATS || self.arrays.is_pool(&place.memory);
+        let load = |this: &mut Self| this.value(name, place.operands(None), place.attrs(Some(lanes)), ty);
+        if is_kept { self.reusing(contents, load) } else { load(self) }
     }
 
     pub fn load_word(&mut self, place: &Place) -> Value {

@@ -6,6 +6,7 @@ mod body;
 mod fences;
 mod lanes;
 mod memory;
+mod order;
 mod sums;
 mod tlast;
 mod transfer;

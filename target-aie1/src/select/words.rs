@@ -16,7 +16,11 @@ pub fn takes_words(op: &Op) -> bool {
 impl Selector {
     /// The machine's type for a `kernel` value that stands in order in one register.
     pub fn machine_type(ty: &Type) -> Type {
-        if *ty == kernel::WORD { aie1::WORD } else { register_type(ty.elem()) }
+        match ty {
+            _ if *ty == kernel::WORD => aie1::WORD,
+            _ if *ty == kernel::SUM_PAIR => kernel::SUM_PAIR,
+            _ => register_type(ty.elem()),
+        }
     }
 
     /// A scalar register for a word, and a vector register for any other value.

@@ -45,7 +45,10 @@ impl Blocking {
     /// The same recipe, cut down to what a piece has room for, so that equal schedules compare equal.
     pub(super) fn within(mut self, piece: &Shape) -> Self {
         self.lanes = self.lanes.filter(|&axis| piece.extents[axis] > 1);
-        let accumulators = self.accumulators.map(|(axis, count)| (axis, count.min(self.trips(piece, axis))));
+        let is_across = self.lanes.is_some_and(|axis| axis >= piece.parallel);
+        let together = if is_across { 1 } else { piece.together };
+        let accumulators =
+            self.accumulators.map(|(axis, count)| (axis, (count * together).min(self.trips(piece, axis))));
         self.accumulators = accumulators.filter(|&(_, count)| count > 1);
         self.steps =
             (self.steps * piece.depth).clamp(1, piece.reduction_axes().map(|axis| self.trips(piece, axis)).product());

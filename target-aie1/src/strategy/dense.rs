@@ -32,7 +32,6 @@ pub(super) static STRATEGIES: [Strategy; 4] = [
         contract: DENSE,
         blockings: |piece| {
             Ok(along_rows(piece)
-                .into_iter()
                 .chain(along_outputs(piece))
                 .map(|block| Blocking { rounds: Some(Rounds::Whole), ..block })
                 .collect())
@@ -57,8 +56,9 @@ fn along_outputs(piece: &Shape) -> impl Iterator<Item = Blocking> {
 }
 
 /// Two rows share each vector of weights.
-fn along_rows(piece: &Shape) -> Option<Blocking> {
-    (piece.extent(Split::Batch) > 1).then(|| block(piece, Split::Batch, 2))
+fn along_rows(piece: &Shape) -> impl Iterator<Item = Blocking> {
+    let count = if piece.extent(Split::Batch) > 1 { piece.together } else { 0 };
+    [2, piece.large_block()].into_iter().take(count).map(|count| block(piece, Split::Batch, count))
 }
 
 fn stream_outer_product(piece: &Shape) -> Blockings {
@@ -70,7 +70,7 @@ fn stream_outer_product(piece: &Shape) -> Blockings {
 }
 
 fn mmul_direct(piece: &Shape) -> Blockings {
-    let (outputs, most) = (piece.extent(Split::Output), RESULT_REGISTERS * piece.width);
+    let (outputs, most) = (piece.extent(Split::Output), RESULT_REGISTERS * piece.width * piece.together);
     if outputs > most {
         return Err(format!("a kernel would have {outputs} outputs, and its registers hold {most}"));
     }

@@ -93,6 +93,8 @@ pub const SHARED_WITH_MULTIPLY: [Slot; 4] = [Slot::Ldb, Slot::St, Slot::Alu, Slo
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     Load,
+    /// A load of 128 bits into the other half of a register that a load fills (llvm-aie).
+    LoadMore,
     Store,
     /// fpmul, or another float operation that reads no accumulator.
     FloatMul,
@@ -102,9 +104,11 @@ pub enum Kind {
     IntCompare,
     IntMul,
     IntMac,
-    /// A shuffle, a select, or an integer add, minimum or maximum.
+    /// A shuffle, a select, or an integer add, minimum or maximum. Unpacking samples is assumed to cost as much.
     Permute,
     Ups,
+    /// Words into the upper half of an accumulator.
+    UpsMore,
     Srs,
     Move,
     /// Up to 20 bits of a constant. It takes both move slots.
@@ -143,7 +147,7 @@ impl Kind {
     /// Slots and latencies are from llvm-aie, except where noted.
     pub const fn spec(self) -> Spec {
         let (name, slots, latency, writes): (_, &[Slot], _, Files) = match self {
-            Self::Load => ("load", &[Slot::Lda, Slot::Ldb], 8, &[]),
+            Self::Load | Self::LoadMore => ("load", &[Slot::Lda, Slot::Ldb], 8, &[]),
             Self::Store => ("store", &[Slot::St], 1, &[]),
             // Tutorials 7 and 25 give the latencies of the multiplies.
             Self::FloatMul => ("fpmul", &[Slot::Vec], 7, RESULT),
@@ -154,7 +158,7 @@ impl Kind {
             Self::IntMac => ("mac", &[Slot::Vec], 6, ACCUMULATOR),
             Self::Permute => ("permute", &[Slot::Vec], 2, PERMUTED),
             // The slot and the latency are assumed. M12 shows that it takes no VEC slot.
-            Self::Ups => ("ups", &[Slot::Mv0], 4, ACCUMULATOR),
+            Self::Ups | Self::UpsMore => ("ups", &[Slot::Mv0], 4, ACCUMULATOR),
             Self::Srs => ("srs", &[Slot::Mv1, Slot::St], 3, VECTOR),
             Self::Move => ("move", &[Slot::Mv0], 1, &[]),
             Self::LongMove | Self::LongMoveMore => ("constant", &[Slot::Mv0], 1, &[]),
@@ -181,6 +185,7 @@ impl Kind {
         match (self, reader) {
             (Self::FloatMul | Self::FloatMac, Self::FloatMac) => 2,
             (Self::IntMul | Self::IntMac, Self::IntMac) => 1,
+            (Self::Ups, Self::UpsMore) | (Self::Load, Self::LoadMore) => 1,
             _ => self.spec().latency,
         }
     }
@@ -199,7 +204,14 @@ impl Kind {
 
     /// Whether it changes its first input and cannot write elsewhere.
     pub fn updates(self) -> bool {
-        matches!(self, Self::Insert | Self::GetMore | Self::Convert | Self::LongMoveMore)
+        matches!(
+            self,
+            Self::Insert | Self::LoadMore | Self::UpsMore | Self::GetMore | Self::Convert | Self::LongMoveMore
+        )
+    }
+
+    pub fn loads(self) -> bool {
+        matches!(self, Self::Load | Self::LoadMore)
     }
 
     pub fn is_long_move(self) -> bool {

@@ -2,6 +2,7 @@
 
 mod core;
 mod graph;
+pub(crate) mod instructions;
 pub(crate) mod machine;
 mod print;
 mod stand_in;

@@ -101,9 +101,14 @@ impl Writer {
                 self.narrow(&x, 0, [-half, half - 1])
             }
             (loops::PRODUCT, [a, b]) => self.product(a, b),
-            (loops::MUL_SHIFT, [a, b]) => {
+            (loops::MUL_SHIFT, [a, b, more @ ..]) => {
                 let product = self.product(a, b);
-                self.narrow(&product, shift_of(attrs)?, storage_bounds(Elem::I32))
+                let mut sum = self.with_integer("arith.addi", &product, loops::start_of(attrs)?);
+                for [a, b] in more.as_chunks().0 {
+                    let product = self.product(a, b);
+                    sum = self.apply("arith.addi", &[&sum, &product]);
+                }
+                self.narrow(&sum, shift_of(attrs)?, storage_bounds(Elem::I32))
             }
             (_, [x, ..]) if x.ty != I32 && x.ty != WIDE => return Ok(None),
             ("loop.add" | "loop.sub", [a, b]) => self.apply(&format!("arith.{}i", op.mnemonic()), &[a, b]),

@@ -178,7 +178,9 @@ impl<'b> Rules<'b> {
             *span = (span.0.min(cycle), span.1.max(cycle));
         };
         for (instr, &(cycle, _)) in block.instrs.iter().zip(&schedule.issues) {
-            instr.inputs.iter().for_each(|input| extend(input.value, cycle));
+            // The second load into a register does not read it.
+            let read = instr.inputs.iter().skip(usize::from(instr.kind == Kind::LoadMore));
+            read.for_each(|input| extend(input.value, cycle));
             instr.output.iter().for_each(|&value| extend(value, cycle + instr.kind.spec().latency));
         }
         for (value, opener) in self.openers.iter().enumerate() {

@@ -84,7 +84,7 @@ const EARLY: i32 = 8;
 
 /// Whether it only brings a value to where it is used.
 fn feeds(kind: Kind) -> bool {
-    matches!(kind, Kind::Load | Kind::Move) || kind.is_long_move() || kind.receives()
+    kind.loads() || kind == Kind::Move || kind.is_long_move() || kind.receives()
 }
 
 impl<'b> Placer<'b> {
@@ -231,8 +231,8 @@ impl<'b> Placer<'b> {
         for (index, instr) in self.block.instrs.iter().enumerate().rev() {
             let cycle = self.cycles[index];
             let used_here = || instr.output.is_some_and(|value| self.dependences.readers[value].is_some());
-            let sinks = instr.kind == Kind::Load
-                || (instr.kind.receives() && !self.dependences.is_discarded(self.block, index));
+            let sinks =
+                instr.kind.loads() || (instr.kind.receives() && !self.dependences.is_discarded(self.block, index));
             if sinks && latest[index] > cycle && used_here() {
                 self.bundle(cycle).remove(index);
                 if let Some(write) = self.scalar_write(index, cycle) {

@@ -2,16 +2,18 @@
 
 use std::hash::BuildHasher;
 
-use gaia_dialects::ir::{Code, Elem, Op, Region, Type, Value, ValueMap};
-use gaia_dialects::kernel::{Address, WordFunction};
+use gaia_dialects::ir::{Code, Op, Region, Value, ValueMap};
+use gaia_dialects::kernel::Address;
 use gaia_dialects::{Result, bail, ensure, error};
+use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::banks::banks;
 use super::program::{Access, Carried, Home, Input, Instr, Item, Loop, Place, Program};
 use super::settings::Setting;
-use crate::aie1::{self, Channel, FloatIntrinsic, Kernel, Role};
+use crate::aie1::{self, Channel, Kernel, Role};
 use crate::device::{HALF, LANES, PROGRAM_BYTES};
+use crate::timing::instructions::{files_of, in_turn, instruction};
 use crate::timing::machine::{
     ACCUMULATOR, CONVERSION_STEPS, File, Files, IMMEDIATE_STEPS, Kind, RESULT, SCALAR, VECTOR, WORD_MOVES, X, Z,
 };
@@ -156,8 +158,7 @@ impl<'k> Translator<'k> {
 
     /// One instruction, whose operands are read from these files in turn. The last serves for any more.
     fn simple(&mut self, op: &Op, kind: Kind, files: &[Files]) -> Result<usize> {
-        let files = files.iter().chain(files.last().into_iter().cycle());
-        let inputs = op.operands.iter().zip(files).map(|(operand, &files)| Ok((self.value(operand)?, files)));
+        let inputs = op.operands.iter().zip(in_turn(files)).map(|(operand, files)| Ok((self.value(operand)?, files)));
         let result = match kind.spec().writes {
             ACCUMULATOR => ACCUMULATOR,
             _ => op.results.first().map_or(&[][..], |result| files_of(result.ty())),
@@ -201,29 +202,17 @@ impl<'k> Translator<'k> {
                 self.constant(VECTOR, Home::Global(address, self.library_data()))
             }
             aie1::UNDEFINED | aie1::IMMEDIATE => self.constant(files_of(op.result()?.ty()), Home::Move),
-            aie1::CAST | aie1::WORD_MASK => self.value(&op.operands[0])?,
+            aie1::CAST | aie1::WORD_MASK | aie1::HALF_SUM => self.value(&op.operands[0])?,
             aie1::LESS_PICKED => self.less_picked(op)?,
-            _ if WordFunction::named(op.mnemonic()).is_some() => self.simple(op, Kind::Integer, &[SCALAR])?,
-            aie1::LT | aie1::GE if op.operands[0].ty().elem() == Elem::I32 => {
-                self.simple(op, Kind::IntCompare, &[X, VECTOR])?
-            }
-            aie1::LT | aie1::GE => self.simple(op, Kind::FloatCompare, &[RESULT, X])?,
-            aie1::SELECT => self.simple(op, Kind::Permute, &[X, VECTOR, SCALAR])?,
-            aie1::ADD | aie1::SUB | aie1::MAX | aie1::MIN => self.simple(op, Kind::Permute, &[X, VECTOR])?,
-            aie1::UPS => self.simple(op, Kind::Ups, &[VECTOR])?,
+            aie1::UPS => self.widen(op)?,
             aie1::SRS | aie1::SRS_PACK => self.narrow(op)?,
-            aie1::MAC8_WORDS => self.simple(op, Kind::IntMac, &[ACCUMULATOR, X, Z])?,
-            aie1::SHUFFLE | aie1::MUL8 | aie1::MAC8 | aie1::LMUL8 | aie1::LMAC8 => self.integer(op)?,
             aie1::UPSHIFT | aie1::DOWNSHIFT => {
                 let wide = self.simple(op, Kind::Ups, &[VECTOR])?;
                 self.emit(Kind::Srs, &[(wide, ACCUMULATOR)], Place::Registers, VECTOR)
             }
-            aie1::INSERT => self.simple(op, Kind::Insert, &[VECTOR, SCALAR])?,
-            aie1::EXTRACT => self.simple(op, Kind::Extract, &[VECTOR])?,
-            aie1::INV => self.simple(op, Kind::Nonlinear, &[SCALAR])?,
-            aie1::SET_ROUNDING | aie1::SET_SATURATION => self.simple(op, Kind::Move, &[])?,
-            name => match (FloatIntrinsic::named(name), stand_in::instruction(name)) {
-                (Some(intrinsic), _) => self.float(op, intrinsic)?,
+            aie1::INSERT_HALF => self.insert_half(op)?,
+            name => match (instruction(op), stand_in::instruction(name)) {
+                (Some((kind, files)), _) => self.operation(op, kind, files)?,
                 (_, Some((Kind::Convert, _))) => (0..CONVERSION_STEPS)
                     .fold(self.value(&op.operands[0])?, |value, _| {
                         self.emit(Kind::Convert, &[(value, VECTOR)], Place::Registers, VECTOR)
@@ -245,34 +234,36 @@ impl<'k> Translator<'k> {
         Ok(())
     }
 
-    fn float(&mut self, op: &Op, intrinsic: &FloatIntrinsic) -> Result<usize> {
-        let operands = intrinsic.operands(op);
-        let mut inputs = Vec::with_capacity(4);
-        inputs.extend(operands.acc.map(|acc| self.value(acc)).transpose()?.map(|acc| (acc, RESULT)));
-        let x = self.value(operands.x)?;
-        match operands.x_high {
-            Some(high) => inputs.extend(self.pair([x, self.value(high)?]).map(|half| (half, X))),
-            None => inputs.push((x, X)),
+    /// An X operand may be two or four registers.
+    fn operation(&mut self, op: &Op, kind: Kind, files: &[Files]) -> Result<usize> {
+        let mut inputs = Vec::from_iter(self.values_of(&op.operands)?.into_iter().zip(in_turn(files)));
+        inputs.sort_by_key(|input| input.1 == Z);
+        for (low, high) in inputs.iter_mut().filter(|input| input.1 == X).tuples() {
+            [low.0, high.0] = self.pair([low.0, high.0]);
         }
-        inputs.extend(operands.z.map(|z| self.value(z)).transpose()?.map(|z| (z, Z)));
-        let kind = if intrinsic.accumulates { Kind::FloatMac } else { Kind::FloatMul };
-        Ok(self.emit(kind, &inputs, Place::Registers, VECTOR))
+        Ok(self.emit(kind, &inputs, Place::Registers, op.results.first().map_or(&[], |result| files_of(result.ty()))))
     }
 
-    /// A shuffle, or a multiplication of integers. Its X is one, two or four registers.
-    fn integer(&mut self, op: &Op) -> Result<usize> {
-        let mut x = self.values_of(&op.operands)?;
-        let acc = matches!(&*op.name, aie1::MAC8 | aie1::LMAC8).then(|| (x.remove(0), ACCUMULATOR));
-        let (kind, z) = match &*op.name {
-            aie1::SHUFFLE => (Kind::Permute, None),
-            name => {
-                let z = x.remove(usize::from(matches!(name, aie1::LMUL8 | aie1::LMAC8)));
-                (if acc.is_some() { Kind::IntMac } else { Kind::IntMul }, Some((z, Z)))
+    /// A half that has only just been loaded is assumed to be loaded into its place.
+    fn insert_half(&mut self, op: &Op) -> Result<usize> {
+        let (low, high) = (self.value(&op.operands[0])?, self.value(&op.operands[1])?);
+        match self.program.items.last_mut() {
+            Some(Item::Instr(load)) if load.kind == Kind::Load && load.output == Some(high) && low != high => {
+                load.kind = Kind::LoadMore;
+                load.inputs.insert(0, Input { value: low, files: VECTOR });
+                Ok(high)
             }
-        };
-        x.as_chunks_mut().0.iter_mut().for_each(|halves| *halves = self.pair(*halves));
-        let inputs = Vec::from_iter(acc.into_iter().chain(x.into_iter().map(|x| (x, X))).chain(z));
-        Ok(self.emit(kind, &inputs, Place::Registers, files_of(op.result()?.ty())))
+            _ => self.simple(op, Kind::Insert, &[VECTOR]),
+        }
+    }
+
+    /// Each vector of words takes an instruction.
+    fn widen(&mut self, op: &Op) -> Result<usize> {
+        let words = self.values_of(&op.operands)?;
+        let low = self.emit(Kind::Ups, &[(words[0], VECTOR)], Place::Registers, ACCUMULATOR);
+        let more =
+            |sum, &high| self.emit(Kind::UpsMore, &[(sum, ACCUMULATOR), (high, VECTOR)], Place::Registers, ACCUMULATOR);
+        Ok(words[1..].iter().fold(low, more))
     }
 
     /// Sixteen lanes are two accumulators, so one that is both halves is copied.
@@ -438,14 +429,5 @@ impl<'k> Translator<'k> {
         }
         self.values.extend(op.results.iter().cloned().zip(carried));
         Ok(())
-    }
-}
-
-/// A mask lives in a scalar register.
-fn files_of(ty: &Type) -> Files {
-    match ty {
-        Type::Vector(_, Elem::I48 | Elem::I64) => ACCUMULATOR,
-        Type::Vector(_, elem) if *elem != Elem::I1 => VECTOR,
-        _ => SCALAR,
     }
 }
