@@ -1,6 +1,6 @@
 //! ONNX's element types, and the IR's type for each.
 
-use crate::ir::{Code, Elem};
+use crate::ir::{Code, Elem, Quant, Tensor};
 use crate::{Result, error};
 
 pub struct DataType {
@@ -44,6 +44,34 @@ static DATA_TYPES: [DataType; 13] = [
 
 /// Doubles, each held as the integer of the same bits.
 pub static DOUBLE_BITS: DataType = int(11, "double", 8, Elem::I64, |bits| bits as i64);
+
+/// ONNX's numbers for uint4 and int4, each with that of the type which stores it, and its bounds.
+const FOUR_BITS: [(i64, i64, Elem, [i64; 2]); 2] = [(21, 2, Elem::U8, [0, 15]), (22, 3, Elem::I8, [-8, 7])];
+
+/// The type that marks a constant of 4 bits while the importer folds it.
+pub fn four_bits(code: impl Into<i64>) -> Option<Quant> {
+    let code = code.into();
+    let (_, _, storage, bounds) = FOUR_BITS.into_iter().find(|known| known.0 == code)?;
+    Quant::new(storage, 1.0, 0, bounds).ok()
+}
+
+pub fn four_bit_code(elem: Elem) -> Option<i64> {
+    FOUR_BITS.iter().map(|known| known.0).find(|&code| four_bits(code).map(Elem::Quant) == Some(elem))
+}
+
+/// A constant without that mark, as the IR holds it.
+pub fn in_bytes(tensor: &Tensor) -> Result<Tensor> {
+    match tensor.elem() {
+        Elem::Quant(quant) => Tensor::from_ints(tensor.shape(), quant.storage(), tensor.ints()?.to_vec()),
+        _ => Ok(tensor.clone()),
+    }
+}
+
+/// The number of the type that holds the elements of this one: 4 bits are stored in 8.
+pub fn stored(code: impl Into<i64>) -> i64 {
+    let code = code.into();
+    FOUR_BITS.iter().find(|known| known.0 == code).map_or(code, |known| known.1)
+}
 
 impl DataType {
     pub fn from_code(code: impl Into<i64>) -> Result<&'static Self> {

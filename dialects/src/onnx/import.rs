@@ -12,7 +12,7 @@ use typed_arena::Arena;
 
 use self::doubles::Doubles;
 pub use self::opaque::{Expansions, unsupported};
-use super::data_type::DataType;
+use super::data_type::{DataType, in_bytes, stored};
 use super::file::plain_domain;
 use super::flatten::Inliner;
 use super::input_shape::Symbols;
@@ -148,7 +148,7 @@ impl<'m, 'o> Importer<'m, 'o> {
         let (inputs, mut args) = (self.model.inputs(), Vec::new());
         for (input, shape) in inputs.iter().zip(self.symbols.bind(&inputs, given)?) {
             let name = input.name().escape_debug();
-            let data_type = input.tensor().and_then(|tensor| self.tensors.data_type(tensor.data_type()).ok());
+            let data_type = input.tensor().and_then(|tensor| self.tensors.data_type(stored(tensor.data_type())).ok());
             let arg = Value::new(Type::tensor(&shape, Elem::F32));
             let mut slot = Slot::Computed(arg.clone(), None);
             match data_type {
@@ -240,6 +240,7 @@ impl<'m, 'o> Importer<'m, 'o> {
     }
 
     fn constant(&mut self, name: &str, tensor: Tensor) -> Result<Value> {
+        let tensor = in_bytes(&tensor)?;
         let op = Op::new(CONSTANT, Vec::new(), attrs! { name = name, value = tensor.clone() }, vec![tensor.ty()]);
         let value = op.result()?.clone();
         self.ops.push(op);
@@ -262,7 +263,16 @@ impl<'m, 'o> Importer<'m, 'o> {
         let value = self.operand(name)?;
         let usable = value.ty().elem() == Elem::F32 && value.ty().count() > 0;
         ensure!(usable, "output '{}' must hold floats, but is {}", name.escape_debug(), value.ty());
-        Ok(value)
+        // Bytes that were only moved meet no quantiser. This one changes nothing, and gives them a port of bytes.
+        let declared = self.declared.get(name).and_then(|info| DataType::from_code(info.tensor()?.data_type()).ok());
+        let is_byte = |data_type: &&DataType| matches!(data_type.elem, Elem::I8 | Elem::U8);
+        let Some(data_type) = declared.filter(is_byte).filter(|_| self.integers.is_narrow(name)) else {
+            return Ok(value);
+        };
+        let (scale, zero_point) = (Tensor::splat(&[], 1.0)?, Tensor::from_ints(&[], data_type.elem, vec![0])?);
+        let attrs = attrs! { opset = NEWEST_OPSET, y_scale = scale, y_zero_point = zero_point };
+        let op = Op::new("onnx.QuantizeLinear", vec![value.clone()], attrs, vec![value.ty().clone()]);
+        Ok(self.push(op.at(&Location::named(name))).pop().unwrap_or(value))
     }
 
     fn finish(mut self, args: Vec<Value>) -> Result<Imported> {
@@ -283,7 +293,8 @@ impl<'m, 'o> Importer<'m, 'o> {
         let diagnostics = self.notes();
         self.ops.push(Op::new(RETURN, results, attrs!(), Vec::new()));
         let body = Region { args, ops: self.ops };
-        let type_name = |input: &proto::ValueInfo| Some(DataType::from_code(input.tensor()?.data_type()).ok()?.name);
+        let type_name =
+            |input: &proto::ValueInfo| Some(DataType::from_code(stored(input.tensor()?.data_type())).ok()?.name);
         let types: Vec<_> = model.inputs().into_iter().filter_map(type_name).collect();
         let is_limited = types.iter().any(|&name| name == "double" || Limits::of_type(name).whole);
         let limits = (is_limited || self.tensors.converted.contains("double"))

@@ -71,8 +71,15 @@ impl<'m> Integers<'m> {
     pub fn hold_input(&mut self, name: &'m str, data_type: &DataType) -> Diagnostic {
         self.0.insert(name, Kind::of_declared(data_type));
         let (name, kind) = (name.escape_debug(), data_type.name);
-        let message = format!("input '{name}' is {kind}, but is sent as float32; its values must be whole numbers");
+        let unless = if matches!(data_type.elem, Elem::I8 | Elem::U8) { " unless the model is quantised" } else { "" };
+        let message =
+            format!("input '{name}' is {kind}, but is sent as float32{unless}; its values must be whole numbers");
         Diagnostic::new(Severity::Note, message)
+    }
+
+    /// Whether a tensor holds elements of an input of narrow integers.
+    pub fn is_narrow(&self, name: &str) -> bool {
+        self.0.get(name) == Some(&Kind::Narrow)
     }
 
     /// Ends a branch: each outer name of `results` takes over from its inner one, and the `locals` are forgotten.
@@ -113,7 +120,8 @@ impl<'m> Integers<'m> {
                 self.0.extend(made.filter(|(name, _)| !name.is_empty()).map(|(name, made)| (name.as_str(), made)));
                 return Ok(false);
             }
-            "QLinearConcat" => return Ok(true),
+            "QLinearConcat" | "DequantizeLinear" => return Ok(true),
+            "MatMulInteger" | "ConvInteger" => (Kind::Wide, 1, true),
             _ if operator.on_integers == OnIntegers::Tests => (Kind::Boolean, 1, true),
             "Where" => (kind(1), 1, true),
             "Cast" => {

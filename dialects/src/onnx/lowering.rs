@@ -53,6 +53,12 @@ impl Nn<'_, '_> {
         self.binary(function, x, &scalar)
     }
 
+    /// A function of `x` and a constant.
+    pub fn with_tensor(&mut self, function: &str, x: &Value, constant: &Tensor) -> Result<Value> {
+        let constant = self.constant(constant.clone())?;
+        self.binary(function, x, &constant)
+    }
+
     pub fn scale(&mut self, x: &Value, factor: f32) -> Result<Value> {
         if factor == 1.0 { Ok(x.clone()) } else { self.with_scalar("mul", x, factor) }
     }

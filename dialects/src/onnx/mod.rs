@@ -5,6 +5,7 @@
 mod addressing;
 mod attributes;
 mod census;
+mod compose;
 mod data_type;
 mod decisions;
 mod file;

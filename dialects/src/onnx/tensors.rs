@@ -7,10 +7,10 @@ use std::path::{Component, Path};
 
 use rustc_hash::FxHashMap;
 
-use super::data_type::{DOUBLE_BITS, DataType, Encoding};
+use super::data_type::{DOUBLE_BITS, DataType, Encoding, four_bits, stored};
 use super::numbers::MAX_COMPUTED;
 use super::proto;
-use crate::ir::{Code, Elem, MAX_ELEMENTS, Tensor, element_count};
+use crate::ir::{Code, Elem, MAX_ELEMENTS, Quant, Tensor, element_count};
 use crate::{Error, Result, bail, ensure, error};
 
 const EXTERNAL: i32 = 1;
@@ -56,7 +56,8 @@ impl<'m> TensorReader<'m> {
     }
 
     pub fn read(&mut self, tensor: &proto::Tensor) -> Result<Tensor> {
-        self.data_type(tensor.data_type()).and_then(|data_type| self.decode(tensor, data_type)).map_err(blame(tensor))
+        let data_type = self.data_type(stored(tensor.data_type()));
+        data_type.and_then(|data_type| self.decode(tensor, data_type)).map_err(blame(tensor))
     }
 
     /// A tensor of floats. Doubles are not rounded, but given as their bits.
@@ -74,7 +75,13 @@ impl<'m> TensorReader<'m> {
         let count = element_count(&shape)?;
         ensure!(count <= self.budget, "the model's constants exceed the limit of {MAX_ELEMENTS} elements");
         // Only what is really there counts, since it earns room for folding.
-        self.elements(tensor, data_type, &shape).inspect(|_| self.budget -= count)
+        let elements = match four_bits(tensor.data_type()) {
+            Some(quant) => {
+                self.elements(tensor, data_type, &[count.div_ceil(2)]).and_then(|it| unpack(&it, &shape, quant))
+            }
+            None => self.elements(tensor, data_type, &shape),
+        };
+        elements.inspect(|_| self.budget -= count)
     }
 
     fn elements(&mut self, tensor: &proto::Tensor, data_type: &DataType, shape: &[usize]) -> Result<Tensor> {
@@ -101,6 +108,13 @@ impl<'m> TensorReader<'m> {
             _ => from_bits(&mut tensor.int32_data.iter().map(|&value| value as u64)),
         }
     }
+}
+
+/// Each byte holds two elements, the first in its low bits.
+fn unpack(bytes: &Tensor, shape: &[usize], quant: Quant) -> Result<Tensor> {
+    let least = quant.bounds()[0];
+    let halves = bytes.ints()?.iter().flat_map(|&byte| [byte, byte >> 4]).take(shape.iter().product());
+    Tensor::from_ints(shape, Elem::Quant(quant), halves.map(|bits| (bits - least).rem_euclid(16) + least).collect())
 }
 
 fn blame(tensor: &proto::Tensor) -> impl Fn(Error) -> Error {
@@ -156,6 +170,7 @@ pub fn embedded(folder: &Path, tensor: &proto::Tensor) -> Result<Option<proto::T
     let size = |bytes: usize| tensor.dims.iter().fold(bytes as u64, |size, &dim| size.saturating_mul(dim as u64));
     let needed = match entry(tensor, "length").and_then(|length| length.parse().ok()) {
         Some(length) => length,
+        None if four_bits(tensor.data_type()).is_some() => size(1).div_ceil(2),
         None => size(DataType::from_code(tensor.data_type()).map_err(blame(tensor))?.bytes),
     };
     let raw_data = Some(read_external(folder, tensor, needed).map_err(blame(tensor))?.into());

@@ -13,23 +13,57 @@ fn ways(body: &Region, registry: &Registry) -> Vec<Option<Decision>> {
     nn::ways(body, |op| registry.get(&op.name).ok()?.decides)
 }
 
-/// For each op, whether it is a step that fixed point would round otherwise than floats do, on the way into a
-/// comparison or a rounding. The steps that dequantise are exact in both.
+/// For each op, whether fixed point would round it otherwise than floats do, on the way into a comparison or a
+/// rounding. The steps that dequantise are exact in both.
+///
+/// Between two quantisers that counts only before a comparison, and only if no long sum comes first. Such values lie
+/// on the cuts, as in `floor(k * 0.1 / 0.1)`, and only floats fall on the same side as the model's do.
 pub(super) fn needs_floats(body: &Region, registry: &Registry) -> Vec<bool> {
-    let (constants, mut integers) = (constants(body), FxHashSet::default());
+    let (constants, ways) = (constants(body), ways(body, registry));
+    let compared = compared(body, &ways);
+    let [mut integers, mut inexact, mut summed] = [(); 3].map(|()| FxHashSet::<Value>::default());
     let needs = |(op, way): (&Op, Option<Decision>)| {
-        integers.extend(op.results.iter().filter(|_| op.name == nn::QUANTIZER).cloned());
-        let Some(step) = ConstantStep::of(op, &constants) else { return false };
-        let all = |holds: fn(f32) -> bool| step.constant.floats().is_ok_and(|all| all.iter().copied().all(holds));
-        let is_exact = match step.function.name {
-            "add" | "sub" => integers.contains(&step.x) && all(|term| term.fract() == 0.0),
-            "mul" if integers.contains(&step.x) && step.constant.count() == 1 => return false,
-            _ => all(|factor| factor == 0.0 || is_power_of_two(factor)),
+        let results = || op.results.iter().cloned();
+        let reads = |set: &FxHashSet<Value>| op.operands.iter().any(|operand| set.contains(operand));
+        let step = ConstantStep::of(op, &constants);
+        let all = |holds: fn(f32) -> bool| {
+            step.as_ref().is_some_and(|step| step.constant.floats().is_ok_and(|all| all.iter().copied().all(holds)))
         };
-        integers.extend(op.results.iter().filter(|_| is_exact && matches!(step.function.name, "add" | "sub")).cloned());
-        !is_exact && way == Some(Decision::Step)
+        let is_term = matches!(op.mnemonic(), "add" | "sub");
+        let is_exact = match is_term {
+            true => reads(&integers) && all(|term| term.fract() == 0.0),
+            false => all(|factor| factor == 0.0 || is_power_of_two(factor)),
+        };
+        let is_scalar = step.as_ref().is_some_and(|step| step.function.name == "mul" && step.constant.count() == 1);
+        let may_round = !is_exact && !(is_scalar && reads(&integers));
+        if op.name == nn::QUANTIZER || (is_term && is_exact) {
+            integers.extend(results());
+        } else if is_sum(op) || reads(&summed) {
+            summed.extend(results());
+        } else if reads(&inexact) || (step.is_some() && !is_term && !is_exact) {
+            inexact.extend(results());
+        }
+        let is_on_cuts = op.results.iter().any(|result| inexact.contains(result) && compared.contains(result));
+        let computes = is_term || matches!(op.mnemonic(), "mul" | "div");
+        may_round && ((step.is_some() && way == Some(Decision::Step)) || (computes && is_on_cuts))
     };
-    body.ops.iter().zip(ways(body, registry)).map(needs).collect()
+    body.ops.iter().zip(ways).map(needs).collect()
+}
+
+fn is_sum(op: &Op) -> bool {
+    nn::is_product(op) || op.attrs.get::<&str>("kind").is_ok_and(|kind| kind == "add")
+}
+
+/// The values that lead to a comparison inside a quantiser, back to the nearest quantiser or long sum.
+fn compared<'b>(body: &'b Region, ways: &[Option<Decision>]) -> FxHashSet<&'b Value> {
+    let mut found = FxHashSet::default();
+    for (op, &way) in body.ops.iter().zip(ways).rev() {
+        let passes = op.name != nn::QUANTIZER && !is_sum(op) && op.results.iter().any(|it| found.contains(it));
+        if passes || (op.name == "nn.less" && way == Some(Decision::Quantizer)) {
+            found.extend(&op.operands);
+        }
+    }
+    found
 }
 
 /// Between two quantisers, makes one scale and one shift of each run of steps that divides and varies by channel, as a

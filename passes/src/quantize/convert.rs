@@ -1,6 +1,6 @@
 //! The sweep that rebuilds a body, and the conversions between floats and integers that it needs on the way.
 
-use gaia_dialects::builtin::{INPUT_NAMES, RETURN};
+use gaia_dialects::builtin::{INPUT_NAMES, INPUT_TYPES, RETURN};
 use gaia_dialects::ir::{Attrs, Builder, Elem, Location, Op, Quant, Region, Registry, Tensor, Value, ValueMap};
 use gaia_dialects::{Result, attrs, bail, ensure, error, nn, qnn};
 use rustc_hash::FxHashSet;
@@ -80,8 +80,12 @@ impl<'g> Converter<'g> {
             weights_lost_share: 0.0,
         };
         let names: Vec<String> = graph.function.attrs.optional(INPUT_NAMES)?.unwrap_or_default();
+        let types: Vec<&str> = graph.function.attrs.optional(INPUT_TYPES)?.unwrap_or_default();
         for (index, arg) in body.args.iter().enumerate() {
-            converter.input(arg, names.get(index).unwrap_or(&format!("input {index}")))?;
+            let bytes =
+                [("int8", Elem::I8), ("uint8", Elem::U8)].into_iter().find(|it| types.get(index) == Some(&it.0));
+            let own = bytes.filter(|_| graph.is_trained()).map(|(_, elem)| Quant::full(elem, 1.0, 0)).transpose()?;
+            converter.input(arg, names.get(index).unwrap_or(&format!("input {index}")), own)?;
         }
         for (op, node) in body.body().iter().zip(&graph.nodes) {
             converter.builder.location = op.location.clone();
@@ -98,14 +102,14 @@ impl<'g> Converter<'g> {
         })
     }
 
-    /// An input is sent as integers if all its readers take those.
-    fn input(&mut self, arg: &Value, name: &str) -> Result<()> {
+    /// An input is sent as integers if all its readers take those, or if the model declares its `own` type.
+    fn input(&mut self, arg: &Value, name: &str, own: Option<Quant>) -> Result<()> {
         self.floats.insert(arg.clone(), arg.clone());
         self.builder.location = Location::named(name);
         let demand = self.graph.demand(arg);
         let asked = demand.exact.or(demand.loose).filter(|_| !demand.float && !demand.output);
-        let (quant, precision) = match (self.graph.quantizer(arg), asked) {
-            (Some((quant, _)), _) => (quant, None),
+        let (quant, precision) = match (own.or(self.graph.quantizer(arg).map(|(quant, _)| quant)), asked) {
+            (Some(quant), _) => (quant, None),
             (None, Some(precision)) => (self.calibration.quant(self.graph, arg, precision)?, asked),
             (None, None) => return Ok(()),
         };
@@ -196,8 +200,10 @@ impl<'g> Converter<'g> {
             None if !self.graph.is_trained() => bail!("no integer precision was asked for"),
             _ if node.role == Role::FloatOnly => bail!("{} has no integer form", op.mnemonic()),
             None => {
-                let trained = held.all(|x| x.is_some_and(|x| x.precision.is_none()));
+                let trained = held.clone().all(|x| x.is_some_and(|x| x.precision.is_none()));
                 ensure!(trained, "the model does not quantise its input");
+                let is_full = operands.len() == 2 && held.flatten().any(|x| x.quant.steps() > WIDE_STEPS);
+                ensure!(!is_full || op.mnemonic() != "less", "bringing its operands to one scale would lose a bit");
             }
             _ if node.role == Role::Forest => bail!("its features are computed in float"),
             _ if node.named => {}
@@ -233,8 +239,9 @@ impl<'g> Converter<'g> {
     fn round(&mut self, op: &Op, x: Option<Integers>) -> Result<Integers> {
         let quant = qnn::stated_type(&op.attrs)?;
         let rounded = match x {
-            Some(x) if fits(x.quant, quant) => x,
-            _ => self.convert_to(&op.operands[0], (quant, None))?,
+            Some(x) if fits(x.quant, quant) && x.quant.storage().bytes() <= quant.storage().bytes() => x,
+            Some(x) => self.requantize(&x, (reachable(quant, x.quant.magnitude()), None))?,
+            None => self.convert_to(&op.operands[0], (quant, None))?,
         };
         let plain = Quant::new(rounded.quant.storage(), 1.0, 0, rounded.quant.bounds())?;
         Ok(Integers { value: rounded.value, quant: plain, precision: None })
@@ -315,7 +322,9 @@ impl<'g> Converter<'g> {
     /// proven to stay within `magnitude`, all of which it keeps on the way to an output.
     pub fn target(&self, result: &Value, precision: Option<Precision>, magnitude: f64) -> Result<Option<Target>> {
         if let Some((quant, _)) = self.graph.quantizer(result) {
-            return Ok(Some((quant, None)));
+            // A clamp on the way could raise the result beyond its magnitude.
+            let is_direct = self.graph.end(result) == result;
+            return Ok(Some((if is_direct { reachable(quant, magnitude) } else { quant }, None)));
         }
         let (Some(own), demand) = (precision, self.graph.demand(result)) else { return Ok(None) };
         let precision = match demand.exact {
@@ -345,6 +354,14 @@ pub(super) type Target = (Quant, Option<Precision>);
 pub(super) fn wide(magnitude: f64) -> Result<Target> {
     let exponent = (magnitude / WIDE_STEPS as f64).log2().ceil().max(-120.0);
     Ok((Quant::new(Elem::I32, exponent.exp2() as f32, 0, [-WIDE_STEPS, WIDE_STEPS])?, None))
+}
+
+/// A quantiser of words, such as one that clips nothing, in the narrowest type that holds values of this magnitude.
+fn reachable(quant: Quant, magnitude: f64) -> Quant {
+    let (steps, [low, high]) = ((magnitude / quant.step()).ceil() as i64, quant.bounds());
+    let bounds = [-steps, steps].map(|end| end.saturating_add(quant.zero_point()).clamp(low, high));
+    let narrower = Quant::narrowest(quant.scale(), quant.zero_point(), bounds).ok();
+    narrower.filter(|_| quant.storage() == Elem::I32).unwrap_or(quant)
 }
 
 /// Whether every integer of one type means the same in another.

@@ -2,23 +2,23 @@
 
 use super::{Importer, Outcome, Slot, present};
 use crate::ir::{Attrs, Code, Elem, Location, Op, Tensor, Type};
+use crate::onnx::data_type::{four_bit_code, in_bytes};
 use crate::onnx::file::plain_domain;
 use crate::onnx::integers::as_floats;
 use crate::onnx::numbers::room_for;
 use crate::onnx::operator::{GIVEN, OPSET, Operator, Role};
-use crate::onnx::operators::{self, QONNX_DOMAINS, SOFTMAX_OPSET};
+use crate::onnx::operators::{self, SOFTMAX_OPSET, qonnx};
 use crate::onnx::{attributes, proto};
 use crate::{Error, Result, bail, ensure, error};
 
 const OLDEST_OPSET: i64 = 6;
 
 pub fn operator(node: &proto::Node) -> Option<&'static Operator> {
-    let domain = match (plain_domain(node.domain()), node.op_type()) {
-        (domain, _) if QONNX_DOMAINS.contains(&domain) => QONNX_DOMAINS[0],
-        ("com.microsoft", "QuantizeLinear" | "DequantizeLinear") => "",
-        (domain, _) => domain,
+    let (domain, name) = match (plain_domain(node.domain()), node.op_type()) {
+        ("com.microsoft", name @ ("QuantizeLinear" | "DequantizeLinear")) => ("", name),
+        (domain, name) => qonnx::canonical(domain, name).unwrap_or((domain, name)),
     };
-    operators::find(node.op_type()).filter(|operator| operator.domain == domain)
+    operators::find(name).filter(|operator| operator.domain == domain)
 }
 
 /// The inputs of a node that do not become attributes.
@@ -83,9 +83,11 @@ impl<'m> Importer<'m, '_> {
     /// The node's attributes, checked against its opset, which joins them.
     fn read_attributes(&mut self, operator: &Operator, node: &'m proto::Node) -> Result<Attrs> {
         // Exporters of QONNX often leave its domain out of the imports.
-        let implied = (operator.domain == QONNX_DOMAINS[0]).then_some(1);
-        let Some(opset) = self.model.opset(operator.domain).or(implied) else {
-            let domain = if operator.domain.is_empty() { "the default domain" } else { operator.domain };
+        let implied = (operator.domain == qonnx::GENERAL).then_some(1);
+        // A node that qonnx turned channels last keeps the attributes that it had.
+        let domain = if operator.domain == qonnx::CHANNELS_LAST { "" } else { operator.domain };
+        let Some(opset) = self.model.opset(domain).or(implied) else {
+            let domain = if domain.is_empty() { "the default domain" } else { domain };
             let error = error!("the model imports no opset for {domain}").code(Code::CompileException);
             return Err(error.help("the file may be truncated; export it again"));
         };
@@ -128,7 +130,11 @@ impl<'m> Importer<'m, '_> {
             if let Role::Constant(convert) = input.role {
                 ensure!(attrs.raw(input.name).is_none(), "'{}' is both an attribute and an input", input.name);
                 let constant = slot.constant().ok_or_else(|| must_be_constant(input.name))?;
-                attrs.set(input.name, convert(constant).map_err(|error| error.context(input.name))?);
+                attrs.set(input.name, convert(&in_bytes(constant)?).map_err(|error| error.context(input.name))?);
+                // The type of a zero point is that of the result, which its bytes no longer tell.
+                if let ("y_zero_point", Some(code)) = (input.name, four_bit_code(constant.elem())) {
+                    attrs.set("output_dtype", code);
+                }
                 continue;
             }
             if let Role::Listed = input.role {
@@ -142,7 +148,7 @@ impl<'m> Importer<'m, '_> {
             if let (Role::Either | Role::Skippable { or_constant: true }, Some(constant)) =
                 (input.role, slot.constant())
             {
-                attrs.set(input.name, constant.clone());
+                attrs.set(input.name, in_bytes(constant)?);
                 continue;
             }
             if let Role::Skippable { .. } = input.role {

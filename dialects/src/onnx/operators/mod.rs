@@ -4,6 +4,7 @@ mod activations;
 mod arithmetic;
 mod attention;
 mod constants;
+mod dynamic;
 mod einsum;
 mod encoders;
 mod features;
@@ -15,7 +16,7 @@ mod logic;
 mod normalization;
 mod padding;
 mod powers;
-mod qonnx;
+pub mod qonnx;
 mod quantized;
 mod recurrences;
 mod reductions;
@@ -34,7 +35,6 @@ use std::sync::LazyLock;
 
 use indexmap::IndexMap;
 
-pub use self::qonnx::DOMAINS as QONNX_DOMAINS;
 pub use self::quantized::SOFTMAX_OPSET;
 use super::operator::{Operator, Role};
 
@@ -68,6 +68,7 @@ static TABLE: LazyLock<IndexMap<&str, Operator>> = LazyLock::new(|| {
         features::operators(),
         encoders::operators(),
         quantized::operators(),
+        dynamic::operators(),
         qonnx::operators(),
     ];
     families.into_iter().flatten().map(|operator| (operator.name, operator)).collect()

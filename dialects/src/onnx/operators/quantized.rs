@@ -1,11 +1,13 @@
 //! ONNX's quantised operators. Integers that depend on the inputs are held in floats, until `nn-quantize` finds them.
 
+use super::dynamic;
 use super::linear::{eval_gemm, lower_gemm, lower_product, product};
 use super::windows::{eval_conv, lower_conv, sliding};
-use crate::ir::{Attrs, Code, Elem, Quant, Tensor, Value, storage_bounds};
-use crate::onnx::data_type::DataType;
+use crate::ir::{Attrs, Elem, Quant, Tensor, Value, shape, storage_bounds};
+use crate::onnx::compose;
+use crate::onnx::data_type::{DataType, four_bits, stored};
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{axis, numbers, tensor, zip};
+use crate::onnx::numbers::{axis, numbers, room_for, tensor, zip};
 use crate::onnx::operator::{OnIntegers, Operator, Role};
 use crate::{Result, attrs, ensure, error, nn, qnn};
 
@@ -27,7 +29,7 @@ pub fn operators() -> Vec<Operator> {
     let along = |operator: Operator| {
         operator
             .attr::<i64>("axis", "The axis along which the scale varies; 1 by default.")
-            .attr::<i64>("block_size", "It must be 0.")
+            .attr::<i64>("block_size", "How many neighbours along that axis share a scale, if it has the axes of x.")
             .attr::<i64>("output_dtype", "The type of the result.")
     };
     let summary = "x / y_scale, rounded to even, plus y_zero_point, saturated to its type.";
@@ -35,9 +37,17 @@ pub fn operators() -> Vec<Operator> {
         .attr::<i64>("saturate", "It matters for float8 only.")
         .eval(|x, attrs| Grid::on_axis(Y, x[0].shape(), attrs)?.quantize(&x[0]))
         .nn(|nn, x, attrs| Grid::on_axis(Y, x[0].shape(), attrs)?.lower_quantize(nn, &x[0]));
-    let dequantize = along(scaled(Operator::new("DequantizeLinear", "(x - x_zero_point) * x_scale.", &["x"]), X))
-        .eval(|x, attrs| Grid::on_axis(X, x[0].shape(), attrs)?.dequantize(&x[0]))
-        .nn(|nn, x, attrs| Grid::on_axis(X, x[0].shape(), attrs)?.lower_dequantize(nn, &x[0]));
+    let dequantize = along(Operator::new("DequantizeLinear", "(x - x_zero_point) * x_scale.", &["x"]))
+        .skippable_or_constant(X[0], SCALE)
+        .skippable_or_constant(X[1], ZERO_POINT)
+        .eval(|x, attrs| match x {
+            [x] => Grid::on_axis(X, x.shape(), attrs)?.dequantize(x),
+            _ => compose::evaluate(dynamic::dequantize, x, attrs),
+        })
+        .nn(|nn, x, attrs| match x {
+            [x] => Grid::on_axis(X, x.shape(), attrs)?.lower_dequantize(nn, x),
+            _ => compose::lower(dynamic::dequantize, nn, x, attrs),
+        });
     let readers = [dequantize, conv().layer(), matmul().layer(), gemm(), concat()].into_iter().chain(around_floats());
     std::iter::once(quantize).chain(readers.map(|operator| operator.on_integers(OnIntegers::Reads))).collect()
 }
@@ -57,10 +67,6 @@ pub(super) struct Grid {
 
 impl Grid {
     fn on_axis(names: Names, shape: &[usize], attrs: &Attrs) -> Result<Self> {
-        if attrs.optional::<i64>("block_size")?.is_some_and(|size| size != 0) {
-            let refusal = error!("blocked quantisation is not supported").code(Code::UnsupportedOp);
-            return Err(refusal.help("quantise per tensor or per channel"));
-        }
         Self::read(names, shape, attrs.optional("axis")?.unwrap_or(1), attrs)
     }
 
@@ -71,14 +77,18 @@ impl Grid {
                 return tensor(&[], Elem::F32, numbers(given));
             }
             let (axis, count) = (axis(channels, shape.len())?, given.count());
+            if let Some(block) = attrs.optional::<usize>("block_size")?.filter(|&block| block > 0) {
+                return in_blocks(given, shape, axis, block).map_err(|error| error.context(name));
+            }
             ensure!(count == shape[axis], "'{name}' has {count} values, but axis {axis} has {}", shape[axis]);
             tensor(&[vec![count], vec![1; shape.len() - axis - 1]].concat(), Elem::F32, numbers(given))
         };
         let given: Option<Tensor> = attrs.optional(zero_point)?;
         let stated = attrs.optional::<i64>("output_dtype")?.filter(|&code| code != 0 && scale == Y[0]);
-        let stated = stated.map(DataType::from_code).transpose()?.map(|data_type| data_type.elem);
+        let four_bits = stated.and_then(four_bits).map(Quant::bounds);
+        let stated = stated.map(|code| DataType::from_code(stored(code))).transpose()?.map(|data_type| data_type.elem);
         let bounds = match given.as_ref().map(Tensor::elem).or(stated).or((scale == Y[0]).then_some(Elem::U8)) {
-            Some(elem @ (Elem::I8 | Elem::U8 | Elem::I16)) => Some(storage_bounds(elem)),
+            Some(elem @ (Elem::I8 | Elem::U8 | Elem::I16)) => four_bits.or(Some(storage_bounds(elem))),
             // The reader holds uint16 in i32, and nothing is quantised to int32 but constants.
             Some(Elem::I32) if scale == Y[0] => Some([0, u16::MAX.into()]),
             Some(elem) if scale == Y[0] => return Err(error!("nothing can be quantised to {elem}")),
@@ -129,6 +139,19 @@ impl Grid {
         let steps = nn.binary("sub", &x, &zero_point)?;
         nn.binary("mul", &steps, &scale)
     }
+}
+
+/// A parameter with a value for each block along one axis, as floats of the whole shape.
+fn in_blocks(given: &Tensor, whole: &[usize], axis: usize, block: usize) -> Result<Tensor> {
+    let mut blocks = whole.to_vec();
+    blocks[axis] = whole[axis].div_ceil(block);
+    ensure!(given.shape() == blocks, "blocks of {block} need shape {blocks:?}, found {:?}", given.shape());
+    let (values, run) = (numbers(given), shape::strides(whole)[axis]);
+    let value = |at: usize| {
+        let (outer, along) = (at / run / whole[axis], at / run % whole[axis]);
+        values[(outer * blocks[axis] + along / block) * run + at % run]
+    };
+    tensor(whole, Elem::F32, (0..room_for(whole)?).map(value))
 }
 
 pub(super) fn round(nn: &mut Nn, x: &Value, quant: Quant) -> Result<Value> {

@@ -200,6 +200,7 @@ fn target(attrs: &Attrs) -> Result<Elem> {
 fn convert(x: &Tensor, to: Elem) -> Result<Tensor> {
     match x.data() {
         _ if x.elem() == to => Ok(x.clone()),
+        _ if to != to.storage() => Err(error!("a cast to 4 bits is not supported").code(Code::UnsupportedOp)),
         // Slice's ends are often the largest integer, which a double cannot hold.
         Data::Int(values) if !matches!(to, Elem::F32 | Elem::I1) => Tensor::from_ints(x.shape(), to, values.clone()),
         _ => tensor(x.shape(), to, numbers(x)),

@@ -8,7 +8,7 @@ use crate::ir::{Attrs, Code, Elem, Tensor, Value, shape};
 use crate::nn::{MAX_SPATIAL_AXES, Window};
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::{numbers, room_for, tensor};
-use crate::onnx::operator::{Operator, Role};
+use crate::onnx::operator::{OnIntegers, Operator, Role};
 use crate::{Result, bail, ensure, error};
 
 pub fn operators() -> Vec<Operator> {
@@ -20,6 +20,7 @@ pub fn operators() -> Vec<Operator> {
             .eval(eval_conv)
             .nn(lower_conv),
         pooling("MaxPool", "The greatest element of each window. Padding is ignored.", 10)
+            .on_integers(OnIntegers::Moves)
             .attr_in::<i64>(8..i64::MAX, "storage_order", "It matters for Indices only, which is refused.")
             .outputs(|count, _| {
                 let refusal = error!("the output Indices is not supported").code(Code::UnsupportedOp);

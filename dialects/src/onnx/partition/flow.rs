@@ -6,7 +6,7 @@ use prost::Message;
 use prost::bytes::Bytes;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::types::{Known, STRING, is_among, is_standard};
+use super::types::{Known, STRING, is_standard};
 use crate::ir::Location;
 use crate::onnx::census::MAX_NESTING;
 use crate::onnx::{ImportOptions, Model, flatten, operators, proto};
@@ -14,8 +14,6 @@ use crate::{Result, ensure, error};
 
 /// Beyond this, a tile takes eight times longer to look a value up than a port takes to bring it.
 const MAX_LOOKUP_ROWS: usize = 256;
-/// The layers that are not built in.
-const OTHER_LAYERS: &str = "MatMulInteger ConvInteger";
 
 pub struct Flow<'m> {
     pub model: &'m Model,
@@ -128,7 +126,7 @@ impl<'m> Flow<'m> {
         let is_built_in_layer = operators::find(node.op_type()).is_some_and(|operator| operator.is_layer);
         if node.outputs.iter().all(|name| self.tensor(name).value.is_some()) {
             (false, 0.0)
-        } else if is_built_in_layer || is_among(OTHER_LAYERS, node) || !is_standard(node) {
+        } else if is_built_in_layer || !is_standard(node) {
             // Exact for a matrix product. Trees keep their weights in attributes.
             let weights =
                 node.inputs.iter().skip(1).map(Some).map(count).fold(node.encoded_len() as f64 / 4.0, f64::max);
