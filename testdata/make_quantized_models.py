@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import onnx
 from make_models import Build, Graph, model
+from onnx import TensorProto, helper
 from onnxruntime import quantization  # type: ignore[import-untyped]
 
 CALIBRATION_EVENTS = 64
 QDQ, OPERATORS = quantization.QuantFormat.QDQ, quantization.QuantFormat.QOperator
 INT8, UINT8 = quantization.QuantType.QInt8, quantization.QuantType.QUInt8
+INT4, UINT4 = map(helper.tensor_dtype_to_np_dtype, [TensorProto.INT4, TensorProto.UINT4])
 
 
 class Events:
@@ -65,6 +67,36 @@ if __name__ == "__main__":
     narrow = {"activation_type": UINT8, "per_channel": True, "reduce_range": True}
     quantize("quantized/qlinear_cnn", separable_cnn, quant_format=OPERATORS, **narrow)
 
+    dynamic = Graph("quantized/dynamic_cnn", opset=21)
+    dynamic.save(separable_cnn(dynamic), recorded=True)
+    file = dynamic.path.with_suffix(".onnx")
+    quantization.quantize_dynamic(onnx.load(file), file, weight_type=UINT8)
+    dynamic.record()
+
+    @model("quantized")
+    def dynamic_grid(g: Graph) -> list[str]:
+        return [g.node("DequantizeLinear", *g.multi("DynamicQuantizeLinear", 3, g.input("x", [2, 3])))]
+
+    @model("quantized", opset=21)
+    def four_bits(g: Graph) -> list[str]:
+        grid = g.constant(0.125), g.constant(-2, INT4)
+        x = g.node("DequantizeLinear", g.node("QuantizeLinear", g.input("x", [1, 5]), *grid), *grid)
+        signed = g.node("DequantizeLinear", g.constant(g.random.integers(-8, 8, (5, 3)), INT4), g.positive(3))
+        stored, zero_points = (g.constant(g.random.integers(0, 16, (rows, 3)), UINT4) for rows in [5, 2])
+        blocked = g.node("DequantizeLinear", stored, g.positive(2, 3), zero_points, axis=0, block_size=3)
+        return [g.node("MatMul", x, signed), blocked]
+
+    @model("cases", dtype=np.uint8)
+    def bytes_in(g: Graph) -> list[str]:
+        x, weights = g.input("x", [2, 2]), g.constant([[1, -2], [3, 4]], np.int8)
+        sums = g.node("MatMulInteger", x, weights, g.constant([1, 200]))
+        steps = g.node("Cast", g.node("Add", sums, g.constant([5, 6], np.int32)), to=TensorProto.FLOAT)
+        return [g.node("QuantizeLinear", steps, g.constant(2, np.float32), g.constant(100))]
+
+    @model("cases", dtype=np.int8)
+    def bytes_moved(g: Graph) -> list[str]:
+        return [g.node("MaxPool", g.input("x", [1, 1, 4]), kernel_shape=[2])]
+
     @model("cases")
     def qonnx(g: Graph) -> list[str]:
         x = quant(g, g.input("x", [1, 4]), 0.125, 6)
@@ -80,8 +112,10 @@ if __name__ == "__main__":
         return [
             g.node("QuantizeLinear", x, g.constant(0), name="flat"),
             g.node("QuantizeLinear", x, g.constant([1, 2, 3]), name="uneven"),
-            g.node("QuantizeLinear", x, g.constant([[1, 2]]), block_size=2, name="blocked"),
+            g.node("QuantizeLinear", x, g.constant([[1, 2, 3]]), block_size=2, name="blocked"),
             quant(g, x, 0.5, 40, name="wide"),
             quant(g, x, 0.5, 4, rounding_mode="STOCHASTIC", name="random"),
             g.node("QuantizeLinear", x, scale, g.constant(0, np.int64), name="long"),
+            g.node("DequantizeLinear", g.constant([1, 2, 3, 4], np.int8), x, name="computed"),
+            g.node("Cast", x, to=TensorProto.INT4, name="nibbles"),
         ]

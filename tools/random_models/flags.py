@@ -81,7 +81,8 @@ def layer_configs(dice: Dice, graph: onnx.GraphProto, precision: Optional[str]) 
     types = ["int8", "int16", "int32", "float32"]
     layers = {}
     if precision and dice.chance(0.3):
-        named = [node.name for node in graph.node if node.op_type in ("Gemm", "Conv") and dice.chance(0.5)]
+        kinds = ("Gemm", "Conv", "RNN", "GRU", "LSTM")
+        named = [node.name for node in graph.node if node.op_type in kinds and dice.chance(0.5)]
         layers = {name: {"precision": dice.pick(types[types.index(precision) + 1 :])} for name in named}
     switches = ["cascades", "hold_results", "recycle", "skip_masked", "branch_sums", "hand_on", "in_step"]
     values: dict[str, list[object]] = {

@@ -1,11 +1,15 @@
-"""Models that carry their own quantisers, as ONNX Runtime's static quantisation writes them."""
+"""Models that carry their own quantisers, as ONNX Runtime's static and dynamic quantisation writes them."""
 
 import math
 
 import numpy as np
+from onnx import TensorProto, helper
 
 from . import dense, images
 from .graph import Graph, Operand, Value
+from .oracle import FLOAT_SHARE
+
+INT4: type = helper.tensor_dtype_to_np_dtype(TensorProto.INT4).type
 
 
 class Quantiser:
@@ -14,6 +18,7 @@ class Quantiser:
         self.storage: type = graph.dice.pick([np.int8, np.uint8] * 2 + ([np.int16] if graph.opset >= 21 else []))
         self.symmetric = self.storage is not np.uint8 and graph.dice.chance(0.4)
         self.per_channel = graph.dice.chance(0.5)
+        self.four_bits = graph.opset >= 21 and graph.dice.chance(0.25)
         self.steps: dict[Value, float] = {}
 
     def activation(self, x: Value) -> Value:
@@ -33,8 +38,9 @@ class Quantiser:
         """The weights and the bias of a layer on `x`. The first axis counts its outputs."""
         graph = self.graph
         weights = graph.weights(shape, x, math.prod(shape[1:])).reshape(shape[0], -1)
-        steps = np.maximum(np.abs(weights).max(axis=1 if self.per_channel else None), 1e-3) / 127
-        stored = graph.constant(np.round(weights / steps.reshape(-1, 1)).reshape(shape), np.int8)
+        most, storage = (7, INT4) if self.four_bits else (127, np.int8)
+        steps = np.maximum(np.abs(weights).max(axis=1 if self.per_channel else None), 1e-3) / most
+        stored = graph.constant(np.round(weights / steps.reshape(-1, 1)).reshape(shape), storage)
         sum_steps = steps * np.float32(self.steps[x])
         bias = graph.constant(np.round(graph.dice.normal(shape[:1], 0.3) / sum_steps).clip(-2e9, 2e9), np.int32)
         return [
@@ -67,9 +73,38 @@ class Quantiser:
         return self.linear(x, dense.width(graph))
 
 
+def dynamic_layer(graph: Graph, x: Value) -> Value:
+    """The weights are unsigned too, since ONNX Runtime's mixed products saturate on some processors."""
+    dice = graph.dice
+    if x.rank > 2:
+        (groups, outputs), window = images.filters(dice, x), images.window(dice, x, dilated=True)
+        name, shape = "ConvInteger", [outputs, x.shape[1] // groups, *window["kernel_shape"]]
+        attributes, terms = {"group": groups, **window}, math.prod(shape[1:])
+    else:
+        name, shape, attributes, terms = "MatMulInteger", [x.shape[1], dense.width(graph)], {}, x.shape[1]
+    weights, zero = graph.weights(shape, x, terms), dice.pick([128, dice.between(64, 192)])
+    step = max(float(np.abs(weights).max()), 1e-3) / 127
+    stored = graph.constant((np.round(weights / step) + zero).clip(0, 255), np.uint8)
+    integers, scale, zero_point = graph.node("DynamicQuantizeLinear", [x], 3)
+    sums = graph.op(name, integers, stored, zero_point, graph.constant(zero, np.uint8), **attributes)
+    return graph.op("Mul", graph.op("Cast", sums, to=TensorProto.FLOAT), graph.op("Mul", scale, graph.learnt(step)))
+
+
+def dynamic_network(graph: Graph) -> tuple[Value, float]:
+    dice = graph.dice
+    x = images.image(graph)[0] if dice.chance(0.4) else graph.input([dice.pick([1, 3]), dense.width(graph)])
+    x = dynamic_layer(graph, x)
+    if dice.chance(0.5):
+        x = dynamic_layer(graph, graph.op("Relu", x))
+    # The result is not rounded, so it is held to what floats are.
+    return x, FLOAT_SHARE * x.magnitude
+
+
 def network(graph: Graph) -> tuple[Value, float]:
     """The output, and the step of its quantiser."""
     dice, quantiser = graph.dice, Quantiser(graph)
+    if dice.chance(0.15):
+        return dynamic_network(graph)
     if dice.chance(0.5):
         x = quantiser.activation(images.image(graph)[0])
         for _ in range(dice.between(1, 2)):

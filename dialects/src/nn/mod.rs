@@ -21,7 +21,7 @@ pub use layout::{border_read, store};
 pub(crate) use layout::{channels_last, layout_blind};
 pub use linear::activation;
 pub(crate) use linear::{dense_shape, product_shape};
-pub use recurrence::{Activation, Cell, RECURRENCE, REVERSE, Recurrence};
+pub use recurrence::{Activation, Cell, IntegerProduct, RECURRENCE, REVERSE, Recurrence};
 pub use take::{collect_takes, expand_takes, taken};
 pub use window::{MAX_SPATIAL_AXES, Window};
 

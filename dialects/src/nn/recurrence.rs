@@ -3,11 +3,15 @@
 use itertools::Itertools;
 
 use super::float_shape;
-use crate::ir::{Attrs, Elem, OpDef, Tensor, Type, shape};
-use crate::{Result, attrs, bail, ensure, error};
+use crate::fixed_point::{NARROW_ACCUMULATOR_BITS, narrow};
+use crate::ir::{Attrs, Data, Elem, OpDef, Quant, Tensor, Type, shape};
+use crate::{Result, attrs, bail, ensure, error, qnn};
 
 pub const RECURRENCE: &str = "nn.recurrence";
 pub const REVERSE: &str = "nn.reverse";
+
+/// Integer sums are kept below this, where they become floats soonest.
+const SUM_LIMIT: i64 = 1 << 21;
 
 /// How the gates of a step make its state. Gates lie side by side, in ONNX's order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -145,6 +149,40 @@ impl Recurrence {
     }
 }
 
+/// The product of a recurrence whose weights are integers. It reads the state rounded, and its sums become floats.
+pub struct IntegerProduct {
+    pub state: Quant,
+    /// For each gate's sum, the real value of one step.
+    pub units: Tensor,
+    /// The sums are divided by 2 to this, which gives them the type `sums`.
+    pub shift: usize,
+    pub sums: Quant,
+}
+
+impl IntegerProduct {
+    pub fn new(state: Quant, units: Tensor, weights: &Type) -> Result<Self> {
+        let is_narrow = matches!(state.storage(), Elem::I8 | Elem::I16) && state.zero_point() == 0;
+        ensure!(is_narrow && weights.elem() == state.storage(), "the state and the weights must share i8 or i16");
+        let &[depth, width] = weights.tensor_shape()? else { bail!("expected a matrix of weights, found {weights}") };
+        ensure!(units.ty() == Type::tensor(&[width], Elem::F32), "expected {width} units, found {}", units.ty());
+        let worst = (depth as u128) << (16 * state.storage().bytes() - 2);
+        ensure!(worst >> (NARROW_ACCUMULATOR_BITS - 1) == 0, "a sum could exceed {NARROW_ACCUMULATOR_BITS} bits");
+        let shift = qnn::shift_to_fit(worst, SUM_LIMIT);
+        let sums = Quant::new(Elem::I32, 2f32.powi(shift as i32), 0, [-SUM_LIMIT, SUM_LIMIT - 1])?;
+        Ok(Self { state, units, shift, sums })
+    }
+
+    /// That of an op with these attributes and weights, if it has one.
+    pub fn read(attrs: &Attrs, weights: &Type) -> Result<Option<Self>> {
+        attrs.optional("units")?.map(|units| Self::new(qnn::stated_type(attrs)?, units, weights)).transpose()
+    }
+
+    pub fn write(self, mut attrs: Attrs) -> Attrs {
+        attrs.set("units", self.units);
+        qnn::with_type(attrs, self.state)
+    }
+}
+
 pub(super) fn ops() -> [OpDef; 2] {
     let summary = "A recurrent layer, which gives each of its states at every step. `x` is [steps, batch, gates * \
                    hidden]: what the inputs and biases add to the gates. `weights` are [hidden, gates * hidden], and \
@@ -156,6 +194,8 @@ pub(super) fn ops() -> [OpDef; 2] {
         .attr::<String>("cell", "\"rnn\", \"gru\", \"gru_reset_after\" or \"lstm\".")
         .attr::<Vec<Attrs>>("activations", "Each with its `name`, and its `alpha` and `beta` if it has them.")
         .optional_attr::<f32>("clip", "Limits the size of each gate's sum.")
+        .optional_attr::<Type>("type", "With weights of integers, the type in which their product reads the state.")
+        .optional_attr::<Tensor>("units", "With those, the real value of one step of each sum of that product.")
         .infer(infer)
         .eval(evaluate)
         .cost(|types, _, _| (types[0].count() as u64).saturating_mul(types[1].shape()[0] as u64 + 30));
@@ -171,7 +211,10 @@ pub(super) fn ops() -> [OpDef; 2] {
 }
 
 fn infer(types: &[Type], attrs: &Attrs) -> Result<Vec<Type>> {
-    let (cell, shapes): (_, Vec<_>) = (Recurrence::read(attrs)?.cell, types.iter().map(float_shape).try_collect()?);
+    let (cell, is_integer) = (Recurrence::read(attrs)?.cell, IntegerProduct::read(attrs, &types[1])?.is_some());
+    let shapes =
+        types.iter().enumerate().map(|(at, ty)| if at == 1 && is_integer { Ok(ty.shape()) } else { float_shape(ty) });
+    let shapes: Vec<_> = shapes.try_collect()?;
     let (&[steps, batch, _], &[hidden, _]) = (shapes[0], shapes[1]) else {
         bail!("expected x of 3 axes and weights of 2, found {:?} and {:?}", shapes[0], shapes[1]);
     };
@@ -190,12 +233,20 @@ fn infer(types: &[Type], attrs: &Attrs) -> Result<Vec<Type>> {
 /// In double precision: this is the reference for every later stage.
 fn evaluate(operands: &[Tensor], attrs: &Attrs) -> Result<Vec<Tensor>> {
     let (layer, hidden) = (Recurrence::read(attrs)?, operands[1].shape()[0]);
-    let doubles = |tensor: &Tensor| tensor.floats().map(|values| values.iter().map(|&x| f64::from(x)).collect_vec());
-    let values: Vec<_> = operands.iter().map(doubles).try_collect()?;
+    let doubles = |tensor: &Tensor| match tensor.data() {
+        Data::Float(values) => values.iter().map(|&x| f64::from(x)).collect_vec(),
+        Data::Int(values) => values.iter().map(|&x| x as f64).collect_vec(),
+    };
+    let (values, integer) =
+        (operands.iter().map(doubles).collect_vec(), IntegerProduct::read(attrs, &operands[1].ty())?);
+    let units = integer.as_ref().map(|integer| doubles(&integer.units)).unwrap_or_default();
     let (batch, width) = (operands[0].shape()[1], hidden * layer.cell.gates());
     let extra = |gate: usize, unit: usize| values.get(3).map_or(0.0, |extra| extra[gate * hidden + unit]);
     let product = |state: &[f64], gate: usize, unit: usize| -> f64 {
-        state.iter().zip(values[1].chunks(width)).map(|(state, row)| state * row[gate * hidden + unit]).sum()
+        let terms = state.iter().zip(values[1].chunks(width).map(|row| row[gate * hidden + unit]));
+        let Some(integer) = &integer else { return terms.map(|(state, weight)| state * weight).sum() };
+        let sum = terms.map(|(&state, weight)| integer.state.encode(state as f32) * weight as i64).sum();
+        f64::from(integer.sums.decode(narrow(sum, integer.shift))) * units[gate * hidden + unit]
     };
     let mut states = values[2].chunks(hidden).map(<[f64]>::to_vec).collect_vec();
     let mut results = vec![Vec::new(); layer.cell.states()];

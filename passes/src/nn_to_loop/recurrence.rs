@@ -1,12 +1,12 @@
 //! Lowers a recurrence to nests over all its steps, which read the states of the step before from `loop.feedback`.
 
-use gaia_dialects::ir::{AffineExpr, AffineMap, Builder, Op, Value};
+use gaia_dialects::ir::{AffineExpr, AffineMap, Attrs, Builder, Elem, Op, Quant, Tensor, Type, Value};
 use gaia_dialects::loops::{self, Nest};
-use gaia_dialects::nn::{Activation, Cell, Recurrence};
-use gaia_dialects::{Result, attrs, bail};
+use gaia_dialects::nn::{Activation, Cell, IntegerProduct, Recurrence};
+use gaia_dialects::{Result, attrs, bail, error, qnn};
 use itertools::Itertools;
 
-use super::{add_nest, contraction, scalar, view};
+use super::{add_nest, constant, contraction, integer, scalar, view};
 
 /// The axes of every nest are step, row of the batch and unit. A product has a fourth, which it sums over.
 const AXES: usize = 3;
@@ -94,12 +94,40 @@ impl Body<'_, '_> {
     }
 }
 
+/// The rounded state times the columns of the weights from `first` on, as floats of this shape.
+fn integer_sums(
+    builder: &mut Builder,
+    product: &IntegerProduct,
+    [state, weights]: [&Value; 2],
+    shape: &[usize],
+    first: usize,
+) -> Result<Value> {
+    let known = builder.ops.iter().find(|op| op.results.contains(weights)).and_then(Op::constant);
+    let weights = known.ok_or_else(|| error!("weights of integers must be constant"))?.sliced(1, first, shape[2])?;
+    let (weights, bias) = (constant(builder, weights)?, Tensor::from_ints(&shape[2..], Elem::I32, vec![0; shape[2]])?);
+    let bias = constant(builder, bias)?;
+    // Each step is lowered as the `qnn` op that it is. `from` is the type of its first operand.
+    let mut step = |name: &'static str, operands: &[Value], attrs: Attrs, from: Elem, result: Type| {
+        let mut types = operands.iter().map(|operand| operand.ty().clone()).collect_vec();
+        types[0] = Type::tensor(operands[0].shape(), from);
+        integer::lower(builder, &Op::new(name, operands.to_vec(), attrs, vec![result]), &types, false)
+    };
+    let (narrow, words) = (Elem::Quant(product.state), Quant::full(Elem::I32, product.sums.scale(), 0)?);
+    let attrs = qnn::with_type(attrs!(), product.state);
+    let rounded =
+        step(qnn::QUANTIZE, std::slice::from_ref(state), attrs, Elem::F32, Type::tensor(state.shape(), narrow))?;
+    let attrs = qnn::with_type(attrs! { shift = product.shift }, words);
+    let sums = step(qnn::DENSE, &[rounded, weights, bias], attrs, narrow, Type::tensor(shape, Elem::Quant(words)))?;
+    step(qnn::DEQUANTIZE, &[sums], attrs!(), Elem::Quant(product.sums), Type::tensor(shape, Elem::F32))
+}
+
 struct Steps<'a, 'r> {
     builder: &'a mut Builder<'r>,
     layer: Recurrence,
     /// That of a state at all steps.
     shape: [usize; AXES],
     weights: &'a Value,
+    integer: Option<IntegerProduct>,
     initial: &'a Value,
     first_id: usize,
 }
@@ -113,13 +141,25 @@ impl Steps<'_, '_> {
     fn product(&mut self, state: &Value, gates: std::ops::Range<usize>, start: &Value) -> Result<Value> {
         let ([steps, batch, hidden], dims) = (self.shape, AXES + 1);
         let (first, start_axes) = (gates.start * hidden, &[0, 1, 2][AXES - start.shape().len()..]);
+        let parallel = vec![steps, batch, gates.len() * hidden];
+        if let Some(product) = &self.integer {
+            let sums = integer_sums(self.builder, product, [state, self.weights], &parallel, first)?;
+            let units = constant(self.builder, product.units.clone())?;
+            let reads = [
+                read(&sums, AXES, &[0, 1, 2], 0),
+                read(&units, AXES, &[2], first),
+                read(start, AXES, start_axes, first),
+            ];
+            let (operands, maps): (Vec<_>, _) = reads.into_iter().unzip();
+            return contraction(self.builder, &Nest { parallel, reduction: Vec::new(), maps }, &operands);
+        }
         let reads = [
             read(state, dims, &[0, 1, 3], 0),
             read(self.weights, dims, &[3, 2], first),
             read(start, dims, start_axes, first),
         ];
         let (operands, maps): (Vec<_>, _) = reads.into_iter().unzip();
-        let nest = Nest { parallel: vec![steps, batch, gates.len() * hidden], reduction: vec![hidden], maps };
+        let nest = Nest { parallel, reduction: vec![hidden], maps };
         contraction(self.builder, &nest, &operands)
     }
 
@@ -204,7 +244,8 @@ pub(super) fn lower(builder: &mut Builder, op: &Op) -> Result<Vec<Value>> {
     };
     let (layer, first_id) =
         (Recurrence::read(&op.attrs)?, builder.ops.iter().filter(|op| op.name == loops::CLOSE).count());
-    let mut steps = Steps { builder, layer, shape: [steps, batch, hidden], weights, initial, first_id };
+    let integer = IntegerProduct::read(&op.attrs, weights.ty())?;
+    let mut steps = Steps { builder, layer, shape: [steps, batch, hidden], weights, integer, initial, first_id };
     let old = steps.previous(0)?;
     Ok(vec![match steps.layer.cell {
         Cell::Lstm => return steps.lstm(x, &old, extra.first()),

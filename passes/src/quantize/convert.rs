@@ -151,6 +151,7 @@ impl<'g> Converter<'g> {
             (Role::View, Some(x)) => {
                 Integers { value: self.builder.value(op.name.clone(), &[x.value], op.attrs.clone())?, ..x }
             }
+            _ if op.name == nn::RECURRENCE => return self.recurrence(op, node),
             (Role::Quantizer, x) => self.round(op, x)?,
             (Role::Forest, Some(x)) if node.precision != Some(Precision::Float32) => {
                 let scores = self.forest(op, &x)?;
@@ -187,6 +188,23 @@ impl<'g> Converter<'g> {
                 float.into_iter().for_each(|result| self.record(result, Precision::Float32, Some(reason.message())));
             }
         }
+        Ok(())
+    }
+
+    /// A recurrence takes and gives floats, whatever its weights are.
+    fn recurrence(&mut self, op: &Op, node: &Node) -> Result<()> {
+        let (mut op, result) = (op.clone(), &op.results[0]);
+        let reason = match self.recurrent_weights(&op, node) {
+            Ok((weights, product)) => {
+                let weights = self.constant(weights)?;
+                (op.operands[1], op.attrs) = (weights, product.write(op.attrs));
+                self.calibrated.push(result.clone());
+                None
+            }
+            Err(reason) => Some(reason.message()),
+        };
+        self.keep(&op)?;
+        self.record(result, node.precision.filter(|_| reason.is_none()).unwrap_or(Precision::Float32), reason);
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! Runs the float and the integer graph side by side, and warns where they part.
 
 use gaia_dialects::ir::{
-    Data, Diagnostic, Elem, Location, Op, Quant, Region, Registry, Severity, Tensor, Value, convert_region,
+    Data, Diagnostic, Elem, Location, Op, Quant, Region, Registry, Severity, Tensor, Value, ValueMap, convert_region,
 };
 use gaia_dialects::rows::Spool;
 use gaia_dialects::{Result, attrs, error, nn, qnn};
@@ -13,6 +13,7 @@ use super::convert::{Converted, Record};
 use super::graph::{Graph, Role};
 use super::outputs::{OutputErrors, Worst};
 use super::report::{Accuracy, LayerAccuracy, ModelAccuracy};
+use crate::constant_steps::constants;
 
 /// The most events that the rounding tolerance is measured on.
 const NUDGED_EVENTS: usize = 32;
@@ -259,6 +260,21 @@ fn is_all_integer(body: &Region) -> bool {
     body.body().iter().all(|op| !has_floats(op) || qnn::is_port(op, body, &uses))
 }
 
+/// What is added to the first operand of an op, so that some of the values which it rounds land a step off.
+fn nudges(op: &Op, constants: &ValueMap<Tensor>) -> Result<Tensor> {
+    let (x, step) = (&op.operands[0], qnn::stated_type(&op.attrs)?.scale());
+    let Some(weights) = op.operands.get(1).and_then(|weights| constants.get(weights)) else {
+        let nudges = (0..x.ty().count()).map(|at| if at % NUDGE_PERIOD == 0 { step } else { 0.0 });
+        return Tensor::from_floats(x.shape(), nudges.collect());
+    };
+    // A step of a recurrence's state moves the sums of its gates by a row of the weights.
+    let (units, weights) = (op.attrs.get::<Tensor>("units")?, weights.ints()?);
+    let moved = |(at, unit): (usize, &f32)| {
+        unit * weights.iter().skip(at).step_by(NUDGE_PERIOD * units.count()).sum::<i64>() as f32
+    };
+    Tensor::from_floats(units.shape(), units.floats()?.iter().enumerate().map(moved).collect())
+}
+
 /// For each column of the outputs, the most that its group moves when some values of each conversion on the tiles land
 /// one step off. There are none if the tiles round no floats.
 fn rounding_tolerances(
@@ -269,17 +285,16 @@ fn rounding_tolerances(
 ) -> Result<Vec<f64>> {
     let body = &attempt.body;
     let (uses, mut nudged) = (body.use_counts(), body.clone());
-    let mut on_tiles = body.ops.iter().map(|op| op.name == qnn::QUANTIZE && !qnn::is_port(op, body, &uses));
+    let constants = constants(body);
+    let rounds = |op: &Op| op.name == qnn::QUANTIZE || (op.name == nn::RECURRENCE && op.attrs.raw("type").is_some());
+    let mut on_tiles = body.ops.iter().map(|op| rounds(op) && !qnn::is_port(op, body, &uses));
     if !on_tiles.clone().any(|on_tile| on_tile) {
         return Ok(Vec::new());
     }
     convert_region(&mut nudged, registry, |op, builder| {
         if on_tiles.next() == Some(true) {
-            let (x, step) = (op.operands[0].clone(), qnn::stated_type(&op.attrs)?.scale());
-            let nudges = (0..x.ty().count()).map(|at| if at % NUDGE_PERIOD == 0 { step } else { 0.0 }).collect();
-            let nudges =
-                builder.value(nn::CONSTANT, &[], attrs! { value = Tensor::from_floats(x.shape(), nudges)? })?;
-            op.operands = builder.op("nn.add", &[x, nudges], attrs!())?;
+            let nudges = builder.value(nn::CONSTANT, &[], attrs! { value = nudges(op, &constants)? })?;
+            op.operands[0] = builder.value("nn.add", &[op.operands[0].clone(), nudges], attrs!())?;
         }
         Ok(None)
     })?;

@@ -15,6 +15,7 @@ mod measure;
 mod outputs;
 mod precision;
 mod ranges;
+mod recurrence;
 mod report;
 mod units;
 mod weights;

@@ -133,6 +133,7 @@ impl<'m> Importer<'m, '_> {
                 attrs.set(input.name, convert(&in_bytes(constant)?).map_err(|error| error.context(input.name))?);
                 // The type of a zero point is that of the result, which its bytes no longer tell.
                 if let ("y_zero_point", Some(code)) = (input.name, four_bit_code(constant.elem())) {
+                    ensure!(operator.name == "QuantizeLinear", "its result cannot have 4 bits");
                     attrs.set("output_dtype", code);
                 }
                 continue;

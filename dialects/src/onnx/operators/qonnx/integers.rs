@@ -1,7 +1,7 @@
 //! The quantisers whose results are integers times a scale. Each parameter may differ from element to element.
 
 use super::rounding::{MODES, Rounding, UNBOUNDED, nearest, signs, stored};
-use super::{checked, positive, span, whole};
+use super::{checked, positive, span, unsupported, whole};
 use crate::elementwise::is_power_of_two;
 use crate::ir::{Attrs, Elem, Tensor, Value};
 use crate::onnx::lowering::Nn;
@@ -9,7 +9,7 @@ use crate::onnx::numbers::{map, zip};
 use crate::onnx::operator::Operator;
 use crate::onnx::operators::linear::flag;
 use crate::onnx::operators::quantized::round;
-use crate::{Result, ensure};
+use crate::{Result, error};
 
 const MAX_BITS: f32 = 32.0;
 /// Trunc does not clip its input. Up to this width that is held in integers, which are still compared exactly.
@@ -227,7 +227,9 @@ impl Truncation {
             let levels = Levels::within(reach.map(|end| end / least), rounding)?;
             (divisor, Quantizer { grid: input.clone(), levels })
         };
-        ensure!(divisor.floats()?.iter().all(|divisor| divisor.is_normal()), "its two scales are too far apart");
+        if !divisor.floats()?.iter().all(|divisor| divisor.is_normal()) {
+            return Err(unsupported(error!("its two scales are too far apart")));
+        }
         Ok(Self { input, reach, divisor, result })
     }
 
