@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import onnx
 from make_models import EVENTS, Build, Graph, model
-from qonnx.core.datatype import DataType  # type: ignore[import-not-found]
-from qonnx.core.modelwrapper import ModelWrapper  # type: ignore[import-not-found]
-from qonnx.core.onnx_exec import execute_onnx  # type: ignore[import-not-found]
-from qonnx.transformation.infer_shapes import InferShapes  # type: ignore[import-not-found]
+from qonnx.core.datatype import DataType  # type: ignore[import, unused-ignore]
+from qonnx.core.modelwrapper import ModelWrapper  # type: ignore[import, unused-ignore]
+from qonnx.core.onnx_exec import execute_onnx  # type: ignore[import, unused-ignore]
+from qonnx.transformation.infer_shapes import InferShapes  # type: ignore[import, unused-ignore]
 
 GENERAL, CHANNELS_LAST = "qonnx.custom_op.general", "qonnx.custom_op.channels_last"
 MODES = ["half_even", "Ceil", "FLOOR", "UP", "DOWN", "HALF_UP", "HALF_DOWN"]

@@ -35,7 +35,7 @@ pub(super) fn needs_floats(body: &Region, registry: &Registry) -> Vec<bool> {
             false => all(|factor| factor == 0.0 || is_power_of_two(factor)),
         };
         let is_scalar = step.as_ref().is_some_and(|step| step.function.name == "mul" && step.constant.count() == 1);
-        let may_round = !is_exact && !(is_scalar && reads(&integers));
+        let may_round = !(is_exact || (is_scalar && reads(&integers)));
         if op.name == nn::QUANTIZER || (is_term && is_exact) {
             integers.extend(results());
         } else if is_sum(op) || reads(&summed) {

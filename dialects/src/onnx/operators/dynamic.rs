@@ -111,7 +111,7 @@ fn centred(
                 let zero = attrs.optional(name)?.or(given(&x[2..], attrs, name)?.cloned());
                 let zero = zero.map_or(Tensor::splat(&[], 0.0), Ok)?;
                 let zero = zero.reshaped(&aligned(zero_point, zero.shape(), operand.shape())?)?;
-                zip(&[operand.clone(), zero], Elem::I32, |v| v[0] - v[1])
+                zip(&[operand.clone(), zero], Elem::F32, |v| v[0] - v[1])
             };
             let y = eval(&x.iter().zip(zero_points).map(centre).collect::<Result<Vec<_>>>()?, attrs)?;
             tensor(y.shape(), if x[0].elem() == Elem::F32 { Elem::F32 } else { Elem::I32 }, numbers(&y))
