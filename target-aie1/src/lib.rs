@@ -20,7 +20,7 @@ pub use pipeline::STAGES;
 pub use place::place;
 pub use platform::Platform;
 pub use report::describe;
-pub use search::LayerConfig;
+pub use search::{ADVISE, LayerConfig};
 pub use select::{complete, select};
 
 /// Adds this target's dialect and passes.

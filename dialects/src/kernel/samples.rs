@@ -11,8 +11,10 @@ use crate::{Result, ensure};
 
 const SHORTS: Type = Type::Vector(GROUP_LANES, Elem::I32);
 
-/// Each is an op `short_NAME`.
-const FUNCTIONS: [(&str, &str, fn(i64, i64) -> i64); 4] = [
+/// The name of an op `short_NAME`, its summary and its meaning.
+type Function = (&'static str, &'static str, fn(i64, i64) -> i64);
+
+const FUNCTIONS: [Function; 4] = [
     ("add", "a + b, which must not overflow", i64::wrapping_add),
     ("sub", "a - b, which must not overflow", i64::wrapping_sub),
     ("max", "The greater of a and b", i64::max),
@@ -48,7 +50,7 @@ pub fn sample_ops(dialect: &str) -> impl Iterator<Item = OpDef> {
             let elem = packed_type(&op.attrs)?;
             compiler.emit_integers(op, move |x| shorts(samples(x[0], elem)))
         });
-    let function = move |(name, summary, apply): (&str, &str, fn(i64, i64) -> i64)| {
+    let function = move |(name, summary, apply): Function| {
         OpDef::new(format!("{dialect}.short_{name}"), format!("{summary}, for 16 samples of 16 bits."))
             .operands(&["a", "b"])
             .infer(|types, _| {

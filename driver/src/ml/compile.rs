@@ -7,15 +7,17 @@ use gaia_dialects::Result;
 use gaia_dialects::ir::{Diagnostic, Module};
 use gaia_dialects::onnx::Model;
 use gaia_passes::front_end::check_supported;
-use gaia_passes::quantize::Accuracy;
+use gaia_passes::quantize::{AUTO, Accuracy};
 use gaia_passes::{Context, Options, PassManager};
 use gaia_rewrites::{RuleSet, Settings, saturate};
+use gaia_target_aie1::ADVISE;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::failure::{During, Failure, diagnostic_json};
 use super::fallback::Placement;
 use super::flags::{CompileFlags, ModelFlags};
+use super::precisions::{self, Chosen};
 use super::print;
 use super::session::Session;
 use super::verify::{self, Forms};
@@ -27,13 +29,19 @@ use crate::project::{
 };
 use crate::report::Report;
 
+/// That of a main thread, on which `compile` runs.
+pub const STACK_BYTES: usize = 8 << 20;
+
 const LATER_STAGES: [(&str, &str); 3] = [
     ("schedule", "Searching for the best plan"),
     ("kernel", "Generating the kernels"),
     ("aie1", "Placing the kernels"),
 ];
 
-pub fn compile(flags: &CompileFlags, options: Options, toolchain: &Toolchain) -> Result<ExitCode, Failure> {
+pub fn compile(flags: &CompileFlags, mut options: Options, toolchain: &Toolchain) -> Result<ExitCode, Failure> {
+    if options.all(ADVISE).next().is_none() {
+        options.push(ADVISE, true);
+    }
     let progress = Progress::start("Reading the model");
     let job = Job { model: &flags.model.open()?, flags: &flags.model, events: &flags.events, toolchain };
     let destination = Destination { directory: &flags.output, force: flags.force, inputs: job.inputs(&options) };
@@ -99,7 +107,9 @@ pub struct Job<'a> {
 
 /// A model at the end of the pipeline.
 pub struct Lowered {
-    options: Options,
+    pub options: Options,
+    /// If the compiler chose them.
+    pub precisions: Option<Chosen>,
     forms: Forms,
     pub module: Module,
     pub notes: Vec<Diagnostic>,
@@ -134,6 +144,9 @@ impl Project {
 impl Job<'_> {
     /// Runs the pipeline, and tells `now` what it is doing.
     pub fn lower(&self, options: Options, now: &dyn Fn(&str)) -> Result<Lowered, Failure> {
+        if options.all("quantize").last() == Some(AUTO) {
+            return precisions::lower(self, &options, now);
+        }
         let mut session = Session::start(self.model, &self.flags.import, options.clone(), self.toolchain)?;
         session.offer(self.events)?;
         let raw = session.module.clone();
@@ -147,7 +160,7 @@ impl Job<'_> {
             now(doing);
             session.advance_to(stage)?;
         }
-        Ok(Lowered { options, forms, module: session.module, notes: session.context.diagnostics })
+        Ok(Lowered { options, precisions: None, forms, module: session.module, notes: session.context.diagnostics })
     }
 
     /// An imported model in a form that can be interpreted. Only a rule gives a custom operator its meaning.
@@ -198,6 +211,7 @@ impl Job<'_> {
         events.find_golden_file(self.events, math).during("data")?;
         let mut draft = Draft::new(&lowered.module, dialects, &events).during("emit")?;
         record_options(&mut draft.manifest, &lowered.options);
+        lowered.precisions.iter().for_each(|chosen| chosen.record(&mut draft));
         let provenance = json!({ "model_sha256": sha256(model.bytes()) });
         let known = json!({ "model_name": model.name(), "provenance": provenance });
         merge(&mut draft.manifest, known);

@@ -9,6 +9,7 @@ mod fallback;
 mod flags;
 mod inspect;
 mod measured;
+mod precisions;
 mod session;
 mod show;
 mod simulate;

@@ -34,6 +34,7 @@ use crate::report::Report;
 pub const MANIFEST: &str = "manifest.json";
 pub const LOG: &str = "compile.log";
 pub const REPORT: &str = "report.html";
+pub const LAYER_CONFIG: &str = "layer_config.json";
 /// The manifest's key for the files that `--force` may replace.
 pub(crate) const GENERATED_FILES: &str = "generated_files";
 

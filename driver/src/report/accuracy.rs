@@ -50,10 +50,40 @@ pub fn accuracy(facts: &Facts, verification: &Value) -> Markup {
     };
     let body = html! {
         @if !layers.is_empty() { (layer_table(layers)) }
+        @if let Some(trials) = facts.manifest["precision_trials"].as_array() { h3 { "Precisions tried" } (trial_table(trials)) }
         h3 { "The generated C++" }
         (verdict(verification))
     };
     section("accuracy", "Accuracy", lead, body)
+}
+
+fn trial_table(trials: &[Value]) -> Markup {
+    let time = |value: &Value| value.as_f64().map(|us| format!("{us:.3} µs")).unwrap_or_default();
+    html! {
+        div.scroll { table {
+            thead { tr {
+                th { "Precision" } th.number { "Worst error" } th.number { "First output, modelled" }
+                th.number { "Interval, modelled" } th.number { "Tiles" } th { "Outcome" }
+            } }
+            tbody {
+                @for trial in trials {
+                    tr {
+                        td {
+                            (text(&trial["precision"]))
+                            @if let Some(layers) = trial["layers"].as_object() && let Some(narrow) = layers.values().next() {
+                                ", and " (text(narrow)) " in " (counted(layers.len(), "layer"))
+                            }
+                        }
+                        td.number { (trial["error"].as_f64().map(percent).unwrap_or_default()) }
+                        td.number { (time(&trial["first_output_us"])) }
+                        td.number { (time(&trial["steady_state_ii_us"])) }
+                        td.number { @if let Some(tiles) = trial["tiles"].as_u64() { (tiles) } }
+                        td.prose { (text(&trial["reason"])) }
+                    }
+                }
+            }
+        } }
+    }
 }
 
 fn layer_table(layers: &[Value]) -> Markup {

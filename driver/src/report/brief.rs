@@ -29,6 +29,8 @@ pub fn brief(facts: &Facts) -> String {
         ("Timing error", facts.timing_error()),
         ("Target", target),
         ("Bottleneck", Some(facts.bottleneck())),
+        ("Floor", facts.floor()),
+        ("Next", facts.advice()),
         ("Tiles", Some(tiles)),
         ("Host", super::placement::host_share(facts.manifest)),
         ("Accuracy", accuracy),

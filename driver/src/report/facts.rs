@@ -6,7 +6,7 @@ use gaia_target_aie1::timing::{Party, Track};
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::text::plain;
+use super::text::{plain, shortened};
 
 const NEAR_EQUAL: f64 = 0.98;
 
@@ -167,6 +167,40 @@ impl<'m> Facts<'m> {
     /// What the marked tracks are called.
     pub fn mark(&self) -> &'static str {
         if self.busiest.is_some_and(Track::is_bottleneck) { "bottleneck" } else { "busiest" }
+    }
+
+    /// How far the latency that the search minimised is from the floor, and why.
+    pub fn floor(&self) -> Option<String> {
+        let advice = self.manifest["schedule"].get("advice")?;
+        let bound = match advice["bound"]["kind"].as_str() {
+            Some("port") => "a port".to_owned(),
+            Some("layer") => format!("layer '{}'", shortened(&text(&advice["bound"]["name"]), 40)),
+            _ => "layers that wait for each other".to_owned(),
+        };
+        let (ratio, floor) = (real(&advice["ratio_to_floor"]), real(&advice["floor_us"]));
+        Some(format!("the {} is {ratio:.1} times its floor of {floor:.3} us, bound by {bound}", self.metric()))
+    }
+
+    fn metric(&self) -> &'static str {
+        if self.manifest["schedule"]["advice"]["metric"] == "first_output_us" { "first output" } else { "interval" }
+    }
+
+    /// What to try next.
+    pub fn advice(&self) -> Option<String> {
+        let advice = &self.manifest["schedule"]["advice"];
+        let Some(change) = advice["change"].as_object() else {
+            let is_untried = self.precision() == "float32" && self.manifest["precision_trials"].is_null();
+            return (advice["tried"] == true && is_untried)
+                .then(|| "--quantize auto tries narrower numbers".to_owned());
+        };
+        let (flags, [latency, gain]) = (
+            list(change.get("flags")?).iter().map(text).join(" "),
+            ["latency_us", "gain"].map(|key| real(&advice["change"][key])),
+        );
+        Some(format!(
+            "{flags} brings the {} to about {latency:.3} us (modelled), {gain:.2} times as fast",
+            self.metric()
+        ))
     }
 
     /// What sets the interval.

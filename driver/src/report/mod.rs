@@ -2,7 +2,7 @@
 
 mod accuracy;
 mod brief;
-mod facts;
+pub mod facts;
 mod layers;
 mod links;
 mod memory;
@@ -92,6 +92,9 @@ impl Report {
         ];
         let body = html! {
             (self.cards(&facts))
+            @if let Some(floor) = facts.floor() {
+                p.note.grey #advice { "By the model, " (floor) "." @if let Some(advice) = facts.advice() { " Next: " (advice) "." } }
+            }
             @if let Some(error) = facts.timing_error() { p.note.grey { "Times are modelled. The model's error: " (error) "." } }
             @if self.verification["passed"] == false { p.note.red { "The generated C++ failed its verification." } }
             @for note in self.notes.iter().take(MOST_NOTES) {

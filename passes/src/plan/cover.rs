@@ -189,10 +189,10 @@ impl Work {
                 continue;
             };
             let mut point = points.iter().map(|range| range.start).collect_vec();
-            for lane in 0..lane_axis.map_or(1, |axis| points[axis].len()) {
+            for lane in products[own].iter_mut().take(lane_axis.map_or(1, |axis| points[axis].len())) {
                 let weight = weights.map_or(0, |weights| weights.position.at(&point) as u32);
                 let home = x.data.element(x.position.at(&point)).map(|element| self.home(kernel, element));
-                products[own][lane].extend(home.map(|home| Product { home, weight }));
+                lane.extend(home.map(|home| Product { home, weight }));
                 lane_axis.into_iter().for_each(|axis| point[axis] += 1);
             }
         }

@@ -92,8 +92,8 @@ impl Converter<'_> {
             None => wide(magnitude)?,
         };
         // Values that are in the result's steps already keep the bounds that earlier clamps gave them.
-        let quant =
-            if x.quant.format() == quant.format() && super::convert::fits(x.quant, quant) { x.quant } else { quant };
+        let is_within = x.quant.format() == quant.format() && super::convert::fits(x.quant, quant);
+        let quant = if is_within && overlaps { x.quant } else { quant };
         self.requantize(x, (quant.with_bounds(limits.map(|limit| quant.encode(limit)))?, precision))
     }
 

@@ -29,8 +29,8 @@ use self::data::Data;
 use self::graph::Role;
 use self::limit::Limit;
 pub use self::outputs::{OutputErrors, Worst};
-pub use self::precision::Precision;
 use self::precision::Request;
+pub use self::precision::{AUTO, MAX_ERROR, Precision};
 pub use self::report::{ACCURACY, Accuracy, LayerAccuracy, ModelAccuracy};
 use crate::{Context, Options, PassDef, layer_config};
 
@@ -70,7 +70,8 @@ pub(crate) fn with_type_options(pass: PassDef) -> PassDef {
     pass.option(
         "quantize",
         "",
-        "The number type of every layer: float32, int32, int16, int8 or int4. If unset, the model's own.",
+        "The number type of every layer: float32, int32, int16, int8 or int4, or auto for the fastest mix \
+         within max-error. If unset, the model's own.",
     )
     .option("schedule-dtype", "", "As quantize, which wins over it.")
 }

@@ -5,13 +5,15 @@ use std::fmt;
 use std::str::FromStr;
 
 use gaia_dialects::ir::{Elem, Quant};
-use gaia_dialects::{Result, ensure};
+use gaia_dialects::{Result, ensure, error};
 use serde::{Deserialize, Serialize};
 
 use crate::{Options, layer_config};
 
+/// The value of `quantize` that leaves the choice to the compiler.
+pub const AUTO: &str = "auto";
 /// The relative RMS error that is allowed by default.
-const MAX_ERROR: f64 = 0.1;
+pub const MAX_ERROR: f64 = 0.1;
 /// A range stays symmetric, which saves an addition, unless that widens it by more than this.
 const SYMMETRY_ALLOWANCE: f64 = 1.15;
 
@@ -145,6 +147,7 @@ pub(super) struct Request {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Config {
+    precision: Option<Precision>,
     layers: BTreeMap<String, Entry>,
 }
 
@@ -155,8 +158,12 @@ struct Entry {
 
 impl Request {
     pub fn read(options: &Options) -> Result<Self> {
-        let default = options.optional("quantize")?.or(options.optional("schedule-dtype")?);
+        if options.all("quantize").last() == Some(AUTO) {
+            let refusal = error!("--quantize auto compares whole compilations, so only compile and explore take it");
+            return Err(refusal.help("give the layer_config.json of such a project as --layer-config"));
+        }
         let config: Config = layer_config::read(options)?;
+        let default = options.optional("quantize")?.or(options.optional("schedule-dtype")?).or(config.precision);
         let layers = config.layers.into_iter().filter_map(|(name, entry)| Some((name, entry.precision?)));
         let (headroom, max_error) = (options.optional::<f64>("headroom")?, options.optional::<f64>("max-error")?);
         ensure!(headroom.is_none_or(|it| (1.0..=1e6).contains(&it)), "--headroom must be a factor from 1 to 1e6");

@@ -26,6 +26,8 @@ const FIRST_LOOK: f64 = 0.4;
 /// A smaller budget is improved only if its best seed is at most this much slower than the best design so far.
 /// A large model gets less benefit of the doubt.
 const WITHIN_REACH: [f64; 2] = [1.5, 1.15];
+/// A glance takes this fraction of the effort.
+const GLANCE: Effort = 8;
 /// How often a plan that keeps to its limits is challenged with fewer tiles.
 const CUTS: usize = 6;
 /// The finalists, and how many are tried while none keeps to the limits.
@@ -111,6 +113,12 @@ pub fn search(problem: &Problem, goal: &Goal) -> Result<Outcome, Misfit> {
             .unwrap_or_else(unequal_pieces)
             .into()),
     }
+}
+
+/// The price of the best design that a small share of the usual effort finds.
+pub fn glance(problem: &Problem, catalogue: &Catalogue, goal: &Goal) -> Option<Figures> {
+    let pricer = Pricer::new(problem, goal.fifo_aim());
+    Trials::new(&pricer, catalogue, goal.clone()).without_rescue().run(effort(problem, goal) / GLANCE).best()?.figures()
 }
 
 /// Why the pins allow no design within the budget.

@@ -466,7 +466,14 @@ impl Catalogue {
         let is_shared = words < loops.accumulators * PACKED_WORDS;
         let scatter = match (lanes == innermost || piece.kind == Kind::Forest, is_packed(layer.elem)) {
             (true, true) if is_short && loops.blocks > 1 && !is_shared => vectors_per_cell(layer.elem) as f64,
-            (true, true) if !is_short && is_shared && blocking.accumulators.map(|along| along.0) != lanes => 1.3,
+            (true, true)
+                if !is_short
+                    && is_shared
+                    && !blocking.is_wide
+                    && blocking.accumulators.map(|along| along.0) != lanes =>
+            {
+                1.3
+            }
             (true, _) => 1.0,
             (false, true) => 2.5,
             (false, false) => 1.3,

@@ -3,6 +3,7 @@
 //! A few blocks of each layer go through the timing model. Their rates give fronts of time against tiles, whose best
 //! designs are priced kernel by kernel and improved one choice at a time. The best few are then compiled whole.
 
+mod advice;
 mod budgets;
 mod catalogue;
 mod design;
@@ -26,6 +27,7 @@ use gaia_dialects::sched::is_scheduled;
 use gaia_passes::schedule::{convert_function, fuse_epilogues};
 use gaia_passes::{Context, Options, PassDef};
 
+pub use self::advice::OPTION as ADVISE;
 pub(crate) use self::goal::BURST_EVENTS;
 use self::goal::Goal;
 use self::misfit::Misfit;
@@ -38,7 +40,11 @@ pub const REPORT: &str = "aie1.search";
 
 pub fn pass() -> PassDef {
     let summary = "Searches for the schedule that the timing model likes best, within the limits given.";
-    let pass = PassDef::new("aie1-schedule", summary, schedule);
+    let pass = PassDef::new("aie1-schedule", summary, schedule).option(
+        ADVISE,
+        "",
+        "true: also search briefly with more tiles or ports, to say what they would gain. It is the default of compile.",
+    );
     Problem::declare_options(Goal::declare_options(Platform::declare_options(pass)))
 }
 

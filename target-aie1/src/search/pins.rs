@@ -15,7 +15,7 @@ use super::design::{Choice, Design, Fusion};
 use crate::strategy::{Kind, Shape, Sizes, Split, Strategy};
 
 /// It rises when the compiler divides some model into other layers than before, or counts more code in a kernel.
-const REVISION: u32 = 2;
+const REVISION: u32 = 3;
 
 /// A layer-config file. Whatever it leaves out is searched.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -23,6 +23,9 @@ const REVISION: u32 = 2;
 pub struct LayerConfig {
     pub format: Option<u32>,
     pub revision: u32,
+    /// That of the layers that have none of their own. Quantisation reads it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub precision: Option<Precision>,
     pub graph: GraphPins,
     pub layers: BTreeMap<String, LayerEntry>,
     /// By ONNX node. The model is divided before it is imported, so the search has no use for this.
@@ -406,6 +409,7 @@ impl LayerConfig {
         Self {
             format: Some(layer_config::FORMAT),
             revision: REVISION,
+            precision: None,
             graph,
             layers: names.iter().cloned().zip(design.layers.iter().map(entry)).collect(),
             placement: BTreeMap::new(),

@@ -51,7 +51,7 @@ impl Loops {
             |axis: usize| piece.extents[axis].div_ceil(if blocking.lanes == Some(axis) { piece.width } else { 1 });
         Self {
             blocks: trips[..piece.parallel].iter().product(),
-            accumulators: blocking.accumulators.map_or(1, |(_, count)| count),
+            accumulators: blocking.accumulators.map_or(1, |(_, count)| count) * (1 + usize::from(blocking.is_wide)),
             steps: piece.reduction_axes().map(vectors).product(),
             spills: !order.is_sorted_by_key(|&axis| axis >= piece.parallel),
             order,
@@ -67,6 +67,7 @@ struct Form {
     /// The axis in lanes, or the strategy of a forest.
     family: (Option<usize>, Option<&'static Strategy>),
     accumulators: Option<(usize, usize)>,
+    is_wide: bool,
     steps: usize,
     /// The axis of the reduction whose loop is outermost, and the one that has none.
     reduction: [Option<usize>; 2],
@@ -78,6 +79,7 @@ impl Form {
         Self {
             family: (blocking.lanes, (piece.kind == Kind::Forest).then_some(strategy)),
             accumulators: blocking.accumulators,
+            is_wide: blocking.is_wide,
             steps: loops.block[piece.parallel..].iter().product(),
             reduction: [blocking.first_reduction, blocking.whole],
             spills: loops.spills,
@@ -89,7 +91,7 @@ impl Form {
         let [own, others] = [a, b].map(|form| form.accumulators.unzip());
         let differences = [
             (a.family != b.family, 100.0),
-            (own.0 != others.0, 1.0),
+            (own.0 != others.0 || a.is_wide != b.is_wide, 1.0),
             (a.spills != b.spills, 2.0),
             (a.reduction != b.reduction, 0.5),
         ];

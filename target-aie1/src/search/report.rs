@@ -11,6 +11,7 @@ use gaia_passes::Options;
 use itertools::Itertools;
 use serde_json::{Map, Value as Json, json};
 
+use super::advice::Advice;
 use super::budgets::{Finalist, Outcome};
 use super::catalogue::Candidate;
 use super::design::{Choice, Design};
@@ -61,6 +62,7 @@ pub fn report(problem: &Problem, goal: &Goal, outcome: &Outcome, options: &Optio
         },
         "macs": problem.shapes.iter().map(multiply_adds).sum::<usize>(),
         "layer_config": LayerConfig::of(&outcome.design, &problem.names),
+        "advice": Advice::new(problem, goal, outcome, options)?,
         "candidates": candidates.concat(),
         "analysis": {
             "graph_planning": reporter.planning(),

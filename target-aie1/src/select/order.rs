@@ -144,9 +144,6 @@ struct Run {
 }
 
 pub fn interleave(body: &mut Region) {
-    if std::env::var("NOORDER").is_ok() {
-        return;
-    }
     let uses = body.use_counts();
     reorder(body, &uses);
 }

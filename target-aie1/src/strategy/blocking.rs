@@ -22,7 +22,9 @@ pub enum Rounds {
 pub struct Blocking {
     /// The axis in lanes.
     pub lanes: Option<usize>,
-    /// A parallel axis, and how many accumulators lie along it.
+    /// Whether each pair of vectors lies along that axis too, so that a cell of results is part of one row.
+    pub is_wide: bool,
+    /// A parallel axis, and how many accumulators, or such pairs, lie along it.
     pub accumulators: Option<(usize, usize)>,
     /// How many steps of the reduction one block takes.
     pub steps: usize,
@@ -37,16 +39,23 @@ pub struct Blocking {
 }
 
 impl Blocking {
+    /// The points of the axis in lanes that it takes at a time.
+    fn width(&self, piece: &Shape) -> usize {
+        piece.width * (1 + usize::from(self.is_wide))
+    }
+
     /// The trips along an axis once the lanes have taken their share.
     fn trips(&self, piece: &Shape, axis: usize) -> usize {
-        piece.extents[axis].div_ceil(if self.lanes == Some(axis) { piece.width } else { 1 })
+        piece.extents[axis].div_ceil(if self.lanes == Some(axis) { self.width(piece) } else { 1 })
     }
 
     /// The same recipe, cut down to what a piece has room for, so that equal schedules compare equal.
     pub(super) fn within(mut self, piece: &Shape) -> Self {
         self.lanes = self.lanes.filter(|&axis| piece.extents[axis] > 1);
         let is_across = self.lanes.is_some_and(|axis| axis >= piece.parallel);
-        let together = if is_across { 1 } else { piece.together };
+        self.is_wide &= self.lanes.is_some_and(|axis| piece.extents[axis] > piece.width);
+        // Integers are worked on in pairs of vectors.
+        let together = if piece.takes_pairs && !self.is_wide && !is_across { 2 } else { 1 };
         let accumulators =
             self.accumulators.map(|(axis, count)| (axis, (count * together).min(self.trips(piece, axis))));
         self.accumulators = accumulators.filter(|&(_, count)| count > 1);
@@ -59,6 +68,12 @@ impl Blocking {
         self
     }
 
+    /// The same with wide pairs, if the piece takes pairs and they would lie along another axis.
+    pub(super) fn widened(&self, piece: &Shape) -> Option<Self> {
+        let differs = piece.takes_pairs && self.accumulators.map(|along| along.0) != self.lanes;
+        differs.then(|| Self { is_wide: true, ..self.clone() })
+    }
+
     /// Whether its blocks lie along the innermost parallel axis alone. If that has one point, they give one result.
     pub fn is_in_one_row(&self, piece: &Shape) -> bool {
         let mut axes = self.lanes.into_iter().chain(self.accumulators.map(|along| along.0));
@@ -68,7 +83,7 @@ impl Blocking {
     /// In how many of their parts two recipes differ.
     pub fn distance(&self, other: &Self) -> usize {
         let same = [
-            self.lanes == other.lanes,
+            (self.lanes, self.is_wide) == (other.lanes, other.is_wide),
             self.accumulators == other.accumulators,
             (self.steps, self.whole) == (other.steps, other.whole),
             self.outermost == other.outermost,
@@ -118,7 +133,7 @@ impl Blocking {
             return std::iter::once(1).chain(piece.extents[1..].iter().copied()).collect();
         }
         let mut block = vec![1; piece.extents.len()];
-        let lanes = self.lanes.map(|axis| (axis, piece.width));
+        let lanes = self.lanes.map(|axis| (axis, self.width(piece)));
         for (axis, factor) in lanes.into_iter().chain(self.accumulators).chain(self.unrolled_steps(piece)) {
             block[axis] = piece.extents[axis].min(block[axis] * factor);
         }
@@ -131,7 +146,8 @@ impl Blocking {
         if let Some(axis) = self.lanes {
             schedule.vectorize(axis, piece.width)?;
         }
-        for (axis, factor) in self.accumulators.into_iter().chain(self.unrolled_steps(piece)) {
+        let pair = self.lanes.filter(|_| self.is_wide).map(|axis| (axis, 2));
+        for (axis, factor) in pair.into_iter().chain(self.accumulators).chain(self.unrolled_steps(piece)) {
             schedule.unroll(axis, factor)?;
         }
         if self.accumulators.is_none() && self.steps >= 2 * ACCUMULATORS && piece.regroupable && piece.floats {
@@ -140,7 +156,7 @@ impl Blocking {
         schedule.interchange(&order)?;
         match (self.rounds, order.first(), piece.streaming_axis()) {
             (Some(Rounds::Whole), Some(&axis), _) => {
-                schedule.tile(axis, piece.extents[axis].next_multiple_of(piece.width * 4))?;
+                schedule.tile(axis, piece.extents[axis].next_multiple_of(self.width(piece) * 4))?;
                 schedule.run_in_rounds(axis, false)
             }
             (Some(rounds), _, Some(rows)) => schedule.run_in_rounds(rows, rounds == Rounds::Sliding),

@@ -124,7 +124,7 @@ fn family(piece: &Shape, lanes: Split, accumulators: &[(Split, usize)], rounds: 
             // Rows go outermost whatever is in lanes, since they arrive in turn.
             outermost: [0, 1, 2].into(),
             rounds,
-            whole: None,
+            ..Blocking::default()
         };
     iproduct!(STEPS, accumulators, rounds, channel_first).map(variant).collect()
 }
@@ -134,7 +134,15 @@ fn channels_in_lanes(piece: &Shape) -> Blockings {
     let mut variants = family(piece, Split::Output, &[(along, 2), (along, piece.large_block())], &WAITS);
     variants.extend(channel_by_channel(piece, &variants[0]));
     variants.extend(along_the_row(piece, Rounds::Rows));
+    variants.extend(wide(piece, along, &WAITS));
     Ok(variants)
+}
+
+/// Integers with 16 channels of a pixel in each pair of vectors.
+fn wide(piece: &Shape, along: Split, rounds: &[Option<Rounds>]) -> Vec<Blocking> {
+    let plain = family(piece, Split::Output, &[(along, 2), (along, piece.large_block())], rounds).into_iter();
+    let plain = plain.filter(|plain| plain.first_reduction.is_none() && plain.steps != STEPS[1]);
+    plain.filter_map(|plain| plain.widened(piece)).collect()
 }
 
 /// A block takes all the rows of the window. Its columns and channels lie end to end, so one loop walks both.
@@ -170,6 +178,7 @@ fn line_buffer(piece: &Shape) -> Blockings {
     let mut variants = family(piece, Split::Output, &[(pixels(piece), 2)], &slide);
     variants.extend(sliding(piece, &slide));
     variants.extend(along_the_row(piece, Rounds::Sliding));
+    variants.extend(wide(piece, pixels(piece), &slide));
     Ok(variants)
 }
 

@@ -57,8 +57,10 @@ fn along_outputs(piece: &Shape) -> impl Iterator<Item = Blocking> {
 
 /// Two rows share each vector of weights.
 fn along_rows(piece: &Shape) -> impl Iterator<Item = Blocking> {
-    let count = if piece.extent(Split::Batch) > 1 { piece.together } else { 0 };
-    [2, piece.large_block()].into_iter().take(count).map(|count| block(piece, Split::Batch, count))
+    let [small, large] = [2, piece.large_block()].map(|count| block(piece, Split::Batch, count));
+    let wide = small.widened(piece);
+    let all = [Some(small), piece.takes_pairs.then_some(large), wide];
+    all.into_iter().flatten().filter(|_| piece.extent(Split::Batch) > 1)
 }
 
 fn stream_outer_product(piece: &Shape) -> Blockings {
@@ -70,7 +72,8 @@ fn stream_outer_product(piece: &Shape) -> Blockings {
 }
 
 fn mmul_direct(piece: &Shape) -> Blockings {
-    let (outputs, most) = (piece.extent(Split::Output), RESULT_REGISTERS * piece.width * piece.together);
+    let (outputs, most) =
+        (piece.extent(Split::Output), RESULT_REGISTERS * piece.width * (1 + usize::from(piece.takes_pairs)));
     if outputs > most {
         return Err(format!("a kernel would have {outputs} outputs, and its registers hold {most}"));
     }

@@ -99,8 +99,8 @@ pub struct Shape {
     pub floats: bool,
     /// A block takes this many times the usual steps: one instruction takes 16 samples of 8 bits.
     pub depth: usize,
-    /// The accumulators that one instruction works on: two for most integers.
-    pub together: usize,
+    /// Whether one instruction works on two accumulators, as it does for most integers.
+    pub takes_pairs: bool,
     /// The lanes that a vector may use.
     pub width: usize,
     pub(super) forest: Option<Arc<Facts>>,
@@ -160,8 +160,8 @@ impl Shape {
         let (folds, floats) = (regroupable && layer.sum.is_none_or(Sum::folds), layer.running_type() == Elem::F32);
         let samples = layer.sum.and_then(|sum| sum.packed).map(|(data, _)| layer.operands()[data].elem);
         let depth = samples.map_or(1, |elem| samples_per_cell(elem) / LANES);
-        let together = 1 + usize::from(layer.takes_pairs());
-        Self { kind, extents, parallel, steps, axes, regroupable, folds, floats, depth, together, width, forest }
+        let takes_pairs = layer.takes_pairs();
+        Self { kind, extents, parallel, steps, axes, regroupable, folds, floats, depth, takes_pairs, width, forest }
     }
 
     pub fn axis(&self, split: Split) -> Option<usize> {
@@ -191,7 +191,7 @@ impl Shape {
 
     /// The accumulators of a block that has more than two, or the pairs of them.
     pub fn large_block(&self) -> usize {
-        if self.together > 1 { 4 } else { 3 }
+        if self.takes_pairs { 4 } else { 3 }
     }
 
     /// The points of the window of a convolution or pool.

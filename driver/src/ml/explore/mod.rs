@@ -19,7 +19,7 @@ use serde_json::json;
 use self::point::{
     Compiled, FLOAT, Figures, MAX_TILES, Metric, OWN, Point, QUANTIZE, Remark, Request, SCHEDULE_DTYPE, front,
 };
-use super::compile::Job;
+use super::compile::{Job, STACK_BYTES};
 use super::failure::{During, Failure};
 use super::flags::ModelFlags;
 use super::print;
@@ -32,8 +32,6 @@ use crate::report::text::{counted, plain, shortened};
 
 const PRECISIONS: [&str; 4] = [FLOAT, "int32", "int16", "int8"];
 const PAGE: &str = "explore.html";
-/// That of a main thread, on which `compile` runs.
-const STACK_BYTES: usize = 8 << 20;
 
 #[derive(clap::Args)]
 pub struct ExploreFlags {

@@ -7,11 +7,10 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::Placement;
-use crate::project::{Draft, Files, table};
+use crate::project::{Draft, Files, LAYER_CONFIG, table};
 
 const FORMAT: u32 = 1;
 pub(super) const RUNNER: &str = "host/run.py";
-const LAYER_CONFIG: &str = "layer_config.json";
 
 impl Placement {
     fn parts(&self) -> impl Iterator<Item = (&'static str, &Part)> {

@@ -173,7 +173,7 @@ fn rebuild(
         return Err(error!("it was made with another --{}", name.replace('_', "-")));
     }
     let folder = tempfile::tempdir().map_err(|cause| error!("cannot make a temporary directory: {}", cause.kind()))?;
-    let (config, mut pinned) = (folder.path().join("layer_config.json"), options.clone());
+    let (config, mut pinned) = (folder.path().join(crate::project::LAYER_CONFIG), options.clone());
     ir_file::write(&config, descriptor["layer_config"].to_string().as_bytes())?;
     pinned.push("layer-config", config.display());
     let mut project = build(pinned).map_err(|failure| failure.error)?;
