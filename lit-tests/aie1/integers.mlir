@@ -5,8 +5,8 @@
 // CHECK: "aie1.input"{{.*}}type = "i8", wire = 4
 // CHECK-DAG: "aie1.set_rounding"() {mode = "conv_even"}
 // CHECK-DAG: "aie1.set_saturation"() {mode = "saturate"}
-// CHECK: "aie1.mac8"{{.*}}type = "i8"
-// CHECK-NOT: "aie1.mac8"
+// CHECK: "aie1.mac16"{{.*}}type = "i8"
+// CHECK-NOT: "aie1.mac16"
 // CHECK: "aie1.srs_pack"{{.*}}shift = 3, type = "i8"
 func.func @bytes(%x: tensor<4xf32>) -> tensor<2xf32> {
   %q = "loop.quantize"(%x) {scale = 0.03125 : f32, type = "i8", zero_point = 0} : (tensor<4xf32>) -> tensor<4xi8>
@@ -25,7 +25,7 @@ func.func @bytes(%x: tensor<4xf32>) -> tensor<2xf32> {
 // -----
 
 // CHECK-LABEL: @halves
-// CHECK: "aie1.mac8"{{.*}}type = "i16"
+// CHECK: "aie1.mac16"{{.*}}type = "i16"
 // CHECK: "aie1.srs_pack"{{.*}}type = "i16"
 func.func @halves(%x: tensor<4xf32>) -> tensor<2xf32> {
   %q = "loop.quantize"(%x) {scale = 0.001 : f32, type = "i16", zero_point = 0} : (tensor<4xf32>) -> tensor<4xi16>

@@ -86,8 +86,8 @@ func.func @unaligned(%row: tensor<8xf32>) {
 // Spare words allow a whole store. Without them the last lanes go one by one.
 // CHECK-LABEL: @stores
 // CHECK: "aie1.store_v"(%{{.*}}) {lanes = 8, offset = 0}
-// CHECK-NEXT: "aie1.store_v"(%{{.*}}) {lanes = 4, offset = 8}
 // CHECK-NEXT: "aie1.extract"(%{{.*}}) {lane = 4}
+// CHECK-NEXT: "aie1.store_v"(%{{.*}}) {lanes = 4, offset = 8}
 // CHECK-NEXT: "aie1.store"(%{{.*}}) {offset = 12}
 // CHECK-NEXT: "aie1.yield"
 func.func @stores(%row: tensor<8xf32>) {

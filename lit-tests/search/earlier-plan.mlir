@@ -1,8 +1,8 @@
 // A saved plan whose code is too long is refused, unless an earlier release saved it: that one counted less code.
-// RUN: echo '{"revision": 2, "layers": {"curve": {"variant": 2, "tile_column": 1, "fusion": "last"}}}' > %t.json
+// RUN: echo '{"revision": 3, "layers": {"curve": {"variant": 2, "tile_column": 1, "fusion": "last"}}}' > %t.json
 // RUN: not gaia-opt %s --convert-nn-to-loop --aie1-schedule='layer-config=%t.json search-effort=0.02 max-tiles=1' 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=TODAY
-// RUN: sed -i 's/"revision": 2, //' %t.json
+// RUN: sed -i 's/"revision": 3, //' %t.json
 // RUN: gaia-opt %s --convert-nn-to-loop --aie1-schedule='layer-config=%t.json search-effort=0.02 max-tiles=1' 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=EARLIER
 

@@ -38,10 +38,7 @@ const LATER_STAGES: [(&str, &str); 3] = [
     ("aie1", "Placing the kernels"),
 ];
 
-pub fn compile(flags: &CompileFlags, mut options: Options, toolchain: &Toolchain) -> Result<ExitCode, Failure> {
-    if options.all(ADVISE).next().is_none() {
-        options.push(ADVISE, true);
-    }
+pub fn compile(flags: &CompileFlags, options: Options, toolchain: &Toolchain) -> Result<ExitCode, Failure> {
     let progress = Progress::start("Reading the model");
     let job = Job { model: &flags.model.open()?, flags: &flags.model, events: &flags.events, toolchain };
     let destination = Destination { directory: &flags.output, force: flags.force, inputs: job.inputs(&options) };
@@ -143,7 +140,10 @@ impl Project {
 
 impl Job<'_> {
     /// Runs the pipeline, and tells `now` what it is doing.
-    pub fn lower(&self, options: Options, now: &dyn Fn(&str)) -> Result<Lowered, Failure> {
+    pub fn lower(&self, mut options: Options, now: &dyn Fn(&str)) -> Result<Lowered, Failure> {
+        if options.all(ADVISE).next().is_none() {
+            options.push(ADVISE, true);
+        }
         if options.all("quantize").last() == Some(AUTO) {
             return precisions::lower(self, &options, now);
         }

@@ -105,6 +105,7 @@ impl Chooser<'_> {
         };
         self.options.iter().filter(|(name, _)| is_kept(name)).for_each(|(name, value)| options.push(name, value));
         options.push("max-error", limit);
+        options.push(ADVISE, false);
         if !is_float {
             options.push("quantize", choice.default);
         }

@@ -1,6 +1,7 @@
 //! The programs, run as a user runs them.
 
 mod ceilings;
+mod choices;
 mod compile;
 mod csv;
 mod digits;

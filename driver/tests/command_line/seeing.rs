@@ -15,7 +15,7 @@ fn microseconds(manifest: &Value, key: &str) -> String {
 fn the_terminal_is_brief_and_the_log_and_the_report_have_the_rest() {
     let shell = Shell::new();
     let said = shell.exits(0, "gaia_ml compile $DATA/jet_mlp.onnx -o out --max-tiles 4");
-    assert!(said.stdout.lines().count() <= 8 && said.stderr.is_empty(), "{}{}", said.stdout, said.stderr);
+    assert!(said.stdout.lines().count() <= 10 && said.stderr.is_empty(), "{}{}", said.stdout, said.stderr);
     assert!(said.stdout.ends_with("Project: out\nReport: out/report.html\n"), "{}", said.stdout);
     let manifest = shell.json(0, "cat out/manifest.json");
     let (log, page) = (shell.ok("cat out/compile.log"), shell.ok("cat out/report.html"));

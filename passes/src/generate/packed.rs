@@ -108,9 +108,9 @@ impl Program<'_> {
     ) -> Vector {
         let halves = [0, 1].map(|half| self.memory(Role::Matrices { piece, elem, half }));
         let known = self.matrices.entry((piece, elem)).or_default();
-        let start = known.get(matrix).copied().unwrap_or_else(|| {
-            let (start, value) =
-                (self.memories[halves[0]].words(), |&at: &u32| values.get(at as usize).filter(|_| at != NO_WEIGHT));
+        let starts = known.get(matrix).copied().unwrap_or_else(|| {
+            let starts = halves.map(|half| self.memories[half].words());
+            let value = |&at: &u32| values.get(at as usize).filter(|_| at != NO_WEIGHT);
             for (at, word) in
                 pack(&matrix.iter().map(|at| value(at).map_or(0, |&weight| weight)).collect_vec(), elem).enumerate()
             {
@@ -118,10 +118,10 @@ impl Program<'_> {
                     words.push(word);
                 }
             }
-            known.insert(matrix.clone(), start);
-            start
+            known.insert(matrix.clone(), starts);
+            starts
         });
-        self.load(owner, halves[vector % 2], start + vector / 2 * GROUP_LANES, GROUP_LANES)
+        self.load(owner, halves[vector % 2], starts[vector % 2] + vector / 2 * GROUP_LANES, GROUP_LANES)
     }
 
     /// A vector of a matrix whose weights are computed.

@@ -116,8 +116,8 @@ pub struct Program<'p> {
     pub in_windows: FxHashMap<CellId, (usize, usize)>,
     /// The accumulators that the last step left. Their vectors are numbered in order.
     pub carried: Vec<Term>,
-    /// The number of each matrix in its tables.
-    pub matrices: FxHashMap<(Option<usize>, Elem), FxHashMap<Matrix, usize>>,
+    /// Where each matrix starts in its two tables.
+    pub matrices: FxHashMap<(Option<usize>, Elem), FxHashMap<Matrix, [usize; 2]>>,
     /// For a piece and the position of an accumulator's first result, where it is spilled; and the piece's next word.
     pub spills: FxHashMap<usize, (FxHashMap<usize, usize>, usize)>,
     /// The blocks that have been written, by all that their code depends on.

@@ -171,6 +171,24 @@ impl Drawer<'_> {
         })
     }
 
+    /// A weighted sum of two tensors, or their product.
+    fn blend(&mut self, x: &Value, other: &Value) -> Value {
+        let (elem, factor_bits, multiplies) =
+            (self.pick(&STORAGE_TYPES), self.pick(&[7, 14, 22]), self.random.random());
+        let [a, b] = [x, other].map(|x| bits(x.ty().elem()));
+        let width = if multiplies { a + b - 1 } else { a.max(b) + factor_bits };
+        let (shift, factors) = (
+            width.saturating_sub(bits(elem)),
+            [(); 2].map(|()| self.random.random_range(-1 << factor_bits..1 << factor_bits)),
+        );
+        let attrs = attrs! { shift = shift, start = self.pick(&[0i64, -3, 5]) << shift };
+        self.each(&[x.clone(), other.clone()], elem, |body, args| {
+            let [p, q] = factors.map(|factor| integer(body, factor));
+            let operands = if multiplies { vec![&args[0], &args[1]] } else { vec![&args[0], &p, &args[1], &q] };
+            scalar(body, "mul_shift", &operands, attrs)
+        })
+    }
+
     /// There and back, by a power of two, so that nothing but the conversions rounds.
     fn through_floats(&mut self, x: &Value) -> Value {
         let (elem, factor) = (x.ty().elem(), self.pick(&[0.25, 0.5, 2.0f32]));
@@ -211,7 +229,8 @@ fn draw_network(registry: &Registry, random: &mut ChaCha8Rng) -> Module {
     let mut values = vec![drawer.builder.value(loops::QUANTIZE, std::slice::from_ref(&input), attrs).unwrap()];
     for _ in 0..drawer.random.random_range(1..4) {
         let x = values.last().unwrap().clone();
-        let next = match drawer.random.random_range(0..10) {
+        let next = match drawer.random.random_range(0..11) {
+            10 => drawer.blend(&x, values.iter().find(|other| other.shape() == x.shape()).unwrap()),
             0 | 1 => drawer.elementwise(&x, values.iter().find(|other| other.shape() == x.shape()).unwrap()),
             2 => drawer.through_floats(&x),
             3 => drawer.transposed(&x),
