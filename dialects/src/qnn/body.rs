@@ -177,7 +177,8 @@ impl Body {
             x = self.products(&[[x, one]], by, 0);
         }
         let (bounds, free) = (quant.bounds(), storage_bounds(quant.storage()));
-        let stored = self.clamp(x, [0, 1].map(|end| if bounds[end] == free[end] { x.range[end] } else { bounds[end] }));
+        let limit = |end: usize| if bounds[end] == free[end] { [i64::MIN, i64::MAX][end] } else { bounds[end] };
+        let stored = self.clamp(x, [0, 1].map(limit));
         self.finish(stored)
     }
 
