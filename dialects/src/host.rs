@@ -24,6 +24,8 @@ pub enum RangeSource {
     Calibration,
     Stated,
     Guess,
+    /// The formats that the user gave the ports, where no scale is calibrated.
+    Format,
 }
 
 impl RangeSource {
@@ -32,12 +34,17 @@ impl RangeSource {
             Self::Calibration => "calibration",
             Self::Stated => "stated",
             Self::Guess => "guess",
+            Self::Format => "format",
         }
     }
 
     fn named(name: &str) -> Result<Self> {
-        let found = [Self::Calibration, Self::Stated, Self::Guess].into_iter().find(|source| source.name() == name);
-        found.ok_or_else(|| error!("attribute '{RANGE_SOURCE}': expected \"calibration\", \"stated\" or \"guess\""))
+        let found = [Self::Calibration, Self::Stated, Self::Guess, Self::Format]
+            .into_iter()
+            .find(|source| source.name() == name);
+        found.ok_or_else(|| {
+            error!("attribute '{RANGE_SOURCE}': expected \"calibration\", \"stated\", \"guess\" or \"format\"")
+        })
     }
 }
 
@@ -130,6 +137,16 @@ impl Runs {
         self.columns().map(|column| column.unit).chain(std::iter::repeat(1.0))
     }
 
+    /// With the units of both.
+    pub fn scaled(&self, other: &Self) -> Self {
+        let (longer, shorter) = if self.0.is_empty() { (other, self) } else { (self, other) };
+        longer
+            .columns()
+            .zip(shorter.units())
+            .map(|(column, unit)| Column { unit: column.unit * unit, ..*column })
+            .collect()
+    }
+
     /// A row of real values, in its columns' units.
     pub fn in_units(&self, row: &[f32]) -> Vec<f32> {
         row.iter().zip(self.units()).map(|(value, unit)| value / unit).collect()
@@ -202,6 +219,7 @@ impl Host {
         match self.source {
             Some(RangeSource::Guess) => ("outside the guessed", "give --calibration-data or --input-range"),
             Some(RangeSource::Stated) => ("outside the stated", "widen --input-range"),
+            Some(RangeSource::Format) => ("outside its port's", "give the port a wider --port-format"),
             _ => ("far beyond the calibrated", "calibrate on such events too, or give --input-range"),
         }
     }

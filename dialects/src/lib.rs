@@ -14,6 +14,7 @@ pub mod onnx;
 pub mod qnn;
 pub mod rows;
 pub mod sched;
+pub mod state;
 
 pub use ir::{Error, Result};
 

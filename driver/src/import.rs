@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use gaia_dialects::Result;
 use gaia_dialects::ir::Registry;
 use gaia_dialects::onnx::{ImportOptions, Imported, InputShape, Model};
+use gaia_dialects::{Result, state};
 use gaia_rewrites::RuleSet;
 
 #[derive(clap::Args, Clone, Debug)]
@@ -15,11 +15,16 @@ pub struct ImportFlags {
     /// A file of rewrite rules, which may expand custom operators. It can be repeated
     #[arg(long, value_name = "FILE")]
     pub rules: Vec<PathBuf>,
+    /// Keep this output on the tiles as that input of the next event, starting from zeros. It can be repeated
+    #[arg(long, value_name = "OUTPUT=INPUT")]
+    pub state: Vec<state::Pair>,
 }
 
 impl ImportFlags {
     pub fn import(&self, model: &Model, registry: &Registry) -> Result<Imported> {
-        self.with_options(registry, |options| model.import(options))
+        let mut imported = self.with_options(registry, |options| model.import(options))?;
+        imported.module.functions_mut().try_for_each(|function| state::connect(function, &self.state))?;
+        Ok(imported)
     }
 
     pub fn with_options<T>(&self, registry: &Registry, work: impl FnOnce(ImportOptions) -> Result<T>) -> Result<T> {

@@ -16,6 +16,7 @@ mod options;
 mod pass;
 mod pipeline;
 pub mod plan;
+pub mod port_formats;
 pub mod quantize;
 pub mod saturate;
 pub mod schedule;
@@ -31,6 +32,7 @@ pub use pipeline::{parse_options, parse_pipeline};
 pub fn registry() -> PassRegistry {
     let mut registry = PassRegistry::default();
     registry.extend(front_end::passes());
+    registry.add(port_formats::pass());
     registry.extend(saturate::passes());
     registry.add(forest_inputs::pass());
     registry.add(thresholds::pass());

@@ -3,6 +3,7 @@
 pub mod aie1;
 pub mod device;
 mod emit;
+mod interface;
 mod pipeline;
 mod place;
 mod platform;
@@ -13,7 +14,7 @@ pub mod strategy;
 mod threads;
 pub mod timing;
 
-pub use emit::{Project, TestVectors, emit, emit_first, emulation_files};
+pub use emit::{Member, Project, TestVectors, combine, emit, emit_first, emulation_files};
 use gaia_dialects::ir::Registry;
 use gaia_passes::PassRegistry;
 pub use pipeline::STAGES;
@@ -26,7 +27,7 @@ pub use select::{complete, select};
 /// Adds this target's dialect and passes.
 pub fn register(dialects: &mut Registry, passes: &mut PassRegistry) {
     dialects.add(aie1::dialect());
-    passes.extend([search::pass(), select::pass(), place::pass()]);
+    passes.extend([interface::pass(), search::pass(), select::pass(), place::pass()]);
     timing::register(dialects, passes);
     passes.add(pipeline::pipeline());
 }

@@ -3,7 +3,9 @@
 use gaia_passes::PassDef;
 
 const PASSES: &[&str] = &[
+    "aie1-interface",
     "convert-onnx-to-nn",
+    "nn-fix-ports",
     "simplify",
     "fold-forest-inputs",
     "fold-thresholds",

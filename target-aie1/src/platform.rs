@@ -1,7 +1,9 @@
 //! The device and ports that a module is compiled for. Passes take them as options and record them in the IR.
 
+use std::ops::Range;
+
 use gaia_dialects::ir::Attrs;
-use gaia_dialects::{Result, ensure};
+use gaia_dialects::{Result, ensure, error};
 use gaia_passes::{Options, PassDef};
 
 use crate::device::{DATA_BYTES, DEVICES, Device, MAX_PLIO_MHZ};
@@ -9,6 +11,8 @@ use crate::device::{DATA_BYTES, DEVICES, Device, MAX_PLIO_MHZ};
 const TARGET: &str = "aie1.target";
 const PLIO_BITS: &str = "aie1.plio_bits";
 const PLIO_MHZ: &str = "aie1.plio_mhz";
+const PERIOD: &str = "aie1.event_period_ns";
+const REGION: &str = "aie1.region";
 const MEMORY_LIMIT: &str = "aie1.memory_limit_bytes";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,11 +22,22 @@ pub struct Platform {
     pub plio_mhz: f32,
     /// The data memory that one kernel may use.
     pub memory_limit: usize,
+    /// The least time from one event to the next, if they come at a rate that cannot be slowed.
+    pub event_period_ns: Option<f32>,
+    /// The first and the last column that the model may use, unless it may use all.
+    pub region: Option<[usize; 2]>,
 }
 
 impl Default for Platform {
     fn default() -> Self {
-        Self { device: &DEVICES[0], plio_bits: 32, plio_mhz: 312.5, memory_limit: DATA_BYTES }
+        Self {
+            device: &DEVICES[0],
+            plio_bits: 32,
+            plio_mhz: 312.5,
+            memory_limit: DATA_BYTES,
+            event_period_ns: None,
+            region: None,
+        }
     }
 }
 
@@ -33,13 +48,23 @@ impl Platform {
             .option("plio-bits", "", "The width of each PLIO: 32 (the default), 64 or 128.")
             .option("plio-frequency-mhz", "", "The clock of each PLIO: 312.5 by default, and at most 625.")
             .option("memory-limit-bytes", "", "The data memory that one kernel may use: at most 32768, the default.")
+            .option("event-period-ns", "", "The time from one event to the next, which the plan must keep up with.")
+            .option("region", "", "FIRST:LAST, the columns of the array that the model keeps to.")
     }
 
     /// What the options say, else what a module's attributes recorded, else the default.
     pub fn from_options(options: &Options, recorded: &Attrs) -> Result<Self> {
         let recorded = Self::read(recorded)?;
         let device = options.optional::<String>("target")?.map(|name| Device::named(&name)).transpose()?;
+        let columns = |text: String| {
+            let ends = text
+                .split_once(':')
+                .and_then(|(first, last)| Some([first.trim().parse().ok()?, last.trim().parse().ok()?]));
+            ends.ok_or_else(|| error!("option 'region' is two columns, as in 6:20, not '{}'", text.escape_debug()))
+        };
         Self {
+            event_period_ns: options.optional("event-period-ns")?.or(recorded.event_period_ns),
+            region: options.optional("region")?.map(columns).transpose()?.or(recorded.region),
             device: device.unwrap_or(recorded.device),
             plio_bits: options.optional("plio-bits")?.unwrap_or(recorded.plio_bits),
             plio_mhz: options.optional("plio-frequency-mhz")?.unwrap_or(recorded.plio_mhz),
@@ -51,7 +76,10 @@ impl Platform {
     /// From a module's attributes, with defaults for those that are absent.
     pub fn read(attrs: &Attrs) -> Result<Self> {
         let default = Self::default();
+        let columns = |ends: Vec<usize>| ends.try_into().map_err(|_| error!("'{REGION}' is a first and a last column"));
         Self {
+            event_period_ns: attrs.optional(PERIOD)?,
+            region: attrs.optional(REGION)?.map(columns).transpose()?,
             device: attrs.optional(TARGET)?.map_or(Ok(default.device), Device::named)?,
             plio_bits: attrs.optional(PLIO_BITS)?.unwrap_or(default.plio_bits),
             plio_mhz: attrs.optional(PLIO_MHZ)?.unwrap_or(default.plio_mhz),
@@ -65,6 +93,8 @@ impl Platform {
         attrs.set(PLIO_BITS, self.plio_bits);
         attrs.set(PLIO_MHZ, self.plio_mhz);
         attrs.set(MEMORY_LIMIT, self.memory_limit);
+        self.event_period_ns.into_iter().for_each(|period| attrs.set(PERIOD, period));
+        self.region.into_iter().for_each(|ends| attrs.set(REGION, ends.to_vec()));
     }
 
     fn checked(self) -> Result<Self> {
@@ -75,7 +105,43 @@ impl Platform {
             (1..=DATA_BYTES).contains(&memory_limit),
             "the memory limit is {memory_limit} bytes, but must be from 1 to the {DATA_BYTES} of a tile"
         );
+        let has_rate = self.event_period_ns.is_none_or(|period| (1.0..=1e9).contains(&period));
+        ensure!(has_rate, "the period of the events is from 1 ns to 1 s");
+        let (Device { name, columns, pl_columns, .. }, own) = (self.device, self.columns());
+        ensure!(
+            !own.is_empty() && own.end <= *columns,
+            "a region lies within columns 0 to {} of {name}, first to last",
+            columns - 1
+        );
+        let ends = [pl_columns.start, pl_columns.end - 1];
+        ensure!(!self.pl_columns().is_empty(), "a region needs a column from {} to {} for its PLIOs", ends[0], ends[1]);
         Ok(self)
+    }
+
+    /// Those that the model may use.
+    pub fn columns(&self) -> Range<usize> {
+        self.region.map_or(0..self.device.columns, |[first, last]| first..last.saturating_add(1))
+    }
+
+    /// Those of them that reach the programmable logic.
+    pub fn pl_columns(&self) -> Range<usize> {
+        let (own, all) = (self.columns(), &self.device.pl_columns);
+        own.start.max(all.start)..own.end.min(all.end)
+    }
+
+    /// The tiles that the model may use.
+    pub fn tile_count(&self) -> usize {
+        self.columns().len() * self.device.rows
+    }
+
+    /// In core cycles.
+    pub fn event_period(&self) -> Option<f64> {
+        self.event_period_ns.map(|period| f64::from(period) * self.device.clock_mhz / 1e3)
+    }
+
+    /// The core cycles of one clock of the PLIOs.
+    pub fn plio_clock(&self) -> f64 {
+        self.device.clock_mhz / f64::from(self.plio_mhz)
     }
 
     /// The words that a PLIO moves at once.
@@ -85,6 +151,6 @@ impl Platform {
 
     /// The core cycles from one word of a PLIO to the next. A stream carries at most one a cycle.
     pub fn cycles_per_word(&self) -> f64 {
-        (self.device.clock_mhz / f64::from(self.plio_mhz) / self.beat_words() as f64).max(1.0)
+        (self.plio_clock() / self.beat_words() as f64).max(1.0)
     }
 }

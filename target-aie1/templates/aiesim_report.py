@@ -34,6 +34,7 @@ class Port:
     wire: int  # Samples an event, padding included.
     sample_bytes: int
     beat_bytes: int
+    group: int  # It carries every event whose number is this, modulo the count of groups.
 
 
 def read_lines(path: Path) -> list[str]:
@@ -50,26 +51,31 @@ class Project:
         self.folder, self.outputs = folder, folder / "aiesimulator_output"
         try:
             manifest = json.loads("\n".join(read_lines(folder / "manifest.json")))
+            if "members" in manifest:
+                raise ReportError("this project combines several models; simulate each by itself for its times")
             self.events = int(manifest["input_data"]["event_count"])
             self.round = int(manifest["aie_program"]["events_per_iteration"])
             self.modelled: dict[str, Any] = manifest["program_latency"]
             self.beat_bytes = int(manifest["constraints"]["architecture"]["plio_bits"]) // 8
+            self.groups = int(manifest["aie_program"].get("port_groups", 1))
             data = manifest["output_data"]
             self.ports = [
-                self.port(path, golden, partition.get("dtype", data["dtype"]))
+                self.port(path, golden, partition.get("dtype", data["dtype"]), partition.get("group", 0))
                 for path, golden, partition in zip(data["paths"], data["golden_files"], data["partitions"])
+                if partition.get("group", 0) < self.events
             ]
         except (ValueError, LookupError, TypeError, ZeroDivisionError) as error:
             raise ReportError(f"{folder / 'manifest.json'} is damaged: {error!r}") from error
 
-    def port(self, name: str, golden: str, dtype: str) -> Port:
+    def port(self, name: str, golden: str, dtype: str, group: int) -> Port:
         path = self.outputs / name
         if not path.exists() and path.with_suffix(".txt").exists():
             path = path.with_suffix(".txt")
-        wire = sum(len(line.split()) for line in read_lines(self.folder / golden)) // self.events
+        events = len(range(group, self.events, self.groups))
+        wire = sum(len(line.split()) for line in read_lines(self.folder / golden)) // events
         if not wire:
             raise ReportError(f"{self.folder / golden} holds no whole event")
-        return Port(path, wire, SAMPLE_BYTES[dtype], self.beat_bytes)
+        return Port(path, wire, SAMPLE_BYTES[dtype], self.beat_bytes, group)
 
 
 def parse_time(number: str, unit: str) -> float:
@@ -146,8 +152,14 @@ def sample_times(port: Port) -> list[float]:
 
 def event_times(project: Project) -> list[float]:
     """When each whole event's last sample left the last of the output ports, in microseconds."""
-    by_port = [sample_times(port)[port.wire - 1 :: port.wire] for port in project.ports]
-    return [max(times) / 1e3 for times in zip(*by_port)]
+    by_port = [(port.group, sample_times(port)[port.wire - 1 :: port.wire]) for port in project.ports]
+    times: list[float] = []
+    while True:
+        own, turn = divmod(len(times), project.groups)
+        ends = [port_times[own : own + 1] for group, port_times in by_port if group == turn]
+        if not ends or not all(ends):
+            return times
+        times.append(max(ends)[0] / 1e3)
 
 
 def shortened(lines: list[str]) -> list[str]:
@@ -185,7 +197,7 @@ def timing(project: Project, times: list[float]) -> list[str]:
         lines.append(f"warning: a steady interval needs {project.round + 1} events, and may be longer than this")
     gaps = [after - before for before, after in zip(times, times[1:])]
     mean = (times[-1] - times[-1 - span]) / span
-    megabytes = sum(port.wire * port.sample_bytes for port in project.ports) / mean
+    megabytes = sum(port.wire * port.sample_bytes for port in project.ports if port.group == 0) / mean
     return [
         *lines,
         f"interval: mean {mean:.4f} us, median {statistics.median(gaps):.4f}, min {min(gaps):.4f}, "

@@ -1,12 +1,15 @@
 //! Runs a function of any dialect. Ops are prepared once, then run on numbered slots.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::{Evaluator, Location, Module, Op, Region, Registry, Semantics, Tensor, Type, Value, ValueMap, types_of};
 use crate::builtin::events_per_call;
 use crate::host::Host;
+use crate::state::Carried;
 use crate::{Result, bail, ensure, error, feedback};
 
 struct Step {
@@ -14,7 +17,11 @@ struct Step {
     operands: Vec<usize>,
     results: usize,
     location: Location,
+    /// What it takes from the call before, and what it leaves for the next.
+    carries: [Option<Carried>; 2],
 }
+
+type States = FxHashMap<Carried, Tensor>;
 
 /// Steps that run again until the values that they feed back no longer change.
 struct Cycle {
@@ -39,6 +46,7 @@ fn find_cycles(body: &Region, slots: &ValueMap<usize>) -> Result<Vec<Cycle>> {
     Ok(cycles)
 }
 
+/// A model with states goes on from one call to the next.
 pub struct Interpreter {
     inputs: Vec<Type>,
     steps: Vec<Step>,
@@ -46,6 +54,8 @@ pub struct Interpreter {
     outputs: Vec<usize>,
     events_per_call: usize,
     host: Host,
+    /// Those that the last call left, and those that the call at hand will.
+    states: RefCell<[States; 2]>,
 }
 
 impl Interpreter {
@@ -61,18 +71,25 @@ impl Interpreter {
         let slots_of = |values: &[Value]| -> Result<Vec<usize>> {
             values.iter().map(|value| slots.get(value).copied().ok_or_else(|| error!("undefined value"))).collect()
         };
-        let step = |op: &Op| {
+        let step = |(place, op): (usize, &Op)| {
             let evaluate = prepare(op, registry).map_err(|error| error.at(&op.location))?;
             let (results, location) = (op.results.len(), op.location.clone());
-            Ok(Step { evaluate, operands: slots_of(&op.operands)?, results, location })
+            Ok(Step {
+                evaluate,
+                operands: slots_of(&op.operands)?,
+                results,
+                location,
+                carries: Carried::of(op, place)?,
+            })
         };
         Ok(Self {
             inputs: types_of(&body.args),
-            steps: body.body().iter().map(step).collect::<Result<_>>()?,
+            steps: body.body().iter().enumerate().map(step).collect::<Result<_>>()?,
             cycles: find_cycles(body, &slots)?,
             outputs: slots_of(body.yielded())?,
             host: Host::of(function)?,
             events_per_call: events_per_call(function)?,
+            states: RefCell::default(),
         })
     }
 
@@ -82,12 +99,23 @@ impl Interpreter {
         let (inputs, results, location) = (body.args.len(), body.yielded().len(), function.location.clone());
         Ok(Self {
             inputs: types_of(&body.args),
-            steps: vec![Step { evaluate, operands: (0..inputs).collect(), results, location }],
+            steps: vec![Step { evaluate, operands: (0..inputs).collect(), results, location, carries: [None; 2] }],
             cycles: Vec::new(),
             outputs: (inputs..inputs + results).collect(),
             host: Host::of(function)?,
             events_per_call: events_per_call(function)?,
+            states: RefCell::default(),
         })
+    }
+
+    /// Sets every state back to zeros.
+    pub fn restart(&self) {
+        self.states.take();
+    }
+
+    /// Rows that are run in several parts must come in multiples of this, but for the last part.
+    pub fn events_per_call(&self) -> usize {
+        self.events_per_call
     }
 
     /// One call of the function.
@@ -101,6 +129,7 @@ impl Interpreter {
             done = cycle.steps.end;
         }
         self.run(done..self.steps.len(), &mut slots, &[])?;
+        self.states.borrow_mut().reverse();
         Ok(pick(&slots, &self.outputs))
     }
 
@@ -109,12 +138,20 @@ impl Interpreter {
         for (step, index) in self.steps[steps.clone()].iter().zip(steps) {
             let results = match fed.iter().find(|fed| fed.0 == index) {
                 Some((_, value)) => vec![value.clone()],
-                None => (step.evaluate)(&pick(slots, &step.operands)).map_err(|error| error.at(&step.location))?,
+                None => self.evaluate(step, pick(slots, &step.operands)).map_err(|error| error.at(&step.location))?,
             };
             ensure!(results.len() == step.results, "an op gave {} results, not {}", results.len(), step.results);
             slots.extend(results);
         }
         Ok(())
+    }
+
+    fn evaluate(&self, step: &Step, mut operands: Vec<Tensor>) -> Result<Vec<Tensor>> {
+        let [before, after] = &mut *self.states.borrow_mut();
+        operands.extend(step.carries[0].and_then(|key| before.get(&key).cloned()));
+        let mut results = (step.evaluate)(&operands)?;
+        after.extend(step.carries[1].and_then(|key| Some((key, results.pop()?))));
+        Ok(results)
     }
 
     /// Each pass makes at least one more step of a recurrence right.

@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 
 use super::{Elem, Evaluator, Op, Region, Registry, Semantics, Tensor, Type, Value, ValueMap};
-use crate::{Result, bail, ensure, error};
+use crate::{Result, bail, ensure, error, state};
 
 /// The lanes of one of its registers, and of the ops that have one shape: integer sums, dot products and lookups.
 pub const GROUP_LANES: usize = 8;
@@ -135,16 +135,25 @@ impl Compiler<'_> {
 }
 
 /// Prepares a kernel: an op whose region has an argument for each operand, then one for each result.
-/// Outside the kernel, a channel is the tensor of all the words that cross it in one call.
+/// Outside the kernel, a channel is the tensor of all the words that cross it in one call. Its kept buffers, if it has
+/// any, are one more result, and one more operand after the first call.
 pub fn prepare_kernel(op: &Op, registry: &Registry) -> Result<Evaluator> {
     let mut compiler = Compiler { registry, slots: ValueMap::default(), initial: Machine::default(), code: Vec::new() };
     let [body] = &op.regions[..] else { bail!("a kernel has one region") };
     let ports: Vec<_> =
         body.args.iter().map(|arg| (compiler.slot(arg), matches!(arg.ty(), Type::MemRef(..)))).collect();
     let run = compiler.block(body)?;
-    let initial = compiler.initial;
+    let kept = body.ops.iter().filter(|op| state::is_kept(op)).flat_map(|op| &op.results);
+    let kept: Vec<_> = kept.map(|buffer| compiler.slot(buffer)).collect();
+    let (initial, channels) = (compiler.initial, op.operands.len());
     Ok(Box::new(move |inputs| {
-        let mut machine = initial.clone();
+        let (mut machine, (inputs, carried)) = (initial.clone(), inputs.split_at(channels));
+        let mut carried = carried.iter().flat_map(Tensor::bits);
+        for &slot in &kept {
+            machine.memories[slot].fill_with(|| carried.next().unwrap_or(0) as u32);
+        }
+        let tensor =
+            |words: &[u32]| Tensor::from_floats(&[words.len()], words.iter().copied().map(f32::from_bits).collect());
         let (input_ports, output_ports) = ports.split_at(inputs.len());
         for (port, (&(slot, is_memory), input)) in input_ports.iter().zip(inputs).enumerate() {
             let words = input.bits().map(|bits| bits as u32);
@@ -163,11 +172,11 @@ pub fn prepare_kernel(op: &Op, registry: &Registry) -> Result<Evaluator> {
         {
             bail!("the kernel leaves {} words unread on input {port}", machine.queues[ports[port].0].len());
         }
+        let carried: Vec<_> = kept.iter().flat_map(|&slot| &machine.memories[slot]).copied().collect();
         let output = |&(slot, is_memory): &(usize, bool)| {
-            let words = if is_memory { &machine.memories[slot][..] } else { machine.queues[slot].make_contiguous() };
-            Tensor::from_floats(&[words.len()], words.iter().copied().map(f32::from_bits).collect())
+            tensor(if is_memory { &machine.memories[slot][..] } else { machine.queues[slot].make_contiguous() })
         };
-        output_ports.iter().map(output).collect()
+        output_ports.iter().map(output).chain((!kept.is_empty()).then(|| tensor(&carried))).collect()
     }))
 }
 

@@ -1,6 +1,6 @@
 //! The graph: the model's ports, the programs, and the channels between them.
 
-use super::{INPUT, OUTPUT, PACKED_WORDS, PROGRAM, YIELD};
+use super::{INPUT, OUTPUT, PACKED_WORDS, PROGRAM, Turn, YIELD};
 use crate::fixed_point::{Format, STORAGE_TYPES, is_packed, pack, per_word, sample};
 use crate::ir::machine::prepare_kernel;
 use crate::ir::{Attrs, Elem, Op, OpDef, Tensor, Type, check_isolated, element_count};
@@ -68,12 +68,19 @@ pub struct Port {
     pub wire: usize,
     /// Present if it carries integers.
     pub format: Option<Format>,
+    pub turn: Turn,
 }
 
 impl Port {
+    /// For some elements of every event, with no padding beyond what they fill.
+    pub fn new(offset: usize, count: usize, format: Option<Format>) -> Self {
+        let port = Self { offset, count, wire: 0, format, turn: Turn::ALWAYS };
+        Self { wire: port.filled_words(), ..port }
+    }
+
     pub fn read(attrs: &Attrs) -> Result<Self> {
         let (offset, count, wire) = (attrs.get("offset")?, attrs.get("count")?, attrs.get("wire")?);
-        let port = Self { offset, count, wire, format: Format::optional(attrs)? };
+        let port = Self { offset, count, wire, format: Format::optional(attrs)?, turn: Turn::read(attrs)? };
         ensure!(0 < port.count && port.count <= port.wire_samples(), "a port needs 1 <= count <= wire");
         Ok(port)
     }
@@ -88,6 +95,7 @@ impl Port {
         for (name, value) in [("offset", self.offset), ("count", self.count), ("wire", self.wire)] {
             attrs.set(name, value);
         }
+        self.turn.write(&mut attrs);
         attrs
     }
 
@@ -124,7 +132,7 @@ pub fn slice_input(tensor: &Tensor, attrs: &Attrs) -> Result<Tensor> {
     let (width, mut words) = (tensor.count() / events, Vec::new());
     ensure!(port.offset + port.count <= width, "the port reaches past the {width} elements of an event");
     element_count(&[events, port.wire])?;
-    for event in tensor.floats()?.chunks(width) {
+    for event in port.turn.pick(tensor.floats()?.chunks(width)) {
         let (values, end) = (&event[port.offset..][..port.count], words.len() + port.wire);
         match port.format {
             None => words.extend(values),
@@ -142,12 +150,13 @@ pub fn slice_input(tensor: &Tensor, attrs: &Attrs) -> Result<Tensor> {
 pub fn gather_output(channels: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
     let (ports, events, mut values) = (Port::read_all(attrs)?, events(attrs)?, Vec::new());
     for (port, words) in ports.iter().zip(channels) {
-        let expected = events * port.wire;
+        let expected = port.turn.share(events) * port.wire;
         ensure!(words.count() == expected, "an output port got {} words, not {expected}", words.count());
     }
     for event in 0..events {
         for (port, words) in ports.iter().zip(channels) {
-            let words = &words.floats()?[event * port.wire..][..port.wire];
+            let Some(own) = port.turn.own(event) else { continue };
+            let words = &words.floats()?[own * port.wire..][..port.wire];
             match port.format {
                 None => values.extend(&words[..port.count]),
                 Some(format) => {
@@ -173,9 +182,16 @@ pub fn check_ports(channels: &[Type], attrs: &Attrs) -> Result<Type> {
     let (ports, shape) = (Port::read_all(attrs)?, attrs.get::<Vec<usize>>("shape")?);
     ensure!(ports.len() == channels.len(), "expected {} ports, found {}", channels.len(), ports.len());
     ports.iter().zip(channels).try_for_each(|(port, channel)| port.check_channel(channel))?;
-    let end = ports.iter().try_fold(0, |end, port| (port.offset == end).then_some(end + port.count));
-    let total = end.and_then(|end| end.checked_mul(events(attrs).ok()?));
-    ensure!(total == Some(element_count(&shape)?), "the ports must cover each event once, in order");
+    let (count, groups) = (element_count(&shape)?, ports.chunk_by(|a, b| a.turn == b.turn).collect::<Vec<_>>());
+    let covers = |(group, ports): (usize, &&[Port])| {
+        let end = ports.iter().try_fold(0, |end, port| (port.offset == end).then_some(end + port.count));
+        ports[0].turn == Turn { group, groups: groups.len() }
+            && end.and_then(|end| end.checked_mul(events(attrs).ok()?)) == Some(count)
+    };
+    ensure!(
+        !groups.is_empty() && groups.iter().enumerate().all(covers),
+        "the ports must cover each event once, in order"
+    );
     Ok(Type::tensor(&shape, Elem::F32))
 }
 
@@ -183,10 +199,10 @@ pub const LAYERS: &str = "For people, the `name` of each layer that it has a pie
 const EVENTS: &str = "The events of one call, which cross the port in turn; 1 if absent.";
 
 pub(super) fn ops() -> [OpDef; 3] {
-    let input = Format::declare_optional(OpDef::new(
+    let input = Turn::declare(Format::declare_optional(OpDef::new(
         INPUT,
         "A port that sends a slice of a model input, as a stream or a window.",
-    ))
+    )))
     .operands(&["tensor"])
     .attr::<usize>("offset", "The first element of each event that it sends.")
     .attr::<usize>("count", "How many elements it sends.")
@@ -202,7 +218,7 @@ pub(super) fn ops() -> [OpDef; 3] {
     let output = OpDef::new(OUTPUT, "A model output, put together from one port for each channel.")
         .variadic("channels")
         .attr::<Vec<usize>>("shape", "The output's shape.")
-        .attr::<Vec<Attrs>>("ports", "For each channel, its slice and number type, as an input gives them.")
+        .attr::<Vec<Attrs>>("ports", "For each channel, its slice, number type and group, as an input gives them.")
         .optional_attr::<usize>("events", EVENTS)
         .infer(|types, attrs| {
             types.iter().try_for_each(|ty| {

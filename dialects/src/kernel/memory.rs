@@ -3,7 +3,7 @@
 use super::{BUFFER, Channel, GET, LOAD, PUT, STORE, TABLE, check_transfer, lanes_of, word_type};
 use crate::ir::machine::{Compiler, GROUP_LANES, Machine, UNDEFINED};
 use crate::ir::{Attrs, Elem, Op, OpDef, Tensor, Type, Value, element_count};
-use crate::{Result, attrs, ensure, error};
+use crate::{Result, attrs, ensure, error, state};
 
 /// Lane `l` of a load or store is at `offset + l * step` plus each index times its stride.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -89,9 +89,10 @@ pub const ARRAY_NAME: &str = "What it holds, for people. Its location names the 
 
 /// Declares a dialect's scratch memory.
 pub fn buffer_op(name: &str) -> OpDef {
-    OpDef::new(name, "Scratch memory, which holds nothing of use at the start of a call.")
+    OpDef::new(name, "Scratch memory, which holds nothing of use at the start of a call unless it is kept.")
         .attr::<usize>("size", "Its words.")
         .optional_attr::<bool>("integers", "Whether they are i32 rather than f32.")
+        .optional_attr::<bool>(state::KEPT, "Whether it starts as zeros, and keeps its words from call to call.")
         .optional_attr::<String>("name", ARRAY_NAME)
         .effects()
         .infer(|_, attrs| {

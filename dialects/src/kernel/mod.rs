@@ -5,6 +5,7 @@ mod graph;
 mod memory;
 mod samples;
 mod sums;
+mod turn;
 mod vector;
 mod words;
 
@@ -15,6 +16,7 @@ pub use graph::{
 pub use memory::{ARRAY_NAME, Address, buffer_op};
 pub use samples::{factor_types, sample_ops, scale_op, short_function};
 pub use sums::{PACKED_WORDS, SHORT_FACTORS, SUM_PAIR, half_op, narrow_op, pack_op, sum_type, widen_op};
+pub use turn::Turn;
 pub use vector::lane_value;
 pub use words::{LOOKUP_ALIGNMENT, WORD, WORD_BYTES, WordFunction, check_lookup, lookup_op, word_ops};
 
@@ -26,6 +28,9 @@ pub const INPUT: &str = "kernel.input";
 pub const OUTPUT: &str = "kernel.output";
 pub const FEEDBACK: &str = "kernel.feedback";
 pub const CLOSE: &str = "kernel.close";
+/// The `name` of a loop that holds all of a kernel's work, and runs it for several events a call.
+pub const EVENT_LOOP: &str = "events";
+
 pub const PROGRAM: &str = "kernel.program";
 pub const FOR: &str = "kernel.for";
 pub const YIELD: &str = "kernel.yield";

@@ -27,6 +27,8 @@ pub const RESHAPE: &str = "loop.reshape";
 pub const VIEW: &str = "loop.view";
 pub const PAD: &str = "loop.pad";
 pub const CONCAT: &str = "loop.concat";
+pub const STATE: &str = "loop.state";
+pub const KEEP: &str = "loop.keep";
 pub const FEEDBACK: &str = "loop.feedback";
 pub const CLOSE: &str = "loop.close";
 pub const FOREST: &str = "loop.forest";
@@ -36,6 +38,7 @@ pub fn dialect() -> Dialect {
     ops.extend([nn::constant(CONSTANT), nn::reshape(RESHAPE), view::op(), pad(PAD), nn::concat(CONCAT)]);
     ops.push(crate::forest::op(FOREST));
     ops.extend(crate::feedback::state_ops());
+    ops.extend(crate::state::ops("loop"));
     ops.extend(ports::ops().into_iter().chain(scalar::ops()));
     Dialect { name: "loop", summary: "Loop nests with affine index maps and a scalar body, and views.", ops }
 }

@@ -41,6 +41,8 @@ pub const UNPACK: &str = "nn.unpack";
 pub const BORDER: &str = "nn.border";
 pub const REINTERPRET: &str = "nn.reinterpret";
 pub const QUANTIZER: &str = "nn.quantizer";
+pub const STATE: &str = "nn.state";
+pub const KEEP: &str = "nn.keep";
 pub const OPAQUE: &str = "nn.opaque";
 
 pub fn dialect() -> Dialect {
@@ -61,6 +63,7 @@ pub fn dialect() -> Dialect {
     ops.extend(views::ops());
     ops.extend([views::gather(), arithmetic::scatter(), arithmetic::arg_sort(), take::op()]);
     ops.extend(layout::ops());
+    ops.extend(crate::state::ops("nn"));
     Dialect { name: "nn", summary: "Tensor operations with static shapes. Equality saturation works here.", ops }
 }
 

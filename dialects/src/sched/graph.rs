@@ -6,6 +6,7 @@ use crate::{Result, attrs, bail, ensure};
 
 /// The most kernels in a graph, replicas included.
 pub const MAX_KERNELS: usize = 4096;
+pub const MAX_ROUNDS: usize = 64;
 
 const ATTRIBUTE: &str = "sched.graph";
 
@@ -38,6 +39,10 @@ pub struct GraphSchedule {
     pub core: Core,
     /// Copies of all the kernels, which take turns on events.
     pub replicas: usize,
+    /// Copies of the ports and the replicas together. Each sees only the events of its turn.
+    pub groups: usize,
+    /// The rounds of events that a kernel loops over in one call.
+    pub rounds: usize,
     /// Whether the model's ports are windows rather than streams.
     pub windows: bool,
     /// Whether a kernel writes to the next one over a link where a stream would do too.
@@ -78,6 +83,8 @@ impl Default for GraphSchedule {
         Self {
             core: Core::USUAL,
             replicas: 1,
+            groups: 1,
+            rounds: 1,
             windows: false,
             links: true,
             hold_results: false,
@@ -106,6 +113,8 @@ impl GraphSchedule {
                 "lanes" => graph.core.lanes = attrs.get(name)?,
                 "streams" => graph.core.streams = attrs.get(name)?,
                 "replicas" => graph.replicas = attrs.get(name)?,
+                "groups" => graph.groups = attrs.get(name)?,
+                "rounds" => graph.rounds = attrs.get(name)?,
                 "windows" => graph.windows = attrs.get(name)?,
                 "links" => graph.links = attrs.get(name)?,
                 "hold_results" => graph.hold_results = attrs.get(name)?,
@@ -128,13 +137,15 @@ impl GraphSchedule {
         ensure!([GROUP_LANES, MAX_LANES].contains(&graph.core.lanes), "a core has {GROUP_LANES} or {MAX_LANES} lanes");
         ensure!((1..=MAX_KERNELS).contains(&graph.core.streams), "a core has from 1 to {MAX_KERNELS} streams");
         ensure!((1..=MAX_KERNELS).contains(&graph.replicas), "there are from 1 to {MAX_KERNELS} replicas");
+        ensure!((1..=MAX_KERNELS).contains(&graph.groups), "there are from 1 to {MAX_KERNELS} groups");
+        ensure!((1..=MAX_ROUNDS).contains(&graph.rounds), "a call has from 1 to {MAX_ROUNDS} rounds");
         ensure!((1..=64).contains(&graph.beat), "a beat is from 1 to 64 words");
         ensure!(graph.input_slices.iter().chain(&graph.output_slices).all(|&size| size > 0), "a slice is never empty");
         ensure!(graph.unroll <= 1 << 16, "at most {} operations can be unrolled", 1 << 16);
         let most = graph.turns.max(graph.gatherers).max(graph.dealers);
         ensure!(most <= MAX_KERNELS, "there are at most {MAX_KERNELS} turns, gatherers and dealers");
-        // A window holds a whole round of events, so with replicas a result would wait for later ones.
-        graph.windows &= graph.replicas == 1;
+        // A window holds all the events of a call, so a result would wait for later ones.
+        graph.windows &= graph.events_on_port() == 1;
         Ok(graph)
     }
 
@@ -156,6 +167,9 @@ impl GraphSchedule {
         if !self.unrolls.is_empty() {
             attrs.set("unrolls", self.unrolls.clone());
         }
+        for (name, count) in [("groups", self.groups), ("rounds", self.rounds)].into_iter().filter(|it| it.1 > 1) {
+            attrs.set(name, count);
+        }
         let flags = [
             ("recycle", self.recycle),
             ("skip_masked", self.skip_masked),
@@ -173,6 +187,11 @@ impl GraphSchedule {
             attrs.set(name, count);
         }
         function.attrs.set(ATTRIBUTE, attrs);
+    }
+
+    /// Those of one call.
+    pub fn events_on_port(&self) -> usize {
+        self.replicas * self.rounds
     }
 
     pub fn unroll_of(&self, kernel: usize) -> usize {

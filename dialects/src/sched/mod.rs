@@ -4,7 +4,7 @@ pub mod forest;
 mod graph;
 mod schedule;
 
-pub use graph::{Core, GraphSchedule, MAX_KERNELS};
+pub use graph::{Core, GraphSchedule, MAX_KERNELS, MAX_ROUNDS};
 pub use schedule::{Loop, Mode, Ranges, Schedule, tiles};
 
 use crate::ir::{Dialect, Evaluator, Op, OpDef, Registry, types_of};

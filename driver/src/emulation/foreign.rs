@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use gaia_dialects::kernel::Turn;
 use gaia_dialects::{Result, ensure, error};
 use itertools::Itertools;
 use serde::Deserialize;
@@ -121,6 +122,7 @@ impl InputData {
                 count: part.logical_width.min(wire),
                 wire,
                 integers: (self.dtype != FLOAT).then_some(Integers { scale, zero_point: 0, packed }),
+                turn: Turn::ALWAYS,
             }
         };
         self.partitions.iter().enumerate().map(port).collect()
@@ -172,7 +174,8 @@ impl Manifest {
             let (count, wire) = self.output_widths(index).ok_or_else(|| error!("output {index} is not described"))?;
             let offset = next;
             next = offset.saturating_add(count);
-            Ok(Port { name: format!("modelOutput{index}"), dtype: dtype.clone(), offset, count, wire, integers })
+            let name = format!("modelOutput{index}");
+            Ok(Port { name, dtype: dtype.clone(), offset, count, wire, integers, turn: Turn::ALWAYS })
         };
         (0..files.len()).map(port).try_collect()
     }

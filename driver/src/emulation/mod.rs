@@ -98,7 +98,13 @@ impl Emulation {
 
     /// Of each output PLIO's slice of a row, in order.
     pub fn output_widths(&self) -> Vec<usize> {
-        self.ports.outputs.iter().sorted_by_key(|port| port.offset).map(|port| port.count).collect()
+        self.ports
+            .outputs
+            .iter()
+            .filter(|port| port.turn.group == 0)
+            .sorted_by_key(|port| port.offset)
+            .map(|port| port.count)
+            .collect()
     }
 
     /// The rows that the test vectors should give, if the project has them.

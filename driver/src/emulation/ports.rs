@@ -7,6 +7,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use gaia_dialects::ir::{Code, element_count};
+use gaia_dialects::kernel::Turn;
 use gaia_dialects::rows::{self, Limits, Spool};
 use gaia_dialects::{Result, ensure, error};
 use itertools::Itertools;
@@ -21,6 +22,7 @@ pub struct Port {
     /// The samples of an event, with its padding.
     pub wire: usize,
     pub integers: Option<Integers>,
+    pub turn: Turn,
 }
 
 #[derive(Clone, Copy)]
@@ -56,7 +58,15 @@ impl Port {
             }),
         };
         let (offset, count) = (value(rest, "offset")?, value(rest, "count")?);
-        Some(Self { name: (*name).to_owned(), dtype: (*dtype).to_owned(), offset, count, wire, integers })
+        Some(Self {
+            name: (*name).to_owned(),
+            dtype: (*dtype).to_owned(),
+            offset,
+            count,
+            wire,
+            integers,
+            turn: Turn::ALWAYS,
+        })
     }
 
     fn end(&self) -> usize {
@@ -118,6 +128,13 @@ impl Ports {
             match fields.first() {
                 Some(&"input") => ports.inputs.push(port()?),
                 Some(&"output") => ports.outputs.push(port()?),
+                Some(&"turn") => {
+                    let turn =
+                        value(&fields, "group").zip(value(&fields, "groups")).filter(|(group, groups)| group < groups);
+                    let (group, groups) = turn.ok_or_else(|| error!("row {row} does not describe a turn"))?;
+                    let named = ports.outputs.iter_mut().filter(|port| port.name == fields[1]);
+                    named.for_each(|port| port.turn = Turn { group, groups });
+                }
                 Some(&"output_unit") => {
                     ports.units.push(of_columns(&fields[1..], |unit| unit.first()?.parse().ok()).ok_or_else(damaged)?);
                 }
@@ -171,12 +188,14 @@ impl Ports {
     fn join(&self, paths: &[&Path]) -> Result<Option<Spool>> {
         let parts: Vec<_> = self.outputs.iter().zip(paths).map(|(port, path)| port.events(path)).try_collect()?;
         let counts = parts.iter().map(Spool::len).collect_vec();
-        ensure!(counts.iter().all_equal(), "the golden files of the outputs hold {counts:?} events");
+        let events = self.outputs.iter().zip(&counts).map(|(port, &count)| port.turn.event(count)).min().unwrap_or(0);
+        let is_whole = self.outputs.iter().zip(&counts).all(|(port, &count)| port.turn.share(events) == count);
+        ensure!(is_whole, "the golden files of the outputs hold {counts:?} events");
         let mut parts = parts.iter().map(Spool::rows).collect_vec();
-        let rows = Spool::collect((0..counts[0]).map(|_| {
+        let rows = Spool::collect((0..events).map(|event| {
             let mut row = vec![0.0; self.output_width()];
-            for (port, values) in self.outputs.iter().zip(parts.iter_mut().filter_map(Iterator::next)) {
-                row[port.offset..port.end()].copy_from_slice(&values?);
+            for (port, rows) in self.outputs.iter().zip(&mut parts).filter(|(port, _)| port.turn.own(event).is_some()) {
+                rows.next().transpose()?.iter().for_each(|values| row[port.offset..port.end()].copy_from_slice(values));
             }
             for (columns, unit) in &self.units {
                 row.iter_mut().take(columns.end).skip(columns.start).for_each(|value| *value *= unit);
@@ -191,7 +210,7 @@ impl fmt::Display for Ports {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "gaia-ports 1\nevents_per_iteration 1\ninput_columns {}", self.input_width)?;
         for (direction, ports) in [("input", &self.inputs), ("output", &self.outputs)] {
-            for Port { name, dtype, offset, count, wire, integers } in ports {
+            for Port { name, dtype, offset, count, wire, integers, .. } in ports {
                 write!(f, "{direction} {name} {dtype} offset {offset} count {count} wire {wire}")?;
                 if let Some(Integers { scale, zero_point, packed }) = integers {
                     write!(f, " scale {scale:e} zero_point {zero_point} packed {packed}")?;

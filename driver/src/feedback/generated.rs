@@ -7,6 +7,7 @@ use std::iter::repeat_n;
 use std::path::{Component, Path, PathBuf};
 
 use gaia_dialects::ir::Code;
+use gaia_dialects::kernel::Turn;
 use gaia_dialects::{Error, Result, ensure, error};
 use itertools::Itertools;
 use serde::Deserialize;
@@ -44,6 +45,7 @@ pub(super) struct OutputPort {
     /// One for all its values, or one for each.
     scales: Vec<f32>,
     zero_point: f64,
+    pub turn: Turn,
 }
 
 pub(super) struct Sample {
@@ -75,13 +77,15 @@ impl GeneratedProject {
             sources.map(|name| Ok::<_, Error>((name.to_owned(), read_text(&folder.join(name))?))).try_collect()?;
         let count = |pointer| whole(manifest.pointer(pointer)?).filter(|count| (1..1 << 40).contains(count));
         let events = count("/input_data/event_count").ok_or_else(|| damaged("it counts no events"))?;
+        // With fewer events than groups of ports, some have nothing to compare.
+        let outputs = outputs.into_iter().enumerate().filter(|(index, _)| turn(&manifest, *index).share(events) > 0);
         let port = |(index, name)| OutputPort::new(folder, name, &manifest, index, events);
         Ok(Self {
             folder: folder.to_owned(),
             identity: Identity::new(&manifest, &sources),
             events,
             round: count("/aie_program/events_per_iteration").unwrap_or(1),
-            ports: outputs.into_iter().enumerate().map(port).try_collect()?,
+            ports: outputs.map(port).try_collect()?,
             manifest,
         })
     }
@@ -93,8 +97,9 @@ impl GeneratedProject {
     /// Whether the last simulation gave some outputs, but not all.
     pub fn has_stalled(&self) -> bool {
         let is_short = |port: &OutputPort| {
-            let count = |path: PathBuf| Some(port.samples(&path).ok()?.take(port.wire * self.events).count());
-            port.simulated().ok().and_then(count).is_some_and(|count| count < port.wire * self.events)
+            let all = port.wire * port.turn.share(self.events);
+            let count = |path: PathBuf| Some(port.samples(&path).ok()?.take(all).count());
+            port.simulated().ok().and_then(count).is_some_and(|count| count < all)
         };
         self.ports.iter().any(is_short)
     }
@@ -129,7 +134,9 @@ impl OutputPort {
                 .filter(|it| !it.is_empty())
                 .unwrap_or(vec![scale as f32]),
             zero_point: partition["zero_point"].as_f64().unwrap_or(0.0),
+            turn: turn(manifest, index),
         };
+        let events = port.turn.share(events);
         let samples = port.samples(&port.golden)?.take(1 << 32).process_results(|samples| samples.count())?;
         port.wire = samples / events;
         let logical = whole(&partition["logical_width"]).or(whole(&data["logical_elements_per_event"][index]));
@@ -166,6 +173,14 @@ impl OutputPort {
             Ok(Sample { value: (raw - self.zero_point) as f32 * scale, time_ns })
         }))
     }
+}
+
+fn turn(manifest: &Value, output: usize) -> Turn {
+    let [group, groups] = ["group", "groups"].map(|key| whole(&manifest["output_data"]["partitions"][output][key]));
+    group
+        .zip(groups)
+        .filter(|(group, groups)| group < groups)
+        .map_or(Turn::ALWAYS, |(group, groups)| Turn { group, groups })
 }
 
 fn whole(value: &Value) -> Option<usize> {

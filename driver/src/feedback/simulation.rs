@@ -66,7 +66,14 @@ impl Simulation {
             paths.iter().enumerate().map(|(index, path)| run.read_port(project, index, path)).try_collect()?;
         run.failures.splice(..0, run.values.fault());
         if run.missing.is_empty() {
-            let latest = |event| ends.iter().try_fold(0f64, |latest, ends| Some(latest.max(*ends.get(event)?)));
+            let latest = |event| {
+                let own = project
+                    .ports
+                    .iter()
+                    .zip(&ends)
+                    .filter_map(|(port, ends)| Some(ends.get(port.turn.own(event)?).copied()));
+                own.reduce(|a, b| Some(a?.max(b?)))?
+            };
             let times = (0..).map_while(|event: usize| latest(event)).map(|time| time / 1e3).collect_vec();
             let (steady_state_ii_us, whole_rounds) = interval(&times, project.round);
             run.timing = Some(Timing {
@@ -84,7 +91,7 @@ impl Simulation {
     /// Compares a port's values, and gives the time of each event's last sample.
     fn read_port(&mut self, project: &GeneratedProject, index: usize, path: &Path) -> Result<Vec<f64>> {
         let port = &project.ports[index];
-        let most = project.events.next_multiple_of(project.round).saturating_mul(port.wire);
+        let most = port.turn.share(project.events.next_multiple_of(project.round)).saturating_mul(port.wire);
         let (mut golden, mut ends, mut count) = (port.samples(&port.golden)?, Vec::new(), 0);
         let name = path.file_name().unwrap_or_default().display();
         for sample in port.samples(path)? {
@@ -95,7 +102,7 @@ impl Simulation {
             let (sample, event, place) = (sample?, count / port.wire, count % port.wire);
             if let Some(want) = golden.next().transpose()?.filter(|_| place < port.logical) {
                 self.values.add([index, place], sample.value, want.value, || {
-                    format!("value {} of event {} in {name}", place + 1, event + 1)
+                    format!("value {} of event {} in {name}", place + 1, port.turn.event(event) + 1)
                 });
             }
             if place + 1 == port.wire && ends.len() == event {
@@ -103,7 +110,7 @@ impl Simulation {
             }
             count += 1;
         }
-        let (found, events) = (count / port.wire, project.events);
+        let (found, events) = (count / port.wire, port.turn.share(project.events));
         if found < events {
             self.has_all_values = false;
             self.missing.push(format!("{name} ends after {found} of {events} events; did the simulation stall?"));

@@ -1,5 +1,6 @@
 //! `gaia_ml`: compiles, runs and inspects ONNX models, with gaia-ml's commands.
 
+mod combine;
 mod compatibility;
 mod compile;
 mod completions;
@@ -46,6 +47,7 @@ fn execute(toolchain: &Toolchain, json: bool) -> Result<ExitCode, Failure> {
     match command {
         Command::Compile(flags) => return compile::compile(&flags, options, toolchain),
         Command::Simulate(flags) => return simulate::simulate(&flags),
+        Command::Combine(flags) => print(&combine::combine(&flags).during("combine")?),
         Command::Run(flags) => run(&flags, options, toolchain),
         Command::Inspect(flags) => inspect::inspect(&flags, options, toolchain),
         Command::Explore(flags) => explore::explore(&flags, options, toolchain),

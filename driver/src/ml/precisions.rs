@@ -10,7 +10,7 @@ use std::thread;
 use gaia_dialects::ir::{Module, Op};
 use gaia_dialects::{Result, error, nn};
 use gaia_passes::quantize::{Accuracy, CALIBRATION_OPTIONS, MAX_ERROR, Precision};
-use gaia_passes::{Options, layer_config};
+use gaia_passes::{Options, layer_config, port_formats};
 use gaia_target_aie1::{ADVISE, LayerConfig};
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -101,7 +101,8 @@ impl Chooser<'_> {
             !is_float || !choice.narrower.is_empty() || named.any(|own| own.is_string() && own != "float32");
         let is_kept = |name: &str| match name {
             "quantize" | "schedule-dtype" | "max-error" | ADVISE => false,
-            _ => is_calibrated || !(name == "calibration-data" || CALIBRATION_OPTIONS.contains(&name)),
+            "calibration-data" => is_calibrated || self.options.all(port_formats::OPTION).next().is_some(),
+            _ => is_calibrated || !CALIBRATION_OPTIONS.contains(&name),
         };
         self.options.iter().filter(|(name, _)| is_kept(name)).for_each(|(name, value)| options.push(name, value));
         options.push("max-error", limit);

@@ -133,7 +133,8 @@ impl Events {
 pub fn interpret(inputs: &Spool, interpreter: &Interpreter) -> impl Iterator<Item = Result<rows::Rows>> {
     // The outputs may be far wider than the inputs.
     const MOST_ROWS: usize = 64;
-    inputs.chunks(chunk_rows(inputs.width()).min(MOST_ROWS)).map(|chunk| interpreter.run_rows(&chunk?))
+    let rows = chunk_rows(inputs.width()).min(MOST_ROWS).next_multiple_of(interpreter.events_per_call());
+    inputs.chunks(rows).map(|chunk| interpreter.run_rows(&chunk?))
 }
 
 /// Hashes what is read, since a pipe cannot be read again.

@@ -89,6 +89,10 @@ pub fn hardware_summary(manifest: &serde_json::Value) -> String {
         &[("first output", "/program_latency/first_output_us"), ("interval", "/program_latency/steady_state_ii_us")],
     );
     line(
+        "Every event (modelled)",
+        &[("best", "/program_latency/best_case_us"), ("worst", "/program_latency/worst_case_us")],
+    );
+    line(
         "Latency (requested)",
         &[
             ("first output", "/latency_estimates/user_requested_latency/first_output_us"),

@@ -12,9 +12,10 @@ pub fn brief(facts: &Facts) -> String {
         format!("an interval of {:.3} us, {}", real(&latency["target_latency_us"]), if met { "met" } else { "missed" })
     });
     let replicas = if facts.replicas() > 1 { format!(", in {} replicas", facts.replicas()) } else { String::new() };
+    let groups = if facts.groups() > 1 { format!(" on {} groups of ports", facts.groups()) } else { String::new() };
     let fullest = percent(facts.fullest().map_or(0.0, |kernel| kernel.fullness()));
     let tiles = format!(
-        "{} of {}{replicas}; the fullest uses {fullest} of its memory",
+        "{} of {}{replicas}{groups}; the fullest uses {fullest} of its memory",
         facts.kernels.len(),
         facts.device_tiles()
     );
@@ -26,6 +27,8 @@ pub fn brief(facts: &Facts) -> String {
     let lines = [
         ("First output", Some(format!("{:.3} us (modelled)", facts.first_output))),
         ("Interval", Some(format!("{:.3} us (modelled), or {}", facts.interval, rate(facts.interval)))),
+        ("Every event", facts.guarantee()),
+        ("Block", facts.block()),
         ("Timing error", facts.timing_error()),
         ("Target", target),
         ("Bottleneck", Some(facts.bottleneck())),

@@ -94,13 +94,14 @@ impl<'m> Facts<'m> {
     fn find_later_replicas(&self) -> Option<Range<usize>> {
         let layers = list(&self.manifest["schedule"]["analysis"]["operations"]);
         let each = layers.iter().flat_map(|layer| list(&layer["kernels"])).map(whole).max()?.checked_add(1)?;
-        let all = self.kernels.get(..each.checked_mul(self.replicas())?)?;
+        let all = self.kernels.get(..each.checked_mul(self.replicas() / self.groups())?)?;
         let mut nodes = all.chunks(each).map(|replica| replica.iter().map(|kernel| &kernel.nodes).collect_vec());
-        nodes.all_equal().then_some(0..all.len() - each)
+        nodes.all_equal().then_some(0..all.len().saturating_sub(each))
     }
 
     pub fn is_of_later_replica(&self, track: &Track) -> bool {
-        matches!(track.party, Party::Kernel(index) if self.later_replicas.contains(&index))
+        let is_later = |index| self.later_replicas.contains(&index) || index >= self.kernels.len() / self.groups();
+        matches!(track.party, Party::Kernel(index) if is_later(index))
     }
 
     pub fn model_name(&self) -> String {
@@ -137,9 +138,32 @@ impl<'m> Facts<'m> {
         whole(&self.device["columns"]) * whole(&self.device["rows"])
     }
 
-    /// The events of one iteration of the graph.
+    /// The copies of the kernels, in all groups of ports.
     pub fn replicas(&self) -> usize {
-        whole(&self.manifest["aie_program"]["events_per_iteration"]).max(1)
+        let rounds = whole(&self.manifest["schedule"]["layer_config"]["graph"]["rounds"]).max(1);
+        (whole(&self.manifest["aie_program"]["events_per_iteration"]) / rounds).max(1)
+    }
+
+    pub fn groups(&self) -> usize {
+        whole(&self.manifest["aie_program"]["port_groups"]).max(1)
+    }
+
+    /// The range of every event's latency, if they come at a given rate.
+    pub fn guarantee(&self) -> Option<String> {
+        let latency = &self.manifest["program_latency"];
+        let [best, worst] = ["best_case_us", "worst_case_us"].map(|key| real(&latency[key]));
+        let period = latency["event_period_ns"].as_f64()? as f32;
+        Some(format!("{best:.3} to {worst:.3} us (modelled), with one every {period} ns"))
+    }
+
+    pub fn block(&self) -> Option<String> {
+        let rtl = self.manifest.get("rtl")?;
+        Some(format!(
+            "{}, with a latency of {} clocks or {:.3} us",
+            text(&rtl["module"]),
+            rtl["latency_clocks"],
+            real(&rtl["latency_us"])
+        ))
     }
 
     pub fn fullest(&self) -> Option<&Kernel<'m>> {
@@ -171,7 +195,7 @@ impl<'m> Facts<'m> {
 
     /// How far the latency that the search minimised is from the floor, and why.
     pub fn floor(&self) -> Option<String> {
-        let advice = self.manifest["schedule"].get("advice")?;
+        let advice = self.manifest["schedule"].get("advice").filter(|advice| advice.is_object())?;
         let bound = match advice["bound"]["kind"].as_str() {
             Some("port") => "a port".to_owned(),
             Some("layer") => format!("layer '{}'", shortened(&text(&advice["bound"]["name"]), 40)),

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod brief;
+mod events;
 pub mod facts;
 mod layers;
 mod links;
@@ -108,6 +109,7 @@ impl Report {
             (network::network(&mapping))
             (tiles::tiles(&facts, &mapping))
             (timeline::timeline(&facts, &mapping))
+            @if let Some(events) = events::events(&facts) { (events) }
             (memory::memory(&facts, &mapping))
             (accuracy::accuracy(&facts, &self.verification))
         };

@@ -4,7 +4,7 @@ use gaia_dialects::ir::{
     Attrs, Builder, Elem, Location, Op, Region, Registry, Tensor, Type, Value, ValueMap, types_of,
 };
 use gaia_dialects::kernel::{self, Address, word_type};
-use gaia_dialects::{Result, attrs};
+use gaia_dialects::{Result, attrs, state};
 use itertools::Itertools;
 
 use super::labels;
@@ -96,9 +96,8 @@ impl<'p> Rolled<'p> {
                 }
                 Memory::Buffer { words, integers } => {
                     let mut attrs = attrs! { size = words, name = name };
-                    if integers {
-                        attrs.set("integers", true);
-                    }
+                    let flags = [("integers", integers), (state::KEPT, matches!(role, Role::State(_)))];
+                    flags.into_iter().filter(|flag| flag.1).for_each(|(name, _)| attrs.set(name, true));
                     builder.value(kernel::BUFFER, &[], attrs)
                 }
                 Memory::Window { port, .. } => Ok(ports[port].clone()),
@@ -121,12 +120,28 @@ impl<'p> Rolled<'p> {
             forests,
             scores: Vec::new(),
         };
+        let arrays = builder.ops.len();
         for instance in steps {
             let bases = instance.bases.into_iter().map(|word| Base { word, terms: Vec::new() }).collect_vec();
             emitter.shape(instance.shape, &bases, &mut builder)?;
         }
+        if plan.graph.rounds > 1 {
+            builder.location = Location::default();
+            loop_over_events(&mut builder, arrays, plan.graph.rounds)?;
+        }
         Ok(builder.finish(ports, kernel::YIELD, Vec::new()))
     }
+}
+
+/// Repeats the ops from `first` on. The fence keeps a result from waiting for the next event.
+fn loop_over_events(builder: &mut Builder, first: usize, count: usize) -> Result<()> {
+    let mut round = Builder::new(builder.registry);
+    round.ops = builder.ops.split_off(first);
+    round.op(kernel::FENCE, &[], attrs!())?;
+    let attrs = attrs! { count = count, name = kernel::EVENT_LOOP, walks = "events" };
+    let body = round.finish(vec![Value::new(Type::Index)], kernel::YIELD, Vec::new());
+    builder.push(Op::new(kernel::FOR, Vec::new(), attrs, Vec::new()).with_region(body));
+    Ok(())
 }
 
 impl Emitter<'_> {

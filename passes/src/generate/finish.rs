@@ -10,8 +10,8 @@ use gaia_dialects::sched::Ranges;
 use itertools::Itertools;
 
 use super::block::Block;
-use super::program::{Program, TRANSFERS};
-use super::step::{CHAINED_TERMS, Vector};
+use super::program::{Program, RESULTS, Role, TRANSFERS};
+use super::step::{CHAINED_TERMS, Operation, Vector};
 use super::terms::{Form, Term};
 use crate::plan::{CellId, vectors_of, vectors_per_cell};
 
@@ -81,12 +81,29 @@ impl Program<'_> {
                 let pair =
                     Term::new(Form::Words([low, words]), [least.min(value.bounds[0]), most.max(value.bounds[1])]);
                 self.epilogue(block, pair, &vectors[done - 1 - usize::from(first.is_some())..done])?
+            } else if layer.lasts {
+                vec![self.carry_state(block, value.vector()?, unit[0])]
             } else {
                 self.float_epilogue(block, value, unit[0])?
             };
             cells.into_iter().zip(&mut defines).for_each(|(value, cell)| self.define(cell + self.first_cell, value));
         }
         Ok(())
+    }
+
+    /// Fetches a vector of a state's old value, or puts away one of the new.
+    fn carry_state(&mut self, block: &Block, value: Vector, (boxes, lanes): Results) -> Vector {
+        let pieces =
+            self.plan.work.pieces.iter().filter(|it| (it.layer, it.kernel) == (block.piece.layer, block.piece.kernel));
+        let first = pieces.map(|piece| piece.ranges[1].start).min().unwrap_or(0);
+        let (memory, word) = (self.memory(Role::State(block.layer.buffer)), boxes[0][1].start - first);
+        if block.layer.buffer != block.piece.layer {
+            return self.load(RESULTS, memory, word, lanes);
+        }
+        self.memories[memory].reach(word, lanes);
+        let at = self.step.word(RESULTS, memory, word);
+        self.step.effect(Operation::Store { value, at, spare: 0 }, 0);
+        value
     }
 
     fn float_epilogue(&mut self, block: &Block, value: Term, (boxes, lanes): Results) -> Result<Vec<Vector>> {

@@ -71,6 +71,7 @@ pub fn of_array(plan: &Plan, role: Role) -> (String, Location) {
             Some(number) => (["results", "partial sums"][number % 2], Some(number / 2)),
             None => return (format!("input{tensor}"), Location::default()),
         },
+        Role::State(layer) => ("state", Some(layer)),
         Role::Spills(piece) => ("running sums", Some(layer_of(piece))),
         Role::Table { piece, operand } => {
             let layer = &plan.network.layers[layer_of(piece)];

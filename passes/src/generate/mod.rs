@@ -27,7 +27,7 @@ use std::collections::BTreeMap;
 
 use gaia_dialects::builtin::{EVENTS, RETURN};
 use gaia_dialects::ir::{Attrs, Builder, Elem, Op, Region, Registry, Type, Value};
-use gaia_dialects::kernel;
+use gaia_dialects::kernel::{self, Port, Turn};
 use gaia_dialects::sched::GraphSchedule;
 use gaia_dialects::{Result, attrs};
 use itertools::Itertools;
@@ -84,30 +84,59 @@ fn words_sent(plan: &Plan, kernel: usize, route: usize) -> usize {
         Item::Put { route: own, lanes, .. } if *own == route => plan.words_on(route, lanes.len()),
         _ => 0,
     };
-    plan.programs[kernel].iter().map(words).sum()
+    plan.programs[kernel].iter().map(words).sum::<usize>() * plan.graph.rounds
 }
 
 fn graph_of(function: &Op, plan: &Plan, registry: &Registry, body_of: impl Fn(usize) -> Result<Region>) -> Result<Op> {
-    let (body, replicas) = (&function.regions[0], plan.graph.replicas);
-    let stacked = |value: &Value| [&[replicas][..usize::from(replicas > 1)], value.shape()].concat();
+    let (body, groups) = (&function.regions[0], plan.graph.groups);
+    let events = plan.graph.events_on_port() * groups;
+    let stacked = |value: &Value| [&[events][..usize::from(events > 1)], value.shape()].concat();
     let with_events = |mut attrs: Attrs| {
-        if replicas > 1 {
-            attrs.set("events", replicas);
+        if events > 1 {
+            attrs.set("events", events);
         }
         attrs
     };
     let args = body.args.iter().map(|arg| Value::new(Type::tensor(&stacked(arg), Elem::F32))).collect_vec();
-    let channels =
-        plan.routes.iter().map(|route| Value::new(route.channel.carrying(plan.carried_by(route)))).collect_vec();
-    let mut builder = Builder::new(registry);
-    for (input, channel) in plan.work.inputs.iter().zip(&channels) {
-        let op = Op::new(kernel::INPUT, vec![args[input.tensor].clone()], with_events(input.port.attrs()), Vec::new());
-        builder.push(Op { results: vec![channel.clone()], ..op });
+    let mut bodies: Vec<_> = plan.kernels().map(body_of).try_collect()?;
+    let (mut builder, mut outputs) = (Builder::new(registry), Vec::new());
+    for group in 0..groups {
+        let attrs = |port: Port| Port { turn: Turn { group, groups }, ..port }.attrs();
+        let channels =
+            plan.routes.iter().map(|route| Value::new(route.channel.carrying(plan.carried_by(route)))).collect_vec();
+        for (input, channel) in plan.work.inputs.iter().zip(&channels) {
+            let op =
+                Op::new(kernel::INPUT, vec![args[input.tensor].clone()], with_events(attrs(input.port)), Vec::new());
+            builder.push(Op { results: vec![channel.clone()], ..op });
+        }
+        let copies = |bodies: &[Region]| bodies.iter().map(|body| body.duplicate(&mut Default::default())).collect();
+        let own = if group + 1 < groups { copies(&bodies) } else { std::mem::take(&mut bodies) };
+        add_programs(&mut builder, plan, &channels, own)?;
+        let ports = plan.work.outputs.iter().zip(&channels[plan.work.inputs.len()..]);
+        outputs.extend(ports.map(|(output, channel)| (output.tensor, (attrs(output.port), channel.clone()))));
     }
+    let mut results = Vec::new();
+    for (tensor, value) in body.yielded().iter().enumerate() {
+        let (ports, operands): (Vec<_>, Vec<_>) = outputs.extract_if(.., |it| it.0 == tensor).map(|it| it.1).unzip();
+        let attrs = with_events(attrs! { shape = stacked(value), ports = ports });
+        results.push(builder.value(kernel::OUTPUT, &operands, attrs)?);
+    }
+    let mut lowered =
+        Op::new(function.name.clone(), Vec::new(), function.attrs.clone(), Vec::new()).at(&function.location);
+    GraphSchedule::erase(&mut lowered);
+    if events > 1 {
+        lowered.attrs.set(EVENTS, events);
+    }
+    Ok(lowered.with_region(builder.finish(args, RETURN, results)))
+}
+
+/// The kernels of one group of ports, which has these channels for the routes.
+fn add_programs(builder: &mut Builder, plan: &Plan, channels: &[Value], bodies: Vec<Region>) -> Result<()> {
     // What the kernels before its writer read in place of a route, and the words that cross it.
     let mut fed_back = BTreeMap::<usize, (Value, usize)>::new();
-    let first_program = builder.ops.len();
-    for index in plan.kernels() {
+    let (first_program, first_id) =
+        (builder.ops.len(), builder.ops.iter().filter(|op| op.name == kernel::CLOSE).count());
+    for (index, body) in plan.kernels().zip(bodies) {
         let [reads, writes] = plan.routes_of(index);
         for &route in &writes {
             fed_back.entry(route).and_modify(|entry| entry.1 = words_sent(plan, index, route));
@@ -117,30 +146,12 @@ fn graph_of(function: &Op, plan: &Plan, registry: &Registry, body_of: impl Fn(us
             false => channels[at].clone(),
         };
         let ports = [reads.iter().map(read).collect(), writes.iter().map(|&at| channels[at].clone()).collect()];
-        builder.push(program(plan, index, ports, body_of(index)?));
+        builder.push(program(plan, index, ports, body));
     }
-    for (id, (route, (stream, words))) in fed_back.into_iter().enumerate() {
-        let op = Op::new(kernel::FEEDBACK, Vec::new(), attrs! { id = id, words = words }, Vec::new());
-        builder.ops.insert(first_program + id, Op { results: vec![stream], ..op });
-        builder.value(kernel::CLOSE, &channels[route..=route], attrs! { id = id })?;
+    for (at, (route, (stream, words))) in fed_back.into_iter().enumerate() {
+        let op = Op::new(kernel::FEEDBACK, Vec::new(), attrs! { id = first_id + at, words = words }, Vec::new());
+        builder.ops.insert(first_program + at, Op { results: vec![stream], ..op });
+        builder.value(kernel::CLOSE, &channels[route..=route], attrs! { id = first_id + at })?;
     }
-    let mut results = Vec::new();
-    for (tensor, value) in body.yielded().iter().enumerate() {
-        let outputs = plan.work.outputs.iter().zip(&channels[plan.work.inputs.len()..]);
-        let own = outputs.filter(|(output, _)| output.tensor == tensor);
-        let (ports, operands): (Vec<_>, Vec<_>) =
-            own.map(|(output, channel)| (output.port.attrs(), channel.clone())).unzip();
-        results.push(builder.value(
-            kernel::OUTPUT,
-            &operands,
-            with_events(attrs! { shape = stacked(value), ports = ports }),
-        )?);
-    }
-    let mut lowered =
-        Op::new(function.name.clone(), Vec::new(), function.attrs.clone(), Vec::new()).at(&function.location);
-    GraphSchedule::erase(&mut lowered);
-    if replicas > 1 {
-        lowered.attrs.set(EVENTS, replicas);
-    }
-    Ok(lowered.with_region(builder.finish(args, RETURN, results)))
+    Ok(())
 }

@@ -23,6 +23,8 @@ pub enum Role {
     Cells(usize),
     /// The unfinished accumulators of a piece.
     Spills(usize),
+    /// What a layer's pieces keep for the next event.
+    State(usize),
     /// The keys of a piece of a forest.
     Forest(usize),
     Table {
@@ -246,6 +248,7 @@ impl<'p> Program<'p> {
         };
         entry.or_insert_with(|| match role {
             Role::Cells(tensor) => buffer(plan.work.elems[tensor]),
+            Role::State(_) => buffer(Elem::F32),
             Role::Spills(piece) => buffer(layer(piece).running_type()),
             Role::Table { piece, operand } => table(layer(piece).operands()[operand].elem),
             Role::Matrices { elem, .. } => table(elem),

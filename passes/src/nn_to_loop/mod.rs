@@ -64,6 +64,9 @@ fn lower(
         return Ok(None);
     }
     ensure!(op.name != nn::OPAQUE, "operator {} has no lowering", op.attrs.get::<&str>("op_type")?);
+    if op.name == nn::STATE || op.name == nn::KEEP {
+        return builder.op(format!("loop.{}", op.mnemonic()), &op.operands, op.attrs.clone()).map(Some);
+    }
     if types.iter().chain(op.results.iter().map(Value::ty)).any(Type::is_packed) {
         return Ok(Some(vec![packed::lower(op, types, builder, constants)?]));
     }

@@ -54,6 +54,7 @@ impl<'n> Plan<'n> {
     pub fn new(network: &'n Network<'n>, schedules: &[Schedule], graph: &GraphSchedule) -> Result<Self> {
         let build = || {
             let work = Work::new(network, schedules, graph)?;
+            work.check_states(network, graph)?;
             let routing = route::route(&work, graph)?;
             let (programs, fences) = order::order(network, schedules, &work, &routing, graph)?;
             let (schedules, graph) = (schedules.to_vec(), graph.clone());

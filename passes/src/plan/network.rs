@@ -102,6 +102,9 @@ pub struct Layer<'f> {
     pub feeds_back: bool,
     /// The layer whose buffer its cells go to: its own, unless it is an initial state.
     pub buffer: usize,
+    /// Whether its result is a state that lasts from one event to the next. If its `buffer` is another's, it is the old
+    /// value, which comes from memory. Else it is the new one, which goes there.
+    pub lasts: bool,
     /// The tensors that it reads, in order.
     pub sources: Vec<usize>,
 }
@@ -192,12 +195,17 @@ impl<'f> Network<'f> {
         let [body] = &function.regions[..] else { bail!("expected a function") };
         let (cycles, mut values) = (feedback::cycles(body)?, ValueMap::default());
         let mut network = Self::resolve(function, registry, &mut values)?;
-        if !cycles.is_empty() {
+        let states = states(body)?;
+        if !cycles.is_empty() || !states.is_empty() {
             // Only now is it known which elements are fed back.
             for (start, end) in cycles {
                 values.insert(body.ops[start].result()?.clone(), values[body.ops[end].result()?].clone());
             }
+            for (state, keep) in &states {
+                values.insert(state.result()?.clone(), values[&keep.operands[1]].clone());
+            }
             network = Self::resolve(function, registry, &mut values)?;
+            states.iter().try_for_each(|(_, keep)| network.keep(keep).map_err(|error| error.at(&keep.location)))?;
         }
         for index in 0..network.layers.len() {
             let layer = &network.layers[index];
@@ -253,6 +261,11 @@ impl<'f> Network<'f> {
         }
     }
 
+    /// Whether anything lasts from one event to the next.
+    pub fn has_state(&self) -> bool {
+        self.layers.iter().any(|layer| layer.lasts)
+    }
+
     pub fn is_recurrent(&self) -> bool {
         self.layers.iter().any(|layer| layer.feeds_back)
     }
@@ -284,7 +297,8 @@ impl<'f> Network<'f> {
                 cyclic.clear();
             }
             let data = match &*op.name {
-                loops::FEEDBACK => Ok(values.get(op.result()?).cloned().unwrap_or(Data::Run(0))),
+                loops::KEEP => Ok(operands[0].clone()),
+                loops::FEEDBACK | loops::STATE => Ok(values.get(op.result()?).cloned().unwrap_or(Data::Run(0))),
                 loops::CLOSE => network.close(op, &operands),
                 _ => network.add(op, operands, registry),
             };
@@ -314,14 +328,40 @@ impl<'f> Network<'f> {
         Ok(first as Element)
     }
 
-    /// The state before each step.
-    fn close(&mut self, op: &Op, operands: &[Data]) -> Result<Data> {
+    /// The layers that make a state's first value and its later ones.
+    fn feed_back(&mut self, values: [&Value; 2]) -> Result<[usize; 2]> {
         let maker = |value: &Value| self.layers.iter().position(|layer| layer.op.results.contains(value));
-        let (Some(initial), Some(states)) = (maker(&op.operands[0]), maker(&op.operands[1])) else {
+        let [Some(initial), Some(states)] = values.map(maker) else {
             bail!("the states of a recurrence must be results of nests");
         };
         (self.layers[initial].feeds_back, self.layers[states].feeds_back) = (true, true);
         self.layers[initial].buffer = states;
+        Ok([initial, states])
+    }
+
+    /// A state between events is a recurrence of one step, whose initial value is in memory.
+    fn keep(&mut self, op: &Op) -> Result<()> {
+        let [old, new] = self.feed_back([&op.operands[1], &op.operands[0]])?;
+        let is_copy = |layer: &Layer, operands: usize| {
+            let own = layer.nest.result_position();
+            matches!(layer.operands.last(), Some(Operand { data: Data::Run(first), position, .. }) if *first == self.layers[old].first && *position == own)
+                && (layer.operands.len(), &layer.nest.parallel[..]) == (operands, &[1, op.operands[1].ty().count()])
+                && layer.nest.reduction.is_empty()
+                && layer.op.regions.iter().all(|region| region.body().is_empty())
+        };
+        ensure!(
+            is_copy(&self.layers[old], 1) && is_copy(&self.layers[new], 2),
+            "a state's two nests must be as convert-loop-to-sched makes them"
+        );
+        let placeholder = &mut self.layers[old].operands[0];
+        (placeholder.data, placeholder.splat) = (Data::Constant(Tensor::splat(op.operands[1].shape(), 0.0)?), Some(0));
+        (self.layers[old].lasts, self.layers[new].lasts) = (true, true);
+        Ok(())
+    }
+
+    /// The state before each step.
+    fn close(&mut self, op: &Op, operands: &[Data]) -> Result<Data> {
+        self.feed_back([&op.operands[0], &op.operands[1]])?;
         let (step, all) = (op.operands[0].ty().count(), op.operands[1].ty().count());
         Ok(Data::Picked([operands[0].pick(0..step)?, operands[1].pick(0..all - step)?].concat().into()))
     }
@@ -363,6 +403,7 @@ impl<'f> Network<'f> {
                 recurrent: false,
                 feeds_back: false,
                 buffer: self.layers.len(),
+                lasts: false,
                 sources: Vec::new(),
             });
             return Ok(Data::Run(first));
@@ -399,6 +440,18 @@ impl<'f> Network<'f> {
             _ => Ok(operands[0].clone()),
         }
     }
+}
+
+/// Each state, with the op that keeps it.
+fn states(body: &Region) -> Result<Vec<(&Op, &Op)>> {
+    let pair = |state: &'_ Op| {
+        let keeps = body.ops.iter().filter(|op| op.name == loops::KEEP && op.attrs.raw("id") == state.attrs.raw("id"));
+        let fits =
+            |keep: &&Op| matches!(&keep.operands[..], [_, old] if old.ty().count() == state.results[0].ty().count());
+        let keep = keeps.exactly_one().ok().filter(fits);
+        keep.ok_or_else(|| error!("a state needs one '{}' that is scheduled", loops::KEEP).at(&state.location))
+    };
+    body.ops.iter().filter(|op| op.name == loops::STATE).map(|state| Ok((state, pair(state)?))).collect()
 }
 
 /// The host converts numbers only as they enter and leave.

@@ -19,7 +19,7 @@ impl Plan<'_> {
     /// A cell counts by its place among those that the kernel has had, which `numbers` has room for.
     fn signature(&self, kernel: usize, patterns: &[u64], numbers: &mut [u32]) -> u64 {
         let (state, routes, first_cell) = (&mut FxHasher::default(), self.routes_of(kernel), self.first_cell(kernel));
-        (self.graph.unroll, self.graph.recycle, &self.fences[kernel], routes[0].len()).hash(state);
+        (self.graph.unroll, self.graph.recycle, self.graph.rounds, &self.fences[kernel], routes[0].len()).hash(state);
         let routes = routes.concat();
         for route in routes.iter().map(|&route| &self.routes[route]) {
             let wire = self.port_of(route).map(|port| (port.wire, self.graph.replicas));

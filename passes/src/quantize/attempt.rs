@@ -1,9 +1,9 @@
 //! One integer form of a model, and the choice among those that differ in the scales at their ports.
 
-use gaia_dialects::Result;
 use gaia_dialects::host::{Host, RangeSource};
 use gaia_dialects::ir::{Op, Region, Registry};
 use gaia_dialects::rows::Spool;
+use gaia_dialects::{Result, ensure};
 use itertools::Itertools;
 
 use super::calibrate::{Calibration, Policy};
@@ -36,7 +36,13 @@ impl Attempt {
     /// With one scale for each tensor, unless a scale for each column of the inputs or outputs is clearly better.
     pub fn best(function: &Op, request: &Request, data: &Data, registry: &Registry) -> Result<Self> {
         let policy = Policy { headroom: request.headroom, is_guess: data.source == RangeSource::Guess };
+        let given = Host::of(function)?;
         let attempt = |(function, host): (Op, Host), events: &[&Spool]| {
+            let host = Host {
+                inputs: host.inputs.scaled(&given.inputs),
+                outputs: host.outputs.scaled(&given.outputs),
+                ..host
+            };
             Self::new(Graph::new(&function, request, registry)?, host, events, policy, registry)
         };
         let plain = attempt((function.clone(), Host::default()), &data.calibration())?;
@@ -80,11 +86,22 @@ impl Attempt {
         Ok(Self { graph, calibration, converted, body, host })
     }
 
+    /// Refuses a fixed format that would end up on the tiles, with floats on the wire.
+    pub fn check_formats(&self) -> Result<()> {
+        let (uses, formats) = (self.body.use_counts(), &self.graph.formats[self.body.args.len()..]);
+        let is_shared = |(output, format): (_, &Option<_>)| format.is_some() && uses[output] > 1;
+        let is_sound = !self.body.yielded().iter().zip(formats).any(is_shared);
+        ensure!(is_sound, "an output with a --port-format is the very same tensor as another; remove one of them");
+        Ok(())
+    }
+
     fn with_ranges(mut self, data: &Data, registry: &Registry) -> Result<Self> {
         let Self { graph, calibration, converted, body, host } = &self;
         let inputs = Inputs { graph, calibration, converted, body, units: &host.inputs, data }.columns(registry)?;
         self.host.inputs = inputs;
-        self.host.source = Some(data.source).filter(|_| !self.converted.calibrated.is_empty());
+        let has_formats = self.graph.formats.iter().take(self.body.args.len()).any(Option::is_some);
+        let calibrated = Some(data.source).filter(|_| !self.converted.calibrated.is_empty());
+        self.host.source = calibrated.or(has_formats.then_some(RangeSource::Format));
         Ok(self)
     }
 }

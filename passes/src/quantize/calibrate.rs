@@ -32,6 +32,12 @@ impl Probe {
         Ok(Self { interpreter: Interpreter::for_function(&function, registry)?, arguments: body.args.clone() })
     }
 
+    /// As [`Self::run`], with no regard for earlier events.
+    pub fn run_alone(&self, event: &[f32]) -> Result<Vec<Tensor>> {
+        self.interpreter.restart();
+        self.run(event)
+    }
+
     /// `event` is in the units of the arguments.
     pub fn run(&self, event: &[f32]) -> Result<Vec<Tensor>> {
         let mut values = event.iter().copied();

@@ -85,13 +85,14 @@ impl<'g> Converter<'g> {
             let bytes =
                 [("int8", Elem::I8), ("uint8", Elem::U8)].into_iter().find(|it| types.get(index) == Some(&it.0));
             let own = bytes.filter(|_| graph.is_trained()).map(|(_, elem)| Quant::full(elem, 1.0, 0)).transpose()?;
-            converter.input(arg, names.get(index).unwrap_or(&format!("input {index}")), own)?;
+            converter.input(arg, names.get(index).unwrap_or(&format!("input {index}")), own, graph.formats[index])?;
         }
         for (op, node) in body.body().iter().zip(&graph.nodes) {
             converter.builder.location = op.location.clone();
             converter.convert(op, node).map_err(|error| error.at(&op.location))?;
         }
-        let outputs = body.yielded().iter().map(|output| converter.output(output)).collect::<Result<_>>()?;
+        let outputs = body.yielded().iter().zip(&graph.formats[body.args.len()..]);
+        let outputs = outputs.map(|(output, &format)| converter.output(output, format)).collect::<Result<_>>()?;
         let Self { builder, records, integers, floats, calibrated, .. } = converter;
         Ok(Converted {
             body: builder.finish(body.args.clone(), RETURN, outputs),
@@ -102,13 +103,15 @@ impl<'g> Converter<'g> {
         })
     }
 
-    /// An input is sent as integers if all its readers take those, or if the model declares its `own` type.
-    fn input(&mut self, arg: &Value, name: &str, own: Option<Quant>) -> Result<()> {
+    /// An input is sent as integers if all its readers take those, if the model declares its `own` type, or if the user
+    /// has `fixed` one.
+    fn input(&mut self, arg: &Value, name: &str, own: Option<Quant>, fixed: Option<Quant>) -> Result<()> {
         self.floats.insert(arg.clone(), arg.clone());
         self.builder.location = Location::named(name);
         let demand = self.graph.demand(arg);
         let asked = demand.exact.or(demand.loose).filter(|_| !demand.float && !demand.output);
         let (quant, precision) = match (own.or(self.graph.quantizer(arg).map(|(quant, _)| quant)), asked) {
+            _ if let Some(quant) = fixed => (quant, Some(Precision::of_storage(quant.storage()))),
             (Some(quant), _) => (quant, None),
             (None, Some(precision)) => (self.calibration.quant(self.graph, arg, precision)?, asked),
             (None, None) => return Ok(()),
@@ -116,12 +119,17 @@ impl<'g> Converter<'g> {
         let integers = self.op(qnn::QUANTIZE, std::slice::from_ref(arg), attrs!(), (quant, precision))?;
         self.record(arg, precision.unwrap_or(Precision::of_storage(quant.storage())), None);
         self.floats.remove(arg);
-        self.calibrated.extend(precision.map(|_| arg.clone()));
+        self.calibrated.extend(precision.filter(|_| self.graph.is_calibrated()).map(|_| arg.clone()));
         self.integers.insert(arg.clone(), integers);
         Ok(())
     }
 
-    fn output(&mut self, value: &Value) -> Result<Value> {
+    fn output(&mut self, value: &Value, fixed: Option<Quant>) -> Result<Value> {
+        if let Some(quant) = fixed {
+            let rounded = self.convert_to(value, (quant, None))?;
+            let typed = self.typed(&rounded)?;
+            return self.builder.value(qnn::DEQUANTIZE, &[typed], attrs!());
+        }
         let Some(mut x) = self.integers.get(value).cloned() else { return self.float(value) };
         // A sum is held in 32 bits, which its port may not need.
         let wide = x.precision.filter(|&precision| !x.is_within(precision));

@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use super::affine;
 use super::precision::{Precision, Request};
 use crate::cleanup::eliminate_dead;
-use crate::constant_steps;
+use crate::{constant_steps, port_formats};
 
 /// A threshold beyond this stands for infinity, and does not widen the range of the features.
 pub(super) const GREATEST_THRESHOLD: f32 = 1e30;
@@ -92,6 +92,8 @@ pub(super) struct Graph {
     /// One for each op before the return.
     pub nodes: Vec<Node>,
     pub constants: ValueMap<Tensor>,
+    /// For each input and then each output, the type that the user has fixed for its port.
+    pub formats: Vec<Option<Quant>>,
     readers: ValueMap<Vec<usize>>,
     demands: ValueMap<Demand>,
     limits: ValueMap<[f32; 2]>,
@@ -102,7 +104,8 @@ impl Graph {
         let mut function = function.clone();
         let constants = prepare(&mut function.regions[0], registry)?;
         let (readers, demands, limits) = Default::default();
-        let mut graph = Self { function, nodes: Vec::new(), constants, readers, demands, limits };
+        let formats = port_formats::fixed(&function)?;
+        let mut graph = Self { function, nodes: Vec::new(), constants, formats, readers, demands, limits };
         let ops = graph.body().body().iter().zip(affine::needs_floats(graph.body(), registry));
         graph.nodes = ops.map(|(op, needs_floats)| graph.node(op, request, needs_floats)).collect();
         graph.find_indices();
@@ -125,6 +128,12 @@ impl Graph {
     /// Whether the model has quantisers of its own.
     pub fn is_trained(&self) -> bool {
         self.nodes.iter().any(|node| node.role == Role::Quantizer)
+    }
+
+    /// The inputs and outputs whose ports have a fixed type.
+    pub fn fixed_ports(&self) -> impl Iterator<Item = &Value> {
+        let ports = self.body().args.iter().chain(self.body().yielded());
+        ports.zip(&self.formats).filter_map(|(port, format)| format.and(Some(port)))
     }
 
     /// Whether some op is to get scales from calibration.

@@ -9,6 +9,7 @@ use super::data::Data;
 use super::measure::{self, Measured};
 use super::precision::{Precision, Request};
 use super::report::LayerAccuracy;
+use crate::port_formats;
 
 pub(super) struct Limit<'a> {
     pub function: &'a Op,
@@ -43,6 +44,9 @@ impl Limit<'_> {
             }
         }
         Ok(match self.request.has_integers() {
+            _ if port_formats::has_any(self.function) => {
+                "check the range and the step of each --port-format; or raise --max-error".to_owned()
+            }
             true => "only float32 would pass; or raise --max-error".to_owned(),
             false => "the model's own quantisers lie on rounding boundaries; raise --max-error".to_owned(),
         })

@@ -32,7 +32,7 @@ pub use self::outputs::{OutputErrors, Worst};
 use self::precision::Request;
 pub use self::precision::{AUTO, MAX_ERROR, Precision};
 pub use self::report::{ACCURACY, Accuracy, LayerAccuracy, ModelAccuracy};
-use crate::{Context, Options, PassDef, layer_config};
+use crate::{Context, Options, PassDef, layer_config, port_formats};
 
 /// Module attribute: the precision of each layer that a layer-config file names.
 pub const LAYER_PRECISIONS: &str = "gaia.layer_precisions";
@@ -85,7 +85,10 @@ fn quantize(module: &mut Module, options: &Options, context: &mut Context) -> Re
         let refusal = error!("--{name} is given, but no scale is calibrated");
         return Err(refusal.help(format!("add --quantize int8, int16 or int32, or leave --{name} out")));
     }
-    if !request.has_integers() && ops().all(|op| op.name != nn::QUANTIZER) {
+    if !request.has_integers()
+        && ops().all(|op| op.name != nn::QUANTIZER)
+        && !module.functions().any(port_formats::has_any)
+    {
         if options.all("calibration-data").next().is_some() && !is_integer {
             let refusal = error!("calibration data is given, but nothing in this model is quantised");
             return Err(refusal.help("add --quantize int8, int16 or int32, or leave --calibration-data out"));
@@ -100,6 +103,7 @@ fn quantize(module: &mut Module, options: &Options, context: &mut Context) -> Re
     let (function, registry) = (module.model()?, context.registry);
     let data = Data::read(function, &request, options, &mut context.diagnostics)?;
     let attempt = Attempt::best(function, &request, &data, registry)?;
+    attempt.check_formats()?;
     for (file, events) in &data.files {
         attempt.host.check(events.rows()).map_err(|error| error.context(format_args!("in {file}")))?;
     }

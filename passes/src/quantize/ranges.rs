@@ -31,11 +31,17 @@ impl Inputs<'_> {
         let (args, mut units) = (&self.graph.body().args, self.units.units());
         let (calibrated, mut columns) = (self.leading_to_calibrated(), Vec::new());
         let missing = Missing::new(self, registry)?;
-        for arg in args {
+        for (arg, format) in args.iter().zip(&self.graph.formats) {
             let start = columns.len();
             columns.extend(units.by_ref().take(arg.ty().count()).map(|unit| Column { unit, ..Column::default() }));
             if calibrated.contains(arg) {
                 self.limit(arg, &mut columns[start..], start);
+            } else if let Some(quant) = *format {
+                for column in &mut columns[start..] {
+                    column.range = quant.bounds().map(|bound| quant.decode(bound) * column.unit);
+                    column.covered = self.covered(arg, quant).map(|bound| bound * column.unit);
+                    column.accepted = column.covered;
+                }
             }
             let is_port = self.converted.integers.contains_key(arg);
             let is_harmless = !is_port && !missing.is_rounded(start..columns.len())?;
@@ -133,7 +139,7 @@ impl Missing {
         let mut event = self.event.clone();
         event[columns].fill(f32::NAN);
         let nans = |tensor: &gaia_dialects::ir::Tensor| Ok(tensor.floats()?.iter().filter(|x| x.is_nan()).count());
-        self.probe.run(&event)?.iter().map(nans).sum()
+        self.probe.run_alone(&event)?.iter().map(nans).sum()
     }
 
     fn is_rounded(&self, columns: std::ops::Range<usize>) -> Result<bool> {

@@ -104,7 +104,7 @@ pub(super) fn find(
     let body = graph.body();
     let ops = izip!(body.body(), &graph.nodes).map(|(op, node)| (op, link(graph, op, node.role))).collect_vec();
     let mut regions = Vec::new();
-    for members in at_ports(graph) {
+    for members in at_ports(graph).into_iter().filter(|members| graph.fixed_ports().all(|it| !members.contains(&it))) {
         let has_input = members.iter().any(|value| body.args.contains(value));
         if has_input || members.iter().any(|value| converted.integers.contains_key(value)) {
             let mut classes = Classes::new(&members);

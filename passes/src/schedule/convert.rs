@@ -6,13 +6,14 @@ use gaia_dialects::ir::{AffineMap, Builder, Code, Elem, Op, Region, Registry, Te
 use gaia_dialects::loops::{self, Nest, scalar_type};
 use gaia_dialects::sched::forest::Method;
 use gaia_dialects::sched::{self, Schedule};
-use gaia_dialects::{Result, attrs, ensure};
+use gaia_dialects::{Result, attrs, ensure, error};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::PassDef;
 use crate::cleanup::eliminate_dead;
 use crate::forest::cut_large_trees;
+use crate::nn_to_loop::generic;
 
 pub(super) fn pass() -> PassDef {
     let summary = "Gives each nest a schedule: its axes in order, with no lanes, all in one kernel.";
@@ -25,7 +26,7 @@ pub fn convert_function(function: &mut Op, registry: &Registry) -> Result<()> {
     for body in &mut function.regions {
         // The values that hold nothing but results of nests, and those that hold a constant.
         let (mut computed, mut constant) = (FxHashSet::<Value>::default(), FxHashSet::<Value>::default());
-        let nests = body.ops.iter().filter(|op| sched::is_scheduled(op));
+        let (nests, mut states) = (body.ops.iter().filter(|op| sched::is_scheduled(op)), Vec::new());
         let scheduled: FxHashSet<Value> = nests.flat_map(|op| op.operands.iter().cloned()).collect();
         convert_region(body, registry, |op, builder| {
             let copied = match &*op.name {
@@ -57,7 +58,20 @@ pub fn convert_function(function: &mut Op, registry: &Registry) -> Result<()> {
                 computed.extend(results.iter().cloned());
                 return Ok(Some(results));
             }
-            if op.name == loops::FEEDBACK {
+            match (&*op.name, &op.operands[..]) {
+                (loops::STATE, _) => states.push((op.attrs.get::<usize>("id")?, op.result()?.clone())),
+                (loops::KEEP, [new]) => {
+                    let id: usize = op.attrs.get("id")?;
+                    let old = states.iter().find(|state| state.0 == id && state.1.ty().count() == new.ty().count());
+                    let old =
+                        old.ok_or_else(|| error!("no earlier state has the id and size of this '{}'", op.name))?;
+                    let (shape, nests) = (new.shape().to_vec(), add_state(builder, &old.1, new)?);
+                    let kept = builder.op(loops::KEEP, &nests, op.attrs.clone())?;
+                    return builder.op(loops::RESHAPE, &kept, attrs! { shape = shape }).map(Some);
+                }
+                _ => {}
+            }
+            if op.name == loops::FEEDBACK || op.name == loops::STATE {
                 return Ok(None);
             }
             let all_in = |set: &FxHashSet<Value>| op.operands.iter().all(|operand| set.contains(operand));
@@ -80,6 +94,20 @@ fn add_copy(builder: &mut Builder, value: &Value) -> Result<Value> {
     let nest = Nest { parallel: value.shape().to_vec(), reduction: Vec::new(), maps };
     let copy = Op::new(loops::GENERIC, vec![value.clone()], nest.attrs(), vec![value.ty().clone()]);
     add_nest(builder, &copy.with_region(identity(value.ty(), builder.registry)?), 0)
+}
+
+/// The nests that put a state's new value in memory, and that fetch the old one. The first reads the second's result,
+/// only so that it runs later.
+fn add_state(builder: &mut Builder, old: &Value, new: &Value) -> Result<[Value; 2]> {
+    let shape = vec![1, old.ty().count()];
+    let [old, new] =
+        [old, new].map(|x| builder.value(loops::RESHAPE, std::slice::from_ref(x), attrs! { shape = shape.clone() }));
+    let (old, nest) = (
+        add_copy(builder, &old?)?,
+        Nest { parallel: shape, reduction: Vec::new(), maps: vec![AffineMap::projection(2, 0..2); 2] },
+    );
+    let copy = generic(builder.registry, &nest, &[new?, old.clone()], |_, args| Ok(args[0].clone()))?;
+    Ok([add_nest(builder, &copy, 0)?, old])
 }
 
 /// A region that yields the element of a tensor that it takes.

@@ -29,8 +29,8 @@ pub fn fuse_epilogues(function: &mut Op, registry: &Registry) -> Result<usize> {
     for body in &mut function.regions {
         let (uses, mut nests) = (body.use_counts(), ValueMap::<usize>::default());
         // A state is made in one go from finished sums, so that it can take the memory of the one before.
-        let states =
-            body.ops.iter().filter(|op| op.name == loops::CLOSE).flat_map(|op| op.operands.clone()).collect_vec();
+        let states = body.ops.iter().filter(|op| op.name == loops::CLOSE || op.name == loops::KEEP);
+        let states = states.flat_map(|op| op.operands.clone()).collect_vec();
         let mut ops: Vec<Option<Op>> = Vec::new();
         for mut op in std::mem::take(&mut body.ops) {
             if sched::is_scheduled(&op) {

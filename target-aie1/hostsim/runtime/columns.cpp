@@ -28,8 +28,11 @@ static void read_settings(const LineReader& line, Column& column) {
     column.unit = line.number(5);
     if (!(column.unit > 0) || __builtin_isinf(column.unit)) line.refuse("the unit must be above 0 and finite");
   } else if (line.field_is(0, "input_range") && given == 9) {
-    column.source = line.field_is(5, "guess") ? Source::guess : line.field_is(5, "stated") ? Source::stated : Source::calibration;
-    read_range(line, 5, column.source == Source::calibration ? "calibration" : line.fields[5], column.range);
+    static const char* const sources[] = {"calibration", "stated", "guess", "format"};
+    int source = int(Source::port);
+    while (source && !line.field_is(5, sources[source])) --source;
+    column.source = Source(source);
+    read_range(line, 5, sources[source], column.range);
     read_range(line, 8, "covered", column.covered);
     read_range(line, 11, "accepted", column.accepted);
     has_ranges = true;
@@ -86,7 +89,8 @@ float input_value(const LineReader& line, size_t index) {
     static const char* const patterns[] = {
       "is far beyond the calibrated range of %.9g to %.9g; calibrate on such events too, or compile with --input-range",
       "is outside the stated range of %.9g to %.9g; compile with a wider --input-range",
-      "is outside the guessed range of %.9g to %.9g; compile with --calibration-data or --input-range"};
+      "is outside the guessed range of %.9g to %.9g; compile with --calibration-data or --input-range",
+      "is outside its port's range of %.9g to %.9g; compile with a wider --port-format"};
     refuse_field(line, index, format(patterns[int(column.source)], column.range[0], column.range[1]));
   }
   saturated += value < column.covered[0] || value > column.covered[1];

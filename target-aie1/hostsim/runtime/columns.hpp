@@ -7,7 +7,7 @@ namespace hostsim {
 
 constexpr float infinity = __builtin_inff();
 
-enum class Source { calibration, stated, guess };
+enum class Source { calibration, stated, guess, port };
 
 struct Column {
   float unit = 1;

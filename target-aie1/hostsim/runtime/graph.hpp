@@ -104,7 +104,8 @@ extern Node* running;
 inline bool is_buffer(const Port* port) { return port->type.transport == Transport::buffer; }
 inline long buffer_bytes(const Port* port) { return long(port->buffer.samples) * bytes_of(port->type.element); }
 inline size_t buffer_words(const Port* port) { return buffer_bytes(port) / 4; }
-inline size_t events_out(const Node* output) { return output->plio.samples_out / output->plio.slice.wire; }
+// The first event that an output has yet to give whole.
+inline size_t events_out(const Node* output) { return output->plio.slice.event_of(output->plio.samples_out); }
 inline size_t beat_words(const Plio& plio) { return plio.bits == 32 ? 2 : plio.bits / 32; }
 inline bool is_dma_fifo(const Link* link) { return link->fifo_depth >= dma_fifo_least_words; }
 

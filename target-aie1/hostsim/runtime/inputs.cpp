@@ -8,27 +8,28 @@
 
 namespace hostsim {
 
-static void deal_event(const List<float>& row) {
+static void deal_event(size_t event, const List<float>& row) {
   for (Node* node : graph.plios) {
-    if (node->role != Role::input_plio) continue;
     const Slice& slice = node->plio.slice;
-    for (size_t i = 0; i < slice.wire; ++i) node->plio.samples.push(row.size && i < slice.count ? slice.encoded(row.items[slice.offset + i]) : 0);
+    if (node->role != Role::input_plio || !slice.carries(event)) continue;
+    for (size_t i = 0; i < slice.wire; ++i) node->plio.samples.push(i < slice.count ? slice.encoded(row.items[slice.offset + i]) : 0);
   }
 }
 
-size_t read_rows(const char* path) {
+void read_rows(const char* path) {
   const size_t width = row_width(Role::input_plio);
   LineReader line(path, ',');
   List<float> row;
-  size_t rows = 0;
-  for (; line.next(); ++rows) {
+  for (; line.next(); ++graph.rows) {
     row.size = 0;
     for (size_t i = 0; i < line.fields.size; ++i) row.push(input_value(line, i));
     if (row.size != width) line.refuse(format("found %zu values, expected %zu", row.size, width));
-    deal_event(row);
+    deal_event(graph.rows, row);
   }
-  for (size_t event = rows; event % graph.events_per_iteration; ++event) deal_event({});
-  return rows;
+  graph.iterations = (graph.rows + graph.events_per_iteration - 1) / graph.events_per_iteration;
+  for (Node* node : graph.plios) {
+    while (node->role == Role::input_plio && node->plio.samples.size < samples_in_run(node)) node->plio.samples.push(0);
+  }
 }
 
 static void push_beat(Plio& plio, const LineReader& line, size_t first, size_t samples, bool tlast) {

@@ -17,6 +17,8 @@ static void advance(Phase from, Phase to) {
 
 [[gnu::destructor]] static void require_end() { advance(Phase::ended, Phase::ended); }
 
+static bool firmware_step_is(const char* step) { return getenv("HOSTSIM_FIRMWARE") && !strcmp(getenv("HOSTSIM_FIRMWARE"), step); }
+
 void init_graph() {
   advance(Phase::built, Phase::initialised);
   check_graph();
@@ -27,13 +29,13 @@ void init_graph() {
 void run_graph(int iterations) {
   advance(Phase::initialised, Phase::ran);
   if (iterations < 0) fail("run() needs a number of iterations, or it never ends");
+  if (firmware_step_is("decode")) return;
   const char* lockstep = getenv("HOSTSIM_LOCKSTEP");
   graph.lockstep = lockstep && *lockstep && strcmp(lockstep, "0");
   if (graph.lockstep && strcmp(lockstep, "1")) fail("LOCKSTEP is 0 or 1, not '%.40s'", lockstep);
   const char* input = getenv("HOSTSIM_INPUT");
   if (input && *input) {
-    graph.rows = read_rows(input);
-    graph.iterations = (graph.rows + graph.events_per_iteration - 1) / graph.events_per_iteration;
+    read_rows(input);
   } else {
     graph.iterations = iterations;
     graph.rows = graph.iterations * graph.events_per_iteration;
@@ -50,8 +52,10 @@ void run_graph(int iterations) {
 
 void end_graph() {
   advance(Phase::ran, Phase::ended);
+  if (firmware_step_is("decode")) return decode_results();
   check_drained();
   write_results();
+  if (firmware_step_is("record")) record_words();
 }
 
 } // namespace hostsim

@@ -38,7 +38,9 @@ static void run_input_plio(Node* node) {
   plio.samples.rewind();
   for (size_t sample = 0; sample < plio.samples.size;) {
     if (graph.lockstep && sample % plio.slice.wire == 0) {
-      node->awaited_results = sample / plio.slice.wire;
+      // Beside a model with shorter iterations, the last events are only padding.
+      const size_t event = plio.slice.event_of(sample), common = graph.iterations * graph.events_per_iteration;
+      node->awaited_results = event < common ? event : common;
       yield();
       node->awaited_results = 0;
     }
@@ -46,7 +48,7 @@ static void run_input_plio(Node* node) {
     uint32_t word = 0;
     for (unsigned low = 0; low < (is_lone ? bits : 32); low += bits, ++sample) word |= (plio.samples.pop() & ~0u >> (32 - bits)) << low;
     if (graph.lockstep && sample == plio.unpaired_end) {
-      fail("stall: the last word of event %zu is held in %s, since it is unpaired and %s gives it no TLAST", sample / plio.slice.wire - 1,
+      fail("stall: the last word of event %zu is held in %s, since it is unpaired and %s gives it no TLAST", plio.slice.event_of(sample - 1),
            node->label, plio.file);
     }
     put(node->ports[0], {as_data(word), false, is_lone});
@@ -56,7 +58,7 @@ static void run_input_plio(Node* node) {
 // Keeps the samples that a row declares, and drops the padding.
 static void keep_samples(Node* node, uint32_t word, size_t first, size_t held) {
   const Slice& slice = node->plio.slice;
-  const size_t event = first / slice.wire;
+  const size_t event = slice.event_of(first);
   for (size_t i = 0, sample = first % slice.wire; i < held && sample < slice.count && event < graph.rows; ++i, ++sample) {
     if (slice.type == Element::float32 ? is_poison(word) : is_integer_poison(word)) {
       fail("an undefined lane reached sample %zu of event %zu on %s", sample, event, node->label);

@@ -13,7 +13,12 @@ struct Slice {
   float scale;
   int32 zero_point;
   size_t packed; // An event's later samples take a word each. On an output they may, as the kernel chooses.
+  // It carries event n if n % groups is its group, and so many events an iteration.
+  size_t group = 0, groups = 1, events = 0;
 
+  bool carries(size_t event) const { return event % groups == group; }
+  // The number of the event that a sample on it belongs to.
+  size_t event_of(size_t sample) const { return sample / wire * groups + group; }
   bool is_lone(size_t sample) const { return sample % wire >= packed && samples_per_word() > 1; }
   unsigned samples_per_word() const { return 4 / bytes_of(type); }
   uint32_t encoded(float value) const;

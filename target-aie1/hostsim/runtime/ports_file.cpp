@@ -58,6 +58,7 @@ static void read_port_line(const LineReader& line) {
     if (!line.field_is(1, node->name) || is_input != (node->role == Role::input_plio)) continue;
     if (node->plio.slice.wire) line.refuse(format("%s is listed twice", node->label));
     node->plio.slice = slice;
+    node->plio.slice.events = graph.events_per_iteration;
     if (is_input && slice.type != Element::float32) refuse_missing(slice.offset, slice.count);
     return check_type(line, node);
   }
@@ -73,19 +74,43 @@ size_t row_width(Role role) {
   return width;
 }
 
-Node* output_for_column(size_t column) {
-  Node* found = nullptr;
-  for (Node* node : graph.plios) {
-    const Slice& slice = node->plio.slice;
-    if (node->role != Role::output_plio || column < slice.offset || column >= slice.offset + slice.count) continue;
-    if (found) fail("%s: %s and %s both give output column %zu", ports_path, found->label, node->label, column);
-    found = node;
+// Each column of an event's row must come from one PLIO.
+static void check_columns(size_t event) {
+  for (size_t column = 0, width = row_width(Role::output_plio); column < width;) {
+    const Node* found = nullptr;
+    size_t end = width;
+    for (const Node* node : graph.plios) {
+      const Slice& slice = node->plio.slice;
+      if (node->role != Role::output_plio || !slice.carries(event) || column >= slice.offset + slice.count) continue;
+      const size_t change = column < slice.offset ? slice.offset : slice.offset + slice.count;
+      if (change < end) end = change;
+      if (column < slice.offset) continue;
+      if (found) fail("%s: %s and %s both give output column %zu", ports_path, found->label, node->label, column);
+      found = node;
+    }
+    if (!found) fail("%s: no PLIO gives output column %zu", ports_path, column);
+    column = end;
   }
-  if (!found) fail("%s: no PLIO gives output column %zu", ports_path, column);
-  return found;
 }
 
-size_t samples_in_run(const Node* plio) { return graph.iterations * graph.events_per_iteration * plio->plio.slice.wire; }
+size_t samples_in_run(const Node* plio) { return graph.iterations * plio->plio.slice.events * plio->plio.slice.wire; }
+
+static void read_turn_line(const LineReader& line) {
+  if (line.fields.size != 8 || !line.field_is(2, "group") || !line.field_is(4, "groups") || !line.field_is(6, "events")) {
+    line.refuse("expected 'turn NAME group N groups N events N'");
+  }
+  for (Node* node : graph.plios) {
+    Slice& slice = node->plio.slice;
+    if (!line.field_is(1, node->name) || !slice.wire) continue;
+    slice.group = line.count(3);
+    slice.groups = line.count(5);
+    slice.events = line.count(7);
+    if (slice.group >= slice.groups || slice.groups > graph.plios.size) line.refuse("group must be below groups, and each group needs a PLIO");
+    if (slice.events * slice.groups < graph.events_per_iteration) line.refuse("the groups must carry all the events of an iteration");
+    return;
+  }
+  line.refuse(format("no PLIO named %s is listed so far", line.fields[1]));
+}
 
 void read_ports_file() {
   LineReader line(ports_path, ' ');
@@ -97,10 +122,14 @@ void read_ports_file() {
   while (line.next()) {
     if (line.fields.size == 2 && line.field_is(0, "input_columns")) graph.input_columns = line.count(1);
     else if (line.fields.size == 2 && line.field_is(0, "test_events")) graph.test_events = line.count(1);
+    else if (line.field_is(0, "turn")) read_turn_line(line);
     else if (!read_columns_line(line)) read_port_line(line);
   }
   for (const Node* node : graph.plios) {
     if (!node->plio.slice.wire) fail("%s does not list %s", ports_path, node->label);
+  }
+  for (const Node* node : graph.plios) {
+    for (size_t event = 0; node->plio.slice.group == 0 && event < node->plio.slice.groups; ++event) check_columns(event);
   }
 }
 

@@ -6,7 +6,6 @@
 namespace hostsim {
 
 size_t row_width(Role role);
-Node* output_for_column(size_t column);
 size_t samples_in_run(const Node* plio);
 
 } // namespace hostsim

@@ -23,17 +23,19 @@ static void write_whole(const char* path, void (*print)(FILE*)) {
   fail("cannot write %s: %s", path, cause);
 }
 
-static List<Plio*> column_sources;
-
 static void print_rows(FILE* out) {
   for (Node* node : graph.plios) node->plio.samples.rewind();
+  List<float> values;
+  for (size_t width = row_width(Role::output_plio); values.size < width;) values.push(0);
   for (size_t row = 0; row < graph.rows; ++row) {
-    const char* separator = "";
-    for (size_t column = 0; column < column_sources.size; ++column) {
-      Plio* source = column_sources[column];
-      const float value = output_value(source->slice.decoded(source->samples.pop()), column);
-      fprintf(out, value != value ? "%snan" : "%s%.9g", separator, value);
-      separator = ",";
+    for (Node* node : graph.plios) {
+      const Slice& slice = node->plio.slice;
+      if (node->role != Role::output_plio || !slice.carries(row)) continue;
+      for (size_t i = 0; i < slice.count; ++i) values[slice.offset + i] = slice.decoded(node->plio.samples.pop());
+    }
+    for (size_t column = 0; column < values.size; ++column) {
+      const float value = output_value(values[column], column);
+      fprintf(out, value != value ? "%snan" : "%s%.9g", column ? "," : "", value);
     }
     fputc('\n', out);
   }
@@ -62,10 +64,11 @@ static void print_counters(FILE* out) {
   fputs("}\n", out);
 }
 
+void write_rows(const char* path) { write_whole(path, print_rows); }
+
 void write_results() {
-  for (size_t width = row_width(Role::output_plio); column_sources.size < width;) column_sources.push(&output_for_column(column_sources.size)->plio);
   write_whole(counters_path, print_counters);
-  write_whole(rows_path, print_rows);
+  write_rows(rows_path);
   if (saturated_inputs() > 0) fprintf(stderr, "hostsim: note: input values that saturate: %ld\n", saturated_inputs());
   printf("hostsim: wrote %s (events: %zu, kernels: %zu)\n", rows_path, graph.rows, graph.kernels.size);
 }

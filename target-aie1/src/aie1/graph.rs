@@ -3,7 +3,7 @@
 use gaia_dialects::fixed_point::{Format, STORAGE_TYPES};
 use gaia_dialects::ir::machine::prepare_kernel;
 use gaia_dialects::ir::{Attrs, Elem, Op, OpDef, Type};
-use gaia_dialects::kernel::{LAYERS, check_body, check_ports, check_slice, gather_output, slice_input};
+use gaia_dialects::kernel::{LAYERS, Turn, check_body, check_ports, check_slice, gather_output, slice_input};
 use gaia_dialects::{Result, ensure, error};
 
 use super::{FIFO_DEPTHS, HOPS, INPUT, KERNEL, OUTPUT, YIELD};
@@ -66,7 +66,8 @@ fn check_reader_attrs(operands: usize, attrs: &Attrs, names: &[&str]) -> Result<
 }
 
 pub(super) fn ops() -> [OpDef; 3] {
-    let input = Format::declare_optional(OpDef::new(INPUT, "An input PLIO, which sends a slice of a model input."))
+    let input = OpDef::new(INPUT, "An input PLIO, which sends a slice of a model input.");
+    let input = Turn::declare(Format::declare_optional(input))
         .operands(&["tensor"])
         .attr::<usize>("offset", "The first element of each event that it sends.")
         .attr::<usize>("count", "How many elements it sends.")
@@ -78,7 +79,7 @@ pub(super) fn ops() -> [OpDef; 3] {
         .eval(|operands, attrs| Ok(vec![slice_input(&operands[0], attrs)?]));
     let output = reads_channels(OpDef::new(OUTPUT, "A model output, put together from one PLIO for each channel."))
         .attr::<Vec<usize>>("shape", "The output's shape.")
-        .attr::<Vec<Attrs>>("ports", "For each channel, its slice and number type, as an input gives them.")
+        .attr::<Vec<Attrs>>("ports", "For each channel, its slice, number type and group, as an input gives them.")
         .optional_attr::<usize>("events", EVENTS)
         .optional_attr::<Vec<usize>>("columns", "For each channel, the column of its interface tile.")
         .infer(|types, attrs| {

@@ -125,3 +125,8 @@ fn words_in(ty: &Type) -> Result<Elem> {
     ensure!(*ty == FLOATS || *ty == INTEGERS, "expected {FLOATS} or {INTEGERS}, found {ty}");
     Ok(ty.elem())
 }
+
+/// Whether each trip of this loop is all of a kernel's work for some events.
+pub(crate) fn is_event_loop(op: &gaia_dialects::ir::Op) -> bool {
+    op.name == FOR && op.attrs.get("name").is_ok_and(|name: &str| name == gaia_dialects::kernel::EVENT_LOOP)
+}

@@ -10,12 +10,16 @@ use gaia_dialects::{Result, bail, ensure, error, feedback};
 use super::{BUFFER, CLOSE, Channel, FEEDBACK, FIFO_DEPTHS, HOPS, INPUT, KERNEL, OUTPUT, TABLE};
 use crate::Platform;
 use crate::device::{BANK_BYTES, DMA_CHANNELS, Tile, WORD_BYTES};
+use crate::interface::Interface;
 
 #[derive(Debug)]
 pub struct Graph<'m> {
     pub platform: Platform,
+    pub interface: Interface<'m>,
     /// The events of one graph iteration.
     pub events: usize,
+    /// The groups of PLIOs that take turns on them.
+    pub groups: usize,
     /// The values in a row of model inputs.
     pub input_width: usize,
     /// In dataflow order.
@@ -168,10 +172,12 @@ impl<'m> Graph<'m> {
     pub fn new(module: &'m Module) -> Result<Self> {
         let model = module.model()?;
         let [body] = &model.regions[..] else { bail!("a function has one region") };
-        let events = events_per_call(model)?;
+        let (events, platform) = (events_per_call(model)?, Platform::read(&module.attrs)?);
         let mut graph = Self {
-            platform: Platform::read(&module.attrs)?,
+            platform,
+            interface: Interface::read(&module.attrs, &platform)?,
             events,
+            groups: 1,
             input_width: body.args.iter().map(|arg| arg.ty().count() / events).sum(),
             kernels: Vec::new(),
             inputs: Vec::new(),
@@ -195,7 +201,18 @@ impl<'m> Graph<'m> {
         }
         let is_carried = |tensor| graph.outputs.iter().any(|plio| plio.tensor == tensor);
         ensure!((0..body.yielded().len()).all(is_carried), "each result must come from its own '{OUTPUT}' op");
+        graph.groups = graph.outputs.first().map_or(1, |plio| plio.port.turn.groups);
+        let is_even = graph.inputs.iter().chain(&graph.outputs).all(|plio| plio.port.turn.groups == graph.groups);
+        ensure!(
+            is_even && events.is_multiple_of(graph.groups),
+            "all PLIOs need one count of groups, which divides the events"
+        );
         Ok(graph)
+    }
+
+    /// Those that cross each PLIO in one iteration.
+    pub fn events_on_port(&self) -> usize {
+        self.events / self.groups
     }
 
     fn add(&mut self, op: &'m Op, position: usize, body: &Region, net_of: &mut ValueMap<usize>) -> Result<()> {

@@ -8,6 +8,7 @@ use super::names;
 use crate::aie1::{Channel, End, Graph, Kernel, Plio, Role};
 use crate::device::{BANKS, HEAP_BYTES, STACK_BYTES, Tile};
 
+pub const HEADER: &str = "graph/model_graph.hpp";
 pub const ENTRY_POINT: &str = "graph/model_graph.cpp";
 
 /// An end as a port of the graph class's members.
@@ -16,8 +17,8 @@ fn port(graph: &Graph, end: End) -> String {
         End::Input(index) => format!("input{index}.out[0]"),
         End::Output(index) => format!("output{index}.in[0]"),
         End::Kernel { kernel, argument } => match argument.checked_sub(graph.kernels[kernel].input_count()) {
-            Some(output) => format!("{}.out[{output}]", names::node(end)),
-            None => format!("{}.in[{argument}]", names::node(end)),
+            Some(output) => format!("{}.out[{output}]", names::node(graph, end)),
+            None => format!("{}.in[{argument}]", names::node(graph, end)),
         },
     }
 }
@@ -26,7 +27,8 @@ fn kernel_data(graph: &Graph, index: usize, kernel: &Kernel) -> Result<Json> {
     let Tile { column, row } = kernel.tile.unwrap_or(Tile { column: 0, row: 0 });
     let end = |argument| End::Kernel { kernel: index, argument };
     let address = |start: &usize| format!("adf::address({column}, {row}, {start})");
-    let arrays = names::arrays(kernel).into_iter().map(|(pointer, array)| (names::global(&pointer, index), array));
+    let arrays =
+        names::arrays(kernel).into_iter().map(|(pointer, array)| (names::global(graph, &pointer, index), array));
     let arrays = arrays.map(|(name, array)| json!({ "name": name, "address": array.addresses.first().map(address) }));
     let windows = kernel.arrays.iter().filter_map(|array| {
         let Role::Window(argument) = array.role else { return None };
@@ -34,8 +36,8 @@ fn kernel_data(graph: &Graph, index: usize, kernel: &Kernel) -> Result<Json> {
         Some(json!({ "port": port(graph, end(argument)), "samples": array.value.ty().count() * per_word(kernel.channels().nth(argument)?.elem()), "halves": halves }))
     });
     Ok(json!({
-        "member": names::node(end(0)),
-        "function": names::kernel(index, kernel),
+        "member": names::node(graph, end(0)),
+        "function": names::kernel(graph, index),
         "column": column,
         "row": row,
         // The others follow the Makefile's AIE_STACK_SIZE.
@@ -52,7 +54,7 @@ pub fn template_data(graph: &Graph) -> Result<Json> {
             json!({
                 "direction": stem,
                 "member": format!("{stem}{index}"),
-                "name": names::node(end(index)),
+                "name": names::node(graph, end(index)),
                 "file": names::vector_file(stem, index, plios.len(), ending),
                 "column": plio.column,
             })
@@ -69,6 +71,7 @@ pub fn template_data(graph: &Graph) -> Result<Json> {
         }
     }
     Ok(json!({
+        "name": graph.interface.name,
         "target": graph.platform.device.name,
         "part": graph.platform.device.part,
         "plio_bits": graph.platform.plio_bits,

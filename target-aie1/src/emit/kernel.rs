@@ -56,7 +56,7 @@ fn port_line(graph: &Graph, index: usize, argument: usize, port: &str) -> Result
     let name = |end| match end {
         End::Input(plio) => slice(&graph.inputs[plio], "model input"),
         End::Output(plio) => slice(&graph.outputs[plio], "model output"),
-        End::Kernel { kernel, .. } => names::kernel(kernel, &graph.kernels[kernel]),
+        End::Kernel { kernel, .. } => names::kernel(graph, kernel),
     };
     let ends = match &net.readers[..] {
         _ if argument < kernel.input_count() => format!("from {}", name(net.writer)),
@@ -69,7 +69,7 @@ fn port_line(graph: &Graph, index: usize, argument: usize, port: &str) -> Result
 
 pub fn print(graph: &Graph, index: usize) -> Result<Files> {
     let kernel = &graph.kernels[index];
-    let (name, pointers, mut about) = (names::kernel(index, kernel), names::arrays(kernel), layers(kernel)?);
+    let (name, pointers, mut about) = (names::kernel(graph, index), names::arrays(kernel), layers(kernel)?);
     let (mut printer, mut parameters) = (Printer::new(kernel.body), Vec::new());
     for (position, (arg, channel)) in kernel.body.args.iter().zip(kernel.channels()).enumerate() {
         let output = position.checked_sub(kernel.input_count());
@@ -84,7 +84,7 @@ pub fn print(graph: &Graph, index: usize) -> Result<Files> {
     }
     let mut arrays = Vec::new();
     for (pointer, array) in pointers {
-        let global = names::global(&pointer, index);
+        let global = names::global(graph, &pointer, index);
         printer.pointer(array.value, pointer, array.role == Role::Table, &global);
         arrays.push((global, array));
     }

@@ -1,19 +1,22 @@
 //! Prints a placed `aie1` module as an ADF project. Every decision is already in the IR.
 
 mod body;
+mod combine;
 mod graph;
 mod kernel;
 pub(crate) mod names;
 mod ports;
+mod rtl;
 mod sums;
 mod vectors;
 
 use std::collections::BTreeMap;
 
+pub use combine::{Member, combine};
 use gaia_dialects::builtin::MODEL_NAME;
 use gaia_dialects::ir::{Module, Registry};
-use gaia_dialects::{Result, error};
-pub(crate) use graph::ENTRY_POINT;
+use gaia_dialects::{Result, ensure, error};
+pub(crate) use graph::{ENTRY_POINT, HEADER};
 use handlebars::Handlebars;
 use include_dir::{Dir, include_dir};
 use serde_json::{Value as Json, json};
@@ -23,15 +26,14 @@ use crate::aie1::Graph;
 use crate::device::STACK_BYTES;
 use crate::place::verify_placement;
 use crate::threads::try_side_by_side;
-use crate::timing::Track;
+use crate::timing::{Timing, Track};
 
 static HOSTSIM: Dir = include_dir!("$CARGO_MANIFEST_DIR/hostsim");
 
-const TEMPLATES: [(&str, &str); 5] = [
+const TEMPLATES: [(&str, &str); 4] = [
     ("Makefile", include_str!("../../templates/Makefile.hbs")),
     ("CMakeLists.txt", include_str!("../../templates/CMakeLists.txt.hbs")),
     ("README.md", include_str!("../../templates/README.md.hbs")),
-    ("graph/model_graph.hpp", include_str!("../../templates/model_graph.hpp.hbs")),
     (ENTRY_POINT, include_str!("../../templates/model_graph.cpp.hbs")),
 ];
 
@@ -58,7 +60,11 @@ pub fn emit_first(module: &Module, registry: &Registry, vectors: &TestVectors, t
     let graph = Graph::new(module)?;
     verify_placement(&graph)?;
     let (mut files, (mut manifest, timing)) = (Files::new(), crate::report::describe_timed(module)?);
-    let trace = timing.map(|timing| timing.trace()).transpose()?.unwrap_or_default();
+    let trace = timing.as_ref().map(Timing::trace).transpose()?.unwrap_or_default();
+    if let Some((paced, margin)) = timing.and_then(|timing| timing.paced).zip(graph.interface.rtl_margin) {
+        ensure!(!graph.inputs.is_empty(), "the block needs a model that reads an input");
+        manifest["rtl"] = rtl::add(&graph, &paced, margin, &mut files)?;
+    }
     let sources = try_side_by_side(graph.kernels.iter().enumerate(), |(index, kernel)| {
         kernel::print(&graph, index).map_err(|error| error.at(&kernel.op.location))
     })?;
@@ -68,11 +74,10 @@ pub fn emit_first(module: &Module, registry: &Registry, vectors: &TestVectors, t
     let mut data = graph::template_data(&graph)?;
     data["model"] = names::inert(module.model()?.attrs.optional(MODEL_NAME)?.unwrap_or("model")).into();
     data["iterations"] = events.div_ceil(graph.events).into();
-    data["stack_bytes"] = STACK_BYTES.into();
-    render_templates(&data, &mut files)?;
-    files.insert("tools/aiesim_report.py".into(), include_str!("../../templates/aiesim_report.py").into());
+    data["rtl"] = manifest.get("rtl").cloned().unwrap_or_default();
+    files.insert(HEADER.into(), render(include_str!("../../templates/model_graph.hpp.hbs"), &data)?);
+    add_frame(data, &mut files)?;
     files.insert("hostsim/ports.txt".into(), ports::ports_file(&graph, module.model()?, events)?);
-    files.extend(emulation_files().into_iter().map(|(path, text)| (format!("hostsim/{path}"), text)));
     if let Some(config) = manifest.pointer("/schedule/layer_config") {
         files.insert("layer_config.json".into(), format!("{config:#}\n"));
     }
@@ -82,15 +87,22 @@ pub fn emit_first(module: &Module, registry: &Registry, vectors: &TestVectors, t
     Ok(Project { files, manifest, trace })
 }
 
-fn render_templates(data: &Json, files: &mut Files) -> Result<()> {
+fn render(template: &str, data: &Json) -> Result<String> {
     let mut handlebars = Handlebars::new();
     handlebars.set_strict_mode(true);
     // Users' text is made inert before it gets here.
     handlebars.register_escape_fn(handlebars::no_escape);
+    handlebars.render_template(template, data).map_err(|cause| error!("cannot fill a template: {cause}"))
+}
+
+/// Adds what builds and runs a graph.
+fn add_frame(mut data: Json, files: &mut Files) -> Result<()> {
+    data["stack_bytes"] = STACK_BYTES.into();
     for (path, template) in TEMPLATES {
-        let text = handlebars.render_template(template, data).map_err(|cause| error!("cannot fill {path}: {cause}"))?;
-        files.insert(path.into(), text);
+        files.insert(path.into(), render(template, &data)?);
     }
+    files.insert("tools/aiesim_report.py".into(), include_str!("../../templates/aiesim_report.py").into());
+    files.extend(emulation_files().into_iter().map(|(path, text)| (format!("hostsim/{path}"), text)));
     Ok(())
 }
 

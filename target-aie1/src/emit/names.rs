@@ -3,7 +3,7 @@
 use gaia_dialects::ir::{Elem, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::aie1::{Array, End, Kernel, Role};
+use crate::aie1::{Array, End, Graph, Kernel, Role};
 
 const IDENTIFIER_LETTERS: usize = 40;
 const LAYER_LETTERS: usize = 24;
@@ -17,9 +17,9 @@ fn words(text: &str, letters: usize) -> String {
 }
 
 /// The name of a kernel's function and files. Its index makes it unique, and never a keyword.
-pub fn kernel(index: usize, kernel: &Kernel) -> String {
-    let label = words(kernel.name, IDENTIFIER_LETTERS);
-    format!("k{index}{}", if label.is_empty() { "_kernel" } else { &label })
+pub fn kernel(graph: &Graph, index: usize) -> String {
+    let label = words(graph.kernels[index].name, IDENTIFIER_LETTERS);
+    format!("{}k{index}{}", graph.interface.prefix(), if label.is_empty() { "_kernel" } else { &label })
 }
 
 /// A lower-case identifier for something of an op's layer.
@@ -66,15 +66,15 @@ pub fn arrays<'k, 'm>(kernel: &'k Kernel<'m>) -> Vec<(String, &'k Array<'m>)> {
 }
 
 /// The global array behind a pointer of a kernel.
-pub fn global(pointer: &str, kernel: usize) -> String {
-    format!("{pointer}_of_k{kernel}")
+pub fn global(graph: &Graph, pointer: &str, kernel: usize) -> String {
+    format!("{pointer}_of_{}k{kernel}", graph.interface.prefix())
 }
 
 /// The name of a PLIO, or a kernel's member of the graph class.
-pub fn node(end: End) -> String {
+pub fn node(graph: &Graph, end: End) -> String {
     match end {
-        End::Input(index) => format!("modelInput{index}"),
-        End::Output(index) => format!("modelOutput{index}"),
+        End::Input(index) => format!("{}Input{index}", graph.interface.name),
+        End::Output(index) => format!("{}Output{index}", graph.interface.name),
         End::Kernel { kernel, .. } => format!("layer_{kernel}"),
     }
 }

@@ -18,13 +18,21 @@ pub fn ports_file(graph: &Graph, function: &Op, test_events: usize) -> Result<St
     let outputs = graph.outputs.iter().enumerate().map(|(index, plio)| ("output", End::Output(index), plio));
     for (direction, end, plio) in inputs.chain(outputs) {
         let (name, offset, count, wire) =
-            (names::node(end), plio.row_offset, plio.port.count, plio.port.wire_samples());
+            (names::node(graph, end), plio.row_offset, plio.port.count, plio.port.wire_samples());
         text +=
             &format!("{direction} {name} {} offset {offset} count {count} wire {wire}", names::dtype(plio.port.elem()));
         if let Some(Format { scale, zero_point, .. }) = plio.port.format {
             text += &format!(" scale {scale:e} zero_point {zero_point}");
         }
         text += "\n";
+        if graph.groups > 1 {
+            text += &format!(
+                "turn {name} group {} groups {} events {}\n",
+                plio.port.turn.group,
+                graph.groups,
+                graph.events_on_port()
+            );
+        }
     }
     let Host { inputs, outputs, source } = Host::of(function)?;
     let pair = |[low, high]: [f32; 2]| format!("{low:e} {high:e}");

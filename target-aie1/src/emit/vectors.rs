@@ -52,7 +52,7 @@ impl TestVectors {
             true => &Interpreter::new(module, registry)?.run_rows(inputs)?,
             false => &self.golden,
         };
-        let output_width: usize = graph.outputs.iter().map(|plio| plio.port.count).sum();
+        let output_width: usize = graph.outputs.iter().map(|plio| plio.port.count).sum::<usize>() / graph.groups;
         ensure!(inputs.iter().all(|row| row.len() == graph.input_width), "an event has {} values", graph.input_width);
         let matches = golden.len() == inputs.len() && golden.iter().all(|row| row.len() == output_width);
         ensure!(matches, "the golden outputs must be a row of {output_width} values for each event");
@@ -79,7 +79,7 @@ impl TestVectors {
     }
 }
 
-/// What crosses a PLIO in so many events. Those beyond the rows are zeros.
+/// What crosses a PLIO in so many events of the model. Those beyond the rows are zeros.
 fn wire_samples(plio: &Plio, rows: &[Vec<f32>], events: usize) -> Result<Vec<String>> {
     let (port, zeros) = (plio.port, vec![0.0; plio.row_offset + plio.port.count]);
     let text = |&value: &f32| {
@@ -87,7 +87,7 @@ fn wire_samples(plio: &Plio, rows: &[Vec<f32>], events: usize) -> Result<Vec<Str
     };
     let padding = if port.format.is_some() { "0" } else { "0e0" };
     let mut samples = Vec::with_capacity(element_count(&[events, port.wire_samples()])?);
-    for row in rows.iter().pad_using(events, |_| &zeros) {
+    for row in port.turn.pick(rows.iter().pad_using(events, |_| &zeros)) {
         let event = &row[plio.row_offset..][..port.count];
         let is_carried = port.format.is_none() || !event.iter().any(|value| value.is_nan());
         ensure!(is_carried, "a test vector has a NaN, which an integer port cannot carry");

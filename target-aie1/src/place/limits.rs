@@ -9,8 +9,9 @@ use crate::device::{CASCADE_PORTS, DMA_CHANNELS, HALF, STREAM_PORTS};
 pub fn check(graph: &Graph) -> Result<()> {
     let (device, kernels) = (graph.platform.device, graph.kernels.len());
     ensure!(kernels > 0, "the graph has no kernel");
-    if kernels > device.tile_count() {
-        let error = error!("the graph has {kernels} kernels, and {} has {} tiles", device.name, device.tile_count());
+    let (room, tiles) = (graph.platform.region.map_or(device.name, |_| "its region"), graph.platform.tile_count());
+    if kernels > tiles {
+        let error = error!("the graph has {kernels} kernels, and {room} has {tiles} tiles");
         return Err(error.help("set --max-tiles, or use a smaller model"));
     }
     for kernel in &graph.kernels {
@@ -63,8 +64,8 @@ fn check_net(graph: &Graph, net: &Net) -> Result<()> {
 /// The words that one end of a net moves in a graph iteration.
 pub fn words_per_iteration(graph: &Graph, end: End) -> Result<usize> {
     match end {
-        End::Input(index) => Ok(graph.events * graph.inputs[index].port.wire),
-        End::Output(index) => Ok(graph.events * graph.outputs[index].port.wire),
+        End::Input(index) => Ok(graph.events_on_port() * graph.inputs[index].port.wire),
+        End::Output(index) => Ok(graph.events_on_port() * graph.outputs[index].port.wire),
         End::Kernel { kernel, argument } => {
             let (kernel, port) = (&graph.kernels[kernel], &graph.kernels[kernel].body.args[argument]);
             kernel.array(port).map_or_else(

@@ -22,6 +22,8 @@ struct Arrival {
 
 struct Switches {
     columns: usize,
+    /// The columns that streams may pass through.
+    open: std::ops::Range<usize>,
     levels: usize,
     free: Vec<[usize; 4]>,
 }
@@ -33,7 +35,7 @@ impl Switches {
 
     fn neighbour(&self, index: usize, direction: usize) -> Option<usize> {
         let (across, up, _) = DIRECTIONS[direction];
-        let column = (index % self.columns).checked_add_signed(across).filter(|&column| column < self.columns)?;
+        let column = (index % self.columns).checked_add_signed(across).filter(|column| self.open.contains(column))?;
         let level = (index / self.columns).checked_add_signed(up).filter(|&level| level < self.levels)?;
         Some(self.index(Switch { column, level }))
     }
@@ -62,7 +64,12 @@ impl Switches {
 /// The hops to each reader of a stream or window.
 pub fn route(graph: &Graph, sites: &Sites) -> Result<Vec<(Reader, usize)>> {
     let (columns, levels) = (graph.platform.device.columns, graph.platform.device.rows + 1);
-    let mut switches = Switches { columns, levels, free: vec![DIRECTIONS.map(|way| way.2); columns * levels] };
+    let mut switches = Switches {
+        columns,
+        open: graph.platform.columns(),
+        levels,
+        free: vec![DIRECTIONS.map(|way| way.2); columns * levels],
+    };
     let mut routed = Vec::new();
     for net in &graph.nets {
         if net.channel == Channel::Cascade {

@@ -1,5 +1,7 @@
 //! Chooses a tile for each kernel and a column for each PLIO, so that streams are short.
 
+use std::ops::Range;
+
 use gaia_dialects::{Result, error};
 
 use crate::aie1::{Channel, End, Graph};
@@ -49,6 +51,7 @@ enum Unit {
 
 struct Placer<'g> {
     device: &'g Device,
+    pl_columns: Range<usize>,
     packing: Packing,
     neighbours: Vec<Vec<usize>>,
     at: Vec<Option<Switch>>,
@@ -119,18 +122,21 @@ impl<'g> Placer<'g> {
                 neighbours[to].push(from);
             }
         }
+        let (columns, pl_columns) = (graph.platform.columns(), graph.platform.pl_columns());
         let channels = graph.platform.plio_bits.div_ceil(64);
         let limits = [(graph.inputs.len(), NORTH_STREAMS, PL_INPUTS), (graph.outputs.len(), SOUTH_STREAMS, PL_OUTPUTS)];
         // PLIOs crowd into a column only when there are too many to spread.
         let room = limits.map(|(plios, streams, available)| {
-            plios.div_ceil(device.pl_columns.len()).max(2).min(streams).min(available / channels)
+            plios.div_ceil(pl_columns.len()).max(2).min(streams).min(available / channels)
         });
+        let tiles = (0..device.tile_count()).map(|position| device.along_cascade(position));
         Self {
             device,
+            pl_columns,
             packing,
             neighbours,
             at: vec![None; nodes],
-            tiles: (0..device.tile_count()).map(|position| (device.along_cascade(position).into(), true)).collect(),
+            tiles: tiles.map(|tile| (tile.into(), columns.contains(&tile.column))).collect(),
             room: vec![room; device.columns],
         }
     }
@@ -142,7 +148,7 @@ impl<'g> Placer<'g> {
     }
 
     fn off_centre(&self, site: Switch) -> usize {
-        site.column.abs_diff(self.device.pl_columns.start.midpoint(self.device.pl_columns.end)) + site.level
+        site.column.abs_diff(self.pl_columns.start.midpoint(self.pl_columns.end)) + site.level
     }
 
     fn position(&self, site: Switch) -> usize {
@@ -161,7 +167,7 @@ impl<'g> Placer<'g> {
         if let Some(old) = self.at[node] {
             self.room[old.column][way] += 1;
         }
-        let columns = self.device.pl_columns.clone().filter(|&column| self.room[column][way] > 0);
+        let columns = self.pl_columns.clone().filter(|&column| self.room[column][way] > 0);
         let sites = columns.map(|column| Switch { column, level: 0 });
         let best = sites.min_by_key(|&site| (self.cost(node, site), self.off_centre(site))).ok_or_else(|| {
             let (direction, name) = (if is_output { "output" } else { "input" }, self.device.name);

@@ -25,6 +25,10 @@ fn check_tiles(graph: &Graph) -> Result<()> {
         let name = kernel.name.escape_debug();
         let tile = kernel.tile.ok_or_else(|| error!("kernel '{name}' has no tile").help("run aie1-place first"))?;
         ensure!(device.contains(tile), "kernel '{name}' is on tile {tile}, which {} does not have", device.name);
+        ensure!(
+            graph.platform.columns().contains(&tile.column),
+            "kernel '{name}' is on tile {tile}, outside its region"
+        );
         ensure!(taken.insert(tile), "kernel '{name}' shares tile {tile} with another");
         Ok(tile)
     };
@@ -40,8 +44,9 @@ fn check_tiles(graph: &Graph) -> Result<()> {
         }
     }
     let columns = graph.inputs.iter().chain(&graph.outputs).map(|plio| plio.column);
-    let reaches_logic = |column: Option<usize>| column.is_some_and(|column| device.pl_columns.contains(&column));
-    let (first, last) = (device.pl_columns.start, device.pl_columns.end - 1);
+    let reaches_logic =
+        |column: Option<usize>| column.is_some_and(|column| graph.platform.pl_columns().contains(&column));
+    let (first, last) = (graph.platform.pl_columns().start, graph.platform.pl_columns().end - 1);
     ensure!(columns.into_iter().all(reaches_logic), "each PLIO needs a column from {first} to {last}");
     Ok(())
 }

@@ -1,12 +1,13 @@
 //! The modelled latency, and the floors below it.
 
-use gaia_dialects::Result;
-use gaia_dialects::ir::{Module, Region};
+use gaia_dialects::ir::{Code, Module, Region};
+use gaia_dialects::{Result, error};
 use serde_json::{Value as Json, json};
 
-use crate::aie1::{FloatIntrinsic, Graph, Plio};
+use crate::aie1::{End, FloatIntrinsic, Graph, Plio};
 use crate::device::LANES;
 use crate::emit::names;
+use crate::timing::InputFifo;
 use crate::{search, timing};
 
 /// For a placed module. The manifest's `schedule`, if there is one, says what the user asked for.
@@ -25,10 +26,10 @@ pub fn describe(module: &Module, graph: &Graph, manifest: &mut Json) -> Result<t
     let timing = timing::analyse(module)?;
     let us = |cycles: f64| graph.platform.device.microseconds(cycles);
     let mut kernels = Vec::new();
-    for (index, (kernel, timed)) in graph.kernels.iter().zip(&timing.kernels).enumerate() {
+    for (index, timed) in timing.kernels.iter().enumerate() {
         manifest["constraints"]["kernels"][index]["program_memory_bytes"] = timed.footprint.code_bytes.into();
         kernels.push(json!({
-            "kernel": names::kernel(index, kernel),
+            "kernel": names::kernel(graph, index),
             "latency_us": us(timed.busy),
             "busy_cycles": timed.busy,
             "stalled_cycles": timed.stalled,
@@ -36,7 +37,27 @@ pub fn describe(module: &Module, graph: &Graph, manifest: &mut Json) -> Result<t
         }));
     }
     let (first_output, interval) = (us(timing.first_output), us(timing.interval));
+    let (paced, best_case) = (timing.paced.as_ref(), timing.best_case()?);
+    if let (Some(period), None) = (graph.platform.event_period_ns, paced) {
+        let error =
+            error!("the graph does not keep an event every {period} ns: it falls behind, or an input must wait");
+        return Err(error.code(Code::TargetImpossible).help("schedule it with this period"));
+    }
+    let worst_case = paced.map(|paced| us(paced.worst_case));
+    let fifo = |fifo: &InputFifo| {
+        json!({
+            "plio": names::node(graph, End::Input(fifo.input)),
+            "capacity_words": fifo.capacity,
+            "most_used_words": fifo.most_used,
+            "margin_words": fifo.capacity - fifo.most_used,
+        })
+    };
     let latency = json!({
+        "event_period_ns": graph.platform.event_period_ns,
+        "best_case_us": best_case.map(us),
+        "worst_case_us": worst_case,
+        "by_event_us": paced.map(|paced| Vec::from_iter(paced.latencies.iter().copied().map(us))),
+        "input_fifos": paced.map(|paced| Vec::from_iter(paced.fifos.iter().map(fifo))),
         "label": "modelled",
         // The test of the model against published measurements writes this file.
         "model_error": serde_json::from_str::<Json>(include_str!("../timing/error.json")).ok(),
@@ -54,6 +75,7 @@ pub fn describe(module: &Module, graph: &Graph, manifest: &mut Json) -> Result<t
 
     let wire_us = |plios: &[Plio]| {
         us(plios.iter().map(|plio| plio.port.wire).max().unwrap_or(0) as f64 * graph.platform.cycles_per_word())
+            / graph.groups as f64
     };
     let (input, output) = (wire_us(&graph.inputs), wire_us(&graph.outputs));
     let multiplies = graph.kernels.iter().map(|kernel| multiplies(kernel.body)).sum::<f64>() / graph.events as f64;
@@ -74,8 +96,8 @@ pub fn describe(module: &Module, graph: &Graph, manifest: &mut Json) -> Result<t
             "ratio": interval / searched,
         })),
     });
-    let limits =
-        [("steady_state_ii_us", interval, required_interval), ("first_output_us", first_output, required_first)];
+    let (latest, latest_us) = worst_case.map_or(("first_output_us", first_output), |worst| ("worst_case_us", worst));
+    let limits = [("steady_state_ii_us", interval, required_interval), (latest, latest_us, required_first)];
     let violations = limits.into_iter().filter_map(|(metric, observed, limit)| {
         let limit = limit.filter(|limit| observed > limit * (1.0 + 1e-8))?;
         Some(json!({ "metric": metric, "observed_us": observed, "required_max_us": limit }))

@@ -5,14 +5,15 @@ use serde_json::{Map, Value as Json, json};
 
 use crate::aie1::{End, Graph, Kernel};
 use crate::device::{DATA_BYTES, PROGRAM_BYTES, STACK_BYTES};
-use crate::emit::{ENTRY_POINT, names};
+use crate::emit::{ENTRY_POINT, HEADER, names};
 use crate::place::{MemoryUse, largest_stack, verify_placement};
 
 pub fn describe(graph: &Graph, manifest: &mut Json) -> Result<()> {
-    let kernels = graph.kernels.iter().enumerate().map(|(index, kernel)| kernel_entry(index, kernel));
+    let kernels = graph.kernels.iter().enumerate().map(|(index, kernel)| kernel_entry(graph, index, kernel));
     manifest["aie_program"] = json!({
         "kernel_count": graph.kernels.len(),
         "events_per_iteration": graph.events,
+        "port_groups": graph.groups,
         "kernels": kernels.collect::<Result<Vec<_>>>()?,
     });
     manifest["constraints"] = constraints(graph)?;
@@ -21,10 +22,10 @@ pub fn describe(graph: &Graph, manifest: &mut Json) -> Result<()> {
     Ok(())
 }
 
-fn kernel_entry(index: usize, kernel: &Kernel) -> Result<Json> {
+fn kernel_entry(graph: &Graph, index: usize, kernel: &Kernel) -> Result<Json> {
     let text = |name| kernel.op.attrs.optional::<&str>(name);
     let mut entry = json!({
-        "name": names::kernel(index, kernel),
+        "name": names::kernel(graph, index),
         "label": kernel.name,
         "implementation": text("implementation")?.or(text("kind")?).unwrap_or("general"),
         "source_nodes": Vec::from_iter(kernel.op.location.names.iter().map(|name| &**name)),
@@ -48,7 +49,7 @@ fn constraints(graph: &Graph) -> Result<Json> {
             "stack_bytes": usage.stack,
         });
         let fits = usage.total() <= platform.memory_limit;
-        kernels.push(json!({ "kernel": names::kernel(index, kernel), "fits": fits, "memory": memory }));
+        kernels.push(json!({ "kernel": names::kernel(graph, index), "fits": fits, "memory": memory }));
     }
     let faults = verify_placement(graph).err().map(|error| error.0).unwrap_or_default();
     let diagnostics = faults.iter().map(|fault| {
@@ -94,7 +95,7 @@ fn connections(graph: &Graph) -> Json {
         End::Input(_) if graph.inputs.len() == 1 => "model_input".into(),
         End::Input(index) => format!("model_input_{index}"),
         End::Output(index) => format!("model_output_{index}"),
-        End::Kernel { kernel, .. } => names::kernel(kernel, &graph.kernels[kernel]),
+        End::Kernel { kernel, .. } => names::kernel(graph, kernel),
     };
     let mut connections = Vec::new();
     for net in &graph.nets {
@@ -109,11 +110,12 @@ fn connections(graph: &Graph) -> Json {
         }));
     }
     let tiles = graph.kernels.iter().enumerate().filter_map(|(index, kernel)| {
-        kernel.tile.map(|tile| (names::kernel(index, kernel), json!({ "col": tile.column, "row": tile.row })))
+        kernel.tile.map(|tile| (names::kernel(graph, index), json!({ "col": tile.column, "row": tile.row })))
     });
     json!({
-        "entrypoint": "gaia::aie::modelGraph",
-        "header": "graph/model_graph.hpp",
+        "name": graph.interface.name,
+        "entrypoint": format!("gaia::aie::{}Graph", graph.interface.name),
+        "header": HEADER,
         "source": ENTRY_POINT,
         "connections": connections,
         "placement": Map::from_iter(tiles),

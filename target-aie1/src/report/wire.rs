@@ -50,11 +50,13 @@ impl<'g> Partition<'g> {
             _ => graph.nets[plio.net].readers.iter().any(|it| it.end == end && it.fifo_depth < DMA_FIFO_WORDS),
         };
         let mut entry = json!({
-            "plio": names::node(end),
+            "plio": names::node(graph, end),
             "column": plio.column,
             "tensor": plio.tensor,
             "offset": plio.port.offset,
             "row_offset": plio.row_offset,
+            "group": plio.port.turn.group,
+            "groups": plio.port.turn.groups,
             "logical_width": plio.port.count,
             "physical_width": plio.port.wire_samples(),
             "tlast": tlast,

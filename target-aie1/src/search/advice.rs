@@ -65,11 +65,14 @@ impl Advice {
     pub fn new(problem: &Problem, goal: &Goal, outcome: &Outcome, options: &Options) -> Result<Self> {
         let (Outcome { design, figures, catalogue, .. }, is_first) = (outcome, goal.weights[0] >= goal.weights[1]);
         let latency = |figures: &Figures| if is_first { figures.first_output } else { figures.interval };
-        let (transit, replicas) = if is_first { (TRANSIT, 1) } else { (0.0, design.graph.replicas) };
+        let (transit, groups) = if is_first { (TRANSIT, 1) } else { (0.0, design.graph.groups) };
+        let replicas = if is_first { 1 } else { groups * design.graph.replicas };
         let layers = itertools::izip!(&problem.network.layers, &problem.shapes, &problem.visible);
         let arithmetic: f64 = layers.map(|(layer, shape, visible)| at_peak(layer, shape) * visible).sum();
-        let (wire, tiles) =
-            (problem.wire_cycles(&design.graph), if goal.has_budget { goal.max_tiles } else { figures.tiles });
+        let (wire, tiles) = (
+            problem.wire_cycles(&design.graph) / groups as f64,
+            if goal.has_budget { goal.max_tiles } else { figures.tiles },
+        );
         let floor = wire.max(arithmetic / tiles as f64) + transit;
 
         let candidates = catalogue.complete(problem, &mut design.clone(), &[]).map_err(gaia_dialects::Error::new)?;
@@ -85,7 +88,7 @@ impl Advice {
         // A plan that is pinned, or made to a limit, is what the user wants.
         let is_open = !goal.has_limits() && !goal.wants_fewest_tiles() && options.all("layer-config").next().is_none();
         let is_wanted = is_open && problem.effort > 0.0 && options.optional(OPTION)? == Some(true);
-        let more_tiles = (2 * tiles).min(problem.platform.device.tile_count());
+        let more_tiles = (2 * tiles).min(problem.platform.tile_count());
         let (name, value) = match bound {
             Bound::Port if problem.platform.plio_bits < WIDEST_PLIO => ("plio-bits", WIDEST_PLIO),
             Bound::Port => ("max-plios", 2 * problem.ports(&design.graph)),

@@ -78,7 +78,7 @@ pub fn search(problem: &Problem, goal: &Goal) -> Result<Outcome, Misfit> {
     };
     if goal.has_limits() && goal.exact_tiles.is_none() && goal.score(&first).0 > 0.0 {
         // A limit that seems out of reach gets one search for sheer speed, which also finds the figure to report.
-        searches.push(within(&goal.fastest(), goal.max_tiles).run(effort));
+        searches.push(within(&goal.fastest(), (goal.max_tiles / goal.groups(&first)).max(1)).run(effort));
     }
     let mut tried = Vec::new();
     while tried.len() < CUTS
@@ -90,6 +90,12 @@ pub fn search(problem: &Problem, goal: &Goal) -> Result<Outcome, Misfit> {
         tried.push(max_tiles);
         searches.push(within(&goal.fastest(), max_tiles).without_rescue().run(effort));
     }
+    // Of the plans with the fewest tiles for a rate, the one with the least worst case wins.
+    let fewest = best_of(&searches, goal)
+        .filter(|best| goal.period.is_some() && goal.wants_fewest_tiles() && goal.score(best).0 == 0.0);
+    let fewest = fewest.map(|best| goal.least_worst_case(goal.whole(&best).tiles));
+    searches.extend(fewest.iter().map(|goal| within(goal, goal.max_tiles).without_rescue().run(effort)));
+    let goal = &fewest.map_or(goal.clone(), |_| goal.least_worst_case(goal.max_tiles));
     let mut budget = goal.max_tiles;
     while goal.has_budget && !goal.wants_fewest_tiles() && goal.exact_tiles.is_none() {
         budget /= 2;
@@ -151,11 +157,17 @@ fn hold_final(pricer: &Pricer, searches: &[Trials], goal: &Goal, effort: Effort)
             .sum::<usize>()
     };
     let places = ranked.first().map_or(0, |best| (effort / 8 / cost(best.0).max(1)).clamp(1, FINALISTS[0]));
-    let is_close = |own: &&(&Trial, Figures)| goal.score(&own.1) <= goal.score(&ranked[0].1.scaled([CLOSE; 2]));
+    let near = |best: &Figures| Figures {
+        groups: [goal.groups(best); 2],
+        ..best.scaled([CLOSE, goal.period.map_or(CLOSE, |_| 1.0)])
+    };
+    let is_close = |own: &&(&Trial, Figures)| goal.score(&own.1) <= goal.score(&near(&ranked[0].1));
     let (first, rest) = ranked.split_at(ranked.iter().take(places).take_while(is_close).count());
     let enter = |&(trial, price): &(&Trial, Figures)| {
         let mut design = trial.position.design.clone();
         design.graph.unrolls = trial.price.iter().flat_map(|price| price.unrolls.clone()).collect();
+        design.graph.groups = goal.groups(&price);
+        let price = goal.whole(&price);
         let modelled = pricer.problem.model(&design, pricer.aim);
         tracing::debug!(?price, ?modelled, %design, "finalist");
         Finalist { design, price, modelled }

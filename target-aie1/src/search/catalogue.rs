@@ -160,7 +160,7 @@ impl Catalogue {
     fn offers(&self, problem: &Problem, index: usize) -> Result<Vec<Offer>> {
         let (layer, shape) = (&problem.network.layers[index], &problem.shapes[index]);
         let (tiles, room) =
-            (problem.platform.device.tile_count(), problem.platform.memory_limit.saturating_sub(RESERVED_BYTES));
+            (problem.platform.tile_count(), problem.platform.memory_limit.saturating_sub(RESERVED_BYTES));
         let plans = problem.port_plans();
         let slices = plans
             .iter()

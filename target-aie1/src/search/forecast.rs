@@ -452,7 +452,7 @@ impl Forecaster<'_> {
             .map(|(&size, &format)| wire_words(size, format));
         let (entering, unroll) = (entering.max().unwrap_or(0) as f64, self.graph.unroll as f64);
         let (sharing, streams) = (self.lessons.sharing.exp(), self.streams_of_port());
-        let helpers = problem.helpers(self.graph);
+        let (helpers, groups) = (problem.helpers(self.graph), problem.groups(self.graph));
         move |replicas| {
             // A replica drops the events of the others, and the last sends their results.
             let others = (replicas - 1) as f64;
@@ -465,6 +465,7 @@ impl Forecaster<'_> {
                 first_output,
                 interval: wire.max(round / replicas as f64),
                 tiles: stage.tiles * replicas + helpers,
+                groups,
             }
         }
     }

@@ -19,12 +19,18 @@ const PROHIBITIVE_TILE_PRICE: f64 = 1e6;
 /// The weight of the latency that is not the metric, which settles ties.
 const TIE_WEIGHT: f64 = 0.002;
 
-/// In core cycles.
+/// The weight of the worst case while the fewest tiles for a rate are sought, which the interval decides.
+const WORST_CASE_WEIGHT: f64 = 0.25;
+
+/// In core cycles, for one group of ports.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Figures {
+    /// At a given rate, the worst case.
     pub first_output: f64,
     pub interval: f64,
     pub tiles: usize,
+    /// The least and the most groups that could take turns, each with such figures.
+    pub groups: [usize; 2],
 }
 
 impl Figures {
@@ -59,6 +65,10 @@ pub struct Goal {
     is_preference: bool,
     pub required_interval: Option<f64>,
     pub required_first_output: Option<f64>,
+    /// The time from one event to the next, which the required interval is within.
+    pub period: Option<f64>,
+    /// Whether one group of ports is ranked by itself.
+    is_for_one_group: bool,
 }
 
 impl Goal {
@@ -99,13 +109,25 @@ impl Goal {
         };
         let exact_tiles = count("exact-tiles")?;
         let budget = [count("max-tiles")?, count("max-kernels")?, exact_tiles].into_iter().flatten().min();
-        let max_tiles = budget.unwrap_or(usize::MAX).min(platform.device.tile_count());
+        let max_tiles = budget.unwrap_or(usize::MAX).min(platform.tile_count());
         ensure!(exact_tiles <= Some(max_tiles), "option 'exact-tiles' is more than the {max_tiles} that may be used");
         let burst_events = options.optional::<u32>("burst-events")?.map_or(BURST_EVENTS, |events| events as usize);
         ensure!(burst_events > 0, "option 'burst-events' must be at least 1");
         let known = ["auto", "latency", "throughput", "compact"].contains(&&*objective);
         ensure!(known, "option 'schedule-objective' is auto, latency, throughput or compact, not '{objective}'");
+        let period = platform.event_period();
+        let wants_fewest = objective == "compact" || (period.is_some() && budget.is_none());
         let weights = match (&*objective, metric.as_deref()) {
+            ("throughput", _) | (_, Some("interval" | "balanced" | "burst")) if period.is_some() => {
+                bail!("--event-period-ns sets the interval, so only the first output is left to minimise")
+            }
+            (_, None | Some("first-output")) if period.is_some() => {
+                if wants_fewest {
+                    [WORST_CASE_WEIGHT, 1.0]
+                } else {
+                    [1.0, TIE_WEIGHT]
+                }
+            }
             ("throughput", None) | (_, Some("interval")) => [TIE_WEIGHT, 1.0],
             ("throughput", Some(other)) => {
                 bail!("objective throughput minimises the interval, so the metric cannot be {other}")
@@ -121,8 +143,12 @@ impl Goal {
         let agree = target.zip(preferred).is_none_or(|(target, preferred)| target == preferred);
         ensure!(agree, "options 'target-latency-us' and 'preferred-ii-us' both set the interval to aim for; give one");
         let target_interval = target.or(preferred);
+        ensure!(
+            target_interval.and(period).is_none(),
+            "--event-period-ns sets the interval, so there is none to aim for"
+        );
         let tile_price = match budget {
-            _ if objective == "compact" || target_interval.is_some() => PROHIBITIVE_TILE_PRICE,
+            _ if wants_fewest || target_interval.is_some() => PROHIBITIVE_TILE_PRICE,
             Some(_) => BUDGETED_TILE_PRICE,
             None if options.get("aggressive-latency-search")? => BUDGETED_TILE_PRICE,
             None => TILE_PRICE,
@@ -136,7 +162,9 @@ impl Goal {
             burst_events,
             target_interval,
             is_preference: target.is_none(),
-            required_interval: cycles("required-ii-us")?,
+            period,
+            is_for_one_group: false,
+            required_interval: cycles("required-ii-us")?.into_iter().chain(period).reduce(f64::min),
             required_first_output: cycles("required-first-output-us")?,
         })
     }
@@ -183,16 +211,40 @@ impl Goal {
         self.minds_interval() || self.exact_tiles.is_some()
     }
 
+    /// The fewest groups that keep the rate, or else the most that there can be.
+    pub fn groups(&self, figures: &Figures) -> usize {
+        let wanted =
+            self.period.and(self.required_interval).map_or(1.0, |limit| (figures.interval / limit - 1e-9).ceil());
+        if self.is_for_one_group { 1 } else { (wanted as usize).clamp(figures.groups[0], figures.groups[1]) }
+    }
+
+    /// Those of all the groups together.
+    pub fn whole(&self, figures: &Figures) -> Figures {
+        let groups = self.groups(figures);
+        Figures {
+            interval: figures.interval / groups as f64,
+            tiles: figures.tiles * groups,
+            groups: [1; 2],
+            ..*figures
+        }
+    }
+
+    /// The least worst case on so many tiles.
+    pub fn least_worst_case(&self, max_tiles: usize) -> Self {
+        Self { weights: [1.0, TIE_WEIGHT], max_tiles, ..*self }
+    }
+
     /// If the fewest tiles are wanted within limits that a plan keeps to, a smaller budget that may still do.
     pub fn tighter_budget(&self, plan: &Figures) -> Option<usize> {
         let wanted = self.wants_fewest_tiles() && self.has_limits() && self.score(plan).0 == 0.0;
         let interval = [self.target_interval, self.required_interval].into_iter().flatten().reduce(f64::min);
+        let least = plan.interval / plan.groups[1] as f64;
         let in_proportion =
-            interval.map_or(plan.tiles, |limit| (plan.tiles as f64 * plan.interval / limit * 1.1).ceil() as usize);
+            interval.map_or(plan.tiles, |limit| (plan.tiles as f64 * least / limit * 1.1).ceil() as usize);
         (wanted && self.exact_tiles.is_none() && plan.tiles > 1).then(|| in_proportion.clamp(1, plan.tiles - 1))
     }
 
-    /// The same goal with no limits and nearly free tiles.
+    /// The same goal for one group of ports, with no limits and nearly free tiles.
     pub fn fastest(&self) -> Self {
         let weight = |limit: Option<f64>| limit.map_or(TIE_WEIGHT, |_| 1.0);
         let weights = [weight(self.required_first_output), weight(self.target_interval.or(self.required_interval))];
@@ -200,6 +252,7 @@ impl Goal {
         Self {
             weights,
             tile_price: BUDGETED_TILE_PRICE,
+            is_for_one_group: true,
             target_interval,
             required_interval,
             required_first_output,
@@ -216,10 +269,12 @@ impl Goal {
         let miss = |value: f64, limit: Option<f64>| {
             limit.map_or(0.0, |limit| ((value / limit).ln() * 100.0 - 1e-6).ceil().max(0.0))
         };
-        let hard =
-            miss(figures.interval, self.required_interval) + miss(figures.first_output, self.required_first_output);
-        let stray_tiles = self.exact_tiles.map_or(0, |exact| exact.abs_diff(figures.tiles));
         let time = self.weights[0] * figures.first_output + self.weights[1] * figures.interval;
+        let (has_groups, figures) = (self.groups(figures) > 1, self.whole(figures));
+        let hard = miss(figures.interval, self.required_interval)
+            + miss(figures.first_output, self.required_first_output)
+            + miss(figures.tiles as f64, has_groups.then_some(self.max_tiles as f64));
+        let stray_tiles = self.exact_tiles.map_or(0, |exact| exact.abs_diff(figures.tiles));
         Score(
             (hard + stray_tiles as f64) * 1e3 + miss(figures.interval, self.target_interval),
             time.ln() + figures.tiles as f64 * self.tile_price.ln(),
@@ -235,7 +290,8 @@ impl Goal {
             .find(|&limit| limit * (1.0 + 1e-9) < bound)
         {
             Some(limit) => Err(error!(
-                "an interval of {:.4} us is below the {:.4} us that an event needs on the wire",
+                "{} of {:.4} us is below the {:.4} us that an event needs on the wire",
+                if self.period == Some(limit) { "a period" } else { "an interval" },
                 us(limit),
                 us(bound)
             )
@@ -246,7 +302,26 @@ impl Goal {
     }
 
     /// Refuses the best plan if it misses a hard limit, and gives a warning's text if it misses the target.
-    pub fn judge(&self, best: &Figures, platform: &Platform) -> Result<Option<String>> {
+    /// `obstacle` is why it has no more groups of ports.
+    pub fn judge(&self, best: &Figures, platform: &Platform, obstacle: &str) -> Result<Option<String>> {
+        let ns = |cycles| 1e3 * platform.device.microseconds(cycles);
+        if let Some(period) = self.period.filter(|&period| best.interval > period * (1.0 + 1e-8)) {
+            let error = error!(
+                "no plan keeps an event every {:.1} ns: the best found takes {:.1} ns on {} tiles, of {} allowed; {obstacle}",
+                ns(period),
+                ns(best.interval),
+                best.tiles,
+                self.max_tiles
+            );
+            return Err(error.code(Code::TargetImpossible).help("allow more tiles or ports, or use narrower numbers"));
+        }
+        if best.tiles > self.max_tiles {
+            let error = error!(
+                "the smallest plan found with enough groups of ports takes {} tiles, and {} are allowed",
+                best.tiles, self.max_tiles
+            );
+            return Err(error.code(Code::TargetImpossible).help("allow more tiles, or use narrower numbers"));
+        }
         if let Some(exact) = self.exact_tiles.filter(|&exact| exact != best.tiles) {
             let error = error!("no plan was found with exactly {exact} tiles: the nearest has {}", best.tiles);
             return Err(error.code(Code::ResourceFit).help("max-tiles sets a budget instead"));
@@ -259,8 +334,13 @@ impl Goal {
                 best.tiles
             ))
         };
-        let hard = missed("required interval", best.interval, self.required_interval)
-            .or_else(|| missed("required first output", best.first_output, self.required_first_output));
+        let hard = missed("required interval", best.interval, self.required_interval).or_else(|| {
+            missed(
+                self.period.map_or("required first output", |_| "required worst case"),
+                best.first_output,
+                self.required_first_output,
+            )
+        });
         match hard {
             Some(message) => {
                 Err(error!("{message}").code(Code::TargetImpossible).help("allow more tiles or faster ports"))

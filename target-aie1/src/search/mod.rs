@@ -79,7 +79,9 @@ fn schedule(module: &mut Module, options: &Options, context: &mut Context) -> Re
             outcome => outcome,
         };
         let outcome = outcome.map_err(|misfit| here(misfit.error(&problem, goal.max_tiles)))?;
-        if let Some(miss) = goal.judge(&outcome.figures, &platform).map_err(here)? {
+        if let Some(miss) =
+            goal.judge(&outcome.figures, &platform, &problem.why_no_more_groups(&outcome.design.graph)).map_err(here)?
+        {
             warn(miss);
         }
         context.count("plans estimated", outcome.priced);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use gaia_dialects::ir::Code;
 use gaia_dialects::onnx::Side;
-use gaia_dialects::sched::MAX_KERNELS;
+use gaia_dialects::sched::{MAX_KERNELS, MAX_ROUNDS};
 use gaia_dialects::{Result, bail, ensure, error};
 use gaia_passes::quantize::Precision;
 use gaia_passes::{Options, PassDef, layer_config};
@@ -53,6 +53,10 @@ impl From<ForcedSide> for Side {
 #[serde(deny_unknown_fields, default)]
 pub struct GraphPins {
     pub replicas: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub groups: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rounds: Option<usize>,
     pub collectors: Option<usize>,
     pub cascades: Option<bool>,
     pub windows: Option<bool>,
@@ -177,7 +181,7 @@ impl Pins {
         };
         pins.pin_config(layer_config::read(options)?, names, shapes)
             .map_err(|error| illegal(layer_config::in_file(error, options)))?;
-        if pins.graph.replicas > Some(1) {
+        if pins.graph.replicas.max(pins.graph.rounds) > Some(1) {
             let refusal =
                 error!("a window holds a whole round of events, so with replicas a result would wait for later ones");
             if windows == Some(true) {
@@ -277,6 +281,11 @@ impl Pins {
         ensure!(graph.collectors.is_none_or(|count| count < MAX_KERNELS), "collectors is below {MAX_KERNELS}");
         let fits = graph.turns.max(graph.gatherers).max(graph.dealers).is_none_or(|count| count <= MAX_KERNELS);
         ensure!(fits, "turns, gatherers and dealers are at most {MAX_KERNELS}");
+        ensure!(
+            graph.groups.is_none_or(|count| (1..=MAX_KERNELS).contains(&count)),
+            "groups is from 1 to {MAX_KERNELS}"
+        );
+        ensure!(graph.rounds.is_none_or(|count| (1..=MAX_ROUNDS).contains(&count)), "rounds is from 1 to {MAX_ROUNDS}");
         self.graph = config.graph;
         for (name, entry) in config.layers {
             if entry.precision.is_some()
@@ -327,6 +336,7 @@ impl Pins {
         design.collectors = self.graph.collectors.unwrap_or(design.collectors);
         let (pins, graph) = (&self.graph, &mut design.graph);
         graph.replicas = pins.replicas.unwrap_or(graph.replicas);
+        graph.rounds = pins.rounds.unwrap_or(graph.rounds);
         graph.links = pins.cascades.unwrap_or(graph.links);
         graph.windows = pins.windows.unwrap_or(graph.windows);
         graph.hold_results = pins.hold_results.unwrap_or(graph.hold_results);
@@ -390,6 +400,8 @@ impl LayerConfig {
         };
         let graph = GraphPins {
             replicas: Some(design.graph.replicas),
+            groups: Some(design.graph.groups).filter(|&count| count > 1 || design.graph.rounds > 1),
+            rounds: Some(design.graph.rounds).filter(|&count| count > 1 || design.graph.groups > 1),
             collectors: Some(design.collectors),
             cascades: Some(design.graph.links),
             windows: Some(design.graph.windows),

@@ -19,13 +19,15 @@ use crate::device::{HEAP_BYTES, STACK_BYTES, SYNC_BYTES, WORD_BYTES};
 use crate::place::{place_and_time, place_arrays, place_on_array};
 use crate::select::{select, select_alone};
 use crate::threads::try_side_by_side;
-use crate::timing::{Aim, MOST_CODE_BYTES, MOST_OPS, Tape, time_alone, time_briefly};
+use crate::timing::{Aim, Brief, MOST_CODE_BYTES, MOST_OPS, Tape, time_alone};
 
 /// What every kernel takes of its data memory.
 pub const RESERVED_BYTES: usize = STACK_BYTES + HEAP_BYTES + SYNC_BYTES;
 /// The usual bytes of an instruction word. A kernel that would overflow its tile several times over is sized by that.
 const BUNDLE_BYTES: usize = 12;
 const HOPELESS: usize = 3;
+/// A design that cannot take its events as they come counts as at least this much too slow.
+const BEHIND: f64 = 1.02;
 /// The steps of the tapes that are kept for later designs.
 const KEPT_STEPS: usize = 1 << 21;
 
@@ -49,6 +51,7 @@ pub struct KernelPrice {
 pub struct Load {
     /// Its number within its replica. A relay after all the replicas has none.
     pub kernel: Option<usize>,
+    /// For one round of events.
     pub busy: Option<f64>,
     pub bytes: [usize; 2],
     pub reads_port: bool,
@@ -119,7 +122,7 @@ impl Problem<'_> {
         let routes = plan.routes_of(kernel).concat().into_iter().enumerate();
         let outputs =
             routes.filter_map(|(port, route)| Some((port, plan.work.outputs[plan.routes[route].output?].port.wire)));
-        select_alone(&mut body, guarded, &outputs.collect_vec(), plan.graph.replicas)?;
+        select_alone(&mut body, guarded, &outputs.collect_vec(), plan.graph.events_on_port())?;
         body.walk(&mut |_| ops += 1);
         if ops > MOST_OPS {
             return Ok(KernelPrice {
@@ -135,7 +138,7 @@ impl Problem<'_> {
         Ok(KernelPrice { tape: Some(tape), bytes, words, unroll, effort: effort + 4 * ops })
     }
 
-    /// The figures that the rest of the pipeline will give a design.
+    /// The figures that the rest of the pipeline will give a design, with all its groups.
     pub fn model(&self, design: &Design, aim: Aim) -> Result<Figures> {
         let mut function = generate(self.function, &self.plan(design)?, self.registry)?;
         expand_math(&mut function, self.registry)?;
@@ -144,7 +147,11 @@ impl Problem<'_> {
         select(&mut module)?;
         aim.record(&mut module.attrs);
         let timing = place_and_time(&mut module, self.platform)?;
-        Ok(Figures { first_output: timing.first_output, interval: timing.interval, tiles: timing.kernels.len() })
+        let (first_output, interval) = match (&timing.paced, self.platform.event_period()) {
+            (Some(paced), _) => (paced.worst_case, timing.interval),
+            (None, period) => (timing.first_output, timing.interval.max(period.unwrap_or(0.0) * BEHIND)),
+        };
+        Ok(Figures { first_output, interval, tiles: timing.kernels.len(), groups: [1; 2] })
     }
 }
 
@@ -214,7 +221,7 @@ impl<'a> Pricer<'a> {
         let priced = FxHashMap::from_iter(priced);
         let load = |&(kernel, signature, _): &(usize, u64, _)| Load {
             kernel: plan.work.replica_of(&plan.graph, kernel).map(|(_, own)| own),
-            busy: priced[&signature].tape.as_ref().map(|tape| tape.busy()),
+            busy: priced[&signature].tape.as_ref().map(|tape| tape.busy() / plan.graph.rounds as f64),
             bytes: priced[&signature].bytes,
             reads_port: plan.routes[..plan.work.inputs.len()].iter().any(|route| route.readers.contains(&kernel)),
             signature,
@@ -230,8 +237,7 @@ impl<'a> Pricer<'a> {
 
         let fits = |load: &Load| load.bytes.iter().zip(problem.limits()).all(|(&bytes, limit)| bytes <= limit);
         let tapes = loads.iter().map(|load| priced[&load.signature].tape.clone().filter(|_| fits(load)));
-        let tapes =
-            tapes.collect::<Option<Vec<_>>>().filter(|tapes| tapes.len() <= problem.platform.device.tile_count());
+        let tapes = tapes.collect::<Option<Vec<_>>>().filter(|tapes| tapes.len() <= problem.platform.tile_count());
         let Some(tapes) = tapes else { return Ok(Price { figures: None, loads, unrolls, effort }) };
 
         let mut module =
@@ -242,8 +248,27 @@ impl<'a> Pricer<'a> {
         place_on_array(&mut module).map_err(|error| error.code(gaia_dialects::ir::Code::ResourceFit))?;
         let (tiles, steps) = (tapes.len(), tapes.iter().map(|tape| tape.steps.len()).sum::<usize>());
         let free = loads.iter().map(|load| problem.platform.memory_limit - load.bytes[0]).collect_vec();
-        let [first_output, interval] = time_briefly(&Graph::new(&module)?, tapes, &free, self.aim)?;
-        let effort = effort + tiles * (30 + tiles / 4) + steps / 10 + steps.min(10_000) / 3;
-        Ok(Price { figures: Some(Figures { first_output, interval, tiles }), loads, unrolls, effort })
+        let graph = Graph::new(&module)?;
+        let mut brief = Brief::new(&graph, tapes, &free)?;
+        let ([first_output, interval], groups) = (brief.figures(self.aim)?, problem.groups(&design.graph));
+        let (free_running, mut simulated) =
+            (Figures { first_output, interval, tiles, groups }, steps / 10 + steps.min(10_000) / 3);
+        let figures = problem.platform.event_period().map_or(Ok(free_running), |period| {
+            simulated *= 2;
+            at_rate(&mut brief, free_running, period)
+        })?;
+        Ok(Price { figures: Some(figures), loads, unrolls, effort: effort + tiles * (30 + tiles / 4) + simulated })
     }
+}
+
+/// With the fewest groups that keep the rate, and their worst case. One more may spare the inputs a wait.
+fn at_rate(brief: &mut Brief, figures: Figures, period: f64) -> Result<Figures> {
+    let [least, most] = figures.groups;
+    let least = least.max((figures.interval / period - 1e-9).ceil() as usize);
+    for groups in (least..=most).take(2) {
+        if let Some(first_output) = brief.worst_case(groups as f64 * period)? {
+            return Ok(Figures { first_output, groups: [groups, most], ..figures });
+        }
+    }
+    Ok(Figures { interval: figures.interval.max(most as f64 * period * BEHIND), ..figures })
 }

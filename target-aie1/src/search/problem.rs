@@ -6,7 +6,7 @@ use gaia_dialects::kernel::Port;
 use gaia_dialects::sched::{GraphSchedule, MAX_KERNELS};
 use gaia_dialects::{Result, bail, ensure, error};
 use gaia_passes::plan::{Data, Network, Plan};
-use gaia_passes::{Options, PassDef};
+use gaia_passes::{Options, PassDef, port_formats};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -19,13 +19,15 @@ use crate::strategy::{Kind, Shape, Sizes, Split};
 /// Straight-line code of this many operations fits program memory with room to spare.
 const UNROLL: usize = 640;
 const LONG_UNROLL: usize = 760;
+/// At a given rate, a kernel loops over so many rounds of events in a call.
+const ROUNDS: usize = 16;
 
 fn samples_per_word(format: Option<Format>) -> usize {
     format.map_or(1, |format| per_word(format.elem))
 }
 
 pub fn wire_words(count: usize, format: Option<Format>) -> usize {
-    Port { offset: 0, count, wire: 0, format }.filled_words()
+    Port::new(0, count, format).wire
 }
 
 pub struct Problem<'f> {
@@ -43,7 +45,9 @@ pub struct Problem<'f> {
     pub port_sizes: Vec<usize>,
     /// The tensors that each output is made of.
     pub results: Vec<Vec<usize>>,
-    pub max_ports: usize,
+    /// For one group of ports, and for all together.
+    max_ports: usize,
+    all_ports: usize,
     /// A multiple of the usual effort of the search.
     pub effort: f64,
     pub is_aggressive: bool,
@@ -120,6 +124,7 @@ impl<'f> Problem<'f> {
         let effort: f64 = options.get("search-effort")?;
         ensure!((0.0..=1000.0).contains(&effort), "option 'search-effort' is from 0 to 1000");
         let max_ports = budget.unwrap_or(port_sizes.len());
+        let groups = pins.graph.groups.unwrap_or(1);
         let mut problem = Self {
             function,
             registry,
@@ -131,20 +136,64 @@ impl<'f> Problem<'f> {
             pins,
             port_sizes,
             results,
-            max_ports,
+            max_ports: max_ports / groups,
+            all_ports: max_ports,
             effort,
             is_aggressive: options.get("aggressive-latency-search")?,
             beat,
             may_pad: options.get::<String>("io-vectorization")? == "auto",
         };
+        problem.pin_copies()?;
         let pinned = problem.ports(&problem.settled(problem.dealt(0, 1)));
         ensure!(
-            budget.is_none_or(|budget| pinned <= budget),
-            "the pinned slices need {pinned} ports, more than max-plios"
+            budget.is_none_or(|budget| pinned * groups <= budget),
+            "the pinned slices need {} ports, more than max-plios",
+            pinned * groups
         );
         problem.max_ports = problem.max_ports.max(pinned);
         problem.pin_recomputation()?;
         Ok(problem)
+    }
+
+    /// Settles what a state, a rate and fixed formats leave no choice about.
+    fn pin_copies(&mut self) -> Result<()> {
+        let (pins, has_rate) = (&mut self.pins.graph, self.platform.event_period_ns.is_some());
+        if self.network.has_state() {
+            if pins.replicas.max(pins.groups) > Some(1) {
+                let error = error!("replicas cannot share a state").code(Code::ScheduleIllegal);
+                return Err(
+                    error.help("take \"replicas\" and \"groups\" out of the layer-config file, or leave out --state")
+                );
+            }
+            (pins.replicas, pins.groups) = (Some(1), Some(1));
+        }
+        if has_rate && pins.windows != Some(true) {
+            (pins.rounds, pins.windows) = (pins.rounds.or(Some(ROUNDS)), Some(false));
+        }
+        // A wire that is to stay put cannot depend on what the search finds, so it takes the ports that it is allowed.
+        if port_formats::has_any(self.function) {
+            let rotates = has_rate && pins.groups.is_none();
+            let graph = self.dealt(if rotates { 0 } else { self.max_ports }, LANES);
+            self.pins.graph.input_slices.get_or_insert(graph.input_slices.clone());
+            self.pins.graph.output_slices.get_or_insert(graph.output_slices.clone());
+            (self.may_pad, self.pins.graph.groups) = (false, Some(self.groups(&self.settled(graph))[1]));
+        }
+        Ok(())
+    }
+
+    /// The least and the most groups of such ports that can take turns.
+    pub fn groups(&self, graph: &GraphSchedule) -> [usize; 2] {
+        let most = self.platform.event_period_ns.map_or(1, |_| self.all_ports / self.ports(graph));
+        self.pins.graph.groups.map_or([1, most.clamp(1, self.platform.tile_count())], |pinned| [pinned; 2])
+    }
+
+    pub fn why_no_more_groups(&self, graph: &GraphSchedule) -> String {
+        match (self.groups(graph)[1], self.ports(graph)) {
+            _ if self.network.has_state() => {
+                "each event waits for the last one's state, and replicas cannot share a state".into()
+            }
+            (groups, ports) => format!("there are ports for {groups} x {ports} PLIOs"),
+        }
     }
 
     /// Settles for which layers it is open whether the pieces of the next one compute what they need of it.
@@ -210,13 +259,16 @@ impl<'f> Problem<'f> {
     }
 
     /// Whether replicas gain by padding. While one computes, the others' events wait in its FIFO, and one in memory
-    /// takes only events of whole halves.
+    /// takes only events of whole halves. At a given rate, its own may have to wait there too.
     fn needs_deep_fifos(&self, graph: &GraphSchedule) -> bool {
         let inputs =
             graph.input_slices.iter().zip(&self.network.formats).map(|(&size, &format)| wire_words(size, format));
         let words = inputs.max().unwrap_or(0);
         let is_cheap = words.next_multiple_of(HALF) * 4 <= words * 5;
-        self.may_pad && is_cheap && !words.is_multiple_of(HALF) && (graph.replicas - 1) * words >= DMA_FIFO_WORDS
+        self.may_pad
+            && is_cheap
+            && !words.is_multiple_of(HALF)
+            && (graph.replicas - usize::from(self.platform.event_period_ns.is_none())) * words >= DMA_FIFO_WORDS
     }
 
     pub fn ports(&self, graph: &GraphSchedule) -> usize {
@@ -251,7 +303,7 @@ impl<'f> Problem<'f> {
         let slice = |counts: &[usize], at: usize| {
             self.port_sizes[at].div_ceil(counts[at]).next_multiple_of(unit).min(self.port_sizes[at])
         };
-        for _ in counts.len()..ports.min(self.platform.device.tile_count()) {
+        for _ in counts.len()..ports.min(self.platform.tile_count()) {
             let busiest = (0..counts.len()).max_by_key(|&at| slice(&counts, at)).unwrap_or(0);
             counts[busiest] += 1;
         }
@@ -311,6 +363,9 @@ impl<'f> Problem<'f> {
     /// many for each tensor, with and without kernels that gather the results.
     pub fn port_plans(&self) -> Vec<GraphSchedule> {
         let mut plans = [0, self.max_ports / 2, self.max_ports].map(|ports| self.dealt(ports, LANES)).to_vec();
+        if self.groups(&plans[0]) != [1; 2] {
+            plans.insert(1, self.dealt(self.max_ports / 4, LANES));
+        }
         let mut counts = 2..=(self.max_ports / self.port_sizes.len()).min(self.sets());
         let copies = counts.rfind(|&copies| self.sets().is_multiple_of(copies));
         if let Some(copies) = copies.filter(|_| !self.fits_a_tile()) {
@@ -326,7 +381,9 @@ impl<'f> Problem<'f> {
 
     /// No plan has a shorter interval.
     pub fn transfer_bound(&self) -> f64 {
-        self.wire_cycles(&self.dealt(self.max_ports, 1))
+        let most = self.max_ports.min(self.platform.tile_count());
+        let graphs = (1..=self.groups(&self.dealt(0, 1))[1]).map(|groups| self.dealt(most / groups, 1));
+        graphs.map(|graph| self.wire_cycles(&graph) / self.groups(&graph)[1] as f64).fold(f64::INFINITY, f64::min)
     }
 
     pub fn plan(&self, design: &Design) -> Result<Plan<'_>> {

@@ -62,7 +62,7 @@ pub fn report(problem: &Problem, goal: &Goal, outcome: &Outcome, options: &Optio
         },
         "macs": problem.shapes.iter().map(multiply_adds).sum::<usize>(),
         "layer_config": LayerConfig::of(&outcome.design, &problem.names),
-        "advice": Advice::new(problem, goal, outcome, options)?,
+        "advice": goal.period.is_none().then(|| Advice::new(problem, goal, outcome, options)).transpose()?,
         "candidates": candidates.concat(),
         "analysis": {
             "graph_planning": reporter.planning(),
@@ -98,7 +98,7 @@ impl Reporter<'_> {
 
     /// All that is known of a plan that was not tried: it has the winner's ports.
     fn bound(&self) -> Json {
-        let cycles = self.problem.wire_cycles(&self.outcome.design.graph);
+        let cycles = self.problem.wire_cycles(&self.outcome.design.graph) / self.outcome.design.graph.groups as f64;
         let interval = self.problem.platform.device.microseconds(cycles);
         json!({ "first_output_us": null, "steady_state_ii_us": interval, "tiles": null, "evidence": "bound" })
     }
@@ -151,8 +151,8 @@ impl Reporter<'_> {
             (forecaster.figures(design, &self.candidates), forecaster.figures(&other, &candidates));
         let scaled = figures.scaled([theirs.first_output / own.first_output, theirs.interval / own.interval]);
         let (interval, tiles) = (
-            scaled.interval.max(problem.wire_cycles(&design.graph)),
-            (figures.tiles + theirs.tiles).saturating_sub(own.tiles),
+            scaled.interval.max(problem.wire_cycles(&design.graph) / design.graph.groups as f64),
+            (figures.tiles + theirs.tiles * design.graph.groups).saturating_sub(own.tiles * design.graph.groups),
         );
         Ok((Figures { interval, tiles, ..scaled }, overflow <= excess))
     }

@@ -2,6 +2,7 @@
 //! waits for: in the kernels of a cycle, and between the events of one call.
 
 use gaia_dialects::ir::{Attrs, Op, Region, Value};
+use gaia_dialects::kernel::Port;
 use gaia_dialects::{Result, feedback};
 use itertools::Itertools;
 
@@ -16,8 +17,9 @@ pub(super) fn insert(graph: &mut Region) -> Result<()> {
     };
     let cycles = feedback::cycles(graph)?.into_iter().filter_map(span).collect_vec();
     // The planner puts a fence between events. IR from elsewhere does not show where they end, so any read may begin one.
-    let mut hides_events =
-        graph.ops.iter().any(|op| op.name == OUTPUT && op.attrs.get("events").is_ok_and(|n: usize| n > 1));
+    let has_several =
+        |op: &Op| Some(Port::read_all(&op.attrs).ok()?.first()?.turn.share(op.attrs.get("events").ok()?) > 1);
+    let mut hides_events = graph.ops.iter().any(|op| op.name == OUTPUT && has_several(op) == Some(true));
     graph.walk(&mut |op| hides_events &= op.name != FENCE);
     for (at, kernel) in graph.ops.iter_mut().enumerate().filter(|(_, op)| op.name == KERNEL) {
         let around = cycles.iter().filter(|cycle| cycle.1.contains(&at));

@@ -5,14 +5,17 @@ use gaia_dialects::kernel::{Address, Port};
 use gaia_dialects::{Result, error};
 use itertools::Itertools;
 
-use crate::aie1::{ANY_TRIP, KERNEL, OUTPUT, TLAST, WRITE, WRITE_V};
+use crate::aie1::{ANY_TRIP, KERNEL, OUTPUT, TLAST, WRITE, WRITE_V, is_event_loop};
 
 pub(super) fn mark(graph: &mut Region) -> Result<()> {
     let mut streams = Vec::new();
     for op in graph.ops.iter().filter(|op| op.name == OUTPUT) {
         let events: usize = op.attrs.optional("events")?.unwrap_or(1);
         streams.extend(
-            op.operands.iter().zip(Port::read_all(&op.attrs)?).map(|(to, port)| (to.clone(), port.wire, events)),
+            op.operands
+                .iter()
+                .zip(Port::read_all(&op.attrs)?)
+                .map(|(to, port)| (to.clone(), port.wire, port.turn.share(events))),
         );
     }
     for kernel in graph.ops.iter_mut().filter(|op| op.name == KERNEL) {
@@ -49,6 +52,9 @@ fn words(op: &Op, port: &Value) -> Result<usize> {
 fn peel_last_trips(body: &mut Region, port: &Value, wire: usize) -> Result<()> {
     let mut written = 0usize;
     for mut op in std::mem::take(&mut body.ops) {
+        if is_event_loop(&op) {
+            peel_last_trips(&mut op.regions[0], port, wire)?;
+        }
         let (own, mut last_trip) = (words(&op, port)?, Vec::new());
         written = written.saturating_add(own);
         let is_plain = |trip: &&Region| op.operands.is_empty() && trip.ops.iter().all(|op| op.regions.is_empty());

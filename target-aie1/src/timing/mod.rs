@@ -19,11 +19,12 @@ use self::core::code::{Code, Part};
 use self::core::program::Program;
 pub(crate) use self::core::translate::MOST_OPS;
 use self::core::translate::translate;
-use self::graph::network::Network;
+use self::graph::network::{Network, Route};
+pub use self::graph::paced::{InputFifo, Paced};
 use self::graph::simulate::Simulation;
 pub(crate) use self::graph::tape::Tape;
 pub use self::graph::trace::{Party, Track, Wait};
-use self::graph::{fifos, steady};
+use self::graph::{fifos, paced, steady};
 pub use self::machine::MOST_CODE_BYTES;
 use self::machine::{BRANCH, BUFFER_CODE_BYTES, FRAME_BYTES, WRAPPER_BYTES};
 use crate::aie1::{Graph, Kernel, Reader, Role};
@@ -46,6 +47,8 @@ pub struct Timing {
     pub bottleneck: String,
     /// In the order of [`Graph::kernels`].
     pub kernels: Vec<KernelTiming>,
+    /// Present if events come at a rate, and the graph keeps it.
+    pub paced: Option<Paced>,
     network: Network,
 }
 
@@ -137,14 +140,37 @@ pub(crate) fn time_alone(kernel: &Kernel) -> Result<(Arc<Tape>, Footprint)> {
 /// The steps for which [`time_briefly`] lets one simulation run on.
 const BRIEF_STEPS: usize = 1 << 17;
 
-/// The first output and the interval of a placed graph whose kernels have these tapes, after short simulations: FIFOs
-/// may stay deeper than they need be, and the steady state may not be reached. Where only the first output counts, the
-/// interval is that of the busiest kernel or port.
-pub(crate) fn time_briefly(graph: &Graph, tapes: Vec<Arc<Tape>>, free_bytes: &[usize], aim: Aim) -> Result<[f64; 2]> {
-    let network = Network { patience: BRIEF_STEPS, ..Network::new(graph, tapes)? };
-    let depths = fifos::deepen(graph, &network, vec![0; network.taps.len()], free_bytes, aim)?;
-    let figures = steady::figures(&network, &fifos::routes(&network, &depths), aim.enough())?;
-    Ok([figures.first_output, figures.period / graph.events as f64])
+/// A placed graph whose kernels have some tapes, for short simulations: FIFOs may stay deeper than they need be, and
+/// the steady state may not be reached.
+pub(crate) struct Brief<'a> {
+    graph: &'a Graph<'a>,
+    network: Network,
+    free_bytes: &'a [usize],
+}
+
+impl<'a> Brief<'a> {
+    pub fn new(graph: &'a Graph, tapes: Vec<Arc<Tape>>, free_bytes: &'a [usize]) -> Result<Self> {
+        Ok(Self { graph, network: Network { patience: BRIEF_STEPS, ..Network::new(graph, tapes)? }, free_bytes })
+    }
+
+    fn routes(&mut self, period: Option<f64>, aim: Aim) -> Result<Vec<Route>> {
+        self.network.period = period;
+        let depths = fifos::deepen(self.graph, &self.network, vec![0; self.network.taps.len()], self.free_bytes, aim)?;
+        Ok(fifos::routes(&self.network, &depths))
+    }
+
+    /// The first output and the interval. Where only the first counts, the interval is that of the busiest actor.
+    pub fn figures(&mut self, aim: Aim) -> Result<[f64; 2]> {
+        let routes = self.routes(None, aim)?;
+        let figures = steady::figures(&self.network, &routes, aim.enough())?;
+        Ok([figures.first_output, figures.period / self.graph.events as f64])
+    }
+
+    /// With an event every `period`, if it keeps that rate.
+    pub fn worst_case(&mut self, period: f64) -> Result<Option<f64>> {
+        let routes = self.routes(Some(period), Aim::Interval)?;
+        Ok(paced::run(&self.network, &routes, period)?.map(|paced| paced.worst_case))
+    }
 }
 
 /// Times a verified `aie1` module. Before placement, routes are as short as can be and all arrays share a bank.
@@ -155,7 +181,13 @@ pub fn analyse(module: &Module) -> Result<Timing> {
 
 pub(crate) fn analyse_compiled(graph: &Graph, Compiled(compiled): &Compiled) -> Result<Timing> {
     let network = timed_network(graph, compiled)?;
-    let figures = steady::figures(&network, &network.declared_routes(), 0.0)?;
+    let routes = network.declared_routes();
+    let mut figures = steady::figures(&network, &routes, 0.0)?;
+    let paced = network.period.map(|period| paced::run(&network, &routes, period)).transpose()?.flatten();
+    // A rate that is kept is one more bound on the steady state.
+    if let Some(period) = paced.as_ref().and(network.period) {
+        figures.period = figures.period.min(period * graph.events as f64);
+    }
     let kernels = graph.kernels.iter().zip(compiled).zip(&network.actors).map(|((kernel, (_, code)), actor)| {
         let (name, footprint) = (kernel.name.to_string(), Footprint::new(kernel, code));
         let busy = actor.tape.busy() - dma_stalls(kernel, code);
@@ -168,7 +200,7 @@ pub(crate) fn analyse_compiled(graph: &Graph, Compiled(compiled): &Compiled) -> 
         _ => "kernels that wait for each other".to_string(),
     };
     let interval = figures.period / graph.events as f64;
-    Ok(Timing { first_output: figures.first_output, interval, bottleneck, kernels: kernels.collect(), network })
+    Ok(Timing { first_output: figures.first_output, interval, bottleneck, kernels: kernels.collect(), paced, network })
 }
 
 fn loop_periods(parts: &[Part]) -> Vec<u64> {
@@ -250,11 +282,25 @@ impl Timing {
         graph::trace::first_iteration(&self.network, self.kernels.len(), self.interval * self.network.events as f64)
     }
 
+    /// The least latency of any event, if the graph keeps a rate.
+    pub fn best_case(&self) -> Result<Option<f64>> {
+        let kept = self.paced.as_ref().zip(self.network.period);
+        kept.map(|(paced, period)| paced::best_case(&self.network, paced, period)).transpose()
+    }
+
+    /// The latency of each of some events that come at these times, and whether any input had to wait for room.
+    pub fn replay(&self, arrivals: &[f64]) -> Result<(Vec<f64>, bool)> {
+        paced::replay(&self.network, arrivals)
+    }
+
     /// From the first input word to the last output word of so many events, sent back to back to an idle graph.
     pub fn burst(&self, events: usize) -> Result<f64> {
         let (last, each) = (events.saturating_sub(1), self.network.events);
         let skipped = (last / each).saturating_sub(self.network.affordable(SIMULATED_ITERATIONS) - 1) * each;
-        Ok(self.run((last - skipped) / each + 1)?.event_end(last - skipped) + skipped as f64 * self.interval)
+        let (simulation, groups) =
+            (self.run((last - skipped) / each + 1)?, self.network.outputs.first().map_or(1, |it| it.turn.groups));
+        let ends = (0..=last - skipped).rev().take(groups).map(|event| simulation.event_end(event));
+        Ok(ends.fold(0.0, f64::max) + skipped as f64 * self.interval)
     }
 
     /// From an event's first input word to its first output word while the inputs never pause, so with the wait

@@ -250,7 +250,7 @@ fn program(random: &mut ChaCha8Rng, registry: &Registry, inputs: Vec<Value>, out
 /// A model with one input, and an output for each pair of programs.
 pub fn random_graph(random: &mut ChaCha8Rng, registry: &Registry, pairs: usize) -> Module {
     let (mut builder, input) = (Builder::new(registry), Value::new(Type::tensor(&[WORDS], Elem::F32)));
-    let port = Port { offset: 0, count: WORDS, wire: WORDS, format: None }.attrs();
+    let port = Port::new(0, WORDS, None).attrs();
     let mut outputs = Vec::new();
     for _ in 0..pairs {
         let [first, last] = [(); 2].map(|_| *[Channel::Stream, Channel::Window].choose(random).unwrap());

@@ -30,12 +30,16 @@ pub struct Placement {
 
 impl Placement {
     pub fn find(whole: &Model, flags: &ModelFlags, options: &Options, toolchain: &Toolchain) -> Result<Self, Failure> {
+        if !flags.import.state.is_empty() {
+            return Err(gaia_dialects::error!("--state keeps a tensor on the tiles, so it cannot go with {FLAG}"))
+                .during("options");
+        }
         let config: LayerConfig = layer_config::read(options).during("options")?;
         let forced: BTreeMap<_, _> = config.placement.iter().map(|(node, &side)| (node.clone(), side.into())).collect();
         let start = flags.import.with_options(&toolchain.dialects, |import| Partitioner::new(whole, import, &forced));
         let mut partitioner = start.during("import")?;
         // The array's part declares the shapes of its inputs.
-        let import = ImportFlags { input_shape: Vec::new(), rules: flags.import.rules.clone() };
+        let import = ImportFlags { input_shape: Vec::new(), ..flags.import.clone() };
         loop {
             let partition = partitioner.partition().during("import")?;
             let model = Model::read(whole.name(), &partition.array.bytes[..], Path::new("")).during("import")?;

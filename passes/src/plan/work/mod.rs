@@ -193,11 +193,21 @@ impl Work {
         let size = work.kernels.max(work.inputs.len()).max(work.outputs.len()) * graph.replicas
             + work.outputs.len() * graph.gatherers
             + work.inputs.len() * graph.dealers;
-        ensure!(size <= MAX_KERNELS, "a graph has at most {MAX_KERNELS} kernels and ports");
+        ensure!(size * graph.groups <= MAX_KERNELS, "a graph has at most {MAX_KERNELS} kernels and ports");
         ensure!(work.tasks * graph.replicas <= MAX_TASKS, "the replicas have more than {MAX_TASKS} blocks of work");
         let pairs = size * work.cells.len() * graph.replicas;
         ensure!(pairs <= MAX_PAIRS, "{size} kernels or ports are too many for tensors this large");
         Ok(work)
+    }
+
+    /// A state lies in the memory of one set of kernels, each of which fetches what it has put there.
+    pub(super) fn check_states(&self, network: &Network, graph: &GraphSchedule) -> Result<()> {
+        let pieces = |layer| self.pieces.iter().filter(move |it| it.layer == layer).map(|it| (it.kernel, &it.ranges));
+        for (index, layer) in network.layers.iter().enumerate().filter(|(_, layer)| layer.lasts) {
+            ensure!(graph.replicas * graph.groups == 1, "replicas cannot share a state");
+            ensure!(pieces(index).eq(pieces(layer.buffer)), "a state's two nests need the same pieces and kernels");
+        }
+        Ok(())
     }
 
     /// Where the pieces in a kernel of a replica find an element.

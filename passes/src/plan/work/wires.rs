@@ -19,9 +19,9 @@ fn ports(
     let slice = slice.map_or(count, |&slice| slice);
     (0..count).step_by(slice).map(move |offset| {
         let count = slice.min(count - offset);
-        let port = Port { offset, count, wire: 0, format };
+        let port = Port::new(offset, count, format);
         let beat = if is_packed(port.elem()) { beat.next_multiple_of(PACKED_WORDS) } else { beat };
-        Port { wire: port.filled_words().next_multiple_of(beat), ..port }
+        Port { wire: port.wire.next_multiple_of(beat), ..port }
     })
 }
 

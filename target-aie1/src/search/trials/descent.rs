@@ -61,7 +61,7 @@ impl Trials<'_> {
 
     /// At best, the figures of as many copies of a design as the budget holds.
     fn replicated(&self, figures: Figures) -> Figures {
-        let copies = if self.goal.has_budget && self.goal.has_use_for_replicas() {
+        let copies = if self.goal.has_budget && self.goal.has_use_for_replicas() && self.goal.period.is_none() {
             self.goal.max_tiles / figures.tiles
         } else {
             1
@@ -73,11 +73,11 @@ impl Trials<'_> {
     fn height(&self, number: usize) -> Score {
         let trial = &self.all[number];
         let (Some(figures), Ok(price)) = (trial.figures(), &trial.price) else { return trial.score };
-        let (replicas, loads) =
-            (trial.position.design.graph.replicas as f64, price.loads.iter().filter_map(|load| load.busy));
+        let (graph, groups) = (&trial.position.design.graph, [self.goal.groups(&figures); 2]);
+        let (replicas, loads) = (graph.replicas as f64, price.loads.iter().filter_map(|load| load.busy));
         let shares = loads.map(|busy| (busy / replicas / figures.interval).powi(8));
         let pressure = figures.interval * (shares.sum::<f64>() / replicas).powf(0.125);
-        let eased = Figures { interval: figures.interval + 0.1 * pressure, ..figures };
+        let eased = Figures { interval: figures.interval + 0.1 * pressure, groups, ..figures };
         Score(trial.score.0, self.goal.score(&eased).1 + crowding(&self.goal, figures.tiles))
     }
 

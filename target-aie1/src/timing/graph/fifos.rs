@@ -1,12 +1,11 @@
 //! Chooses the depth of each FIFO: enough that the graph cannot deadlock, and then the least that keeps its speed.
 
-use std::sync::Arc;
-
 use gaia_dialects::Result;
 use itertools::Itertools;
 
 use super::memory::Memory;
 use super::network::{Network, Route, Tap, Terminal};
+use super::paced;
 use super::simulate::Simulation;
 use super::steady::{Figures, figures};
 use crate::aie1::Graph;
@@ -45,8 +44,8 @@ pub fn deepen(graph: &Graph, timed: &Network, mut least: Vec<usize>, free: &[usi
     avoid_deadlock(timed, |route| route, &mut least)?;
     let mut wanted = wanted_depths(timed, least.clone());
     // Replicas that find their events waiting keep in step, and then none waits to pass on another's result.
-    let is_entry =
-        |&tap: &usize| timed.events > 1 && wanted[tap] >= DMA_FIFO_WORDS && enters_replica(graph, timed, tap);
+    let has_replicas = graph.events_on_port() > 1 && timed.period.is_none();
+    let is_entry = |&tap: &usize| has_replicas && wanted[tap] >= DMA_FIFO_WORDS && enters_replica(graph, timed, tap);
     let entries = (0..wanted.len()).filter(is_entry).collect_vec();
     for &tap in &entries {
         wanted[tap] = legal(timed.wires[timed.taps[tap].wire].words).clamp(wanted[tap], deepest(timed, tap));
@@ -55,9 +54,16 @@ pub fn deepen(graph: &Graph, timed: &Network, mut least: Vec<usize>, free: &[usi
     if least == depths || timed.steps() > timed.patience / 2 {
         return Ok(depths);
     }
-    let best = figures(timed, &routes(timed, &depths), aim.enough())?;
+    let Some(best) = measure(timed, &depths, aim.enough())? else { return Ok(depths) };
     let best = Figures { period: best.period.max(aim.enough()), ..best };
     Ok(Shrinker { network: timed, least, depths, best }.finish())
+}
+
+/// At a given rate only the worst case counts, in place of the first output. There is none if the rate is not kept.
+fn measure(network: &Network, depths: &[usize], enough: f64) -> Result<Option<Figures>> {
+    let routes = routes(network, depths);
+    let Some(period) = network.period else { return figures(network, &routes, enough).map(Some) };
+    Ok(paced::run(network, &routes, period)?.map(|it| Figures { first_output: it.worst_case, period, work: it.work }))
 }
 
 /// Whether a tap brings an input to a kernel that works on it, straight from its PLIO or through a relay.
@@ -113,22 +119,19 @@ fn avoid_deadlock(network: &Network, base: impl Fn(Route) -> Route, depths: &mut
     Ok(())
 }
 
-/// The depths at which no write waits when events arrive as fast as the slowest actor can take them.
+/// The depths at which no write waits when events come at their rate, or else as fast as the slowest actor allows.
 fn wanted_depths(network: &Network, mut depths: Vec<usize>) -> Vec<usize> {
-    let (mut paced, interval) = (network.clone(), network.own_bound().0 / network.events as f64);
-    for input in &network.inputs {
-        let pause = interval - input.event_words as f64 * network.plio_pace;
-        Arc::make_mut(&mut paced.actors[input.actor].tape).pause(network.events, pause);
-    }
+    let interval = network.period.unwrap_or(network.own_bound().0 / network.events as f64);
+    let (arrival, early) = (|event| event as f64 * interval, network.period.map_or(0.0, |_| network.plio_clock));
     // A FIFO's delay changes what the others need, so the run is repeated with the FIFOs found so far.
     for _ in 0..WATCHES.min(1 + network.patience / 4 / network.steps().max(1)) {
-        let mut simulation = Simulation::new(&paced, &routes(network, &depths)).unbounded();
+        let mut simulation = Simulation::new(network, &routes(network, &depths)).paced(&arrival).unbounded();
         simulation.advance(1);
         let under_way = (simulation.event_end(network.events - 1) / network.own_bound().0) as usize;
         simulation.advance(network.affordable((under_way + 2).min(MOST_WATCHED_ITERATIONS)));
         let mut is_slower = false;
         for (index, (tap, depth)) in network.taps.iter().zip(&mut depths).enumerate() {
-            let lacking = simulation.room_used(index).saturating_sub(tap.route.words);
+            let lacking = simulation.room_used(index, early).saturating_sub(tap.route.words);
             let before = tap.route.with_fifo(*depth).latency;
             *depth = legal(lacking).clamp(*depth, deepest(network, index));
             is_slower |= tap.route.with_fifo(*depth).latency > before;
@@ -158,7 +161,7 @@ impl Shrinker<'_> {
         if depths == self.depths || best.work >= MOST_WORK.min(self.network.patience / 2) {
             return depths == self.depths;
         }
-        let Ok(tried) = figures(self.network, &routes(self.network, &depths), best.period * TOLERANCE) else {
+        let Ok(Some(tried)) = measure(self.network, &depths, best.period * TOLERANCE) else {
             return false;
         };
         best.work += tried.work;

@@ -32,7 +32,7 @@ impl Memory {
         };
         let mut tiles: Vec<_> = graph.kernels.iter().zip(free_bytes).map(spare).collect();
         let idle = Spare { words: DATA_BYTES / WORD_BYTES, channels: DMA_CHANNELS };
-        tiles.resize(graph.platform.device.tile_count().max(tiles.len()), idle);
+        tiles.resize(graph.platform.tile_count().max(tiles.len()), idle);
         Self { tiles, kernels: graph.kernels.len() }
     }
 

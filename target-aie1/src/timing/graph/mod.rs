@@ -3,6 +3,7 @@
 pub mod fifos;
 mod memory;
 pub mod network;
+pub mod paced;
 pub mod simulate;
 pub mod steady;
 pub mod tape;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use gaia_dialects::ir::Code;
+use gaia_dialects::kernel::Turn;
 use gaia_dialects::{Result, ensure, error};
 
 use super::tape::{Action, Tape};
@@ -70,6 +71,7 @@ pub struct Terminal {
     /// The wire that an input writes, or the tap that an output reads.
     pub port: usize,
     pub event_words: usize,
+    pub turn: Turn,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -81,8 +83,11 @@ pub struct Network {
     pub inputs: Vec<Terminal>,
     pub outputs: Vec<Terminal>,
     pub events: usize,
-    /// The cycles from one word of a PLIO to the next.
+    /// The cycles from one event to the next, if they come at a rate.
+    pub period: Option<f64>,
+    /// The cycles from one word of a PLIO to the next, and from one of its clocks to the next.
     pub plio_pace: f64,
+    pub plio_clock: f64,
     /// The steps after which a simulation takes no more iterations than it must.
     pub patience: usize,
 }
@@ -108,8 +113,15 @@ struct Builder<'g> {
 impl Network {
     /// From a tape for each kernel.
     pub fn new(graph: &Graph, tapes: impl IntoIterator<Item = Arc<Tape>>) -> Result<Self> {
-        let plio_pace = graph.platform.cycles_per_word();
-        let network = Self { events: graph.events, plio_pace, patience: MOST_STEPS, ..Self::default() };
+        let (plio_pace, plio_clock) = (graph.platform.cycles_per_word(), graph.platform.plio_clock());
+        let network = Self {
+            events: graph.events,
+            period: graph.platform.event_period(),
+            plio_pace,
+            plio_clock,
+            patience: MOST_STEPS,
+            ..Self::default()
+        };
         let mut builder = Builder { graph, traffic: Vec::new(), network, steps: 0 };
         for (index, (kernel, tape)) in graph.kernels.iter().zip(tapes).enumerate() {
             let mut traffic = vec![Traffic::default(); kernel.nets.len()];
@@ -140,6 +152,16 @@ impl Network {
     pub fn affordable(&self, iterations: usize) -> usize {
         let least = if self.events > 1 { (SETTLING * self.steps()).min(MOST_STEPS) } else { 0 };
         iterations.min(self.patience.max(least) / self.steps().max(1)).max(2)
+    }
+
+    /// The steps of an input's tape that send one event.
+    pub fn event_steps(&self, input: &Terminal) -> usize {
+        input.event_words >> self.wires[input.port].shift
+    }
+
+    /// The taps that read the inputs.
+    pub fn input_taps(&self) -> impl Iterator<Item = usize> {
+        self.inputs.iter().flat_map(|input| self.wires[input.port].taps.iter().copied())
     }
 
     /// Those of one iteration.
@@ -173,7 +195,10 @@ impl Builder<'_> {
             End::Input(index) => &self.graph.inputs[index],
             End::Output(index) => &self.graph.outputs[index],
         };
-        Traffic { words: plio.port.wire * self.graph.events, has_single_words: !plio.port.wire.is_multiple_of(HALF) }
+        Traffic {
+            words: plio.port.wire * self.graph.events_on_port(),
+            has_single_words: !plio.port.wire.is_multiple_of(HALF),
+        }
     }
 
     fn wire(&mut self, (writer, port): (usize, usize), shift: u32, words: usize, fill: f64) -> usize {
@@ -218,6 +243,7 @@ impl Builder<'_> {
                 actor: from.0,
                 port: wire,
                 event_words: graph.inputs[index].port.wire,
+                turn: graph.inputs[index].port.turn,
             });
         }
         for reader in &net.readers {
@@ -229,6 +255,7 @@ impl Builder<'_> {
                     actor: to.0,
                     port: tap,
                     event_words: graph.outputs[index].port.wire,
+                    turn: graph.outputs[index].port.turn,
                 });
             }
         }

@@ -43,6 +43,10 @@ pub struct Simulation<'n> {
     pub start: f64,
     /// The steps run so far.
     pub work: usize,
+    /// When each event comes, after the start. Without it, all are there from the start.
+    arrivals: Option<&'n dyn Fn(usize) -> f64>,
+    /// Whether an input has had to wait for room.
+    pub has_pushed_back: bool,
 }
 
 impl<'n> Simulation<'n> {
@@ -58,7 +62,14 @@ impl<'n> Simulation<'n> {
         network.outputs.iter().for_each(|output| taps[output.port].times = Some(Vec::new()));
         let (start, mut actors) = (network.own_bound().0, vec![Progress::default(); network.actors.len()]);
         network.inputs.iter().for_each(|input| actors[input.actor].clock = start);
-        Self { network, actors, wires: vec![WireState::default(); network.wires.len()], taps, start, work: 0 }
+        let wires = vec![WireState::default(); network.wires.len()];
+        Self { network, actors, wires, taps, start, work: 0, arrivals: None, has_pushed_back: false }
+    }
+
+    /// Sends no event before its time, and records how much is used of the inputs' FIFOs.
+    pub fn paced(mut self, arrivals: &'n dyn Fn(usize) -> f64) -> Self {
+        self.network.input_taps().for_each(|tap| self.taps[tap].times = Some(Vec::new()));
+        Self { arrivals: Some(arrivals), ..self }
     }
 
     /// Lifts the bound on each stream's FIFO, and records how much of it is used.
@@ -110,13 +121,14 @@ impl<'n> Simulation<'n> {
         let network = self.network;
         for events in 1..network.events {
             for input in &network.inputs {
-                self.actors[input.actor].pause =
-                    Some(network.actors[input.actor].tape.steps.len() / network.events * events);
+                self.actors[input.actor].pause = Some(network.event_steps(input) * input.turn.share(events));
             }
             self.advance(1);
             let taken =
                 |output: &Terminal| self.taps[output.port].taken << network.wires[network.taps[output.port].wire].shift;
-            if let Some(output) = network.outputs.iter().find(|output| taken(output) < events * output.event_words) {
+            if let Some(output) =
+                network.outputs.iter().find(|output| taken(output) < output.turn.share(events) * output.event_words)
+            {
                 let next = |&actor: &usize| {
                     let wait = self.wait_of(actor).filter(|_| self.actors[actor].pause.is_none());
                     wait.map(|(tap, reads)| self.other_end(tap, reads))
@@ -139,13 +151,19 @@ impl<'n> Simulation<'n> {
     ) -> Option<usize> {
         let (network, mut progress) = (self.network, self.actors[index]);
         let actor = &network.actors[index];
+        let paced = self.arrivals.and_then(|when| Some((when, network.inputs.iter().find(|it| it.actor == index)?)));
         let awaited = 'run: loop {
             if progress.iterations >= iterations {
                 break None;
             }
             for step in &actor.tape.steps[progress.step..progress.pause.unwrap_or(actor.tape.steps.len())] {
-                let (port, words, due) =
+                let (port, words, mut due) =
                     (actor.ports[step.port as usize], usize::from(step.words), progress.clock + step.gap);
+                if let Some((arrival, input)) = paced {
+                    let own =
+                        (progress.iterations * actor.tape.steps.len() + progress.step) / network.event_steps(input);
+                    due = later(due, self.start + arrival(input.turn.event(own)));
+                }
                 let done = if step.action.reads() {
                     self.read(port, step.action, words, due)
                 } else {
@@ -155,6 +173,7 @@ impl<'n> Simulation<'n> {
                     Ok(time) => progress.clock = time,
                     Err(awaited) => break 'run Some(awaited),
                 }
+                self.has_pushed_back |= paced.is_some() && progress.clock > due;
                 watch(index, step.action, due, progress.clock);
                 progress.step += 1;
                 self.work += 1;
@@ -258,7 +277,7 @@ impl<'n> Simulation<'n> {
     fn output_time(&self, event: usize, word: impl Fn(&Terminal) -> usize) -> f64 {
         let time = |output: &Terminal| {
             let shift = self.network.wires[self.network.taps[output.port].wire].shift;
-            let word = event * output.event_words + word(output);
+            let word = output.turn.own(event)? * output.event_words + word(output);
             let token = self.taps[output.port].times.as_ref()?.get(word >> shift)?;
             Some(token + (word % (1 << shift)) as f64 * self.network.plio_pace - self.start)
         };
@@ -274,7 +293,11 @@ impl<'n> Simulation<'n> {
     pub fn first_word_latency(&self, event: usize) -> f64 {
         let entered = self.network.inputs.iter().filter_map(|input| {
             let wire = &self.network.wires[input.port];
-            Some(self.wires[input.port].sent.get((event * input.event_words) >> wire.shift)? - wire.fill - self.start)
+            Some(
+                self.wires[input.port].sent.get((input.turn.own(event)? * input.event_words) >> wire.shift)?
+                    - wire.fill
+                    - self.start,
+            )
         });
         self.output_time(event, |_| 0) - entered.fold(0.0, later)
     }
@@ -297,12 +320,12 @@ impl<'n> Simulation<'n> {
         state
     }
 
-    /// After an unbounded run, the room in words that a tap would have needed for no write to wait.
-    pub fn room_used(&self, index: usize) -> usize {
+    /// The room in words that a recorded tap needs for no write to wait, even one that is `early` by some cycles.
+    pub fn room_used(&self, index: usize, early: f64) -> usize {
         let (wire, tap) = (&self.network.wires[self.network.taps[index].wire], &self.taps[index]);
         let (times, mut freed, mut most) = (tap.times.as_deref().unwrap_or_default(), 0, 0);
         for (token, sent) in self.wires[self.network.taps[index].wire].sent.iter().enumerate() {
-            while times.get(freed).is_some_and(|taken| taken - tap.route.unbuffered <= sent - wire.fill) {
+            while times.get(freed).is_some_and(|taken| taken - tap.route.unbuffered <= sent - wire.fill - early) {
                 freed += 1;
             }
             most = most.max((token + 1).saturating_sub(freed));

@@ -125,13 +125,6 @@ impl Tape {
         self.elapsed + self.rest
     }
 
-    /// Adds a pause after each of so many equal parts.
-    pub fn pause(&mut self, parts: usize, cycles: f64) {
-        let steps = self.steps.len() / parts;
-        self.steps.iter_mut().step_by(steps).skip(1).for_each(|step| step.gap += cycles);
-        (self.elapsed, self.rest) = (self.elapsed + (parts - 1) as f64 * cycles, self.rest + cycles);
-    }
-
     /// The cycles from its last read to each write after that.
     pub fn writes_after_reads(&self) -> Vec<f64> {
         let first = self.steps.iter().rposition(|step| step.action.reads()).map_or(0, |last| last + 1);

@@ -47,7 +47,8 @@ impl Track {
 
 /// `period` is the cycles of an iteration in the steady state.
 pub fn first_iteration(network: &Network, kernels: usize, period: f64) -> Result<Vec<Track>> {
-    let mut simulation = Simulation::new(network, &network.declared_routes());
+    let arrival = |event: usize| event as f64 * network.period.unwrap_or(0.0);
+    let mut simulation = Simulation::new(network, &network.declared_routes()).paced(&arrival);
     let (zero, mut waits) = (simulation.start, vec![Vec::new(); network.actors.len()]);
     let finished = simulation.advance_watched(1, |actor, action, due, done| {
         if done > due {
