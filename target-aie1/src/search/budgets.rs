@@ -30,6 +30,8 @@ const WITHIN_REACH: [f64; 2] = [1.5, 1.15];
 const GLANCE: Effort = 8;
 /// How often a plan that keeps to its limits is challenged with fewer tiles.
 const CUTS: usize = 6;
+/// At a given rate, more than the fewest tiles are taken only to cut the worst case to this share.
+const WORTH_SPARE_TILES: f64 = 0.5;
 /// The finalists, and how many are tried while none keeps to the limits.
 const FINALISTS: [usize; 2] = [3, 8];
 /// A design is a finalist only if its price is this near the best, and if the finalists take a fraction of the effort.
@@ -90,12 +92,24 @@ pub fn search(problem: &Problem, goal: &Goal) -> Result<Outcome, Misfit> {
         tried.push(max_tiles);
         searches.push(within(&goal.fastest(), max_tiles).without_rescue().run(effort));
     }
-    // Of the plans with the fewest tiles for a rate, the one with the least worst case wins.
     let fewest = best_of(&searches, goal)
         .filter(|best| goal.period.is_some() && goal.wants_fewest_tiles() && goal.score(best).0 == 0.0);
-    let fewest = fewest.map(|best| goal.least_worst_case(goal.whole(&best).tiles));
-    searches.extend(fewest.iter().map(|goal| within(goal, goal.max_tiles).without_rescue().run(effort)));
-    let goal = &fewest.map_or(goal.clone(), |_| goal.least_worst_case(goal.max_tiles));
+    let mut goal = goal.clone();
+    if let Some(fewest) = fewest.map(|best| goal.whole(&best).tiles) {
+        // Of the plans with the fewest tiles for a rate, the one with the least worst case wins.
+        goal = goal.least_worst_case();
+        let mut worst_case = |goal: &Goal, tiles: usize| {
+            searches.push(within(goal, tiles).without_rescue().run(effort));
+            best_of(&searches, goal).map_or(f64::INFINITY, |best| best.first_output)
+        };
+        let slow = worst_case(&goal, fewest);
+        if let Some(ample) = goal.with_spare_tiles(fewest)
+            && worst_case(&ample, ample.max_tiles) <= slow * WORTH_SPARE_TILES
+        {
+            goal = ample;
+        }
+    }
+    let goal = &goal;
     let mut budget = goal.max_tiles;
     while goal.has_budget && !goal.wants_fewest_tiles() && goal.exact_tiles.is_none() {
         budget /= 2;

@@ -69,6 +69,7 @@ pub struct Goal {
     pub period: Option<f64>,
     /// Whether one group of ports is ranked by itself.
     is_for_one_group: bool,
+    is_compact: bool,
 }
 
 impl Goal {
@@ -164,6 +165,7 @@ impl Goal {
             is_preference: target.is_none(),
             period,
             is_for_one_group: false,
+            is_compact: objective == "compact",
             required_interval: cycles("required-ii-us")?.into_iter().chain(period).reduce(f64::min),
             required_first_output: cycles("required-first-output-us")?,
         })
@@ -229,9 +231,14 @@ impl Goal {
         }
     }
 
-    /// The least worst case on so many tiles.
-    pub fn least_worst_case(&self, max_tiles: usize) -> Self {
-        Self { weights: [1.0, TIE_WEIGHT], max_tiles, ..*self }
+    pub fn least_worst_case(&self) -> Self {
+        Self { weights: [1.0, TIE_WEIGHT], ..*self }
+    }
+
+    /// The same goal with half as many tiles again to spend, unless the user asked for the very fewest.
+    pub fn with_spare_tiles(&self, fewest: usize) -> Option<Self> {
+        let max_tiles = self.max_tiles.min(fewest + fewest / 2);
+        (!self.is_compact && max_tiles > fewest).then_some(Self { tile_price: TILE_PRICE, max_tiles, ..*self })
     }
 
     /// If the fewest tiles are wanted within limits that a plan keeps to, a smaller budget that may still do.
