@@ -21,7 +21,7 @@ use crate::threads::side_by_side;
 const EFFORTS: [Effort; 4] = [700_000, 50_000, 1_000_000, 9_000_000];
 /// Each multiply-add of the model earns so much of that, without a budget of tiles and with one.
 const EFFORT_PER_POINT: [Effort; 2] = [24, 60];
-/// A request with no budget of tiles is a first look, and a small model then gets this share of the effort.
+/// A request with neither a budget of tiles nor a rate is a first look, and a small model then gets this share of the effort.
 const FIRST_LOOK: f64 = 0.4;
 /// A smaller budget is improved only if its best seed is at most this much slower than the best design so far.
 /// A large model gets less benefit of the doubt.
@@ -56,7 +56,7 @@ fn effort(problem: &Problem, goal: &Goal) -> Effort {
     let (layers, points) =
         (problem.shapes.len(), problem.shapes.iter().fold(0usize, |all, shape| all.saturating_add(shape.points())));
     let earned = points.saturating_mul(EFFORT_PER_POINT[usize::from(goal.has_budget)]).min(layers * EFFORTS[2]);
-    let share = if goal.has_budget { 1.0 } else { FIRST_LOOK };
+    let share = if goal.has_budget || goal.period.is_some() { 1.0 } else { FIRST_LOOK };
     let usual = (share * (EFFORTS[0] + layers * EFFORTS[1]).saturating_add(earned) as f64).min(EFFORTS[3] as f64);
     (usual * problem.effort * if problem.is_aggressive { 2.0 } else { 1.0 }) as Effort
 }
@@ -98,13 +98,13 @@ pub fn search(problem: &Problem, goal: &Goal) -> Result<Outcome, Misfit> {
     if let Some(fewest) = fewest.map(|best| goal.whole(&best).tiles) {
         // Of the plans with the fewest tiles for a rate, the one with the least worst case wins.
         goal = goal.least_worst_case();
-        let mut worst_case = |goal: &Goal, tiles: usize| {
+        let mut best_on = |goal: &Goal, tiles: usize| {
             searches.push(within(goal, tiles).without_rescue().run(effort));
-            best_of(&searches, goal).map_or(f64::INFINITY, |best| best.first_output)
+            goal.whole(&best_of(&searches, goal).unwrap_or(first))
         };
-        let slow = worst_case(&goal, fewest);
-        if let Some(ample) = goal.with_spare_tiles(fewest)
-            && worst_case(&ample, ample.max_tiles) <= slow * WORTH_SPARE_TILES
+        let least = best_on(&goal, fewest);
+        if let Some(ample) = goal.with_spare_tiles(least.tiles)
+            && best_on(&ample, ample.max_tiles).first_output <= least.first_output * WORTH_SPARE_TILES
         {
             goal = ample;
         }
