@@ -163,6 +163,15 @@ impl Steps<'_, '_> {
         contraction(self.builder, &nest, &operands)
     }
 
+    /// The sums of the first gates. In a lone step each has its own nest, so that a kernel can take some units of every
+    /// gate, and start on one gate while it sums the next.
+    fn sums<const GATES: usize>(&mut self, state: &Value, start: &Value) -> Result<[Read; GATES]> {
+        let is_lone = self.shape[0] == 1;
+        let groups = if is_lone { (0..GATES).map(|gate| gate..gate + 1).collect() } else { std::iter::once(0..GATES).collect_vec() };
+        let sums: Vec<_> = groups.into_iter().map(|gates| self.product(state, gates, start)).try_collect()?;
+        Ok(std::array::from_fn(|gate| if is_lone { self.gate(&sums[gate], 0) } else { self.gate(&sums[0], gate) }))
+    }
+
     fn each_unit(
         &mut self,
         reads: Vec<Read>,
@@ -173,7 +182,16 @@ impl Steps<'_, '_> {
         add_nest(self.builder, &nest, &operands, |builder, args| body(&mut Body { builder, layer }, args))
     }
 
+    fn initial_map(state: usize) -> AffineMap {
+        let mut map = AffineMap::projection(AXES, 0..AXES);
+        map.results[0] = AffineExpr::constant(AXES, state as i64);
+        map
+    }
+
     fn previous(&mut self, state: usize) -> Result<Value> {
+        if self.shape[0] == 1 {
+            return view(self.builder, self.initial, &self.shape, Self::initial_map(state));
+        }
         self.builder.value(loops::FEEDBACK, &[], attrs! { id = self.first_id + state, shape = &self.shape[..] })
     }
 
@@ -184,9 +202,11 @@ impl Steps<'_, '_> {
         reads: Vec<Read>,
         body: impl FnOnce(&mut Body, &[Value]) -> Result<Value>,
     ) -> Result<Value> {
-        let mut map = AffineMap::projection(AXES, 0..AXES);
-        map.results[0] = AffineExpr::constant(AXES, state as i64);
-        let nest = Nest { parallel: vec![1, self.shape[1], self.shape[2]], reduction: Vec::new(), maps: vec![map] };
+        if self.shape[0] == 1 {
+            return self.each_unit(reads, body);
+        }
+        let maps = vec![Self::initial_map(state)];
+        let nest = Nest { parallel: vec![1, self.shape[1], self.shape[2]], reduction: Vec::new(), maps };
         let initial = add_nest(self.builder, &nest, std::slice::from_ref(self.initial), |_, args| Ok(args[0].clone()))?;
         let states = self.each_unit(reads, body)?;
         self.builder.value(loops::CLOSE, &[initial, states.clone()], attrs! { id = self.first_id + state })?;
@@ -198,8 +218,8 @@ impl Steps<'_, '_> {
             let results = vec![AffineExpr::constant(AXES, gate), AffineExpr::dim(AXES, 2)];
             peepholes.map(|peepholes| (peepholes.clone(), AffineMap { dims: AXES, results }))
         };
-        let (old, sums) = (self.previous(1)?, self.product(hidden, 0..4, x)?);
-        let reads = [self.gate(&old, 0), self.gate(&sums, 0), self.gate(&sums, 2), self.gate(&sums, 3)];
+        let (old, [input, output, forget, candidate]) = (self.previous(1)?, self.sums(hidden, x)?);
+        let reads = [self.gate(&old, 0), input, forget, candidate];
         let memory =
             self.state(1, reads.into_iter().chain(peephole(0)).chain(peephole(2)).collect(), |body, args| {
                 let kept = body
@@ -208,7 +228,7 @@ impl Steps<'_, '_> {
                 let (input, candidate) = (body.peep(&args[1], args.get(4), &args[0])?, body.activate(1, &args[3])?);
                 body.add_product(&kept, &input, &candidate)
             })?;
-        let reads = [self.gate(&memory, 0), self.gate(&sums, 1)].into_iter().chain(peephole(1)).collect();
+        let reads = [self.gate(&memory, 0), output].into_iter().chain(peephole(1)).collect();
         let hidden = self.state(0, reads, |body, args| {
             let output = body.peep(&args[1], args.get(2), &args[0])?;
             body.apply(body.layer.activations[2], &args[0]).and_then(|shown| body.op("mul", &[&output, &shown]))
@@ -217,18 +237,18 @@ impl Steps<'_, '_> {
     }
 
     fn gru(&mut self, x: &Value, old: &Value) -> Result<Value> {
-        let sums = self.product(old, 0..2, x)?;
-        let reset = self.each_unit(vec![self.gate(&sums, 1), self.gate(old, 0)], |body, args| {
+        let [update, reset] = self.sums(old, x)?;
+        let reset = self.each_unit(vec![reset, self.gate(old, 0)], |body, args| {
             body.activate(0, &args[0]).and_then(|reset| body.op("mul", &[&reset, &args[1]]))
         })?;
         let candidate = self.product(&reset, 2..3, x)?;
-        let reads = vec![self.gate(&sums, 0), self.gate(&candidate, 0), self.gate(old, 0)];
+        let reads = vec![update, self.gate(&candidate, 0), self.gate(old, 0)];
         self.state(0, reads, |body, args| body.blend(&args[0], &args[1], &args[2]))
     }
 
     fn gru_reset_after(&mut self, x: &Value, old: &Value, bias: &Value) -> Result<Value> {
-        let sums = self.product(old, 0..3, bias)?;
-        let gates = (0..3).flat_map(|gate| [self.gate(x, gate), self.gate(&sums, gate)]);
+        let sums = self.sums::<3>(old, bias)?.into_iter().enumerate();
+        let gates = sums.flat_map(|(gate, sum)| [self.gate(x, gate), sum]);
         self.state(0, gates.chain([self.gate(old, 0)]).collect(), |body, args| {
             let reset = body.op("add", &[&args[2], &args[3]]).and_then(|sum| body.activate(0, &sum))?;
             let (candidate, update) =

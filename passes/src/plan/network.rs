@@ -105,6 +105,8 @@ pub struct Layer<'f> {
     /// Whether its result is a state that lasts from one event to the next. If its `buffer` is another's, it is the old
     /// value, which comes from memory. Else it is the new one, which goes there.
     pub lasts: bool,
+    /// Whether it reads an old value of such a state, which a later kernel may hold.
+    pub reads_state: bool,
     /// The tensors that it reads, in order.
     pub sources: Vec<usize>,
 }
@@ -211,7 +213,10 @@ impl<'f> Network<'f> {
             let layer = &network.layers[index];
             let operands = layer.operands.iter().zip(&layer.op.operands).filter(|(operand, _)| !operand.is_constant());
             let elements = operands.flat_map(|(x, value)| (0..value.ty().count()).filter_map(|at| x.data.element(at)));
-            network.layers[index].sources = network.tensors_of(elements);
+            let sources = network.tensors_of(elements);
+            let mut makers = sources.iter().filter_map(|tensor| tensor.checked_sub(network.inputs.len()));
+            network.layers[index].reads_state = makers.any(|maker| network.layers[maker].lasts);
+            network.layers[index].sources = sources;
         }
         network.masks = Masks::find(&network);
         Ok(network)
@@ -404,6 +409,7 @@ impl<'f> Network<'f> {
                 feeds_back: false,
                 buffer: self.layers.len(),
                 lasts: false,
+                reads_state: false,
                 sources: Vec::new(),
             });
             return Ok(Data::Run(first));

@@ -453,6 +453,8 @@ impl Forecaster<'_> {
         let (entering, unroll) = (entering.max().unwrap_or(0) as f64, self.graph.unroll as f64);
         let (sharing, streams) = (self.lessons.sharing.exp(), self.streams_of_port());
         let (helpers, groups) = (problem.helpers(self.graph), problem.groups(self.graph));
+        // An event waits for the state of the last, which takes about as long as its result between the ports.
+        let state_cycle = if problem.network.has_state() { first_output - PORT_HOP } else { 0.0 };
         move |replicas| {
             // A replica drops the events of the others, and the last sends their results.
             let others = (replicas - 1) as f64;
@@ -463,7 +465,7 @@ impl Forecaster<'_> {
                 * if replicas > 1 { sharing } else { 1.0 };
             Figures {
                 first_output,
-                interval: wire.max(round / replicas as f64),
+                interval: wire.max(round / replicas as f64).max(state_cycle),
                 tiles: stage.tiles * replicas + helpers,
                 groups,
             }

@@ -238,7 +238,7 @@ impl Work {
                 let partials = if let Stage::Finish { partials, .. } = &task.stage { &partials[..] } else { &[] };
                 for &cell in task.needs.iter().filter(|cell| !partials.iter().any(|sums| sums.contains(cell))) {
                     match self.cells[cell as usize].origin {
-                        Node::Kernel(source) if source > piece.kernel && !layer.recurrent => {
+                        Node::Kernel(source) if source > piece.kernel && !layer.recurrent && !layer.reads_state => {
                             let error = error!("kernel {} reads a result of kernel {source}", piece.kernel);
                             return Err(error.help("number the kernels so that data flows to higher numbers"));
                         }
