@@ -184,6 +184,9 @@ pub(super) fn order(
     }
     let done = |progress: &Progress| progress.task == work.pieces[progress.piece].tasks.len();
     ensure!(orderer.kernels.iter().flat_map(|kernel| &kernel.pieces).all(done), "a nest never gets its operands");
+    if network.has_state() {
+        orderer.kernels.iter_mut().enumerate().for_each(|(index, kernel)| kernel.skip_last(index, routing));
+    }
     Ok(orderer.kernels.into_iter().map(|kernel| (kernel.items, kernel.fences)).unzip())
 }
 
@@ -195,6 +198,20 @@ impl Kernel {
         let cells = task.gate.iter().chain(&task.needs).skip(progress.found);
         progress.found += cells.take_while(|&cell| self.has.contains((cell + self.first_cell) as usize)).count();
         Some(progress.found == task.gate.len() + task.needs.len())
+    }
+
+    /// Kernels that exchange a state work side by side, so none waits in mid-event for a result that it only drops.
+    fn skip_last(&mut self, index: usize, routing: &Routing) {
+        let (mut is_needed, mut skipped) = (vec![false; routing.routes.len()], Vec::new());
+        for at in (0..self.items.len()).rev() {
+            if let Item::Get { route, keep, .. } = self.items[at] {
+                is_needed[route] |= keep;
+                if !is_needed[route] && matches!(routing.routes[route].writer, Node::Kernel(writer) if writer > index) {
+                    skipped.push(self.items.remove(at));
+                }
+            }
+        }
+        self.items.extend(skipped.into_iter().rev());
     }
 
     /// A read may pass an earlier write. One of the next event must not, or this one's result would wait for it.
