@@ -142,6 +142,13 @@ def tiny_mlp(g: Graph) -> list[str]:
     return [g.dense(hidden, 8, 2, "head")]
 
 
+@model("cases")
+def retrained_mlp(g: Graph) -> list[str]:
+    """`tiny_mlp` with other weights, some of them much larger."""
+    hidden = g.node("Relu", g.dense(g.input("x", [1, 3]), 3, 8, "hidden"), name="relu")
+    return [g.node("Gemm", hidden, g.constant(5 * g.random.normal(size=(8, 2))), g.weights(2), name="head")]
+
+
 @model()
 def two_heads(g: Graph) -> list[str]:
     left, right = g.dense(g.input("a", ["batch", 3]), 3, 6), g.dense(g.input("b", ["batch", 5]), 5, 6)

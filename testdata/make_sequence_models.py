@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from make_models import Graph, model
+from onnx import helper
 
 GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 
@@ -88,3 +89,31 @@ def bad_sequences(g: Graph) -> list[str]:
         g.node("Attention", q, k, k, name="uneven"),
         g.multi("Attention", 4, q, q, q, name="scores")[3],
     ]
+
+
+def streaming(g: Graph, x: str, before: str, *states: str) -> list[str]:
+    """An LSTM, a GRU and a filter of two taps, with the same weights in every model. It also gives the last states."""
+    g.random = np.random.default_rng(0)
+    sequence, h, c = recurrent(g, "LSTM", x, 3, 5, "", *states[:2], name="lstm")
+    sequence = g.node("Squeeze", sequence, g.ints([1]))
+    sequence, u = recurrent(g, "GRU", sequence, 5, 16, "", *states[2:], linear_before_reset=1, name="gru")
+    y = g.node("MatMul", g.node("Squeeze", sequence, g.ints([1])), g.weights(16, 3), name="head")
+    return [g.node("Add", y, g.node("Sub", x, before)), h, c, u]
+
+
+@model("sequences")
+def stream_step(g: Graph) -> list[str]:
+    """One step of `stream_whole`, with its states as inputs and outputs."""
+    sizes = {"before": 3, "h": 5, "c": 5, "u": 16}
+    x, states = g.input("x", [1, 1, 3]), [g.input(name, [1, 1, size]) for name, size in sizes.items()]
+    results = streaming(g, x, *states)
+    names = ["y", *(f"next_{name}" for name in sizes)]
+    for name, result in zip(names, [results[0], x, *results[1:]], strict=True):
+        g.proto.node.append(helper.make_node("Identity", [result], [name]))
+    return names
+
+
+@model("sequences")
+def stream_whole(g: Graph) -> list[str]:
+    x = g.input("x", [40, 1, 3])
+    return streaming(g, x, g.node("Pad", x, g.ints([1, 0, 0, -1, 0, 0])))[:1]

@@ -1,6 +1,7 @@
 //! Keeps the bridge to MLIR whole as the `loop` dialect grows.
 
 use gaia_dialects::ir::{Module, parse, verify};
+use gaia_dialects::loops;
 use gaia_driver::mlir;
 
 const SAMPLES: &str = "lit-tests/round-trip/loop.mlir";
@@ -19,9 +20,9 @@ fn every_loop_op_has_an_export() {
         mlir::linalg::function_text(function, "f").unwrap();
         function.walk(&mut |op| exported.push(&*op.name));
     }
-    // Linalg has no cycles, so the export refuses a recurrence.
-    exported.extend([gaia_dialects::loops::FEEDBACK, gaia_dialects::loops::CLOSE]);
-    for op in gaia_dialects::loops::dialect().ops {
+    // Linalg has no cycles, so the export refuses a recurrence and a state.
+    exported.extend([loops::FEEDBACK, loops::CLOSE, loops::STATE, loops::KEEP]);
+    for op in loops::dialect().ops {
         assert!(exported.contains(&&*op.name), "use '{}' in {SAMPLES}, and export it in src/mlir/linalg.rs", op.name);
     }
 }

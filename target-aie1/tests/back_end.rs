@@ -12,6 +12,7 @@ mod back_end {
     mod projects;
     mod quantized;
     mod random_programs;
+    mod rates;
     mod requests;
     mod same_numbers;
     mod schedules;

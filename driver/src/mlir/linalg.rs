@@ -96,6 +96,7 @@ impl Writer {
             (loops::FEEDBACK | loops::CLOSE, ..) => {
                 bail!("a recurrence has no export to linalg: its nests read each other's results step by step")
             }
+            (loops::STATE | loops::KEEP, ..) => bail!("a state has no export to linalg: it lasts from call to call"),
             _ => self.scalar_function(op, &operands).ok_or_else(|| {
                 let help = "only the dialect 'loop' has one: lower with --convert-nn-to-loop, and no further";
                 error!("'{}' has no export to linalg", op.name).help(help)

@@ -16,6 +16,7 @@ mod ranges;
 mod rounding;
 mod seeing;
 mod simulate;
+mod trigger;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -167,7 +167,11 @@ impl Steps<'_, '_> {
     /// gate, and start on one gate while it sums the next.
     fn sums<const GATES: usize>(&mut self, state: &Value, start: &Value) -> Result<[Read; GATES]> {
         let is_lone = self.shape[0] == 1;
-        let groups = if is_lone { (0..GATES).map(|gate| gate..gate + 1).collect() } else { std::iter::once(0..GATES).collect_vec() };
+        let groups = if is_lone {
+            (0..GATES).map(|gate| gate..gate + 1).collect()
+        } else {
+            std::iter::once(0..GATES).collect_vec()
+        };
         let sums: Vec<_> = groups.into_iter().map(|gates| self.product(state, gates, start)).try_collect()?;
         Ok(std::array::from_fn(|gate| if is_lone { self.gate(&sums[gate], 0) } else { self.gate(&sums[0], gate) }))
     }

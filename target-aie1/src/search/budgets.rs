@@ -127,11 +127,15 @@ pub fn search(problem: &Problem, goal: &Goal) -> Result<Outcome, Misfit> {
     drop(searches);
     match winner(&finalists, goal) {
         Some((design, figures)) => Ok(Outcome { design: design.clone(), figures, finalists, priced, catalogue }),
-        None => Err(finalists
-            .into_iter()
-            .find_map(|finalist| finalist.modelled.err())
-            .unwrap_or_else(unequal_pieces)
-            .into()),
+        None => {
+            let error = |Finalist { price, modelled, .. }| match (modelled.err()?, goal.period) {
+                (error, Some(_)) => {
+                    Some(error.context(format!("the nearest plan for this rate has {} tiles", price.tiles)))
+                }
+                (error, None) => Some(error),
+            };
+            Err(finalists.into_iter().find_map(error).unwrap_or_else(unequal_pieces).into())
+        }
     }
 }
 

@@ -235,7 +235,7 @@ fn draw_network(registry: &Registry, random: &mut ChaCha8Rng) -> Module {
             2 => drawer.through_floats(&x),
             3 => drawer.transposed(&x),
             4 if x.shape().len() == 2 && x.ty().elem() != Elem::I32 => drawer.gram(&x),
-            4..9 if x.shape().len() == 4 => drawer.window(&x),
+            4..=8 if x.shape().len() == 4 => drawer.window(&x),
             _ => drawer.dense(&x),
         };
         values.push(next);

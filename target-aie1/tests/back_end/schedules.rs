@@ -79,6 +79,8 @@ fn schedule_at_random(module: &mut Module, random: &mut ChaCha8Rng) {
         in_step: random.random(),
         branch_sums: random.random(),
         unrolls: if random.random_bool(0.2) { vec![0, 30] } else { Vec::new() },
+        groups: *[1, 1, 1, 2].choose(random).unwrap(),
+        rounds: if windows { 1 } else { *[1, 1, 1, 2].choose(random).unwrap() },
     };
     graph.write(function);
 }

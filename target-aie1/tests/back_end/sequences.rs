@@ -1,9 +1,10 @@
 //! Seeded random recurrences and attention give the reference's numbers, however they are spread over tiles.
 
-use gaia_dialects::attrs;
+use gaia_dialects::builtin::{INPUT_NAMES, OUTPUT_NAMES};
 use gaia_dialects::ir::{Module, Tensor, Value};
 use gaia_dialects::nn::{Activation, Cell, RECURRENCE, Recurrence};
 use gaia_dialects::sched::GraphSchedule;
+use gaia_dialects::{attrs, state};
 use gaia_passes::plan::{Network, Plan};
 use gaia_target_aie1::strategy::Kind;
 use itertools::{Itertools, iproduct};
@@ -19,6 +20,11 @@ use super::schedules::{check_random_schedule, completes_unbuffered};
 impl Drawer<'_> {
     /// Each state at every step.
     fn recurrence(&mut self, x: &Value) -> Vec<Value> {
+        self.recurrence_from(x, &[true, false, false])
+    }
+
+    /// One of `is_input` says whether the initial state is an input of the model.
+    fn recurrence_from(&mut self, x: &Value, is_input: &[bool]) -> Vec<Value> {
         let &[_, batch, inputs] = x.shape() else { panic!() };
         let cell = self.pick(&[Cell::Rnn, Cell::Gru, Cell::GruResetAfter, Cell::Lstm, Cell::Lstm]);
         let hidden = self.pick(&[1, 3, 8, 10, 16, 20]);
@@ -27,7 +33,7 @@ impl Drawer<'_> {
         let mut operands = vec![self.op("dense", &[x, &weights, &bias], attrs! { activation = "none" })];
         let state = [cell.states(), batch, hidden];
         operands.push(self.constant(&[hidden, width], hidden));
-        operands.push(if self.pick(&[true, false, false]) { self.input(&state) } else { self.constant(&state, 4) });
+        operands.push(if self.pick(is_input) { self.input(&state) } else { self.constant(&state, 4) });
         match cell {
             Cell::GruResetAfter => operands.push(self.constant(&[width], 4)),
             Cell::Lstm if self.pick(&[true, false]) => operands.push(self.constant(&[3, hidden], 4)),
@@ -158,4 +164,60 @@ fn random_schedules_of_attention_keep_the_numbers_and_cannot_deadlock() {
         let random = &mut ChaCha8Rng::seed_from_u64(seed);
         check_random_schedule(attention_network(random), seed, random);
     }
+}
+
+/// From an event and a state to a result and the next state: a recurrence, a dense layer or a delay line.
+fn stateful_network(random: &mut ChaCha8Rng) -> Module {
+    let registry = registry();
+    let mut drawer = Drawer::new(&registry, random);
+    let (steps, width, size) = (drawer.pick(&[1, 1, 3]), drawer.pick(&[1, 3, 8]), drawer.pick(&[9, 16, 40]));
+    let x = drawer.input(&[steps, 1, width]);
+    let (y, next) = if drawer.pick(&[true, false]) {
+        let states = drawer.recurrence_from(&x, &[true]);
+        let last = states.iter().map(|state| drawer.last_step(state)).collect_vec();
+        (states[0].clone(), drawer.op("concat", &last.iter().collect_vec(), attrs! { axis = 0usize }))
+    } else {
+        let (x, old) = (drawer.last_step(&x), drawer.input(&[1, 1, size]));
+        let both = drawer.op("concat", &[&x, &old], attrs! { axis = 2usize });
+        let (weights, bias) = (drawer.constant(&[width + size, size], width + size), drawer.constant(&[size], 4));
+        let next = match drawer.pick(&[true, false]) {
+            true => drawer.op("dense", &[&both, &weights, &bias], attrs! { activation = "tanh" }),
+            false => drawer.op("slice", &[&both], attrs! { axis = 2usize, start = 0usize, size = size }),
+        };
+        (both, next)
+    };
+    let y = drawer.dense(&y);
+    let mut module = drawer.finish(vec![y, next]);
+    module.ops[0].attrs.set(INPUT_NAMES, vec!["x", "old"]);
+    module.ops[0].attrs.set(OUTPUT_NAMES, vec!["y", "next"]);
+    module
+}
+
+#[test]
+fn a_state_on_the_tiles_gives_what_feeding_it_back_gives() {
+    let feeds_back = (0..draws(20)).map(|seed| {
+        let random = &mut ChaCha8Rng::seed_from_u64(seed);
+        let mut module = stateful_network(random);
+        let size = module.ops[0].regions[0].args[1].ty().count();
+        let mut rows = [events(&module, random), events(&module, random)].concat();
+        let (mut kept, mut expected) = (vec![0.0; size], Vec::new());
+        for row in &mut rows {
+            row.truncate(row.len() - size);
+            let mut results = interpret(&module, &[[&row[..], &kept].concat()]).remove(0);
+            kept = results.split_off(results.len() - size);
+            expected.push(results);
+        }
+        state::connect(&mut module.ops[0], &["next=old".parse().unwrap()]).unwrap();
+        let request = ["", "max-tiles=1", "max-tiles=12 latency-metric=interval", "event-period-ns=5000"];
+        let schedule = format!("aie1-schedule{{search-effort=0.05 {}}}", request.choose(random).unwrap());
+        for stage in ["convert-nn-to-loop", &schedule, BACK_END] {
+            run_passes(&mut module, stage).unwrap_or_else(|error| panic!("seed {seed}, {stage}: {error}"));
+            assert_close(&interpret(&module, &rows), &expected, &format!("seed {seed}, {stage}"));
+        }
+        if seed % 5 == 1 {
+            assert_close(&emulate(&project(&module, &rows), Some(&rows), ""), &expected, &format!("seed {seed}, C++"));
+        }
+        module.ops[0].regions[0].ops.iter().any(|op| op.name == "aie1.feedback")
+    });
+    assert_eq!(feeds_back.unique().count(), 2, "states should both stay on a tile and cross between tiles");
 }

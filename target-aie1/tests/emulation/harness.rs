@@ -34,11 +34,9 @@ pub fn write(project: &Path, relative: &str, text: &str) {
 pub fn lay_out(sources: &str, project: &Path) {
     copy_tree(&crate_path("hostsim"), &project.join("hostsim"));
     copy_tree(&crate_path("tests/emulation").join(sources), project);
-    let makefile = fs::read_to_string(crate_path("templates/Makefile.hbs"))
-        .unwrap()
-        .replace("{{part}}", "xcvp2802-vsva5601-2MHP-e-S")
-        .replace("{{stack_bytes}}", "1024");
-    write(project, "Makefile", &makefile);
+    let template = fs::read_to_string(crate_path("templates/Makefile.hbs")).unwrap();
+    let data = serde_json::json!({ "part": "xcvp2802-vsva5601-2MHP-e-S", "stack_bytes": 1024 });
+    write(project, "Makefile", &handlebars::Handlebars::new().render_template(&template, &data).unwrap());
 }
 
 /// What a command printed, and the results that it left.
