@@ -2,4 +2,5 @@
 
 fn main() {
     println!("cargo::rerun-if-changed=hostsim");
+    println!("cargo::rerun-if-changed=board");
 }

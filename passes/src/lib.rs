@@ -18,6 +18,7 @@ mod pipeline;
 pub mod plan;
 pub mod port_formats;
 pub mod quantize;
+pub mod reloadable;
 pub mod saturate;
 pub mod schedule;
 pub mod sizes;
@@ -33,6 +34,7 @@ pub fn registry() -> PassRegistry {
     let mut registry = PassRegistry::default();
     registry.extend(front_end::passes());
     registry.add(port_formats::pass());
+    registry.add(reloadable::pass());
     registry.extend(saturate::passes());
     registry.add(forest_inputs::pass());
     registry.add(thresholds::pass());

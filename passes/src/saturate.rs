@@ -7,7 +7,7 @@ use gaia_dialects::{Result, error, nn};
 use gaia_rewrites::{CANONICALIZE, RuleFile, RuleSet, SIMPLIFY, Settings, saturate};
 
 use crate::quantize::{Precision, with_type_options};
-use crate::{Context, Options, PassDef};
+use crate::{Context, Options, PassDef, reloadable};
 
 pub fn passes() -> [PassDef; 3] {
     [
@@ -55,6 +55,9 @@ fn run_built_in(groups: &[&[RuleFile]], module: &mut Module, options: &Options, 
         rules.functions.assume_integers();
     }
     rules.add_built_in(&groups.concat(), context.registry)?;
+    if module.functions().any(reloadable::is_marked) {
+        rules.leave_out(reloadable::RULES_ON_VALUES);
+    }
     run(rules, module, options, context)
 }
 

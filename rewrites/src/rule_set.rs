@@ -74,6 +74,10 @@ impl RuleSet {
         Ok(())
     }
 
+    pub fn leave_out(&mut self, names: &[&str]) {
+        self.rules.retain(|rule| !names.contains(&&*rule.name));
+    }
+
     /// Only the rules that give custom operators their meaning.
     pub fn definitions(mut self) -> Self {
         self.rules.retain(Rule::is_definition);

@@ -78,6 +78,9 @@ pub struct Device {
     pub clock_mhz: f64,
 }
 
+/// Arrays start at a multiple of a whole register.
+pub const ALIGNMENT: usize = 32;
+
 pub static DEVICES: [Device; 2] = [
     Device {
         name: "xcvp2802",

@@ -2,9 +2,9 @@
 
 use gaia_dialects::ir::Attrs;
 use gaia_dialects::{Result, ensure, error};
-use gaia_passes::{Options, PassDef};
+use gaia_passes::{Options, PassDef, reloadable};
 
-use crate::Platform;
+use crate::{Board, Platform};
 
 const NAME: &str = "aie1.name";
 const RTL_MARGIN: &str = "aie1.rtl_margin_percent";
@@ -35,7 +35,7 @@ pub fn pass() -> PassDef {
             "",
             "What that block's latency allows for the timing model's error: 15 by default.",
         );
-    Platform::declare_options(pass)
+    Platform::declare_options(pass.option(reloadable::OPTION, "false", reloadable::SUMMARY))
 }
 
 fn record(attrs: &mut Attrs, options: &Options) -> Result<()> {
@@ -46,7 +46,14 @@ fn record(attrs: &mut Attrs, options: &Options) -> Result<()> {
     } else {
         ensure!(margin.is_none(), "--rtl-margin-percent is given, but --rtl is not");
     }
-    Interface::read(attrs, &Platform::from_options(options, attrs)?).map(drop)
+    let platform = Platform::from_options(options, attrs)?;
+    if platform.board == Some(Board::Vck5000) && options.get(reloadable::OPTION)? {
+        let error = error!(
+            "--reloadable cannot go with the vck5000: no way to update a graph's parameters over PCIe is documented"
+        );
+        return Err(error.help("compile and build again for each training"));
+    }
+    Interface::read(attrs, &platform).map(drop)
 }
 
 impl<'m> Interface<'m> {
@@ -60,6 +67,10 @@ impl<'m> Interface<'m> {
             return Err(error!("'{}' cannot be a name in C++ and SystemVerilog", name.escape_debug()).help(help));
         }
         if let Some(margin) = rtl_margin {
+            if let Some(board) = platform.board.filter(|&board| board != Board::Subsystem) {
+                let error = error!("--rtl needs your own firmware around the block, and the {} has none", board.name());
+                return Err(error.help("use --board subsystem"));
+            }
             ensure!((0.0..=1000.0).contains(&margin), "the block's margin is from 0 to 1000 percent");
             let period = platform.event_period().ok_or_else(|| {
                 error!("--rtl needs the rate of the events, for which its latency holds").help("add --event-period-ns")

@@ -1,6 +1,7 @@
 //! GAIA's back end for AMD AI Engine v1.
 
 pub mod aie1;
+mod board;
 pub mod device;
 mod emit;
 mod interface;
@@ -14,7 +15,8 @@ pub mod strategy;
 mod threads;
 pub mod timing;
 
-pub use emit::{Member, Project, TestVectors, combine, emit, emit_first, emulation_files};
+pub use board::Board;
+pub use emit::{Member, Project, TestVectors, WEIGHTS, combine, emit, emit_first, emulation_files, is_code};
 use gaia_dialects::ir::Registry;
 use gaia_passes::PassRegistry;
 pub use pipeline::STAGES;

@@ -6,6 +6,7 @@ const PASSES: &[&str] = &[
     "aie1-interface",
     "convert-onnx-to-nn",
     "nn-fix-ports",
+    "nn-make-reloadable",
     "simplify",
     "fold-forest-inputs",
     "fold-thresholds",

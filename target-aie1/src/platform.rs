@@ -6,9 +6,11 @@ use gaia_dialects::ir::Attrs;
 use gaia_dialects::{Result, ensure, error};
 use gaia_passes::{Options, PassDef};
 
+use crate::Board;
 use crate::device::{DATA_BYTES, DEVICES, Device, MAX_PLIO_MHZ};
 
 const TARGET: &str = "aie1.target";
+const BOARD: &str = "aie1.board";
 const PLIO_BITS: &str = "aie1.plio_bits";
 const PLIO_MHZ: &str = "aie1.plio_mhz";
 const PERIOD: &str = "aie1.event_period_ns";
@@ -18,6 +20,7 @@ const MEMORY_LIMIT: &str = "aie1.memory_limit_bytes";
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Platform {
     pub device: &'static Device,
+    pub board: Option<Board>,
     pub plio_bits: usize,
     pub plio_mhz: f32,
     /// The data memory that one kernel may use.
@@ -32,6 +35,7 @@ impl Default for Platform {
     fn default() -> Self {
         Self {
             device: &DEVICES[0],
+            board: None,
             plio_bits: 32,
             plio_mhz: 312.5,
             memory_limit: DATA_BYTES,
@@ -45,6 +49,7 @@ impl Platform {
     /// Gives a pass the options that [`Self::from_options`] reads.
     pub fn declare_options(pass: PassDef) -> PassDef {
         pass.option("target", "", "The device: xcvp2802 (the default) or xcvc1902.")
+            .option("board", "", "Add a mover, a link file and a host, for vck190, vck5000 or subsystem.")
             .option("plio-bits", "", "The width of each PLIO: 32 (the default), 64 or 128.")
             .option("plio-frequency-mhz", "", "The clock of each PLIO: 312.5 by default, and at most 625.")
             .option("memory-limit-bytes", "", "The data memory that one kernel may use: at most 32768, the default.")
@@ -62,12 +67,15 @@ impl Platform {
                 .and_then(|(first, last)| Some([first.trim().parse().ok()?, last.trim().parse().ok()?]));
             ends.ok_or_else(|| error!("option 'region' is two columns, as in 6:20, not '{}'", text.escape_debug()))
         };
+        let board = options.optional::<Board>("board")?;
+        let plio_mhz = options.optional("plio-frequency-mhz")?.or(board.and_then(Board::clock_mhz));
         Self {
+            board: board.or(recorded.board),
             event_period_ns: options.optional("event-period-ns")?.or(recorded.event_period_ns),
             region: options.optional("region")?.map(columns).transpose()?.or(recorded.region),
-            device: device.unwrap_or(recorded.device),
+            device: device.or(board.and_then(Board::device)).unwrap_or(recorded.device),
             plio_bits: options.optional("plio-bits")?.unwrap_or(recorded.plio_bits),
-            plio_mhz: options.optional("plio-frequency-mhz")?.unwrap_or(recorded.plio_mhz),
+            plio_mhz: plio_mhz.unwrap_or(recorded.plio_mhz),
             memory_limit: options.optional("memory-limit-bytes")?.unwrap_or(recorded.memory_limit),
         }
         .checked()
@@ -78,6 +86,7 @@ impl Platform {
         let default = Self::default();
         let columns = |ends: Vec<usize>| ends.try_into().map_err(|_| error!("'{REGION}' is a first and a last column"));
         Self {
+            board: attrs.optional(BOARD)?.map(str::parse).transpose()?,
             event_period_ns: attrs.optional(PERIOD)?,
             region: attrs.optional(REGION)?.map(columns).transpose()?,
             device: attrs.optional(TARGET)?.map_or(Ok(default.device), Device::named)?,
@@ -93,6 +102,7 @@ impl Platform {
         attrs.set(PLIO_BITS, self.plio_bits);
         attrs.set(PLIO_MHZ, self.plio_mhz);
         attrs.set(MEMORY_LIMIT, self.memory_limit);
+        self.board.into_iter().for_each(|board| attrs.set(BOARD, board.name()));
         self.event_period_ns.into_iter().for_each(|period| attrs.set(PERIOD, period));
         self.region.into_iter().for_each(|ends| attrs.set(REGION, ends.to_vec()));
     }
@@ -105,6 +115,14 @@ impl Platform {
             (1..=DATA_BYTES).contains(&memory_limit),
             "the memory limit is {memory_limit} bytes, but must be from 1 to the {DATA_BYTES} of a tile"
         );
+        if let Some((board, own)) = self.board.and_then(|board| Some((board.name(), board.device()?))) {
+            ensure!(
+                own == self.device,
+                "the {board} has an {}, so the target cannot be {}",
+                own.name,
+                self.device.name
+            );
+        }
         let has_rate = self.event_period_ns.is_none_or(|period| (1.0..=1e9).contains(&period));
         ensure!(has_rate, "the period of the events is from 1 ns to 1 s");
         let (Device { name, columns, pl_columns, .. }, own) = (self.device, self.columns());
@@ -142,6 +160,11 @@ impl Platform {
     /// The core cycles of one clock of the PLIOs.
     pub fn plio_clock(&self) -> f64 {
         self.device.clock_mhz / f64::from(self.plio_mhz)
+    }
+
+    /// Whether the sources must be in the forms of Vitis 2022.2.
+    pub fn needs_2022(&self) -> bool {
+        self.board.is_some_and(Board::needs_2022)
     }
 
     /// The words that a PLIO moves at once.

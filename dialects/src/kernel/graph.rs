@@ -235,6 +235,7 @@ pub(super) fn ops() -> [OpDef; 3] {
         .optional_attr::<String>("implementation", "The strategy that made it.")
         .optional_attr::<String>("kind", "What it does, if it only moves data.")
         .optional_attr::<Vec<Attrs>>("layers", LAYERS)
+        .optional_attr::<bool>(super::RELOADABLE, "Whether its tables are run-time parameters.")
         .regions(&["body"], YIELD)
         .effects()
         .verify(verify_program)

@@ -34,6 +34,8 @@ pub const EVENT_LOOP: &str = "events";
 pub const PROGRAM: &str = "kernel.program";
 pub const FOR: &str = "kernel.for";
 pub const YIELD: &str = "kernel.yield";
+/// The attribute of a kernel whose tables are run-time parameters.
+pub const RELOADABLE: &str = "reloadable";
 pub const TABLE: &str = "kernel.table";
 pub const BUFFER: &str = "kernel.buffer";
 pub const LOAD: &str = "kernel.load";

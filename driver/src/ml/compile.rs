@@ -107,6 +107,7 @@ pub struct Lowered {
     pub options: Options,
     /// If the compiler chose them.
     pub precisions: Option<Chosen>,
+    raw: Module,
     forms: Forms,
     pub module: Module,
     pub notes: Vec<Diagnostic>,
@@ -154,13 +155,20 @@ impl Job<'_> {
         session.advance_to("canonicalize")?;
         let simplified = session.module.clone();
         session.advance_to("math")?;
-        let original = self.with_definitions(raw).during("import")?;
+        let original = self.with_definitions(raw.clone()).during("import")?;
         let forms = Forms { original, simplified, math: session.module.clone() };
         for (stage, doing) in LATER_STAGES {
             now(doing);
             session.advance_to(stage)?;
         }
-        Ok(Lowered { options, precisions: None, forms, module: session.module, notes: session.context.diagnostics })
+        Ok(Lowered {
+            options,
+            precisions: None,
+            raw,
+            forms,
+            module: session.module,
+            notes: session.context.diagnostics,
+        })
     }
 
     /// An imported model in a form that can be interpreted. Only a rule gives a custom operator its meaning.
@@ -212,6 +220,7 @@ impl Job<'_> {
         let mut draft = Draft::new(&lowered.module, dialects, &events).during("emit")?;
         record_options(&mut draft.manifest, &lowered.options);
         lowered.precisions.iter().for_each(|chosen| chosen.record(&mut draft));
+        super::weights::record(&mut draft.manifest, &lowered.options, &lowered.raw, math).during("emit")?;
         let provenance = json!({ "model_sha256": sha256(model.bytes()) });
         let known = json!({ "model_name": model.name(), "provenance": provenance });
         merge(&mut draft.manifest, known);

@@ -31,6 +31,8 @@ pub enum Command {
     Compile(CompileFlags),
     /// Join several projects into one graph, with the models side by side on the device
     Combine(super::combine::CombineFlags),
+    /// Pack a retrained model for a project that was compiled with --reloadable
+    Weights(super::weights::WeightsFlags),
     /// Interpret a model, and print a row of outputs for each event
     #[command(mut_arg("data_file", |arg| arg.required(true).help("A CSV or .npy file of input events, one a row")))]
     #[command(mut_arg("simulation_events", |arg| arg.help("Use the first N events only")))]
@@ -176,7 +178,7 @@ impl Invocation {
 pub fn command(passes: &PassRegistry) -> Result<clap::Command> {
     let pipeline = passes.get(PIPELINE)?;
     Ok(Flags::command().mut_subcommands(|command| match command.get_name() {
-        "version" | "combine" | "completions" | "profile" | "verify" | "show" | "simulate" => command,
+        "version" | "weights" | "combine" | "completions" | "profile" | "verify" | "show" | "simulate" => command,
         _ => with_shared_flags(command, pipeline),
     }))
 }

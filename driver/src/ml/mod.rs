@@ -15,6 +15,7 @@ mod session;
 mod show;
 mod simulate;
 mod verify;
+mod weights;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -48,6 +49,7 @@ fn execute(toolchain: &Toolchain, json: bool) -> Result<ExitCode, Failure> {
         Command::Compile(flags) => return compile::compile(&flags, options, toolchain),
         Command::Simulate(flags) => return simulate::simulate(&flags),
         Command::Combine(flags) => print(&combine::combine(&flags).during("combine")?),
+        Command::Weights(flags) => print(&weights::weights(&flags, toolchain)?),
         Command::Run(flags) => run(&flags, options, toolchain),
         Command::Inspect(flags) => inspect::inspect(&flags, options, toolchain),
         Command::Explore(flags) => explore::explore(&flags, options, toolchain),

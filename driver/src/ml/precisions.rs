@@ -10,7 +10,7 @@ use std::thread;
 use gaia_dialects::ir::{Module, Op};
 use gaia_dialects::{Result, error, nn};
 use gaia_passes::quantize::{Accuracy, CALIBRATION_OPTIONS, MAX_ERROR, Precision};
-use gaia_passes::{Options, layer_config, port_formats};
+use gaia_passes::{Options, layer_config, port_formats, reloadable};
 use gaia_target_aie1::{ADVISE, LayerConfig};
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -202,7 +202,9 @@ pub fn lower(job: &Job, options: &Options, now: &dyn Fn(&str)) -> Result<Lowered
 
     now("Measuring the error of each precision");
     let (mut choices, mut trials, mut missed, mut seen) = (Vec::new(), Vec::new(), None, Vec::new());
-    for choice in pinned.map_or(LADDER.to_vec(), |pinned| vec![pinned]).into_iter().rev().map(single) {
+    let is_reloadable = options.optional(reloadable::OPTION).during("options")? == Some(true);
+    let ladder = LADDER.into_iter().filter(|&it| !is_reloadable || it != Precision::Int32).collect();
+    for choice in pinned.map_or(ladder, |pinned| vec![pinned]).into_iter().rev().map(single) {
         let (error, accuracy) = chooser.measure(&choice)?;
         let types = accuracy.iter().flat_map(|accuracy| &accuracy.layers).map(|layer| layer.precision).collect_vec();
         if error > limit && !choices.is_empty() {

@@ -29,6 +29,7 @@ pub fn brief(facts: &Facts) -> String {
         ("Interval", Some(format!("{:.3} us (modelled), or {}", facts.interval, rate(facts.interval)))),
         ("Every event", facts.guarantee()),
         ("Block", facts.block()),
+        ("System", super::system::headline(facts)),
         ("Timing error", facts.timing_error()),
         ("Target", target),
         ("Bottleneck", Some(facts.bottleneck())),

@@ -10,6 +10,7 @@ mod memory;
 mod network;
 pub(crate) mod page;
 mod placement;
+mod system;
 pub(crate) mod text;
 mod tiles;
 mod timeline;
@@ -110,6 +111,7 @@ impl Report {
             (tiles::tiles(&facts, &mapping))
             (timeline::timeline(&facts, &mapping))
             @if let Some(events) = events::events(&facts) { (events) }
+            @if let Some(system) = system::system(&facts) { (system) }
             (memory::memory(&facts, &mapping))
             (accuracy::accuracy(&facts, &self.verification))
         };

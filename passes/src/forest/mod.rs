@@ -139,13 +139,16 @@ pub struct Routine {
 pub struct Ensemble {
     pub forest: Forest,
     features: usize,
+    /// Whether other trees of the same shape must run on the same code.
+    is_reloadable: bool,
     summaries: Vec<Summary>,
     demands: Mutex<FxHashMap<Share, Arc<Demand>>>,
 }
 
 impl Ensemble {
-    pub fn new(forest: Forest, features: usize) -> Self {
+    pub fn new(forest: Forest, features: usize, is_reloadable: bool) -> Self {
         Self {
+            is_reloadable,
             summaries: forest.trees().iter().map(Summary::of).collect(),
             forest,
             features,
@@ -155,12 +158,16 @@ impl Ensemble {
 
     fn run(&self, trees: Range<usize>) -> Run<'_> {
         let summaries = &self.summaries[trees.clone()];
-        let keys = Keys::new(summaries.iter().flat_map(|summary| &summary.reads), self.features);
+        let any = (0..self.features).cartesian_product([false, true]).take_while(|_| self.is_reloadable).collect_vec();
+        let keys = Keys::new(summaries.iter().flat_map(|summary| &summary.reads).chain(&any), self.features);
         Run { forest: &self.forest, trees: &self.forest.trees()[trees], summaries, keys }
     }
 
     /// Why a method cannot take this forest, however it is split.
     pub fn obstacle(&self, method: Method) -> Option<String> {
+        if self.is_reloadable && method != Method::Traversal {
+            return Some("its code depends on the trees, which --reloadable leaves open".into());
+        }
         (0..self.summaries.len())
             .find_map(|tree| Some(format!("tree {tree} {}", self.run(tree..tree + 1).obstacle(method)?)))
     }

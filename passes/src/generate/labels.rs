@@ -2,6 +2,7 @@
 
 use gaia_dialects::attrs;
 use gaia_dialects::ir::{Attrs, Location};
+use gaia_dialects::kernel::RELOADABLE;
 use gaia_dialects::sched::forest::{ROWS, TREES};
 use itertools::Itertools;
 
@@ -28,6 +29,9 @@ pub fn of_kernel(plan: &Plan, kernel: usize) -> (Attrs, Location) {
     };
     let layers = plan.pieces_in(kernel).map(about).collect_vec();
     let mut attrs = attrs! { name = plan.network.layers[main.layer].name(), layers = layers };
+    if plan.network.is_reloadable {
+        attrs.set(RELOADABLE, true);
+    }
     if let Some(strategy) = &plan.schedules[main.layer].strategy {
         attrs.set("implementation", strategy.as_str());
     }

@@ -182,6 +182,8 @@ impl Layer<'_> {
 }
 
 pub struct Network<'f> {
+    /// Whether its constants will be replaced, so that no code may rest on their values.
+    pub is_reloadable: bool,
     /// The first element and the shape of each input.
     pub inputs: Vec<(Element, &'f [usize])>,
     pub layers: Vec<Layer<'f>>,
@@ -279,6 +281,7 @@ impl<'f> Network<'f> {
         let body = &function.regions[0];
         ensure!(events_per_call(function)? == 1, "a function that takes several events a call cannot be scheduled");
         let mut network = Self {
+            is_reloadable: crate::reloadable::is_marked(function),
             inputs: Vec::new(),
             layers: Vec::new(),
             outputs: Vec::new(),
@@ -376,10 +379,12 @@ impl<'f> Network<'f> {
         if sched::is_scheduled(op) {
             let nest = Nest::read(&op.attrs)?;
             let operand = |(index, data): (usize, Data)| {
-                let splat = constant(&data).filter(|tensor| tensor.bits().all_equal());
+                // Lone numbers are the model's own, such as the start of a sum.
+                let is_known = !self.is_reloadable || op.operands[index].shape().is_empty();
+                let known = constant(&data).filter(|_| is_known);
+                let splat = known.as_ref().filter(|tensor| tensor.bits().all_equal());
                 let splat = splat.and_then(|tensor| tensor.bits().next()).map(|bits| bits as u32);
-                let ends =
-                    constant(&data).and_then(|tensor| tensor.ints().ok()?.iter().copied().minmax().into_option());
+                let ends = known.and_then(|tensor| tensor.ints().ok()?.iter().copied().minmax().into_option());
                 let ty = op.operands[index].ty();
                 let narrowest = narrowest::of_data(&data, ty.elem(), &self.layers);
                 Operand {
@@ -392,10 +397,10 @@ impl<'f> Network<'f> {
                 }
             };
             let operands = operands.into_iter().enumerate().map(operand).collect_vec();
-            let (sum, elem) = (Sum::of(op, &nest, &operands)?, op.result()?.ty().elem());
+            let (sum, elem) = (Sum::of(op, &nest, &operands, self.is_reloadable)?, op.result()?.ty().elem());
             let first = self.number(op.result()?)?;
             let forest = (op.name == sched::FOREST).then(|| Forest::from_attrs(&op.attrs)).transpose()?;
-            let ensemble = forest.map(|forest| Ensemble::new(forest, op.operands[0].shape()[1]));
+            let ensemble = forest.map(|forest| Ensemble::new(forest, op.operands[0].shape()[1], self.is_reloadable));
             self.layers.push(Layer {
                 op,
                 nest,

@@ -34,7 +34,7 @@ pub struct Sum {
 
 impl Sum {
     /// If the nest is one.
-    pub(super) fn of(op: &Op, nest: &Nest, operands: &[Operand]) -> Result<Option<Self>> {
+    pub(super) fn of(op: &Op, nest: &Nest, operands: &[Operand], is_reloadable: bool) -> Result<Option<Self>> {
         let body = &op.regions[0];
         let (Some(product), Some(shift)) = (summed_product(body)?, Nest::shift(op)?) else { return Ok(None) };
         let factor = |value: &Value| {
@@ -43,7 +43,10 @@ impl Sum {
             body.args.iter().position(|arg| arg == value).map(Factor::Operand).or(number).unwrap_or(Factor::Computed)
         };
         let [a, b] = [0, 1].map(|at| factor(&product.operands[at]));
-        let terms = [a, b, Factor::Operand(body.args.len() - 1)].map(|factor| Term::of(factor, operands));
+        let terms = [a, b, Factor::Operand(body.args.len() - 1)].map(|factor| match Term::of(factor, operands) {
+            Term::Table(operand, _) if is_reloadable && operand.splat.is_none() => Term::Any(operand.elem),
+            term => term,
+        });
         let promised = op.attrs.optional::<usize>("sum_bits")?.filter(|&bits| bits <= ACCUMULATOR_BITS);
         let bound = worst_case(nest, &terms, shift).min(promised.map_or(u128::MAX, |bits| (1 << bits) - 1));
         let packs = |&(data, weights): &(Factor, Factor)| {

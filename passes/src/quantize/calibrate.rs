@@ -134,7 +134,9 @@ impl Calibration {
             (None, Some(observed)) if demand.symmetric && precision <= Precision::Int8 => {
                 least_error(observed, magnitude, precision)
             }
-            (None, _) if demand.symmetric => precision.symmetric(magnitude),
+            (None, _) if demand.symmetric || (graph.is_reloadable() && !never_negative) => {
+                precision.symmetric(magnitude)
+            }
             (None, _) => precision.covering([low, high], never_negative),
         }
     }
@@ -150,6 +152,12 @@ impl Calibration {
     ) -> Result<(Quant, Precision)> {
         let end = graph.end(value);
         let (range, never_negative) = within_limits([-magnitude, magnitude], graph.limits(end));
+        if graph.is_reloadable() {
+            // The type must not rest on the weights, and only the widest holds whatever a layer can reach.
+            let precision =
+                if graph.limits(end).iter().all(|limit| limit.is_finite()) { least } else { Precision::Int32 };
+            return Ok((precision.symmetric(range[1].max(-range[0]))?, precision));
+        }
         let peak = Some(Size::pooled(self.sizes(end)).peak()).filter(|&peak| peak > 0.0);
         let usual = peak.map_or(f64::INFINITY, |peak| peak / asked.least_steps(!graph.demand(value).output));
         let smallest = self.smallest.get(end).copied().filter(|&size| size > 0.0 && asked > Precision::Int4);

@@ -232,6 +232,9 @@ impl<'g> Converter<'g> {
                 ensure!(!is_full || op.mnemonic() != "less", "bringing its operands to one scale would lose a bit");
             }
             _ if node.role == Role::Forest => bail!("its features are computed in float"),
+            _ if self.graph.is_reloadable() && rests_on_scales(op, node) => {
+                bail!("its code would depend on the scales, which --reloadable leaves open")
+            }
             _ if node.named => {}
             _ if node.is_delicate => bail!("it leads to a divisor, a root or a logarithm, whose small values count"),
             _ if after_forest => bail!("it works on the scores of a forest, which are floats"),
@@ -311,6 +314,11 @@ impl<'g> Converter<'g> {
             return Ok(Integers { value: x.value.clone(), quant, precision });
         }
         let typed = self.typed(x)?;
+        if self.graph.is_reloadable() && x.quant.scale() != quant.scale() {
+            // The ratio of two scales would set a shift. In float it is only a number.
+            let float = self.builder.value(qnn::DEQUANTIZE, &[typed], attrs!())?;
+            return self.op(qnn::QUANTIZE, &[float], attrs!(), (quant, precision));
+        }
         self.op(qnn::REQUANTIZE, &[typed], attrs!(), (quant, precision))
     }
 
@@ -371,6 +379,12 @@ impl<'g> Converter<'g> {
     pub fn target_or_wide(&self, result: &Value, precision: Option<Precision>, magnitude: f64) -> Result<Target> {
         self.target(result, precision, magnitude)?.map_or_else(|| wide(magnitude), Ok)
     }
+}
+
+/// Whether an op's integer form has shifts and bounds that follow from the scales.
+fn rests_on_scales(op: &Op, node: &Node) -> bool {
+    !matches!(node.role, Role::Clamp(_))
+        && !["dense", "conv", "pool", "reduce", "pad", "concat"].contains(&op.mnemonic())
 }
 
 /// A type, and the precision that was asked of it.

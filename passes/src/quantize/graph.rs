@@ -121,6 +121,10 @@ impl Graph {
         Ok(graph)
     }
 
+    pub fn is_reloadable(&self) -> bool {
+        crate::reloadable::is_marked(&self.function)
+    }
+
     pub fn body(&self) -> &Region {
         &self.function.regions[0]
     }

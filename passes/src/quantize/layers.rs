@@ -19,6 +19,8 @@ const MAX_BIAS_STEPS: f64 = (1 << 28) as f64;
 /// A trained bias may be rounded by this many steps of the result. Else it is added at a finer step.
 const NEGLIGIBLE: f64 = 1.0 / 1024.0;
 const MAX_COARSENING: f64 = 1.05;
+/// The results of a reloadable layer may be so many times smaller than its greatest product.
+const RELOAD_ROOM: f64 = 256.0;
 const UNTRAINED: &str = "the model does not quantise its weights";
 
 /// The constants of a `qnn.dense` or `qnn.conv`.
@@ -89,6 +91,31 @@ impl Arithmetic {
         Some(Self { bias: starts.collect::<Option<_>>()?, weights, shift: shift as usize, multipliers: None })
     }
 
+    /// With shifts that follow from the types and the depth alone, so that other weights run on the same code.
+    fn reloadable(filters: &Filters, bias: &[f64], x: Quant, y: Quant, precision: Precision) -> Result<Self> {
+        let product = reach(x) * precision.greatest() as f64;
+        let bias_steps = MAX_BIAS_STEPS.max(product);
+        let steps = filters.filters.iter().zip(bias).map(|(filter, bias)| {
+            (peak(filter) / precision.greatest() as f64)
+                .max(bias.abs() / x.step() / bias_steps)
+                .max(f32::MIN_POSITIVE.into())
+        });
+        let (weights, depth) = (filters.rounded(steps.collect()), filters.filters[0].len() as f64);
+        // A zero point can double a sum.
+        let shift = shift_to_fit((2.0 * depth * product + bias_steps) as u128, i32::MAX.into());
+        let (units, divisor) =
+            (weights.steps.iter().map(|step| step * x.step()).collect_vec(), 2f64.powi(shift as i32));
+        let bits = (f64::from(i32::MAX) * product / (reach(y) * divisor * RELOAD_ROOM)).log2().floor().max(0.0);
+        let multipliers =
+            units.iter().map(|unit| (unit * divisor / y.step() * bits.exp2()).round() as i64).collect_vec();
+        ensure!(multipliers.iter().all(|&it| it <= i32::MAX.into()), "its results are far smaller than its products");
+        let start = |(filter, bias, unit): (&Vec<i64>, &f64, &f64)| {
+            ((bias / unit - x.zero_point() as f64 * total(filter, |w| w)) / divisor).round() as i64
+        };
+        let bias = izip!(&weights.filters, bias, &units).map(start).collect();
+        Ok(Self { weights, bias, shift, multipliers: Some((multipliers, bits as usize)) })
+    }
+
     fn calibrated(filters: &Filters, bias: &[f64], x: Quant, y: Quant, precision: Precision) -> Result<Self> {
         // Half of the accumulator is left for the folded zero point and for rounding.
         let room = 2f64.powi(accumulator_bits(x) as i32 - 2);
@@ -154,7 +181,8 @@ impl Converter<'_> {
         };
         let Some(weights) = trained else {
             let precision = precision.ok_or_else(|| error!("{UNTRAINED}"))?;
-            return emit(self, Arithmetic::calibrated(&filters, &bias, x.quant, y, precision)?, y);
+            let arithmetic = if graph.is_reloadable() { Arithmetic::reloadable } else { Arithmetic::calibrated };
+            return emit(self, arithmetic(&filters, &bias, x.quant, y, precision)?, y);
         };
         let is_whole = bias.iter().zip(&weights.steps).all(|(bias, step)| {
             let unit = step * x.quant.step();

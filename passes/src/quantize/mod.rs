@@ -96,6 +96,11 @@ fn quantize(module: &mut Module, options: &Options, context: &mut Context) -> Re
         return Ok(());
     }
     ensure!(!is_integer, "the model has been quantised already");
+    let has_words = request.layers.values().chain(&request.default).any(|&it| it == Precision::Int32);
+    if has_words && module.functions().any(crate::reloadable::is_marked) {
+        let refusal = error!("--reloadable cannot go with int32, whose sums fit only for weights that are known");
+        return Err(refusal.help("use float32, which is as fast"));
+    }
     ensure!(
         !ops().any(|op| op.results.iter().any(|value| value.ty().is_packed())),
         "quantisation comes before layouts"

@@ -1,4 +1,7 @@
 // Records the graph's constructor. Checks wait for init(), when kernels have their names.
+#include <stdlib.h>
+#include <string.h>
+
 #include <initializer_list>
 
 #include "graph.hpp"
@@ -26,6 +29,10 @@ Port* add_port(Node* node, PortType type) {
   port->type = type;
   for (Port* earlier : node->ports) port->index += earlier->type.is_input == type.is_input;
   node->ports.push(port);
+  if (type.transport == Transport::parameter) {
+    port->parameter = add_table(memset(aligned_alloc(32, (type.parameter_bytes + 31) / 32 * 32), 0, type.parameter_bytes), type.parameter_bytes);
+    attach_table(port->parameter, node);
+  }
   return port;
 }
 
@@ -93,6 +100,7 @@ Port* port_of(Node* node, bool is_input, int index) {
 
 KernelSettings& settings_of(Node* kernel) { return created(kernel)->settings; }
 BufferSettings& settings_of(Port* port) { return port->buffer; }
+Placement& placement_of(Port* port) { return port->parameter ? port->parameter->placement : port->buffer.placement; }
 int& rate_of(Port* port) { return port->rate; }
 Place& shim_of(Node* plio) {
   if (!plio) fail("a PLIO is constrained before it is created");
@@ -100,6 +108,24 @@ Place& shim_of(Node* plio) {
 }
 
 Placement& placement_of(Table* table) { return created(table)->placement; }
+
+static Table* parameter_of(const Port* port) {
+  if (!port || !port->parameter) fail("this port is not a kernel's array parameter");
+  return port->parameter;
+}
+
+void connect_parameter(Port* port) { parameter_of(port)->is_connected = true; }
+void make_single(Port* port) { parameter_of(port)->is_single = true; }
+const void* parameter_data(const Port* port) { return port->parameter->data; }
+
+void update_parameter(Port* port, const void* words, unsigned long bytes) {
+  Table* table = parameter_of(port);
+  if (bytes != table->bytes) fail("%s has %zu bytes, but its update has %lu", port->label, table->bytes, bytes);
+  if (table->kernel->iteration < graph.iterations) fail("%s is updated while its kernel runs, which would mix old and new weights", port->label);
+  memcpy(const_cast<void*>(table->data), words, bytes);
+  for (size_t i = 0; i < bytes / 4; ++i) as_data(static_cast<const uint32_t*>(table->data)[i]);
+  table->is_updated = true;
+}
 
 int& fifo_depth_of(Link* link) {
   if (!link) fail("a parameter's connection has no fifo_depth");

@@ -17,6 +17,8 @@ Link* blocking_link(const Port* port, size_t words);
 // Lets the other nodes run until the port has that many words, or room for them.
 void wait_for(Port* port, size_t words);
 void yield();
+// Waits for the system around the graph.
+void hold();
 
 Word take(Port* port);
 void put(Port* port, Word word);

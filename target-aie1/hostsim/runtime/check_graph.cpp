@@ -6,7 +6,7 @@
 
 namespace hostsim {
 
-constexpr int dma_fifo_most_words = 8188;
+constexpr int dma_fifo_most_words = 8188, tile_locks = 16;
 constexpr double plio_most_megahertz = 625;
 
 // Vitis looks in the folders that the Makefile gives it as --include.
@@ -59,6 +59,9 @@ static void check_kernel(const Node* kernel) {
   limit_ports(kernel, Transport::stream, "streams", stream_ports);
   limit_ports(kernel, Transport::cascade, "cascades", cascade_ports);
   check_tile(kernel);
+  int locks = 0;
+  for (const Port* port : kernel->ports) locks += port->parameter ? 3 : is_buffer(port) ? 2 : 0;
+  if (locks > tile_locks && kernel->settings.tile.kind == Place::tile) fail("%s needs %d locks; a tile has %d", kernel->label, locks, tile_locks);
 }
 
 static void check_shim(const Node* node) {
@@ -92,6 +95,10 @@ static void check_plio(const Node* node) {
 }
 
 static void check_port(const Port* port) {
+  if (port->parameter) {
+    if (!port->parameter->is_connected || !port->parameter->is_single) fail("%s needs connect<parameter> with async, and single_buffer", port->label);
+    return;
+  }
   if (!port->links.size) fail("%s is not connected", port->label);
   if (port->links.size > 1 && port->type.is_input) fail("%s has %zu sources", port->label, port->links.size);
   if (port->links.size > 1 && port->type.transport == Transport::cascade) fail("%s is a cascade, which cannot be multicast", port->label);
@@ -122,7 +129,7 @@ static void check_cascade(const Link* link, const char* name) {
 static void check_link(const Link* link) {
   const char* name = format("%s -> %s", link->from->label, link->to->label);
   const Transport from = link->from->type.transport, to = link->to->type.transport;
-  const char* const kinds[] = {"", "stream", "cascade", "window"};
+  const char* const kinds[] = {"", "stream", "cascade", "window", "parameter"};
   if (link->stated != Transport::unstated && link->stated != from && link->stated != to) {
     fail("%s is declared connect<%s>, but its ports are of another kind", name, kinds[int(link->stated)]);
   }

@@ -1,16 +1,11 @@
-#include "columns.hpp"
-
+// What hostsim/ports.txt says of each column of a row: its unit, and the values that it takes.
 #include <stdlib.h>
 
-#include "ports_file.hpp"
+#include "wire.hpp"
 
 namespace hostsim {
 
-static List<Column> inputs, outputs;
-static size_t saturated = 0;
-static bool has_ranges = false;
-
-static Column& column_at(List<Column>& columns, size_t index) {
+Column& column_at(List<Column>& columns, size_t index) {
   while (columns.size <= index) columns.push(Column{});
   return columns[index];
 }
@@ -35,7 +30,6 @@ static void read_settings(const LineReader& line, Column& column) {
     read_range(line, 5, sources[source], column.range);
     read_range(line, 8, "covered", column.covered);
     read_range(line, 11, "accepted", column.accepted);
-    has_ranges = true;
   } else if (line.field_is(0, "input_limits") && given == 5 && line.field_is(8, "rounded")) {
     column.is_whole = line.field_is(5, "whole");
     read_range(line, 5, column.is_whole ? "whole" : "real", column.limits);
@@ -47,17 +41,14 @@ static void read_settings(const LineReader& line, Column& column) {
   }
 }
 
-bool read_columns_line(const LineReader& line) {
+bool Wire::read_columns_line(const LineReader& line) {
   if (line.fields.size < 5 || !line.field_is(1, "offset") || !line.field_is(3, "count")) return false;
   const size_t offset = line.count(2), end = offset + line.count(4);
   const bool is_output = line.field_is(0, "output_unit");
-  if (end > row_width(is_output ? Role::output_plio : Role::input_plio)) line.refuse("these columns lie beyond the ports listed so far");
+  if (end > row_width(!is_output)) line.refuse("these columns lie beyond the ports listed so far");
   for (size_t index = offset; index < end; ++index) read_settings(line, column_at(is_output ? outputs : inputs, index));
+  has_ranges |= line.field_is(0, "input_range");
   return true;
-}
-
-void refuse_missing(size_t offset, size_t count) {
-  for (size_t index = offset; index < offset + count; ++index) column_at(inputs, index).takes_missing = false;
 }
 
 [[noreturn]] static void refuse_field(const LineReader& line, size_t index, const char* cause) {
@@ -78,27 +69,29 @@ static void check_digits(const LineReader& line, size_t index, const Column& col
   }
 }
 
-float input_value(const LineReader& line, size_t index) {
+const char* Wire::objection(size_t index, float value) {
   const Column& column = column_at(inputs, index);
-  const float value = line.number(index);
-  check_digits(line, index, column, value);
-  if (value != value && !column.takes_missing) {
-    refuse_field(line, index, "is a missing value, which an integer port cannot carry; fill it in, or compile in float32");
-  }
-  if (value < column.accepted[0] || value > column.accepted[1]) {
-    static const char* const patterns[] = {
-      "is far beyond the calibrated range of %.9g to %.9g; calibrate on such events too, or compile with --input-range",
-      "is outside the stated range of %.9g to %.9g; compile with a wider --input-range",
-      "is outside the guessed range of %.9g to %.9g; compile with --calibration-data or --input-range",
-      "is outside its port's range of %.9g to %.9g; compile with a wider --port-format"};
-    refuse_field(line, index, format(patterns[int(column.source)], column.range[0], column.range[1]));
-  }
-  saturated += value < column.covered[0] || value > column.covered[1];
-  return value / column.unit;
+  if (value != value && !column.takes_missing) return "is a missing value, which an integer port cannot carry; fill it in, or compile in float32";
+  if (!(value < column.accepted[0] || value > column.accepted[1])) return nullptr;
+  static const char* const patterns[] = {
+    "is far beyond the calibrated range of %.9g to %.9g; calibrate on such events too, or compile with --input-range",
+    "is outside the stated range of %.9g to %.9g; compile with a wider --input-range",
+    "is outside the guessed range of %.9g to %.9g; compile with --calibration-data or --input-range",
+    "is outside its port's range of %.9g to %.9g; compile with a wider --port-format"};
+  return format(patterns[int(column.source)], column.range[0], column.range[1]);
 }
 
-float output_value(float value, size_t index) { return value * column_at(outputs, index).unit; }
-
-long saturated_inputs() { return has_ranges ? long(saturated) : -1; }
+void Wire::read_row(const LineReader& line, List<float>& row) {
+  row.size = 0;
+  for (size_t index = 0; index < line.fields.size; ++index) {
+    const Column column = column_at(inputs, index);
+    const float value = line.number(index);
+    check_digits(line, index, column, value);
+    if (const char* cause = objection(index, value)) refuse_field(line, index, cause);
+    saturated += value < column.covered[0] || value > column.covered[1];
+    row.push(value);
+  }
+  if (row.size != row_width(true)) line.refuse(format("found %zu values, expected %zu", row.size, row_width(true)));
+}
 
 } // namespace hostsim

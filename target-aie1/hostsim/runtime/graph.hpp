@@ -3,7 +3,8 @@
 
 #include "../include/hostsim/builder.hpp"
 #include "../include/hostsim/core.hpp"
-#include "plio.hpp"
+#include "spool.hpp"
+#include "wire.hpp"
 
 namespace hostsim {
 
@@ -36,6 +37,7 @@ struct Port {
   int rate;             // samples_per_iteration, or 0.
   size_t samples_moved; // On a stream, in this iteration.
   uint32_t* halves[2]; // Ping and pong.
+  Table* parameter;    // If the port is a run-time parameter.
 };
 
 struct Table {
@@ -44,6 +46,8 @@ struct Table {
   Node* kernel;
   const char* label;
   Placement placement;
+  // Of a run-time parameter.
+  bool is_connected, is_single, is_updated;
 };
 
 struct Counters {
@@ -82,6 +86,7 @@ struct Node {
   Saturation saturation;
   size_t iteration;
   bool finished;
+  bool is_held; // Until the system around the graph lets it go on.
   Port* awaited_port;
   size_t awaited_words;
   size_t awaited_results; // An input in lockstep goes on once so many events have come out whole.
@@ -91,11 +96,12 @@ struct Graph {
   List<Node*> nodes, kernels, plios;
   List<Link*> links;
   List<Table*> tables;
-  size_t iterations, events_per_iteration;
+  Wire wire;
+  size_t iterations;
   bool lockstep;
-  size_t rows;          // The events that give a row of output.
-  size_t input_columns; // Of a row, including any that no PLIO carries.
-  size_t test_events;   // In the test vectors, less the zeros that fill the last iteration.
+  size_t rows; // The events that give a row of output.
+  // In a system, this is what each PLIO does, and a kernel waits for further iterations where it would end.
+  void (*outside)(Node* plio);
 };
 
 extern Graph graph;
@@ -106,6 +112,7 @@ inline long buffer_bytes(const Port* port) { return long(port->buffer.samples) *
 inline size_t buffer_words(const Port* port) { return buffer_bytes(port) / 4; }
 // The first event that an output has yet to give whole.
 inline size_t events_out(const Node* output) { return output->plio.slice.event_of(output->plio.samples_out); }
+inline size_t samples_in_run(const Node* plio) { return graph.iterations * plio->plio.slice.events * plio->plio.slice.wire; }
 inline size_t beat_words(const Plio& plio) { return plio.bits == 32 ? 2 : plio.bits / 32; }
 inline bool is_dma_fifo(const Link* link) { return link->fifo_depth >= dma_fifo_least_words; }
 

@@ -2,8 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "columns.hpp"
-#include "ports_file.hpp"
 #include "steps.hpp"
 
 namespace hostsim {
@@ -12,21 +10,18 @@ static void deal_event(size_t event, const List<float>& row) {
   for (Node* node : graph.plios) {
     const Slice& slice = node->plio.slice;
     if (node->role != Role::input_plio || !slice.carries(event)) continue;
-    for (size_t i = 0; i < slice.wire; ++i) node->plio.samples.push(i < slice.count ? slice.encoded(row.items[slice.offset + i]) : 0);
+    for (size_t i = 0; i < slice.wire; ++i) node->plio.samples.push(i < slice.count ? graph.wire.encoded(slice, i, row.items[slice.offset + i]) : 0);
   }
 }
 
 void read_rows(const char* path) {
-  const size_t width = row_width(Role::input_plio);
   LineReader line(path, ',');
   List<float> row;
   for (; line.next(); ++graph.rows) {
-    row.size = 0;
-    for (size_t i = 0; i < line.fields.size; ++i) row.push(input_value(line, i));
-    if (row.size != width) line.refuse(format("found %zu values, expected %zu", row.size, width));
+    graph.wire.read_row(line, row);
     deal_event(graph.rows, row);
   }
-  graph.iterations = (graph.rows + graph.events_per_iteration - 1) / graph.events_per_iteration;
+  graph.iterations = (graph.rows + graph.wire.events_per_iteration - 1) / graph.wire.events_per_iteration;
   for (Node* node : graph.plios) {
     while (node->role == Role::input_plio && node->plio.samples.size < samples_in_run(node)) node->plio.samples.push(0);
   }

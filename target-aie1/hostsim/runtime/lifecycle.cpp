@@ -15,7 +15,9 @@ static void advance(Phase from, Phase to) {
   phase = to;
 }
 
-[[gnu::destructor]] static void require_end() { advance(Phase::ended, Phase::ended); }
+[[gnu::destructor]] static void require_end() {
+  if (!graph.outside) advance(Phase::ended, Phase::ended);
+}
 
 static bool firmware_step_is(const char* step) { return getenv("HOSTSIM_FIRMWARE") && !strcmp(getenv("HOSTSIM_FIRMWARE"), step); }
 
@@ -38,9 +40,9 @@ void run_graph(int iterations) {
     read_rows(input);
   } else {
     graph.iterations = iterations;
-    graph.rows = graph.iterations * graph.events_per_iteration;
+    graph.rows = graph.iterations * graph.wire.events_per_iteration;
     // Otherwise the count is absent, or run() has been edited since it was written.
-    if (graph.test_events <= graph.rows && graph.rows - graph.test_events < graph.events_per_iteration) graph.rows = graph.test_events;
+    if (graph.wire.test_events <= graph.rows && graph.rows - graph.wire.test_events < graph.wire.events_per_iteration) graph.rows = graph.wire.test_events;
     for (Node* plio : graph.plios) {
       if (plio->role == Role::input_plio) read_plio_file(plio);
     }

@@ -1,6 +1,5 @@
 // What each kind of node does with its turn.
 #include "channels.hpp"
-#include "ports_file.hpp"
 
 namespace hostsim {
 
@@ -12,8 +11,10 @@ static void check_rate(Port* port) {
 }
 
 static void run_kernel(Node* kernel) {
-  for (; kernel->iteration < graph.iterations; ++kernel->iteration) {
+  for (; graph.outside || kernel->iteration < graph.iterations; ++kernel->iteration) {
+    while (kernel->iteration == graph.iterations) hold();
     for (Port* port : kernel->ports) {
+      if (port->parameter && !port->parameter->is_updated) fail("%s would wait for ever for its first update", port->label);
       if (is_buffer(port)) acquire_buffer(port);
     }
     kernel->entry.call(kernel->entry.function, kernel->ports.items);
@@ -39,7 +40,7 @@ static void run_input_plio(Node* node) {
   for (size_t sample = 0; sample < plio.samples.size;) {
     if (graph.lockstep && sample % plio.slice.wire == 0) {
       // Beside a model with shorter iterations, the last events are only padding.
-      const size_t event = plio.slice.event_of(sample), common = graph.iterations * graph.events_per_iteration;
+      const size_t event = plio.slice.event_of(sample), common = graph.iterations * graph.wire.events_per_iteration;
       node->awaited_results = event < common ? event : common;
       yield();
       node->awaited_results = 0;
@@ -96,8 +97,8 @@ static void run_output_plio(Node* node) {
 void run_node(Node* node) {
   switch (node->role) {
     case Role::kernel: return run_kernel(node);
-    case Role::input_plio: return run_input_plio(node);
-    case Role::output_plio: return run_output_plio(node);
+    case Role::input_plio: return (graph.outside ? graph.outside : run_input_plio)(node);
+    case Role::output_plio: return (graph.outside ? graph.outside : run_output_plio)(node);
     case Role::dma: run_dma(node);
   }
 }

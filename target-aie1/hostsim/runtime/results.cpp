@@ -3,8 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "columns.hpp"
-#include "ports_file.hpp"
 #include "steps.hpp"
 
 namespace hostsim {
@@ -26,18 +24,14 @@ static void write_whole(const char* path, void (*print)(FILE*)) {
 static void print_rows(FILE* out) {
   for (Node* node : graph.plios) node->plio.samples.rewind();
   List<float> values;
-  for (size_t width = row_width(Role::output_plio); values.size < width;) values.push(0);
+  for (size_t width = graph.wire.row_width(false); values.size < width;) values.push(0);
   for (size_t row = 0; row < graph.rows; ++row) {
     for (Node* node : graph.plios) {
       const Slice& slice = node->plio.slice;
       if (node->role != Role::output_plio || !slice.carries(row)) continue;
-      for (size_t i = 0; i < slice.count; ++i) values[slice.offset + i] = slice.decoded(node->plio.samples.pop());
+      for (size_t i = 0; i < slice.count; ++i) values[slice.offset + i] = graph.wire.decoded(slice, i, node->plio.samples.pop());
     }
-    for (size_t column = 0; column < values.size; ++column) {
-      const float value = output_value(values[column], column);
-      fprintf(out, value != value ? "%snan" : "%s%.9g", column ? "," : "", value);
-    }
-    fputc('\n', out);
+    print_row(out, values.items, values.size);
   }
 }
 
@@ -51,7 +45,7 @@ static void print_json_string(FILE* out, const char* text) {
 }
 
 static void print_counters(FILE* out) {
-  fprintf(out, "{\"events\": %zu, \"kernels\": [", graph.iterations * graph.events_per_iteration);
+  fprintf(out, "{\"events\": %zu, \"kernels\": [", graph.iterations * graph.wire.events_per_iteration);
   for (const Node* kernel : graph.kernels) {
     fputs(kernel == graph.kernels[0] ? "\n  {\"name\": " : ",\n  {\"name\": ", out);
     print_json_string(out, kernel->name);
@@ -60,7 +54,7 @@ static void print_counters(FILE* out) {
             counted.vector_ops, counted.loads, counted.stores, counted.stream_words_in, counted.stream_words_out);
   }
   fputs("\n]", out);
-  if (saturated_inputs() >= 0) fprintf(out, ", \"saturated_inputs\": %ld", saturated_inputs());
+  if (graph.wire.has_ranges) fprintf(out, ", \"saturated_inputs\": %zu", graph.wire.saturated);
   fputs("}\n", out);
 }
 
@@ -69,7 +63,7 @@ void write_rows(const char* path) { write_whole(path, print_rows); }
 void write_results() {
   write_whole(counters_path, print_counters);
   write_rows(rows_path);
-  if (saturated_inputs() > 0) fprintf(stderr, "hostsim: note: input values that saturate: %ld\n", saturated_inputs());
+  if (graph.wire.saturated) fprintf(stderr, "hostsim: note: input values that saturate: %zu\n", graph.wire.saturated);
   printf("hostsim: wrote %s (events: %zu, kernels: %zu)\n", rows_path, graph.rows, graph.kernels.size);
 }
 

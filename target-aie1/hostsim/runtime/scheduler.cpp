@@ -40,6 +40,11 @@ static void change_context(ucontext_t* from, const ucontext_t* to) { swapcontext
 
 void yield() { change_context(running_context, &scheduler_context); }
 
+void hold() {
+  running->is_held = true;
+  yield();
+}
+
 static void coroutine() {
   arrive(nullptr);
   run_node(running);
@@ -110,14 +115,17 @@ static void report_held_result() {
   fail("deadlock: %s", cycle);
 }
 
-void run_nodes() {
-  ucontext_t* contexts = new ucontext_t[graph.nodes.size]{};
-  for (size_t i = 0; i < graph.nodes.size; ++i) prepare(contexts[i]);
+void advance_nodes() {
+  static ucontext_t* contexts = nullptr;
+  if (!contexts) {
+    contexts = new ucontext_t[graph.nodes.size]{};
+    for (size_t i = 0; i < graph.nodes.size; ++i) prepare(contexts[i]);
+  }
   for (bool progressed = true; progressed;) {
     progressed = false;
     for (size_t i = 0; i < graph.nodes.size; ++i) {
       Node* node = graph.nodes.items[i];
-      if (node->finished || awaited_link(node) || awaits_results(node)) continue;
+      if (node->finished || node->is_held || awaited_link(node) || awaits_results(node)) continue;
       running = node;
       running_context = &contexts[i];
       change_context(&scheduler_context, running_context);
@@ -125,6 +133,10 @@ void run_nodes() {
       progressed = true;
     }
   }
+}
+
+void run_nodes() {
+  advance_nodes();
   for (const Node* node : graph.plios) {
     if (awaits_results(node)) report_held_result();
   }

@@ -15,7 +15,9 @@ void read_plio_file(Node* plio);
 
 void guard_memory();
 void open_channels();
+// Until every node has ended. `advance_nodes` only goes as far as they can.
 void run_nodes();
+void advance_nodes();
 void check_drained();
 
 void write_results();

@@ -6,24 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graph.hpp"
-
-// Read by AddressSanitizer: the runtime frees nothing, by design.
-extern "C" const char* __asan_default_options() { return "detect_leaks=0"; }
+#include "sample.hpp"
 
 namespace hostsim {
-
-void fail(const char* pattern, ...) {
-  fputs("hostsim: error: ", stderr);
-  if (running && running->role == Role::kernel) fprintf(stderr, "%s, iteration %zu: ", running->label, running->iteration);
-  va_list arguments;
-  va_start(arguments, pattern);
-  vfprintf(stderr, pattern, arguments);
-  va_end(arguments);
-  fputc('\n', stderr);
-  fflush(nullptr);
-  _Exit(1);
-}
 
 const char* format(const char* pattern, ...) {
   char* text;
@@ -44,6 +29,12 @@ LineReader::LineReader(const char* path, char separator) : path_(path), separato
   if (!file_) fail("cannot read %s: %s", path, strerror(errno));
 }
 
+LineReader::~LineReader() {
+  fclose(file_);
+  free(line_);
+  free(fields.items);
+}
+
 static char* trimmed(char* text) {
   text += strspn(text, " \t");
   for (char* end = text + strlen(text); end > text && strchr(" \t\r\n", end[-1]);) *--end = 0;
@@ -51,13 +42,11 @@ static char* trimmed(char* text) {
 }
 
 bool LineReader::next() {
-  FILE* file = static_cast<FILE*>(file_);
   fields.size = 0;
   while (!fields.size) {
-    const ssize_t length = getline(&line_, &line_capacity_, file);
+    const ssize_t length = getline(&line_, &line_capacity_, file_);
     if (length < 0) {
-      if (ferror(file)) fail("cannot read %s: %s", path_, strerror(errno));
-      fclose(file);
+      if (ferror(file_)) fail("cannot read %s: %s", path_, strerror(errno));
       return false;
     }
     ++row_;
@@ -101,5 +90,10 @@ size_t LineReader::count(size_t index) const {
 }
 
 void LineReader::refuse(const char* cause) const { fail("%s, row %zu: %s", path_, row_, cause); }
+
+void print_row(FILE* out, const float* values, size_t count) {
+  for (size_t i = 0; i < count; ++i) fprintf(out, values[i] != values[i] ? "%snan" : "%s%.9g", i ? "," : "", values[i]);
+  fputc('\n', out);
+}
 
 } // namespace hostsim

@@ -3,12 +3,13 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdio.h>
 
 #include "../include/hostsim/element.hpp"
 
 namespace hostsim {
 
-// Prints one line, which names the running kernel if there is one, and exits with status 1.
+// The emulation prints one line, which names the running kernel if there is one, and exits with status 1. A host throws.
 [[noreturn, gnu::format(printf, 1, 2)]] void fail(const char* pattern, ...);
 [[gnu::format(printf, 1, 2)]] const char* format(const char* pattern, ...);
 void* resize(void* memory, size_t bytes);
@@ -34,6 +35,8 @@ class LineReader {
 public:
   // A separator of ' ' stands for any run of blanks.
   LineReader(const char* path, char separator);
+  LineReader(const LineReader&) = delete;
+  ~LineReader();
   bool next();
   bool field_is(size_t index, const char* text) const;
   float number(size_t index) const;
@@ -46,9 +49,11 @@ public:
 private:
   const char* path_;
   char separator_;
-  void* file_;
+  FILE* file_;
   char* line_ = nullptr;
   size_t line_capacity_ = 0, row_ = 0;
 };
+
+void print_row(FILE* out, const float* values, size_t count);
 
 } // namespace hostsim

@@ -95,6 +95,7 @@ pub(super) fn ops() -> [OpDef; 3] {
         .optional_attr::<String>("implementation", "The strategy that made it.")
         .optional_attr::<String>("kind", "What it does, if it only moves data.")
         .optional_attr::<Vec<Attrs>>("layers", LAYERS)
+        .optional_attr::<bool>(gaia_dialects::kernel::RELOADABLE, "Whether its tables are run-time parameters.")
         .optional_attr::<Vec<usize>>("tile", "Its column and row.")
         .optional_attr::<usize>("stack_bytes", "The size of its stack.")
         .optional_attr::<usize>("stack_address", "Where its stack and heap start in the tile's memory.")

@@ -1,15 +1,16 @@
 //! A typed, read-only view of a module's graph, shared by placement, the printer and the timing model.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use gaia_dialects::builtin::events_per_call;
 use gaia_dialects::ir::{Module, Op, Region, Type, Value, ValueMap};
-use gaia_dialects::kernel::Port;
+use gaia_dialects::kernel::{Port, RELOADABLE};
 use gaia_dialects::{Result, bail, ensure, error, feedback};
+use itertools::Itertools;
 
 use super::{BUFFER, CLOSE, Channel, FEEDBACK, FIFO_DEPTHS, HOPS, INPUT, KERNEL, OUTPUT, TABLE};
 use crate::Platform;
-use crate::device::{BANK_BYTES, DMA_CHANNELS, Tile, WORD_BYTES};
+use crate::device::{ALIGNMENT, BANK_BYTES, DMA_CHANNELS, Tile, WORD_BYTES};
 use crate::interface::Interface;
 
 #[derive(Debug)]
@@ -160,6 +161,23 @@ impl<'m> Kernel<'m> {
     /// The type of the channel that each argument stands for.
     pub fn channels(&self) -> impl Iterator<Item = &'m Type> {
         self.op.operands.iter().chain(&self.op.results).map(Value::ty)
+    }
+
+    pub fn is_reloadable(&self) -> bool {
+        self.op.attrs.get(RELOADABLE).is_ok_and(|is_set: bool| is_set)
+    }
+
+    /// Each table that is placed, with its address.
+    pub fn tables(&self) -> impl Iterator<Item = (&Array<'m>, usize)> {
+        self.arrays.iter().filter(|it| it.role == Role::Table).filter_map(|it| Some((it, *it.addresses.first()?)))
+    }
+
+    /// The bytes of each run-time parameter. Neighbouring tables share one, since each costs locks.
+    pub fn parameters(&self) -> Vec<Range<usize>> {
+        let tables = self.tables().filter(|_| self.is_reloadable());
+        let spans = tables.map(|(table, start)| start..start + table.bytes().next_multiple_of(ALIGNMENT));
+        let join = |a: Range<usize>, b: Range<usize>| if a.end == b.start { Ok(a.start..b.end) } else { Err((a, b)) };
+        spans.sorted_by_key(|span| span.start).coalesce(join).collect()
     }
 
     pub fn array(&self, value: &Value) -> Option<&Array<'m>> {

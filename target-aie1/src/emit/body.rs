@@ -13,6 +13,8 @@ use crate::aie1::{self, Channel, FloatIntrinsic, Pick};
 use crate::device::{HALF, LANES};
 
 pub struct Printer<'m> {
+    /// What has the functions that set a tile's modes.
+    modes: &'static str,
     body: &'m Region,
     uses: ValueMap<usize>,
     names: ValueMap<String>,
@@ -35,8 +37,9 @@ fn type_name(ty: &Type) -> String {
 }
 
 impl<'m> Printer<'m> {
-    pub fn new(body: &'m Region) -> Self {
+    pub fn new(body: &'m Region, needs_2022: bool) -> Self {
         Self {
+            modes: if needs_2022 { "::aie::tile::current()." } else { "::aie::" },
             body,
             uses: body.use_counts(),
             names: ValueMap::default(),
@@ -266,8 +269,12 @@ impl<'m> Printer<'m> {
             aie1::CAST => format!("{}.cast_to<{}>()", operand(0), element_type(op.result()?.ty().elem())),
             aie1::ZEROS => format!("::aie::zeros<float, {LANES}>()"),
             aie1::EXTRACT => format!("{}.get({})", operand(0), op.attrs.get::<usize>("lane")?),
-            aie1::SET_ROUNDING => format!("::aie::{call}(::aie::rounding_mode::{})", op.attrs.get::<&str>("mode")?),
-            aie1::SET_SATURATION => format!("::aie::{call}(::aie::saturation_mode::{})", op.attrs.get::<&str>("mode")?),
+            aie1::SET_ROUNDING => {
+                format!("{}{call}(::aie::rounding_mode::{})", self.modes, op.attrs.get::<&str>("mode")?)
+            }
+            aie1::SET_SATURATION => {
+                format!("{}{call}(::aie::saturation_mode::{})", self.modes, op.attrs.get::<&str>("mode")?)
+            }
             other => bail!("'{other}' has no C++ form"),
         })
     }

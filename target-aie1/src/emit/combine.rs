@@ -6,11 +6,9 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use super::{Files, HEADER, add_frame, names, render};
+use super::{Files, HEADER, PORTS, add_frame, names, render};
 use crate::device::Device;
 use crate::interface::DEFAULT_NAME;
-
-const PORTS: &str = "hostsim/ports.txt";
 
 /// A project as it is on disk.
 pub struct Member {
@@ -66,6 +64,13 @@ fn check(members: &[Member], names: &[&str]) -> Result<&'static Device> {
         names.iter().all(|name| name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')),
         "a manifest's name is damaged"
     );
+    for flag in ["board", "reloadable"] {
+        let has_flag = members.iter().any(|it| it.manifest.get(flag).is_some());
+        ensure!(
+            !has_flag,
+            "a project that was compiled with --{flag} has one host or one weights file, and cannot be combined"
+        );
+    }
     let devices: Vec<&str> = members.iter().map(|it| it.get("/constraints/architecture/name")).try_collect()?;
     ensure!(
         devices.iter().all_equal(),
@@ -141,6 +146,7 @@ pub fn combine(members: &[Member]) -> Result<(Files, Json)> {
     let data = json!({
         "name": DEFAULT_NAME, "members": names, "model": names::inert(&names.join(" + ")), "target": device.name,
         "part": device.part, "kernel_count": kernel_count, "iterations": iterations, "rtl": null,
+        "board": null, "parameters": [],
     });
     files.insert(HEADER.into(), render(include_str!("../../templates/combined_graph.hpp.hbs"), &data)?);
     add_frame(data, &mut files)?;

@@ -1,5 +1,6 @@
 //! Prints a placed `aie1` module as an ADF project. Every decision is already in the IR.
 
+mod board;
 mod body;
 mod combine;
 mod graph;
@@ -9,18 +10,21 @@ mod ports;
 mod rtl;
 mod sums;
 mod vectors;
+mod weights;
 
 use std::collections::BTreeMap;
 
 pub use combine::{Member, combine};
 use gaia_dialects::builtin::MODEL_NAME;
 use gaia_dialects::ir::{Module, Registry};
-use gaia_dialects::{Result, ensure, error};
+use gaia_dialects::{Result, ensure, error, state};
+use gaia_passes::reloadable;
 pub(crate) use graph::{ENTRY_POINT, HEADER};
 use handlebars::Handlebars;
 use include_dir::{Dir, include_dir};
 use serde_json::{Value as Json, json};
 pub use vectors::TestVectors;
+pub use weights::{WEIGHTS, is_code};
 
 use crate::aie1::Graph;
 use crate::device::STACK_BYTES;
@@ -29,6 +33,8 @@ use crate::threads::try_side_by_side;
 use crate::timing::{Timing, Track};
 
 static HOSTSIM: Dir = include_dir!("$CARGO_MANIFEST_DIR/hostsim");
+
+const PORTS: &str = "hostsim/ports.txt";
 
 const TEMPLATES: [(&str, &str); 4] = [
     ("Makefile", include_str!("../../templates/Makefile.hbs")),
@@ -71,13 +77,32 @@ pub fn emit_first(module: &Module, registry: &Registry, vectors: &TestVectors, t
     files.extend(sources.into_iter().flatten());
     let events = vectors.write(&graph, module, registry, &mut files)?.max(total);
 
-    let mut data = graph::template_data(&graph)?;
+    let parameters = weights::parameters(&graph)?;
+    let mut data = graph::template_data(&graph, &parameters)?;
     data["model"] = names::inert(module.model()?.attrs.optional(MODEL_NAME)?.unwrap_or("model")).into();
     data["iterations"] = events.div_ceil(graph.events).into();
     data["rtl"] = manifest.get("rtl").cloned().unwrap_or_default();
     files.insert(HEADER.into(), render(include_str!("../../templates/model_graph.hpp.hbs"), &data)?);
+    files.insert(PORTS.into(), ports::ports_file(&graph, module.model()?, events)?);
+    let is_reloadable = reloadable::is_marked(module.model()?);
+    if is_reloadable || graph.platform.board.is_some() {
+        data["fingerprint"] = weights::add(&parameters, &mut files).into();
+    }
+    if is_reloadable {
+        manifest["reloadable"] = json!({ "fingerprint": data["fingerprint"], "parameters": parameters });
+    }
+    if let Some(board) = graph.platform.board {
+        let mut has_state = false;
+        module.model()?.walk(&mut |op| has_state |= state::is_kept(op));
+        ensure!(
+            !(has_state && is_reloadable && graph.events > 1),
+            "a host fills the last call of a reloadable graph with zeros, which would spoil its state; leave out --event-period-ns"
+        );
+        let interval = manifest["program_latency"]["steady_state_ii_us"].as_f64().unwrap_or(f64::INFINITY);
+        manifest["board"] = board::add(&graph, board, &data, interval, &mut files)?;
+        data["board"] = board.name().into();
+    }
     add_frame(data, &mut files)?;
-    files.insert("hostsim/ports.txt".into(), ports::ports_file(&graph, module.model()?, events)?);
     if let Some(config) = manifest.pointer("/schedule/layer_config") {
         files.insert("layer_config.json".into(), format!("{config:#}\n"));
     }
@@ -102,21 +127,21 @@ fn add_frame(mut data: Json, files: &mut Files) -> Result<()> {
         files.insert(path.into(), render(template, &data)?);
     }
     files.insert("tools/aiesim_report.py".into(), include_str!("../../templates/aiesim_report.py").into());
-    files.extend(emulation_files().into_iter().map(|(path, text)| (format!("hostsim/{path}"), text)));
+    copy_folder(&HOSTSIM, "hostsim/", files);
     Ok(())
 }
 
 /// The sources of the host emulation, by their paths in its folder.
 pub fn emulation_files() -> Files {
     let mut files = Files::new();
-    copy_emulation(&HOSTSIM, &mut files);
+    copy_folder(&HOSTSIM, "", &mut files);
     files
 }
 
-fn copy_emulation(folder: &Dir, files: &mut Files) {
+fn copy_folder(folder: &Dir, prefix: &str, files: &mut Files) {
     for file in folder.files() {
-        let path = file.path().to_string_lossy().replace('\\', "/");
+        let path = prefix.to_owned() + &file.path().to_string_lossy().replace('\\', "/");
         files.insert(path, String::from_utf8_lossy(file.contents()).into_owned());
     }
-    folder.dirs().for_each(|nested| copy_emulation(nested, files));
+    folder.dirs().for_each(|nested| copy_folder(nested, prefix, files));
 }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::memory::aligned_bytes;
-use crate::aie1::Kernel;
+use crate::aie1::{Kernel, Role};
 use crate::device::{BANK_BYTES, DATA_BYTES};
 
 /// Accesses this close together in a block are likely to be scheduled into the same bundles.
@@ -43,7 +43,9 @@ pub fn assign(kernel: &Kernel, top: usize) -> Vec<Vec<usize>> {
         conflicts.insert((index, index), array.bytes() as f64);
         blocks.extend(vec![(index, aligned_bytes(array)); array.copies()]);
     }
-    blocks.sort_by_key(|&(_, bytes)| Reverse(bytes));
+    // Tables that are placed first lie together, and so make few run-time parameters.
+    let is_late = |array: usize| kernel.is_reloadable() && kernel.arrays[array].role != Role::Table;
+    blocks.sort_by_key(|&(array, bytes)| (is_late(array), Reverse(bytes)));
     let placed = spread(&blocks, top, &conflicts).unwrap_or_else(|| pack(&blocks));
     let mut addresses = vec![Vec::new(); kernel.arrays.len()];
     placed.into_iter().for_each(|(array, bytes)| addresses[array].push(bytes.start));

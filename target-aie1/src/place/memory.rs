@@ -8,12 +8,12 @@ use itertools::Itertools;
 use super::limits::words_per_iteration;
 use crate::aie1::{Array, Channel, Graph, Kernel, Net, Reader, Role};
 use crate::device::{
-    BANK_BYTES, DATA_BYTES, DMA_CHANNELS, DMA_FIFO_WORDS, HALF, HEAP_BYTES, MAX_FIFO_WORDS, STACK_BYTES, SYNC_BYTES,
-    WORD_BYTES,
+    ALIGNMENT, BANK_BYTES, BANKS, DATA_BYTES, DMA_CHANNELS, DMA_FIFO_WORDS, HALF, HEAP_BYTES, MAX_FIFO_WORDS,
+    STACK_BYTES, SYNC_BYTES, WORD_BYTES,
 };
 
-/// Arrays start at a multiple of a whole register.
-pub const ALIGNMENT: usize = 32;
+/// A run-time parameter takes three of a tile's locks, and a window two.
+const LOCKS: usize = 16;
 /// What shares a block with the stack.
 const RUNTIME_BYTES: usize = HEAP_BYTES + SYNC_BYTES;
 
@@ -34,6 +34,8 @@ impl MemoryUse {
     pub fn of(kernel: &Kernel) -> Result<Self> {
         let stack = kernel.op.attrs.optional("stack_bytes")?.unwrap_or(STACK_BYTES).next_multiple_of(ALIGNMENT);
         let mut usage = Self { tables: 0, buffers: 0, windows: 0, stack };
+        // Each run-time parameter has a selector, and starts in a bank of its own.
+        usage.tables += if kernel.is_reloadable() { BANKS * ALIGNMENT } else { 0 };
         for array in &kernel.arrays {
             *match array.role {
                 Role::Table => &mut usage.tables,
@@ -57,6 +59,7 @@ impl MemoryUse {
 pub fn check_fit(kernel: &Kernel, limit: usize) -> Result<MemoryUse> {
     let (usage, name) = (MemoryUse::of(kernel)?, kernel.name.escape_debug());
     let MemoryUse { tables, buffers, windows, stack } = usage;
+    let locks = 3 * kernel.parameters().len() + 2 * kernel.arrays.iter().filter(|it| it.copies() == 2).count();
     let error = if stack + RUNTIME_BYTES > BANK_BYTES {
         error!("kernel '{name}' needs a stack of {stack} bytes, which does not fit a bank").help("unroll it less")
     } else if usage.total() > limit {
@@ -67,6 +70,8 @@ pub fn check_fit(kernel: &Kernel, limit: usize) -> Result<MemoryUse> {
             stack + RUNTIME_BYTES
         );
         error.help("split the layer over more tiles")
+    } else if locks > LOCKS {
+        error!("kernel '{name}' needs {locks} locks, and a tile has {LOCKS}").help("use --interface stream")
     } else {
         return Ok(usage);
     };

@@ -6,9 +6,9 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::limits;
-use super::memory::{self, ALIGNMENT};
+use super::memory;
 use crate::aie1::{Channel, Graph, Kernel};
-use crate::device::Tile;
+use crate::device::{ALIGNMENT, Tile};
 
 /// Checks that a graph is placed, and within the limits of its device.
 pub fn verify_placement(graph: &Graph) -> Result<()> {

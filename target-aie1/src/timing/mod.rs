@@ -82,7 +82,8 @@ impl Footprint {
     }
 
     fn new(kernel: &Kernel, code: &Code) -> Self {
-        let code_bytes = WRAPPER_BYTES + windows(kernel) * BUFFER_CODE_BYTES + code.bytes();
+        let code_bytes =
+            WRAPPER_BYTES + (windows(kernel) + kernel.parameters().len()) * BUFFER_CODE_BYTES + code.bytes();
         Self { code_bytes, spill_bytes: code.spill_words * WORD_BYTES }
     }
 

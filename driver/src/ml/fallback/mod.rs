@@ -34,6 +34,11 @@ impl Placement {
             return Err(gaia_dialects::error!("--state keeps a tensor on the tiles, so it cannot go with {FLAG}"))
                 .during("options");
         }
+        if options.optional(gaia_passes::reloadable::OPTION).during("options")? == Some(true) {
+            let refusal =
+                gaia_dialects::error!("--reloadable replaces only the array's weights, so it cannot go with {FLAG}");
+            return Err(refusal).during("options");
+        }
         let config: LayerConfig = layer_config::read(options).during("options")?;
         let forced: BTreeMap<_, _> = config.placement.iter().map(|(node, &side)| (node.clone(), side.into())).collect();
         let start = flags.import.with_options(&toolchain.dialects, |import| Partitioner::new(whole, import, &forced));

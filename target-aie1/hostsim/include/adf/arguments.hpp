@@ -27,6 +27,9 @@ template <class T> struct input_stream : hostsim::SampleArgument<T> {};
 template <class T> struct output_stream : hostsim::SampleArgument<T> {};
 template <class T> struct input_cascade : hostsim::CascadeArgument<T> {};
 template <class T> struct output_cascade : hostsim::CascadeArgument<T> {};
+// A cascade as Vitis 2022.2 spells it.
+template <> struct input_stream<accfloat> : input_cascade<accfloat> {};
+template <> struct output_stream<accfloat> : output_cascade<accfloat> {};
 
 namespace adf {
 template <class T> struct input_buffer : hostsim::BufferArgument<T> {};

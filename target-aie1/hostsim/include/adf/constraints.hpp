@@ -91,6 +91,6 @@ template <class Kind> requires(__is_same(Kind, parameter))
 hostsim::PlacementSetter location(const parameter& p) { return {hostsim::placement_of(p.table)}; }
 
 template <class Kind, bool is_input> requires(__is_same(Kind, buffer))
-hostsim::PlacementSetter location(hostsim::PortHandle<is_input> port) { return {hostsim::settings_of(port.port).placement}; }
+hostsim::PlacementSetter location(hostsim::PortHandle<is_input> port) { return {hostsim::placement_of(port.port)}; }
 
 } // namespace adf

@@ -14,6 +14,10 @@ template <bool is_input> struct PortList {
   PortHandle<is_input> operator[](int index) const { return {port_of(node, is_input, index)}; }
 };
 
+struct AsyncPort {
+  Port* port;
+};
+
 struct Connection {
   Link* link = nullptr;
 };
@@ -67,10 +71,22 @@ struct parameter {
   }
 };
 
+struct input_port {
+  hostsim::Port* port = nullptr;
+};
+
+inline hostsim::AsyncPort async(hostsim::PortHandle<true> port) { return {port.port}; }
+inline void single_buffer(hostsim::PortHandle<true> port) { hostsim::make_single(port.port); }
+
 template <class Kind = inferred> struct connect : hostsim::Connection {
   connect(hostsim::PortHandle<false> from, hostsim::PortHandle<true> to)
       : Connection{hostsim::add_link(from.port, to.port, Kind::transport)} {
     if constexpr (Kind::transport == hostsim::Transport::buffer) hostsim::size_window(link, Kind::bytes);
+  }
+
+  connect(input_port& from, hostsim::AsyncPort to) {
+    static_assert(__is_same(Kind, parameter), "a run-time parameter is connected with connect<parameter>");
+    hostsim::connect_parameter(from.port = to.port);
   }
 
   connect(const parameter& from, const kernel& to) {
@@ -83,6 +99,7 @@ class graph {
 public:
   return_code init() { return hostsim::init_graph(), ok; }
   return_code run(int iterations = -1) { return hostsim::run_graph(iterations), ok; }
+  return_code update(input_port& port, const int32* words, unsigned long count) { return hostsim::update_parameter(port.port, words, 4 * count), ok; }
   return_code end() { return hostsim::end_graph(), ok; }
   // Cycles are not emulated, so the run must have finished here too.
   return_code end(unsigned /* cycles */) { return end(); }

@@ -9,7 +9,10 @@ namespace hostsim {
 template <class Object, Transport transport, bool is_input> struct Bound {
   static constexpr PortType type{transport, is_input, element<typename Object::value_type>};
   Object object;
-  explicit Bound(Port**& next) { object.hostsim_port = *next++; }
+  explicit Bound(Port**& next) {
+    object.hostsim_port = *next++;
+    if constexpr (requires { object.ptr; }) object.ptr = static_cast<decltype(object.ptr)>(buffer_data(object.hostsim_port));
+  }
   operator Object*() { return &object; }
   operator Object&() { return object; }
 };
@@ -25,6 +28,17 @@ template <class T> struct Argument<input_window<T>*> { using bound = Bound<input
 template <class T> struct Argument<output_window<T>*> { using bound = Bound<output_window<T>, Transport::buffer, false>; };
 template <class T> struct Argument<adf::input_buffer<T>&> { using bound = Bound<adf::input_buffer<T>, Transport::buffer, true>; };
 template <class T> struct Argument<adf::output_buffer<T>&> { using bound = Bound<adf::output_buffer<T>, Transport::buffer, false>; };
+template <> struct Argument<input_stream<accfloat>*> { using bound = Bound<input_stream<accfloat>, Transport::cascade, true>; };
+template <> struct Argument<output_stream<accfloat>*> { using bound = Bound<output_stream<accfloat>, Transport::cascade, false>; };
+template <class T, unsigned long N> struct Argument<const T (&)[N]> {
+  struct bound {
+    using Array = const T[N];
+    static constexpr PortType type{Transport::parameter, true, element<T>, sizeof(Array)};
+    Array& array;
+    explicit bound(Port**& next) : array(*static_cast<Array*>(parameter_data(*next++))) {}
+    operator Array&() { return array; }
+  };
+};
 
 template <class... A> struct Call {
   Call(void (*function)(A...), typename Argument<A>::bound... arguments) { function(arguments...); }

@@ -6,6 +6,7 @@
 namespace hostsim {
 
 template <class T> struct WindowArgument : SampleArgument<T> {
+  T* ptr; // The start of the window. It does not follow the position.
   unsigned hostsim_position = 0;
   T* hostsim_advance(unsigned samples) { return static_cast<T*>(advance_window(this->hostsim_port, hostsim_position, samples)); }
 };

@@ -4,7 +4,7 @@
 #include "../adf/window.hpp"
 #include "aie.hpp"
 
-template <unsigned N, class T> aie::vector<T, N> readincr_v(input_stream<T>* stream) {
+template <unsigned N, class T> requires(!__is_same(T, accfloat)) aie::vector<T, N> readincr_v(input_stream<T>* stream) {
   aie::vector<T, N> out;
   hostsim::read_words(stream->hostsim_port, &out, sizeof out / 4);
   return out;

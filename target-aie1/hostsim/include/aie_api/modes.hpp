@@ -12,4 +12,10 @@ using hostsim::get_saturation;
 using hostsim::set_rounding;
 using hostsim::set_saturation;
 
+struct tile {
+  static tile current() { return {}; }
+  void set_rounding(rounding_mode mode) { hostsim::set_rounding(mode); }
+  void set_saturation(saturation_mode mode) { hostsim::set_saturation(mode); }
+};
+
 } // namespace aie

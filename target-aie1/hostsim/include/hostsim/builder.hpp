@@ -10,12 +10,13 @@ struct Port;
 struct Link;
 struct Table;
 
-enum class Transport { unstated, stream, cascade, buffer };
+enum class Transport { unstated, stream, cascade, buffer, parameter };
 
 struct PortType {
   Transport transport;
   bool is_input;
   Element element;
+  unsigned long parameter_bytes = 0;
 };
 
 // A kernel function, and the adapter that calls it with one argument per port.
@@ -60,10 +61,17 @@ Port* port_of(Node* node, bool is_input, int index);
 
 KernelSettings& settings_of(Node* kernel);
 BufferSettings& settings_of(Port* port);
+Placement& placement_of(Port* port);
 int& rate_of(Port* port);
 Placement& placement_of(Table* table);
 Place& shim_of(Node* plio);
 int& fifo_depth_of(Link* link);
+
+// Of a run-time parameter.
+void connect_parameter(Port* port);
+void make_single(Port* port);
+void update_parameter(Port* port, const void* words, unsigned long bytes);
+const void* parameter_data(const Port* port);
 
 void init_graph();
 void run_graph(int iterations);

@@ -133,6 +133,10 @@ impl<'k> Translator<'k> {
             Setting::Pointer(array) if matches!(self.kernel.arrays[array].role, Role::Window(_)) => {
                 Home::Memory(self.library_data())
             }
+            // So may that of a run-time parameter.
+            Setting::Pointer(array) if self.kernel.arrays[array].role == Role::Table && self.kernel.is_reloadable() => {
+                Home::Memory(self.library_data())
+            }
             _ => setting.home(),
         };
         let files = setting.file().alone();

@@ -76,7 +76,9 @@ impl Tape {
         let windows = kernel.body.args.iter().enumerate().filter(|(_, arg)| matches!(arg.ty(), Type::MemRef(..)));
         let windows: Vec<_> = windows.map(|(port, _)| (port, port < kernel.input_count())).collect();
         let mut tape = Self::default();
-        tape.wait(CALL);
+        // A run-time parameter is assumed to cost the locks of a buffer.
+        let parameters = kernel.parameters().len() as u64;
+        tape.wait(CALL + parameters * LOCK_ACQUIRE);
         for &(port, reads) in &windows {
             tape.step(if reads { Action::AwaitData } else { Action::AwaitRoom }, port, 1);
             tape.wait(LOCK_ACQUIRE);
@@ -86,6 +88,7 @@ impl Tape {
             tape.wait(LOCK_RELEASE);
             tape.step(if reads { Action::Free } else { Action::Send }, port, 1);
         }
+        tape.wait(parameters * LOCK_RELEASE);
         tape
     }
 

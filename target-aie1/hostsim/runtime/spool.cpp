@@ -1,4 +1,4 @@
-#include "plio.hpp"
+#include "spool.hpp"
 
 #include <errno.h>
 #include <stdio.h>
@@ -6,17 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "support.hpp"
+
 namespace hostsim {
-
-uint32_t Slice::encoded(float value) const {
-  if (type == Element::float32) return to_bits(value);
-  const double level = double(__builtin_nearbyintf(value / scale)) + zero_point, low = least(type), high = greatest(type);
-  return int32(level < low ? low : level > high ? high : level);
-}
-
-float Slice::decoded(uint32_t bits) const {
-  return type == Element::float32 ? to_float(bits) : float(int64_t(sample_at(type, &bits, 0)) - zero_point) * scale;
-}
 
 [[noreturn]] static void spool_failed() { fail("cannot keep a PLIO's samples in hostsim_output/: %s", strerror(errno)); }
 
