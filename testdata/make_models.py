@@ -156,9 +156,9 @@ def two_heads(g: Graph) -> list[str]:
     return [g.node("Sigmoid", g.dense(trunk, 6, 2)), g.dense(trunk, 6, 3)]
 
 
-def cnn_weights() -> list[Any]:
+def cnn_weights(seed: int = 0) -> list[Any]:
     """The filters, biases and dense weights that both twins have, in PyTorch's order."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     return [random.normal(size=shape) / 3 for shape in [(4, 2, 3, 3), (4,), (3, 4, 2, 2), (3,), (3, 3, 2, 5)]]
 
 
@@ -170,6 +170,17 @@ def cnn_nchw(g: Graph) -> list[str]:
     x = g.node("MaxPool", g.node("Relu", x), kernel_shape=[2, 2], strides=[2, 2], name="pool")
     x = g.node("Relu", g.node("Conv", x, g.constant(w2), g.constant(b2), name="conv2"))
     return [g.node("Gemm", g.node("Flatten", x), g.constant(head.reshape(-1, 5).T), transB=1, name="head")]
+
+
+@model()
+def retrained_cnn(g: Graph) -> list[str]:
+    """The same with other names and other weights: larger ones, a filter that is pruned, and biases of zero."""
+    w1, b1, w2, b2, head = cnn_weights(1)
+    w1[0] = 0
+    x = g.node("Conv", g.input("image", [1, 2, 8, 6]), g.constant(7 * w1), g.constant(0 * b1), pads=[1] * 4)
+    x = g.node("MaxPool", g.node("Relu", x), kernel_shape=[2, 2], strides=[2, 2])
+    x = g.node("Relu", g.node("Conv", x, g.constant(w2), g.constant(b2)))
+    return [g.node("Gemm", g.node("Flatten", x), g.constant(head.reshape(-1, 5).T / 20), transB=1)]
 
 
 @model()

@@ -118,6 +118,14 @@ def boosted_multiclass(m: Model) -> list[str]:
 
 
 @model()
+def retrained_multiclass(m: Model) -> list[str]:
+    """As `boosted_multiclass`, with fewer and deeper trees."""
+    lists = m.trees(3, 3, lambda tree: {tree % 3: m.random.normal()}, "class")
+    label, scores = m.classifier(lists, [2, 7, 40], base_values=[0.5, 0.1, -0.4], post_transform="SOFTMAX")
+    return [m.node("Cast", label, to=TensorProto.INT64), m.node("ZipMap", scores, classlabels_int64s=[2, 7, 40])]
+
+
+@model()
 def tied_classes(m: Model) -> list[str]:
     lists = m.trees(2, 2, lambda _: dict(enumerate(m.random.permutation([0.5, 0.0, 0.0]))), "class")
     return m.classifier(lists, [30, 10, 20])

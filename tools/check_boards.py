@@ -25,7 +25,7 @@ def run(*command: str | Path) -> str:
 
 
 def retrain(source: Path, target: Path) -> None:
-    """Scales each tensor of weights, each of its values, and each forest's thresholds and votes."""
+    """Scales each tensor of weights and each of its values. A forest's thresholds and votes change places."""
     model, random = onnx.load(source), np.random.default_rng(0)
     for tensor in model.graph.initializer:
         values = numpy_helper.to_array(tensor)
@@ -34,8 +34,8 @@ def retrain(source: Path, target: Path) -> None:
             noise = random.uniform(0, 0.01, values.shape) * np.abs(values).mean()
             tensor.CopyFrom(numpy_helper.from_array((values * factors + noise).astype(np.float32), tensor.name))
     for attribute in (attribute for node in model.graph.node for attribute in node.attribute):
-        if attribute.name in ("nodes_values", "class_weights", "target_weights"):
-            attribute.floats[:] = attribute.floats * random.uniform(0.5, 1.5, len(attribute.floats))
+        if attribute.name in ("nodes_values", "target_weights"):
+            attribute.floats[:] = random.permutation(attribute.floats)
     onnx.save(model, target)
 
 

@@ -54,3 +54,33 @@ func.func @main(%x: tensor<8xf32>) -> tensor<8xf32> {
   %y = "aie1.output"(%k) {shape = [8], ports = [{offset = 0, count = 8, wire = 8}]} : (!s) -> tensor<8xf32>
   return %y : tensor<8xf32>
 }
+
+// -----
+
+// A buffer of integers shares only with its like, though the one of floats is free too.
+// CHECK: %[[FLOATS:.*]] = "aie1.buffer"() {{.*}}memref<4000xf32>
+// CHECK-NEXT: %[[WORDS:.*]] = "aie1.buffer"() {{.*}}memref<3000xi32>
+// CHECK-NOT: aie1.buffer
+// CHECK: "aie1.store_v"(%{{.*}}, %[[FLOATS]])
+// CHECK-NEXT: "aie1.store_v"(%{{.*}}, %[[WORDS]])
+// CHECK-NEXT: "aie1.store_v"(%{{.*}}, %[[WORDS]])
+!s = !aie1.stream<f32>
+!v = vector<8xf32>
+func.func @main(%x: tensor<8xf32>) -> tensor<8xf32> {
+  %p = "aie1.input"(%x) {offset = 0, count = 8, wire = 8} : (tensor<8xf32>) -> !s
+  %k = "aie1.kernel"(%p) ({
+  ^bb0(%in0: !s, %out0: !s):
+    %v = "aie1.read_v"(%in0) {lanes = 8} : (!s) -> !v
+    %w = "aie1.cast"(%v) : (!v) -> vector<8xi32>
+    %a = "aie1.buffer"() {size = 4000} : () -> memref<4000xf32>
+    %b = "aie1.buffer"() {size = 3000, integers = true} : () -> memref<3000xi32>
+    %c = "aie1.buffer"() {size = 2000, integers = true} : () -> memref<2000xi32>
+    "aie1.store_v"(%v, %a) {offset = 0, lanes = 8} : (!v, memref<4000xf32>) -> ()
+    "aie1.store_v"(%w, %b) {offset = 0, lanes = 8} : (vector<8xi32>, memref<3000xi32>) -> ()
+    "aie1.store_v"(%w, %c) {offset = 0, lanes = 8} : (vector<8xi32>, memref<2000xi32>) -> ()
+    "aie1.write_v"(%v, %out0) {lanes = 8} : (!v, !s) -> ()
+    "aie1.yield"() : () -> ()
+  }) {name = "k"} : (!s) -> !s
+  %y = "aie1.output"(%k) {shape = [8], ports = [{offset = 0, count = 8, wire = 8}]} : (!s) -> tensor<8xf32>
+  return %y : tensor<8xf32>
+}

@@ -49,13 +49,15 @@ pub struct Recipe {
     fingerprint: String,
     is_calibrated: bool,
     options: Vec<(String, String)>,
+    /// As imported, and at stage `math`.
     nodes: Vec<Node>,
+    layers: Vec<Node>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Node {
     names: Vec<String>,
-    /// Its operator and the types of its operands.
+    /// Its operator and the shapes of its operands.
     form: String,
 }
 
@@ -63,12 +65,18 @@ fn is_node(op: &Op) -> bool {
     op.constant().is_none() && !op.results.is_empty()
 }
 
-fn nodes_of(raw: &Module) -> Vec<Node> {
+fn nodes_of(module: &Module) -> Vec<Node> {
     let node = |op: &Op| Node {
         names: op.location.names.iter().map(ToString::to_string).collect(),
-        form: format!("{} of {}", op.mnemonic(), op.operands.iter().map(|operand| operand.ty()).join(", ")),
+        form: format!("{} of {}", op.mnemonic(), op.operands.iter().map(|it| format!("{:?}", it.shape())).join(", ")),
     };
-    raw.functions().flat_map(|it| &it.regions).flat_map(|body| &body.ops).filter(|op| is_node(op)).map(node).collect()
+    module
+        .functions()
+        .flat_map(|it| &it.regions)
+        .flat_map(|body| &body.ops)
+        .filter(|op| is_node(op))
+        .map(node)
+        .collect()
 }
 
 /// Completes the manifest of a reloadable project. `math` is the model at that stage.
@@ -78,7 +86,13 @@ pub fn record(manifest: &mut Value, options: &Options, raw: &Module, math: &Modu
     let kept = options.iter().filter(is_kept).map(|(name, value)| (name.to_owned(), value.to_owned()));
     let rooms = reloadable::forest_rooms(math.model()?)?.into_iter().map(|room| (reloadable::FOREST_ROOM.into(), room));
     let is_calibrated = manifest["input_data"]["range_source"] == "calibration";
-    let recipe = Recipe { fingerprint, is_calibrated, options: kept.chain(rooms).collect(), nodes: nodes_of(raw) };
+    let recipe = Recipe {
+        fingerprint,
+        is_calibrated,
+        options: kept.chain(rooms).collect(),
+        nodes: nodes_of(raw),
+        layers: nodes_of(math),
+    };
     crate::project::merge(&mut manifest["reloadable"], serde_json::json!(recipe));
     Ok(())
 }
@@ -97,8 +111,7 @@ fn open(project: &Path) -> Result<(Recipe, Value)> {
     Ok((serde_json::from_value(recipe).map_err(damaged)?, manifest["schedule"]["layer_config"].clone()))
 }
 
-/// Gives the nodes the project's names, since exporters number them anew.
-fn match_nodes(module: &mut Module, wanted: &[Node]) -> Result<()> {
+fn compare(module: &Module, wanted: &[Node]) -> Result<()> {
     let name = |node: &Node| node.names.iter().map(|name| name.escape_debug()).join(", ");
     for pair in nodes_of(module).iter().zip_longest(wanted) {
         let difference = match pair {
@@ -109,11 +122,15 @@ fn match_nodes(module: &mut Module, wanted: &[Node]) -> Result<()> {
         };
         return Err(error!("the model does not match the project: {difference}").help("compile it into a new project"));
     }
+    Ok(())
+}
+
+/// Gives the nodes the project's names, since exporters number them anew.
+fn rename(module: &mut Module, wanted: &[Node]) {
     let ops = module.functions_mut().flat_map(|it| &mut it.regions).flat_map(|body| &mut body.ops);
     for (op, node) in ops.filter(|op| is_node(op)).zip(wanted) {
         op.location = node.names.iter().fold(Location::default(), |all, name| all.fused(&Location::named(name)));
     }
-    Ok(())
 }
 
 /// The first line in which new code differs from the project's.
@@ -139,7 +156,10 @@ pub fn weights(flags: &WeightsFlags, toolchain: &Toolchain) -> Result<String, Fa
     options.push("search-effort", 0);
 
     let mut session = Session::start(&flags.model.open()?, &flags.model.import, options, toolchain)?;
-    match_nodes(&mut session.module, &recipe.nodes).during("import")?;
+    compare(&session.module, &recipe.nodes).during("import")?;
+    rename(&mut session.module, &recipe.nodes);
+    session.advance_to("math")?;
+    compare(&session.module, &recipe.layers).during("math")?;
     session.advance_to("aie1")?;
     show_diagnostics(&session.context.diagnostics, None);
     let new = emit(&session.module, &toolchain.dialects, &TestVectors::default()).during("emit")?;

@@ -1,5 +1,6 @@
 //! The programs, run as a user runs them.
 
+mod boards;
 mod ceilings;
 mod choices;
 mod compile;
@@ -23,6 +24,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use itertools::Itertools;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -90,6 +92,12 @@ impl Shell {
     fn refuses(&self, script: &str, reason: &str) {
         let Outcome { stdout, stderr, .. } = self.exits(2, script);
         assert!(stderr.contains(reason) && stdout.is_empty(), "{script}\n{stdout}{stderr}");
+    }
+
+    /// Writes `rows.csv`, with a model's recorded events over and over.
+    fn repeat_rows(&self, model: &str, events: usize) {
+        let recorded = self.ok(&format!("cat $DATA/{model}_input.csv"));
+        fs::write(self.path("rows.csv"), recorded.lines().cycle().take(events).join("\n")).unwrap();
     }
 
     fn tree(&self, name: &str) -> Tree {

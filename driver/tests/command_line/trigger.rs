@@ -11,12 +11,6 @@ const RATE: &str = "--event-period-ns 25 --plio-bits 128 --max-plios 16";
 const STATES: &str = "--state next_before=before --state next_h=h --state next_c=c --state next_u=u";
 
 impl Shell {
-    /// Writes `rows.csv`, with a model's recorded events over and over.
-    fn repeat_rows(&self, model: &str, events: usize) {
-        let recorded = self.ok(&format!("cat $DATA/{model}_input.csv"));
-        fs::write(self.path("rows.csv"), recorded.lines().cycle().take(events).join("\n")).unwrap();
-    }
-
     fn rtlsim_gives_the_rows_of_hostsim(&self, project: &str, variables: &str) -> String {
         let said = self.ok(&format!("make -s -C {project} rtlsim INPUT=$PWD/rows.csv {variables}"));
         self.ok(&format!("cmp {project}/rtlsim_output/output.csv {project}/hostsim_output/output.csv"));

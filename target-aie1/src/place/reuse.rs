@@ -31,7 +31,8 @@ pub fn share_buffers(body: &mut Region) {
     for buffer in buffers.sorted_by_key(|buffer| Reverse(buffer.ty().count())) {
         let Some(life) = lives.get(buffer) else { continue };
         let is_apart = |other: &&RangeInclusive<usize>| other.end() < life.start() || life.end() < other.start();
-        match arrays.iter_mut().find(|(_, lives)| lives.iter().all(is_apart)) {
+        let is_alike = |other: &Value| other.ty().elem() == buffer.ty().elem();
+        match arrays.iter_mut().find(|(larger, lives)| is_alike(larger) && lives.iter().all(is_apart)) {
             Some((larger, lives)) => {
                 lives.push(life);
                 replacements.insert(buffer.clone(), (*larger).clone());
