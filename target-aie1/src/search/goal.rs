@@ -19,6 +19,8 @@ const PROHIBITIVE_TILE_PRICE: f64 = 1e6;
 /// The weight of the latency that is not the metric, which settles ties.
 const TIE_WEIGHT: f64 = 0.002;
 
+/// A design that cannot take its events as they come counts as at least this much too slow.
+pub const BEHIND: f64 = 1.02;
 /// The weight of the worst case while the fewest tiles for a rate are sought, which the interval decides.
 const WORST_CASE_WEIGHT: f64 = 0.25;
 
@@ -313,10 +315,13 @@ impl Goal {
     pub fn judge(&self, best: &Figures, platform: &Platform, obstacle: &str) -> Result<Option<String>> {
         let ns = |cycles| 1e3 * platform.device.microseconds(cycles);
         if let Some(period) = self.period.filter(|&period| best.interval > period * (1.0 + 1e-8)) {
+            let outcome = match best.interval > period * BEHIND * (1.0 + 1e-8) {
+                true => format!("takes {:.1} ns", ns(best.interval)),
+                false => "only just falls behind, or makes an input wait,".into(),
+            };
             let error = error!(
-                "no plan keeps an event every {:.1} ns: the best found takes {:.1} ns on {} tiles, of {} allowed; {obstacle}",
+                "no plan keeps an event every {:.1} ns: the best found {outcome} on {} tiles, of {} allowed; {obstacle}",
                 ns(period),
-                ns(best.interval),
                 best.tiles,
                 self.max_tiles
             );

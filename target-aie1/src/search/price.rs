@@ -12,7 +12,7 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::design::Design;
-use super::goal::Figures;
+use super::goal::{BEHIND, Figures};
 use super::problem::Problem;
 use crate::aie1::{Graph, Kernel};
 use crate::device::{HEAP_BYTES, STACK_BYTES, SYNC_BYTES, WORD_BYTES};
@@ -26,8 +26,6 @@ pub const RESERVED_BYTES: usize = STACK_BYTES + HEAP_BYTES + SYNC_BYTES;
 /// The usual bytes of an instruction word. A kernel that would overflow its tile several times over is sized by that.
 const BUNDLE_BYTES: usize = 12;
 const HOPELESS: usize = 3;
-/// A design that cannot take its events as they come counts as at least this much too slow.
-const BEHIND: f64 = 1.02;
 /// The steps of the tapes that are kept for later designs.
 const KEPT_STEPS: usize = 1 << 21;
 
