@@ -156,6 +156,13 @@ def two_heads(g: Graph) -> list[str]:
     return [g.node("Sigmoid", g.dense(trunk, 6, 2)), g.dense(trunk, 6, 3)]
 
 
+@model()
+def early_results(g: Graph) -> list[str]:
+    """One output starts with constants, and the other is nothing else."""
+    y = g.dense(g.input("x", [1, 3]), 3, 2)
+    return [g.node("Concat", g.weights(1, 21), y, axis=1), g.node("Identity", g.weights(1, 2))]
+
+
 def cnn_weights(seed: int = 0) -> list[Any]:
     """The filters, biases and dense weights that both twins have, in PyTorch's order."""
     random = np.random.default_rng(seed)

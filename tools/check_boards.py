@@ -51,7 +51,7 @@ def check(case: Path, flags: list[str], is_retrained: bool, work: Path) -> str:
     except subprocess.CalledProcessError as error:
         if error.returncode != 2:
             raise
-        return "refused " + error.stderr.partition("message: ")[2].partition("\n")[0]
+        return "refused " + str(error.stderr).partition("message: ")[2].partition("\n")[0]
     simulate = ["make", "-s", "-C", str(project), f"INPUT={rows}", "BATCH=3", "systemsim"]
     result = project / "systemsim_output/output.csv"
     if not is_retrained:

@@ -62,6 +62,14 @@ fn any_batch_runs_launch_after_launch() {
 }
 
 #[test]
+fn results_that_rest_on_no_input_wait_for_their_event() {
+    let shell = Shell::new();
+    shell.repeat_rows("early_results", 7);
+    shell.ok("gaia_ml compile $DATA/early_results.onnx -o out --board vck190");
+    shell.systemsim_gives_the_rows_of_hostsim("BATCH=3");
+}
+
+#[test]
 fn a_state_lasts_from_launch_to_launch() {
     let shell = Shell::new();
     shell.ok("head -1 $DATA/sequences/stream_whole_input.csv | tr , '\\n' | paste -d, - - - > rows.csv");
@@ -121,7 +129,7 @@ fn a_broken_system_gets_an_error_and_never_hangs() {
         (link, "s/=312500000/=200000000/", "clocks the mover at 200 MHz"),
         (mover, "s/send<32, 96>/send<32, 64>/", "an event on modelInput0 has 3 words"),
         (mover, "s/receive<32, 96>/receive<32, 128>/", "time-out: modelOutput1 stalled at event 4"),
-        (mover, "s/receive<32, 96>/receive<32, 64>/", "4 words left in modelOutput1"),
+        (mover, "s/receive<32, 96>/receive<32, 64>/", "has moved 8 words on modelOutput1, but 4 events have 12"),
         (mover, "s/(input0_stamps), rounds, p/\\1, rounds + 1, p/", "reads its stream input0_words, which is empty"),
         (mover, "s/memory\\[word\\];/memory[word + 2048];/", "the mover goes beyond"),
         (mover, "s/<32, /<64, /", "has 64 bits, but model"),

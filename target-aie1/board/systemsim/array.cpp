@@ -1,5 +1,6 @@
 #include "array.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdarg>
 #include <cstdlib>
@@ -24,6 +25,10 @@ struct Plio {
   // Those that wait in the PLIO for more words, or for TLAST.
   std::deque<uint32_t> held;
   size_t words_in_event = 0;
+  // The words that the mover has taken from an output.
+  size_t taken = 0;
+  // The events that it has sent whole to an input.
+  size_t events = 0;
 
   bool is_input() const { return node->role == hostsim::Role::input_plio; }
   size_t beat_words() const { return node->plio.bits / 32; }
@@ -39,6 +44,8 @@ struct Plio {
 };
 
 static std::map<std::string, Plio> plios;
+// On each port: the most events that any input has been sent.
+static size_t rounds = 0;
 static bool can_advance = true, has_starved = false;
 
 void fail(const char* pattern, ...) {
@@ -55,11 +62,12 @@ void fail(const char* pattern, ...) {
 static void run_plio(Node* node) {
   Plio& plio = plios.at(node->name);
   for (;;) {
-    if (!plio.is_input()) {
+    // Results that rest on no input come ahead of their event, until the PLIO is full.
+    if (plio.is_input() ? plio.words.empty() : plio.taken + plio.words.size() >= (rounds + 1) * plio.event_words()) {
+      hostsim::hold();
+    } else if (!plio.is_input()) {
       const hostsim::Word word = take(node->ports[0]);
       plio.pass(packed_bits(node->ports[0], word), word.tlast);
-    } else if (plio.words.empty()) {
-      hostsim::hold();
     } else {
       put(node->ports[0], {hostsim::as_data(plio.words.front()), false, false});
       plio.words.pop_front();
@@ -108,12 +116,10 @@ void update(const char* name, const void* words, size_t bytes) {
   update_parameter(port_of(graph.kernels[kernel], true, index), words, bytes);
 }
 
-void check_idle() {
-  advance();
+void check_counts() {
   for (const auto& [name, plio] : plios) {
-    if (!has_starved && plio.words_in_event) fail("the mover ends in the middle of an event on %s", name.c_str());
-    const size_t left = plio.words.size() + plio.held.size();
-    if (!has_starved && left) fail("the mover ends with %zu words left in %s", left, name.c_str());
+    const size_t moved = plio.taken + plio.events * plio.event_words() + plio.words_in_event, due = rounds * plio.event_words();
+    if (!has_starved && moved != due) fail("the mover has moved %zu words on %s, but %zu events have %zu", moved, name.c_str(), rounds, due);
   }
 }
 
@@ -152,6 +158,7 @@ void send_beat(Plio& plio, const uint32_t* words, unsigned keep, bool tlast) {
     fail("an event on %s has %zu words, but the mover's TLAST comes %s %zu", name, plio.event_words(), tlast ? "after" : "later than", plio.words_in_event);
   }
   plio.words_in_event *= !tlast;
+  rounds = std::max(rounds, plio.events += tlast);
   can_advance = true;
 }
 
@@ -161,6 +168,7 @@ bool receive_beat(Plio& plio, uint32_t* words) {
   has_starved |= plio.words.empty();
   if (plio.words.empty()) return false;
   for (size_t i = 0; i < plio.beat_words(); ++i, plio.words.pop_front()) words[i] = plio.words.front();
+  plio.taken += plio.beat_words();
   return true;
 }
 

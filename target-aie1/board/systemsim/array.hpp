@@ -16,8 +16,8 @@ void open_array();
 void run_iterations(size_t count);
 void await_iterations();
 void update(const char* port, const void* words, size_t bytes);
-// Nothing may be on its way once the mover has ended, unless it has given up on a port.
-void check_idle();
+// Once the mover has ended, every port must have carried the same events, unless it has given up on one.
+void check_counts();
 
 void read_link_file(const char* path);
 void join(const char* argument, const char* plio, bool is_input);

@@ -129,7 +129,7 @@ void xrt::run::start() {
 ert_cmd_state xrt::run::wait(std::chrono::milliseconds) {
   if (!launch_->is_started) fail("the host waits for a run that it has not started");
   systemsim::call_mover(*launch_);
-  systemsim::check_idle();
+  systemsim::check_counts();
   mark_in_use(*launch_, false);
   return ERT_CMD_STATE_COMPLETED;
 }
