@@ -119,3 +119,16 @@ if __name__ == "__main__":
             g.node("DequantizeLinear", g.constant([1, 2, 3, 4], np.int8), x, name="computed"),
             g.node("Cast", x, to=TensorProto.INT4, name="nibbles"),
         ]
+
+
+@model("quantized", opset=21)
+def close_rounding(g: Graph) -> list[str]:
+    """So many results that arithmetic of 15 bits would round some of them the other way."""
+
+    def rounded(x: str, scale: float, zero_point: int) -> str:
+        grid = g.constant(scale), g.constant(zero_point, np.uint8)
+        return g.node("DequantizeLinear", g.node("QuantizeLinear", x, *grid), *grid)
+
+    x = rounded(g.input("x", [1, 48, 8]), 0.0213, 128)
+    functions = [("Tanh", 0.00714, 140), ("Tanh", 0.00791, 127), ("Sigmoid", 0.00377, 0), ("Softmax", 0.00213, 0)]
+    return [rounded(g.node(name, x), scale, zero_point) for name, scale, zero_point in functions]

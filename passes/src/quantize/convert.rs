@@ -11,6 +11,8 @@ use super::precision::Precision;
 
 /// The steps on each side of 0 of a result that the model does not round.
 const WIDE_STEPS: i64 = 1 << 29;
+/// The parts of a step to which a function is worked out, where the model rounds its result.
+const FINE_STEPS: i64 = 1 << 12;
 
 /// The integers that stand for a value of the float graph.
 #[derive(Clone)]
@@ -301,6 +303,11 @@ impl<'g> Converter<'g> {
 
     /// Adds an op that has the attribute `type`.
     pub fn op(&mut self, name: &str, operands: &[Value], attrs: Attrs, (quant, precision): Target) -> Result<Integers> {
+        if let Some(wider) = precision.is_none().then(|| close_type(name, operands, quant)).flatten() {
+            let rounded = self.builder.value(name.to_owned(), operands, qnn::with_type(attrs, wider))?;
+            let value = self.builder.value(qnn::REQUANTIZE, &[rounded], qnn::with_type(attrs!(), quant))?;
+            return Ok(Integers { value, quant, precision });
+        }
         let value = self.builder.value(name.to_owned(), operands, qnn::with_type(attrs, quant))?;
         Ok(Integers { value, quant, precision })
     }
@@ -378,6 +385,25 @@ impl<'g> Converter<'g> {
     /// As [`Self::target`], else a wide type.
     pub fn target_or_wide(&self, result: &Value, precision: Option<Precision>, magnitude: f64) -> Result<Target> {
         self.target(result, precision, magnitude)?.map_or_else(|| wide(magnitude), Ok)
+    }
+}
+
+/// The type in which to make a result that the model itself rounds to 8 bits. Made directly, it would keep too few bits
+/// on the way, and about one value in 200 would round the other way.
+fn close_type(name: &str, operands: &[Value], to: Quant) -> Option<Quant> {
+    let has_wide = operands.iter().any(|operand| operand.ty().elem().storage().bytes() > 1);
+    match name {
+        _ if to.storage().bytes() > 1 => None,
+        qnn::QUANTIZE | qnn::DENSE | qnn::CONV | "qnn.less" => None,
+        // These take as many terms as their step needs.
+        qnn::SOFTMAX | "qnn.sigmoid" | "qnn.tanh" => {
+            let bounds = to.bounds().map(|bound| (bound - to.zero_point()) * FINE_STEPS);
+            Quant::new(Elem::I32, to.scale() / FINE_STEPS as f32, 0, bounds).ok()
+        }
+        _ if has_wide || [qnn::MATMUL, "qnn.mul"].contains(&name) => {
+            Quant::new(Elem::I16, to.scale(), to.zero_point(), to.bounds()).ok()
+        }
+        _ => None,
     }
 }
 
