@@ -3,8 +3,7 @@
 use crate::ir::{Dialect, Op, OpDef, Region, check_isolated};
 use crate::{Result, attrs, ensure};
 
-pub const FUNC: &str = "func.func";
-pub const RETURN: &str = "func.return";
+pub use crate::ir::{FUNC, RETURN};
 
 /// Function attribute: the name of the model.
 pub const MODEL_NAME: &str = "gaia.model";

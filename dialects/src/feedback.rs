@@ -1,6 +1,7 @@
 //! Cycles. A `feedback` op gives what the later `close` op of the same `id` gives, so a value can be read before the
 //! ops that make it. Each part of the value must depend on earlier parts alone.
 
+use crate::ir::float_shape;
 use crate::ir::{Elem, Op, OpDef, Region, Tensor, Type, element_count};
 use crate::{Result, ensure, error};
 
@@ -51,7 +52,7 @@ pub fn state_ops() -> [OpDef; 2] {
     let close = declare("loop", CLOSE, "`initial`, then all steps of `states` but the last. It ends a recurrence.")
         .operands(&["initial", "states"])
         .infer(|types, _| {
-            let (initial, states) = (crate::nn::float_shape(&types[0])?, crate::nn::float_shape(&types[1])?);
+            let (initial, states) = (float_shape(&types[0])?, float_shape(&types[1])?);
             let fits = matches!((initial, states), ([1, first @ ..], [1..=usize::MAX, later @ ..]) if first == later);
             ensure!(fits, "expected one step and several of the same shape, found {initial:?} and {states:?}");
             Ok(vec![types[1].clone()])

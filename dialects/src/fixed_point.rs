@@ -1,31 +1,14 @@
 //! Integer arithmetic as `loop`, `kernel` and the targets share it, and the number format of an integer port.
 
-use std::ops::RangeInclusive;
+pub use crate::ir::elem::{Format, STORAGE_TYPES, range, saturate};
+use crate::ir::{Attrs, Elem, OpDef, Quant, Type};
+use crate::{Result, attrs, bail, ensure, error};
 
-use crate::ir::{Attrs, Elem, OpDef};
-use crate::{Result, attrs, ensure, error};
-
-/// The types that a tensor of integers can have below `nn`.
-pub const STORAGE_TYPES: [Elem; 4] = [Elem::I8, Elem::U8, Elem::I16, Elem::I32];
 pub const MAX_SHIFT: usize = 62;
 /// A sum of products must stay below 2 to this.
 pub const ACCUMULATOR_BITS: usize = 61;
 /// The same for the 48-bit accumulator, which takes products of 8 or 16 bits.
 pub const NARROW_ACCUMULATOR_BITS: usize = 45;
-
-/// The values of a storage type.
-pub fn range(elem: Elem) -> RangeInclusive<i64> {
-    match elem.storage() {
-        Elem::I8 => i8::MIN.into()..=i8::MAX.into(),
-        Elem::U8 => 0..=u8::MAX.into(),
-        Elem::I16 => i16::MIN.into()..=i16::MAX.into(),
-        _ => i32::MIN.into()..=i32::MAX.into(),
-    }
-}
-
-pub fn saturate(value: i64, elem: Elem) -> i64 {
-    value.clamp(*range(elem).start(), *range(elem).end())
-}
 
 /// How many numbers of a type share a 32-bit word.
 pub fn per_word(elem: Elem) -> usize {
@@ -74,15 +57,24 @@ pub fn storage_type(attrs: &Attrs) -> Result<Elem> {
     found.ok_or_else(|| error!("expected type \"i8\", \"ui8\", \"i16\" or \"i32\", found \"{}\"", name.escape_debug()))
 }
 
-/// How the host converts between the real values of a row and the integers on a wire.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Format {
-    pub elem: Elem,
-    pub scale: f32,
-    pub zero_point: i64,
+/// The attribute `type`.
+pub fn stated_type(attrs: &Attrs) -> Result<Quant> {
+    match attrs.get("type")? {
+        Type::Scalar(Elem::Quant(quant)) => Ok(quant),
+        other => bail!("attribute 'type': expected a quantised type, found {other}"),
+    }
 }
 
-impl Eq for Format {}
+/// Attributes with `type` added.
+pub fn with_type(mut attrs: Attrs, quant: Quant) -> Attrs {
+    attrs.set("type", Type::Scalar(Elem::Quant(quant)));
+    attrs
+}
+
+/// The least shift that brings a magnitude within `limit`.
+pub fn shift_to_fit(magnitude: u128, limit: i64) -> usize {
+    (0..128).find(|shift| magnitude >> shift < limit as u128).unwrap_or(128)
+}
 
 impl Format {
     /// From the attributes `scale` and `zero_point`.
@@ -110,15 +102,6 @@ impl Format {
         let mut attrs = attrs! { scale = self.scale, zero_point = self.zero_point };
         attrs.set("type", self.elem.name());
         attrs
-    }
-
-    /// NaN becomes the zero point.
-    pub fn encode(self, value: f32) -> i64 {
-        saturate(((value / self.scale).round_ties_even() as i64).saturating_add(self.zero_point), self.elem)
-    }
-
-    pub fn decode(self, integer: i64) -> f32 {
-        (integer - self.zero_point) as f32 * self.scale
     }
 }
 

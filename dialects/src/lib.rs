@@ -1,11 +1,13 @@
 //! GAIA's generic IR and its target-independent dialects.
 
 pub mod builtin;
+pub mod common_ops;
 pub mod elementwise;
 pub mod feedback;
 pub mod fixed_point;
 pub mod forest;
 pub mod host;
+mod interpreter;
 pub mod ir;
 pub mod kernel;
 pub mod loops;
@@ -16,6 +18,7 @@ pub mod rows;
 pub mod sched;
 pub mod state;
 
+pub use interpreter::Interpreter;
 pub use ir::{Error, Result};
 
 /// A registry of every dialect in this crate.

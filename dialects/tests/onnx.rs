@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use gaia_dialects::ir::{Code, Interpreter, Module, Registry, convert_region, parse, verify};
+use gaia_dialects::Interpreter;
+use gaia_dialects::ir::{Code, Module, Registry, convert_region, parse, verify};
 use gaia_dialects::onnx::{self, ImportOptions, Model};
 use gaia_dialects::{Result, registry};
 use rand::{Rng, SeedableRng};

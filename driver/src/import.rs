@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
+use gaia_dialects::Result;
 use gaia_dialects::ir::Registry;
+use gaia_dialects::nn::states;
 use gaia_dialects::onnx::{ImportOptions, Imported, InputShape, Model};
-use gaia_dialects::{Result, state};
 use gaia_rewrites::RuleSet;
 
 #[derive(clap::Args, Clone, Debug)]
@@ -17,13 +18,13 @@ pub struct ImportFlags {
     pub rules: Vec<PathBuf>,
     /// Keep this output on the tiles as that input of the next event, starting from zeros. It can be repeated
     #[arg(long, value_name = "OUTPUT=INPUT")]
-    pub state: Vec<state::Pair>,
+    pub state: Vec<states::Pair>,
 }
 
 impl ImportFlags {
     pub fn import(&self, model: &Model, registry: &Registry) -> Result<Imported> {
         let mut imported = self.with_options(registry, |options| model.import(options))?;
-        imported.module.functions_mut().try_for_each(|function| state::connect(function, &self.state))?;
+        imported.module.functions_mut().try_for_each(|function| states::connect(function, &self.state))?;
         Ok(imported)
     }
 

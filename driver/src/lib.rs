@@ -11,9 +11,9 @@ pub mod opt;
 mod progress;
 pub mod project;
 pub mod report;
+pub mod rows;
 mod signals;
 mod toolchain;
 pub mod translate;
 
-pub use gaia_dialects::rows;
 pub use toolchain::Toolchain;

@@ -9,6 +9,7 @@ use gaia_dialects::ir::{Diagnostic, verify};
 use gaia_dialects::onnx::Model;
 use gaia_dialects::{Result, ensure};
 
+use crate::feedback::mark_earlier_simulation;
 use crate::import::ImportFlags;
 use crate::ir_file::{self, STANDARD, Source, show_diagnostics};
 use crate::project::{Destination, Draft, EventFlags, hardware_summary};
@@ -81,6 +82,6 @@ fn emit_adf(flags: &Flags, source: &Source, toolchain: &Toolchain) -> Result<Vec
     let events = flags.events.evaluate(&module, &module, &toolchain.dialects)?;
     let draft = Draft::new(&module, &toolchain.dialects, &events)?;
     let log = hardware_summary(&draft.manifest) + "Golden outputs: from the interpreter at stage aie1\n";
-    let remarks = destination.install(&draft.finish(&log).0)?;
+    let remarks = destination.install(&draft.finish(&log).0, mark_earlier_simulation)?;
     Ok(events.notes.into_iter().chain(remarks).collect())
 }

@@ -1,7 +1,7 @@
 //! A CSV or NumPy file is refused, or it gives at least one row, each of the width that was asked for.
 #![no_main]
 
-use gaia_dialects::rows::{Columns, Reader};
+use gaia_driver::rows::{Columns, Reader};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for width in [1, 2, 4, 16] {

@@ -1,10 +1,10 @@
 //! Takes attention apart into stages that can each have their own precision, strategy and tiles.
 
-use gaia_dialects::ir::{Builder, Location, Op, Region, Registry, Tensor, Value, ValueMap, convert_region};
-use gaia_dialects::{Result, attrs, bail, nn};
+use gaia_dialects::ir::{Builder, Location, Op, Region, Registry, Tensor, UseDef, Value, apply_patterns};
+use gaia_dialects::{Result, attrs, nn};
 
 use crate::PassDef;
-use crate::constant_steps::constants;
+use gaia_dialects::nn::Attention;
 
 /// Copying the keys into columns pays once this many queries read them.
 const REUSE: usize = 4;
@@ -15,20 +15,20 @@ const VISIBLE: f32 = -1e4;
 pub fn pass() -> PassDef {
     let summary = "Spells each nn.attention out as the layers NAME/keys, NAME/scores, NAME/softmax and NAME/values.";
     PassDef::new("nn-expand-attention", summary, |module, _, context| {
-        let mut bodies = module.functions_mut().flat_map(|function| &mut function.regions);
+        let mut bodies = module.bodies_mut();
         bodies.try_for_each(|body| expand_attention(body, context.registry))
     })
 }
 
 pub fn expand_attention(body: &mut Region, registry: &Registry) -> Result<()> {
-    let constants = constants(body);
-    convert_region(body, registry, |op, builder| {
-        (op.name == nn::ATTENTION).then(|| expand(op, &constants, builder).map(|y| vec![y])).transpose()
-    })
+    let pattern = |op: &Op, chains: &UseDef, builder: &mut Builder| {
+        Attention::of(op).map(|attention| expand(attention, chains, builder).map(|y| vec![y])).transpose()
+    };
+    apply_patterns(body, registry, &[&pattern]).map(drop)
 }
 
-fn expand(op: &Op, constants: &ValueMap<Tensor>, builder: &mut Builder) -> Result<Value> {
-    let [queries, keys, values, mask] = &op.operands[..] else { bail!("expected 4 operands") };
+fn expand(op: Attention, chains: &UseDef, builder: &mut Builder) -> Result<Value> {
+    let (queries, keys, values, mask) = (op.queries(), op.keys(), op.values(), op.mask());
     let name = op.location.names.first().map_or("attention", |name| name);
     let begin = |builder: &mut Builder, stage: &str| {
         builder.location = Location::named(&format!("{name}/{stage}")).fused(&op.location);
@@ -39,14 +39,14 @@ fn expand(op: &Op, constants: &ValueMap<Tensor>, builder: &mut Builder) -> Resul
     // The scaling is also the copy that lays the keys out for the lanes, so it is there even if the scale is 1.
     begin(builder, ["queries", "keys"][scaled]);
     let mut factors = [queries.clone(), keys.clone()];
-    let scale = builder.value(nn::CONSTANT, &[], attrs! { value = Tensor::splat(&[], op.attrs.get("scale")?)? })?;
+    let scale = builder.value(nn::CONSTANT, &[], attrs! { value = Tensor::splat(&[], op.scale()?)? })?;
     factors[scaled] = builder.value("nn.mul", &[factors[scaled].clone(), scale], attrs!())?;
     begin(builder, "scores");
     let mut scores = builder.value("nn.matmul", &factors, attrs!())?;
     begin(builder, "softmax");
-    let mask = match constants.get(mask) {
+    let mask = match chains.constant(mask) {
         Some(terms) if terms.floats()?.iter().all(|&term| term == 0.0) => None,
-        Some(terms) => Some(builder.value(nn::CONSTANT, &[], attrs! { value = with_infinities(terms)? })?),
+        Some(terms) => Some(builder.value(nn::CONSTANT, &[], attrs! { value = with_infinities(&terms)? })?),
         None => Some(mask.clone()),
     };
     if let Some(mask) = mask {

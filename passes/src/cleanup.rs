@@ -1,6 +1,6 @@
 //! Common-subexpression and dead-code elimination, for any dialect.
 
-use gaia_dialects::ir::{Attrs, Op, Region, Registry, Type, Value, ValueMap, types_of};
+use gaia_dialects::ir::{Attrs, Region, Registry, Type, Value, ValueMap, types_of};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::PassDef;
@@ -8,13 +8,13 @@ use crate::PassDef;
 pub fn passes() -> [PassDef; 2] {
     [
         PassDef::new("cse", "Computes each repeated, effect-free op once.", |module, _, context| {
-            for body in module.functions_mut().flat_map(|function| &mut function.regions) {
+            for body in module.bodies_mut() {
                 context.count("ops shared", eliminate_common(body, context.registry));
             }
             Ok(())
         }),
         PassDef::new("dce", "Removes effect-free ops whose results are not used.", |module, _, context| {
-            for body in module.functions_mut().flat_map(|function| &mut function.regions) {
+            for body in module.bodies_mut() {
                 context.count("ops removed", eliminate_dead(body, context.registry));
             }
             Ok(())
@@ -25,10 +25,6 @@ pub fn passes() -> [PassDef; 2] {
 /// What makes two ops equal: name, operands, attributes and result types.
 type Key = (String, Vec<Value>, Attrs, Vec<Type>);
 
-fn is_pure(op: &Op, registry: &Registry) -> bool {
-    registry.get(&op.name).is_ok_and(|def| !def.has_effects)
-}
-
 /// Shares equal ops within each block, and returns how many it removed.
 pub fn eliminate_common(region: &mut Region, registry: &Registry) -> usize {
     let mut seen: FxHashMap<Key, Vec<Value>> = FxHashMap::default();
@@ -36,7 +32,7 @@ pub fn eliminate_common(region: &mut Region, registry: &Registry) -> usize {
     region.ops.retain_mut(|op| {
         op.substitute(&replacements);
         removed += op.regions.iter_mut().map(|nested| eliminate_common(nested, registry)).sum::<usize>();
-        if !op.regions.is_empty() || op.results.is_empty() || !is_pure(op, registry) {
+        if !op.regions.is_empty() || op.results.is_empty() || !op.is_pure(registry) {
             return true;
         }
         let key = (op.name.to_string(), op.operands.clone(), op.attrs.clone(), types_of(&op.results));
@@ -60,7 +56,7 @@ fn sweep(region: &mut Region, registry: &Registry, used: &mut FxHashSet<Value>) 
     let mut removed = 0;
     region.ops.reverse();
     region.ops.retain_mut(|op| {
-        let live = op.results.iter().any(|result| used.contains(result)) || !is_pure(op, registry);
+        let live = op.results.iter().any(|result| used.contains(result)) || !op.is_pure(registry);
         if live {
             removed += op.regions.iter_mut().map(|nested| sweep(nested, registry, used)).sum::<usize>();
             used.extend(op.operands.iter().cloned());

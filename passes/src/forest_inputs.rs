@@ -7,37 +7,35 @@ use std::collections::BTreeMap;
 
 use gaia_dialects::elementwise::Function;
 use gaia_dialects::forest::{Branch, Forest};
-use gaia_dialects::ir::{Builder, Op, Tensor, Value, ValueMap, convert_region};
+use gaia_dialects::ir::{Builder, Op, Tensor, UseDef, Value, apply_patterns};
 use gaia_dialects::{Result, attrs, nn};
 use itertools::Itertools;
 
 use crate::PassDef;
-use crate::cleanup::eliminate_dead;
-use crate::constant_steps::greatest;
+use crate::monotone::greatest;
+use gaia_dialects::common_ops::Concat;
 
 pub fn pass() -> PassDef {
     let summary = "Folds the scales, shifts and column picks in front of a forest into its branches, exactly.";
     PassDef::new("fold-forest-inputs", summary, |module, _, context| {
-        for body in module.functions_mut().flat_map(|function| &mut function.regions) {
-            if body.ops.iter().any(|op| op.name == nn::FOREST) {
-                convert_region(body, context.registry, |op, builder| fold(op, builder))?;
-                eliminate_dead(body, context.registry);
-            }
+        for body in module.bodies_mut() {
+            apply_patterns(body, context.registry, &[&fold])?;
         }
         Ok(())
     })
 }
 
-fn fold(op: &Op, builder: &mut Builder) -> Result<Option<Vec<Value>>> {
+fn fold(op: &Op, chains: &UseDef, builder: &mut Builder) -> Result<Option<Vec<Value>>> {
     if op.name != nn::FOREST {
         return Ok(None);
     }
     let (x, forest) = (&op.operands[0], Forest::from_attrs(&op.attrs)?);
-    let producers = Producers(builder.ops.iter().filter_map(|op| Some((op.result().ok()?.clone(), op))).collect());
     let features = forest.tests().map(|test| test.feature).unique();
-    let origins: BTreeMap<_, _> = features.map(|feature| (feature, producers.trace(x, feature))).collect();
+    let origins: BTreeMap<_, _> = features.map(|feature| (feature, trace(chains, x, feature))).collect();
     let sources = origins.values().map(|origin| origin.source.clone()).unique().collect_vec();
-    if sources.iter().all(|source| source == x) {
+    // A join of whole matrices is what a fold leaves.
+    let joins = chains.defining_op(x).and_then(Concat::of).is_some_and(|concat| concat.operands == sources);
+    if sources.iter().all(|source| source == x) || (joins && origins.values().all(|origin| origin.steps.is_empty())) {
         return Ok(None);
     }
     let start = |source: &Value| -> usize {
@@ -59,49 +57,42 @@ fn fold(op: &Op, builder: &mut Builder) -> Result<Option<Vec<Value>>> {
 struct Origin {
     source: Value,
     column: usize,
-    steps: Vec<Step>,
+    steps: Vec<Scaling>,
 }
 
-struct Producers<'a>(ValueMap<&'a Op>);
-
-impl Producers<'_> {
-    fn trace(&self, x: &Value, feature: usize) -> Origin {
-        let mut origin = Origin { source: x.clone(), column: feature, steps: Vec::new() };
-        while let Some((source, column, step)) = self.back(&origin.source, origin.column) {
-            (origin.source, origin.column) = (source.clone(), column);
-            origin.steps.extend(step);
-        }
-        origin
+fn trace(chains: &UseDef, x: &Value, feature: usize) -> Origin {
+    let mut origin = Origin { source: x.clone(), column: feature, steps: Vec::new() };
+    while let Some((source, column, step)) = back(chains, &origin.source, origin.column) {
+        (origin.source, origin.column) = (source.clone(), column);
+        origin.steps.extend(step);
     }
+    origin
+}
 
-    /// Where a column comes from, one op earlier.
-    fn back(&self, value: &Value, mut column: usize) -> Option<(&Value, usize, Option<Step>)> {
-        let op = self.0.get(value).filter(|op| op.dialect() == "nn")?;
-        let by_columns = op.attrs.get::<usize>("axis").is_ok_and(|axis| axis == 1);
-        match (op.mnemonic(), &op.operands[..]) {
-            ("slice", [x]) if by_columns => Some((x, column + op.attrs.get::<usize>("start").ok()?, None)),
-            ("concat", parts) if by_columns => {
-                parts.iter().find_map(|part| match column.checked_sub(part.shape()[1]) {
-                    Some(rest) => {
-                        column = rest;
-                        None
-                    }
-                    None => Some((part, column, None)),
-                })
-            }
-            ("neg", [x]) => Some((x, column, Some(Step::new("mul", -1.0)?))),
-            (name, [a, b]) => {
-                let swaps = Function::named(name)?.commutative && self.constant(a).is_some();
-                let (x, other) = if swaps { (b, a) } else { (a, b) };
-                let step = Step::new(name, entry(&self.constant(other)?, column)?)?;
-                (x.shape() == value.shape()).then_some((x, column, Some(step)))
-            }
-            _ => None,
-        }
+/// Where a column comes from, one op earlier.
+fn back<'c>(chains: &'c UseDef, value: &Value, mut column: usize) -> Option<(&'c Value, usize, Option<Scaling>)> {
+    let op = chains.defining_op(value).filter(|op| op.dialect() == "nn")?;
+    if let Some(slice) = nn::Slice::of(op) {
+        return (slice.axis().ok()? == 1).then_some((slice.x(), column + slice.start().ok()?, None));
     }
-
-    fn constant(&self, value: &Value) -> Option<Tensor> {
-        self.0.get(value)?.constant()
+    if Concat::of(op).is_some_and(|concat| concat.axis().ok() == Some(1)) {
+        return op.operands.iter().find_map(|part| match column.checked_sub(part.shape()[1]) {
+            Some(rest) => {
+                column = rest;
+                None
+            }
+            None => Some((part, column, None)),
+        });
+    }
+    match (op.mnemonic(), &op.operands[..]) {
+        ("neg", [x]) => Some((x, column, Some(Scaling::new("mul", -1.0)?))),
+        (name, [a, b]) => {
+            let swaps = Function::named(name)?.commutative && chains.constant(a).is_some();
+            let (x, other) = if swaps { (b, a) } else { (a, b) };
+            let step = Scaling::new(name, entry(&chains.constant(other)?, column)?)?;
+            (x.shape() == value.shape()).then_some((x, column, Some(step)))
+        }
+        _ => None,
     }
 }
 
@@ -114,13 +105,13 @@ fn entry(constant: &Tensor, column: usize) -> Option<f32> {
 }
 
 /// Arithmetic with a constant that keeps or reverses order, and turns only NaN into NaN.
-struct Step {
+struct Scaling {
     function: &'static Function,
     constant: f32,
     reverses: bool,
 }
 
-impl Step {
+impl Scaling {
     fn new(name: &str, constant: f32) -> Option<Self> {
         let reverses = match name {
             "add" | "sub" => false,

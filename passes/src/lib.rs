@@ -2,7 +2,6 @@
 
 mod attention;
 pub mod cleanup;
-mod constant_steps;
 pub mod forest;
 mod forest_inputs;
 pub mod front_end;
@@ -11,6 +10,7 @@ pub mod kernel;
 pub mod layer_config;
 pub mod layout;
 mod manager;
+mod monotone;
 mod nn_to_loop;
 mod options;
 mod pass;

@@ -1,16 +1,23 @@
 //! The one record that declares a pass, and the table of those records.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use gaia_dialects::ir::{Diagnostic, Module, Registry};
+use gaia_dialects::rows::{Columns, Spool};
 use gaia_dialects::{Result, error};
 use indexmap::IndexMap;
 
 use crate::{OptionDef, Options};
 
+/// Gives the events of a file that an option names, and the notes on how it was read.
+pub type ReadEvents<'r> = dyn Fn(&Path, &Columns) -> Result<(Spool, Vec<Diagnostic>)> + 'r;
+
 /// What a running pass may use and report, besides the module.
 pub struct Context<'r> {
     pub registry: &'r Registry,
+    /// Passes know no file formats. The tool that runs them supplies this.
+    pub read_events: &'r ReadEvents<'r>,
     /// Warnings, remarks and notes so far. Errors are returned instead.
     pub diagnostics: Vec<Diagnostic>,
     /// Text that the user asked a pass for, such as an explanation. Tools print it on standard error.
@@ -21,7 +28,8 @@ pub struct Context<'r> {
 
 impl<'r> Context<'r> {
     pub fn new(registry: &'r Registry) -> Self {
-        Self { registry, diagnostics: Vec::new(), report: String::new(), statistics: BTreeMap::new() }
+        let read_events: &ReadEvents = &|path, _| Err(error!("this tool cannot read {}", path.display()));
+        Self { registry, read_events, diagnostics: Vec::new(), report: String::new(), statistics: BTreeMap::new() }
     }
 
     pub fn count(&mut self, statistic: &'static str, amount: usize) {

@@ -115,10 +115,7 @@ fn fix(function: &mut Op, formats: &[&str], registry: &Registry) -> Result<()> {
         let product = builder.value("nn.mul", &[source, factors], attrs!())?;
         match output {
             Some(output) => body.ops[end].operands[output] = product,
-            None => {
-                let replacement = [(port.clone(), product)].into_iter().collect();
-                body.ops.iter_mut().for_each(|op| op.substitute(&replacement));
-            }
+            None => body.replace_all_uses([(port.clone(), product)]),
         }
         let at = output.map_or(0, |_| end);
         body.ops.splice(at..at, builder.ops);

@@ -43,7 +43,7 @@ pub fn with_options(pass: PassDef) -> PassDef {
 }
 
 fn canonicalize(module: &mut Module, options: &Options, context: &mut Context) -> Result<()> {
-    for body in module.functions_mut().flat_map(|function| &mut function.regions) {
+    for body in module.bodies_mut() {
         nn::collect_takes(body, context.registry)?;
     }
     run_built_in(&[SIMPLIFY, CANONICALIZE], module, options, context)

@@ -4,65 +4,53 @@
 //! fails beyond, and bisection finds that input.
 
 use gaia_dialects::elementwise::Function;
-use gaia_dialects::ir::{Builder, Op, Region, Registry, Tensor, Value, ValueMap, convert_region, shape};
+use gaia_dialects::ir::{Builder, Op, Region, Tensor, UseDef, Value, apply_patterns, shape};
 use gaia_dialects::{Result, attrs, nn};
 use itertools::Itertools;
 
 use crate::PassDef;
-use crate::cleanup::eliminate_dead;
-use crate::constant_steps::{ConstantStep, constants, greatest};
+use crate::monotone::{Monotone, greatest};
 
 pub fn pass() -> PassDef {
     let summary = "Folds the scales and shifts before a comparison with a constant into that constant, exactly.";
     PassDef::new("fold-thresholds", summary, |module, _, context| {
-        let mut bodies = module.functions_mut().flat_map(|function| &mut function.regions);
-        bodies.try_for_each(|body| fold_all(body, context.registry))
+        let is_plain = |body: &&mut Region| !nn::has_packed(body);
+        module
+            .bodies_mut()
+            .filter(is_plain)
+            .try_for_each(|body| apply_patterns(body, context.registry, &[&fold]).map(drop))
     })
 }
 
-fn fold_all(body: &mut Region, registry: &Registry) -> Result<()> {
-    let (constants, mut uses) = (constants(body), body.use_counts());
-    let tests = body.ops.iter().filter_map(|op| Some((op.result().ok()?.clone(), Test::of(op, &constants)?)));
-    let mut tests: ValueMap<Test> = tests.collect();
-    if tests.is_empty() || nn::has_packed(body) {
-        return Ok(());
-    }
-    tests.values().for_each(|test| _ = uses.entry(test.x.clone()).and_modify(|count| *count -= 1));
-    // A step that is needed anyway is not worth folding.
-    let steps = body.ops.iter().filter_map(|op| Some((op.result().ok()?.clone(), ConstantStep::of(op, &constants)?)));
-    let steps: ValueMap<ConstantStep> = steps.collect();
-    for test in tests.values_mut() {
-        while let Some(step) = steps.get(&test.x).filter(|_| uses[&test.x] <= usize::from(!test.steps.is_empty())) {
-            test.steps.insert(0, step.clone());
-            test.x = step.x.clone();
+fn fold(op: &Op, chains: &UseDef, builder: &mut Builder) -> Result<Option<Vec<Value>>> {
+    let Some(mut test) = Test::of(op, chains) else { return Ok(None) };
+    while let Some(step) = chains.defining_op(&test.x).and_then(|op| Monotone::of(op, chains)) {
+        // A step that is needed anyway is not worth folding.
+        let others = chains.users(&test.x).filter(|user| Test::of(user, chains).is_none()).take(2).count();
+        if others > usize::from(!test.steps.is_empty()) {
+            break;
         }
+        test.x = step.x.clone();
+        test.steps.insert(0, step);
     }
-    let mut folded = ValueMap::<Value>::default();
-    convert_region(body, registry, |op, builder| {
-        let Some(test) = op.results.first().and_then(|result| tests.get(result)) else { return Ok(None) };
-        let result = test.fold(folded.get(&test.x).unwrap_or(&test.x), builder)?;
-        folded.extend(result.clone().map(|result| (op.results[0].clone(), result)));
-        Ok(result.map(|result| vec![result]))
-    })?;
-    eliminate_dead(body, registry);
-    Ok(())
+    Ok(test.fold(builder)?.map(|result| vec![result]))
 }
 
 /// A comparison of a constant with what some steps make of `x`.
 struct Test {
     function: &'static Function,
     x: Value,
-    steps: Vec<ConstantStep>,
+    steps: Vec<Monotone>,
     cuts: Tensor,
     cut_is_first: bool,
 }
 
 impl Test {
-    fn of(op: &Op, constants: &ValueMap<Tensor>) -> Option<Self> {
+    fn of(op: &Op, chains: &UseDef) -> Option<Self> {
         let ("nn.less" | "nn.less_equal", [a, b]) = (&*op.name, &op.operands[..]) else { return None };
-        let (x, cuts) = constants.get(b).map(|cuts| (a, cuts)).or_else(|| Some((b, constants.get(a)?)))?;
+        let (x, cuts) = chains.constant(b).map(|cuts| (a, cuts)).or_else(|| Some((b, chains.constant(a)?)))?;
         let function = Function::named(op.mnemonic())?;
-        Some(Self { function, x: x.clone(), steps: Vec::new(), cuts: cuts.clone(), cut_is_first: x != a })
+        Some(Self { function, x: x.clone(), steps: Vec::new(), cuts, cut_is_first: x != a })
     }
 
     /// The factor -1, 0 or 1 and the cut with which `x * factor` is compared instead, given one element of each constant.
@@ -83,10 +71,11 @@ impl Test {
         (!cut.is_subnormal() || strict == (cut < 0.0)).then_some((factor, cut))
     }
 
-    fn fold(&self, x: &Value, builder: &mut Builder) -> Result<Option<Value>> {
+    fn fold(&self, builder: &mut Builder) -> Result<Option<Value>> {
         if self.steps.is_empty() {
             return Ok(None);
         }
+        let x = &self.x;
         let tensors = || std::iter::once(&self.cuts).chain(self.steps.iter().map(|step| &step.constant));
         let shape = tensors().try_fold(Vec::new(), |all, tensor| shape::broadcast(&all, tensor.shape()))?;
         let spread: Vec<_> = tensors().map(|tensor| tensor.broadcast(&shape)).try_collect()?;
@@ -100,6 +89,10 @@ impl Test {
         let operands = match factors.iter().all_equal_value() {
             Ok(1.0) => [x.clone(), constant(cuts)?],
             Ok(-1.0) => [constant(cuts.iter().map(|cut| -cut).collect())?, x.clone()],
+            // This is what a fold leaves where the columns go different ways.
+            _ if matches!(&self.steps[..], [only] if only.function.name == "mul" && columns[1] == factors) => {
+                return Ok(None);
+            }
             _ => {
                 let (factors, cuts) = (constant(factors)?, constant(cuts)?);
                 [builder.value("nn.mul", &[x.clone(), factors], attrs!())?, cuts]

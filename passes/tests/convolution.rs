@@ -1,6 +1,7 @@
 //! Random convolutional networks compute the same in `onnx`, in `nn` with and without layouts, and in `loop`.
 
-use gaia_dialects::ir::{Attrs, Builder, Elem, Interpreter, Module, Registry, Tensor, Type, Value, parse, verify};
+use gaia_dialects::Interpreter;
+use gaia_dialects::ir::{Attrs, Builder, Elem, Module, Registry, Tensor, Type, Value, parse, verify};
 use gaia_dialects::{Result, attrs, builtin, nn, onnx};
 use gaia_passes::{Context, Options, PassManager};
 use itertools::Itertools;

@@ -1,7 +1,8 @@
 //! The `onnx` evaluator walks a file's own nodes. `nn.forest` must end in the same leaves, with or without a scaler.
 
+use gaia_dialects::Interpreter;
 use gaia_dialects::forest::Forest;
-use gaia_dialects::ir::{Attrs, Builder, Elem, Interpreter, Module, Registry, Tensor, Type, Value, parse, verify};
+use gaia_dialects::ir::{Attrs, Builder, Elem, Module, Registry, Tensor, Type, Value, parse, verify};
 use gaia_dialects::{attrs, builtin, nn, registry};
 use gaia_passes::{Context, PassManager};
 use itertools::Itertools;

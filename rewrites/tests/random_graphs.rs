@@ -1,7 +1,8 @@
 //! Saturating a random graph keeps its values, and an MLP in a random disguise becomes a chain of dense layers.
 
+use gaia_dialects::Interpreter;
 use gaia_dialects::builtin::{RETURN, function};
-use gaia_dialects::ir::{Attrs, Builder, Elem, Interpreter, Module, Op, Registry, Tensor, Type, Value, verify};
+use gaia_dialects::ir::{Attrs, Builder, Elem, Module, Op, Registry, Tensor, Type, Value, verify};
 use gaia_dialects::{attrs, nn};
 use gaia_rewrites::{CANONICALIZE, RuleSet, SIMPLIFY, Settings, saturate};
 use itertools::Itertools;

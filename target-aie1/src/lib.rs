@@ -5,6 +5,7 @@ mod board;
 pub mod device;
 mod emit;
 mod interface;
+mod names;
 mod pipeline;
 mod place;
 mod platform;

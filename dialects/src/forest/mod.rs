@@ -9,8 +9,8 @@ pub use tree::{Branch, Node, Test, Tree};
 use std::ops::Range;
 
 use crate::elementwise::Function;
+use crate::ir::float_shape;
 use crate::ir::{Elem, MAX_ELEMENTS, OpDef, Tensor, Type, element_count};
-use crate::nn::float_shape;
 use crate::{Result, bail, ensure};
 
 /// Trees whose leaves vote for targets. A target's score starts as the identity of the aggregate, and takes in the

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::{AffineMap, Tensor, Type};
-use crate::{Result, error};
+use super::{AffineMap, Border, FloatBits, Layout, Tensor, Type};
+use crate::{Result, ensure, error};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Attr {
@@ -18,22 +18,6 @@ pub enum Attr {
     Dense(Tensor),
     Map(AffineMap),
     Type(Type),
-}
-
-/// An `f32` that compares by its bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct FloatBits(u32);
-
-impl From<f32> for FloatBits {
-    fn from(value: f32) -> Self {
-        Self(value.to_bits())
-    }
-}
-
-impl FloatBits {
-    pub fn value(self) -> f32 {
-        f32::from_bits(self.0)
-    }
 }
 
 /// A Rust value that an attribute can be read as.
@@ -172,6 +156,31 @@ impl<K: Into<Cow<'static, str>>> FromIterator<(K, Attr)> for Attrs {
         entries.sort_by(|a, b| a.0.cmp(&b.0));
         entries.dedup_by(|a, b| a.0 == b.0);
         Self(entries)
+    }
+}
+
+impl Border {
+    pub fn read(attrs: &Attrs) -> Result<Self> {
+        Ok(Self { low: attrs.get("low")?, high: attrs.get("high")?, value: attrs.get::<f32>("value")?.into() })
+    }
+
+    pub fn attrs(&self) -> Attrs {
+        crate::attrs! { low = &self.low[..], high = &self.high[..], value = self.value.value() }
+    }
+}
+
+impl Layout {
+    pub fn read(attrs: &Attrs) -> Result<Self> {
+        let border = attrs.raw("low").map(|_| Border::read(attrs)).transpose()?;
+        let layout = Self { order: attrs.get("order")?, border };
+        ensure!(layout.attrs() == *attrs, "a layout has 'order', and for a border 'low', 'high' and 'value'");
+        Ok(layout)
+    }
+
+    pub fn attrs(&self) -> Attrs {
+        let mut attrs = self.border.as_ref().map(Border::attrs).unwrap_or_default();
+        attrs.set("order", &self.order[..]);
+        attrs
     }
 }
 

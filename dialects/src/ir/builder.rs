@@ -5,6 +5,22 @@ use std::borrow::Cow;
 use super::{Attrs, Location, Op, Region, Registry, Value, ValueMap, types_of};
 use crate::{Result, attrs};
 
+/// Builds the ops of a block in order.
+///
+/// ```
+/// use gaia_dialects::builtin::{RETURN, function};
+/// use gaia_dialects::ir::{Builder, Elem, Type, Value};
+/// use gaia_dialects::{Interpreter, attrs};
+///
+/// let registry = gaia_dialects::registry();
+/// let (mut builder, x) = (Builder::new(&registry), Value::new(Type::tensor(&[2, 2], Elem::F32)));
+/// let sums = builder.value("nn.reduce", &[x.clone()], attrs! { kind = "add", axes = vec![1usize] })?;
+/// assert_eq!(sums.shape(), [2, 1]);
+/// let model = function("sums", builder.finish(vec![x], RETURN, vec![sums]));
+/// let rows = Interpreter::for_function(&model, &registry)?.run_rows(&[vec![1.0, 2.0, 3.0, 4.0]])?;
+/// assert_eq!(rows, [[3.0, 7.0]]);
+/// # Ok::<(), gaia_dialects::Error>(())
+/// ```
 pub struct Builder<'r> {
     pub registry: &'r Registry,
     /// Given to every op that is added without one.
@@ -40,6 +56,11 @@ impl<'r> Builder<'r> {
         self.op(name, operands, attrs)?.pop().ok_or_else(|| crate::error!("expected an op with a result"))
     }
 
+    /// The op added so far that defines a value. The search starts from the latest.
+    pub fn defining_op(&self, value: &Value) -> Option<&Op> {
+        self.ops.iter().rfind(|op| op.results.contains(value))
+    }
+
     /// Adds a copy of a region's body, with `args` for its arguments, and returns what it yields.
     pub fn inline(&mut self, region: &Region, args: &[Value]) -> Vec<Value> {
         let mut mapping: ValueMap<Value> = region.args.iter().cloned().zip(args.iter().cloned()).collect();
@@ -54,26 +75,4 @@ impl<'r> Builder<'r> {
         self.ops.push(Op::new(terminator, yielded, attrs!(), Vec::new()));
         Region { args, ops: self.ops }
     }
-}
-
-/// Rebuilds a block op by op. `convert` sees each op with its operands already replaced. It adds ops and
-/// returns the values that replace the results, or returns `None` to keep the op.
-pub fn convert_region(
-    region: &mut Region,
-    registry: &Registry,
-    mut convert: impl FnMut(&mut Op, &mut Builder) -> Result<Option<Vec<Value>>>,
-) -> Result<()> {
-    let mut builder = Builder::new(registry);
-    let mut replacements = ValueMap::default();
-    builder.ops.reserve(region.ops.len());
-    for mut op in std::mem::take(&mut region.ops) {
-        op.substitute(&replacements);
-        builder.location.clone_from(&op.location);
-        match convert(&mut op, &mut builder).map_err(|error| error.at(&op.location))? {
-            Some(values) => replacements.extend(op.results.into_iter().zip(values)),
-            None => builder.ops.push(op),
-        }
-    }
-    region.ops = builder.ops;
-    Ok(())
 }

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::types::MAX_RANK;
-use super::{Attrs, FloatBits, element_count, shape};
-use crate::{Result, attrs, ensure};
+use super::shape::MAX_RANK;
+use super::{FloatBits, element_count, shape};
+use crate::{Result, ensure};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Layout {
@@ -19,16 +19,6 @@ pub struct Border {
     pub low: Vec<usize>,
     pub high: Vec<usize>,
     pub value: FloatBits,
-}
-
-impl Border {
-    pub fn read(attrs: &Attrs) -> Result<Self> {
-        Ok(Self { low: attrs.get("low")?, high: attrs.get("high")?, value: attrs.get::<f32>("value")?.into() })
-    }
-
-    pub fn attrs(&self) -> Attrs {
-        attrs! { low = &self.low[..], high = &self.high[..], value = self.value.value() }
-    }
 }
 
 impl From<Vec<usize>> for Layout {
@@ -46,19 +36,6 @@ impl Layout {
     /// `[batch, channels, spatial...]` pixel by pixel. A sequence is stored as an image of width 1.
     pub fn channels_last(rank: usize) -> Self {
         std::iter::once(0).chain(2..rank.max(4)).chain([1]).collect_vec().into()
-    }
-
-    pub fn read(attrs: &Attrs) -> Result<Self> {
-        let border = attrs.raw("low").map(|_| Border::read(attrs)).transpose()?;
-        let layout = Self { order: attrs.get("order")?, border };
-        ensure!(layout.attrs() == *attrs, "a layout has 'order', and for a border 'low', 'high' and 'value'");
-        Ok(layout)
-    }
-
-    pub fn attrs(&self) -> Attrs {
-        let mut attrs = self.border.as_ref().map(Border::attrs).unwrap_or_default();
-        attrs.set("order", &self.order[..]);
-        attrs
     }
 
     pub fn check(&self, shape: &[usize]) -> Result<()> {

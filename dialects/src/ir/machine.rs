@@ -3,8 +3,8 @@
 
 use std::collections::VecDeque;
 
-use super::{Elem, Evaluator, Op, Region, Registry, Semantics, Tensor, Type, Value, ValueMap};
-use crate::{Result, bail, ensure, error, state};
+use super::{Elem, Op, Region, Type, Value, ValueMap};
+use crate::Result;
 
 /// The lanes of one of its registers, and of the ops that have one shape: integer sums, dot products and lookups.
 pub const GROUP_LANES: usize = 8;
@@ -36,15 +36,22 @@ impl Machine {
 
 pub type Instruction = Box<dyn Fn(&mut Machine) -> Result<()>>;
 
+/// Emits the instructions of one op.
+type CompileOp<'r> = dyn Fn(&Op, &mut Compiler) -> Result<()> + 'r;
+
 pub struct Compiler<'r> {
-    registry: &'r Registry,
+    compile: &'r CompileOp<'r>,
     slots: ValueMap<usize>,
     /// The state in which every run starts.
     pub initial: Machine,
     code: Vec<Instruction>,
 }
 
-impl Compiler<'_> {
+impl<'r> Compiler<'r> {
+    pub fn new(compile: &'r CompileOp<'r>) -> Self {
+        Self { compile, slots: ValueMap::default(), initial: Machine::default(), code: Vec::new() }
+    }
+
     /// The index of a value among the registers, memories or queues, as its type says.
     pub fn slot(&mut self, value: &Value) -> usize {
         fn append<T>(items: &mut Vec<T>, item: T) -> usize {
@@ -124,60 +131,11 @@ impl Compiler<'_> {
     pub fn block(&mut self, region: &Region) -> Result<Instruction> {
         let outer = std::mem::take(&mut self.code);
         for op in region.body() {
-            let Semantics::Step(step) = &self.registry.get(&op.name)?.semantics else {
-                return Err(error!("'{}' cannot run inside a kernel", op.name).at(&op.location));
-            };
-            step(op, self).map_err(|error| error.at(&op.location))?;
+            (self.compile)(op, self).map_err(|error| error.at(&op.location))?;
         }
         let code = std::mem::replace(&mut self.code, outer);
         Ok(Box::new(move |machine| code.iter().try_for_each(|instruction| instruction(machine))))
     }
-}
-
-/// Prepares a kernel: an op whose region has an argument for each operand, then one for each result.
-/// Outside the kernel, a channel is the tensor of all the words that cross it in one call. Its kept buffers, if it has
-/// any, are one more result, and one more operand after the first call.
-pub fn prepare_kernel(op: &Op, registry: &Registry) -> Result<Evaluator> {
-    let mut compiler = Compiler { registry, slots: ValueMap::default(), initial: Machine::default(), code: Vec::new() };
-    let [body] = &op.regions[..] else { bail!("a kernel has one region") };
-    let ports: Vec<_> =
-        body.args.iter().map(|arg| (compiler.slot(arg), matches!(arg.ty(), Type::MemRef(..)))).collect();
-    let run = compiler.block(body)?;
-    let kept = body.ops.iter().filter(|op| state::is_kept(op)).flat_map(|op| &op.results);
-    let kept: Vec<_> = kept.map(|buffer| compiler.slot(buffer)).collect();
-    let (initial, channels) = (compiler.initial, op.operands.len());
-    Ok(Box::new(move |inputs| {
-        let (mut machine, (inputs, carried)) = (initial.clone(), inputs.split_at(channels));
-        let mut carried = carried.iter().flat_map(Tensor::bits);
-        for &slot in &kept {
-            machine.memories[slot].fill_with(|| carried.next().unwrap_or(0) as u32);
-        }
-        let tensor =
-            |words: &[u32]| Tensor::from_floats(&[words.len()], words.iter().copied().map(f32::from_bits).collect());
-        let (input_ports, output_ports) = ports.split_at(inputs.len());
-        for (port, (&(slot, is_memory), input)) in input_ports.iter().zip(inputs).enumerate() {
-            let words = input.bits().map(|bits| bits as u32);
-            match is_memory {
-                true => {
-                    let (size, sent) = (machine.memories[slot].len(), input.count());
-                    ensure!(size == sent, "the kernel's window on input {port} has {size} words, but is sent {sent}");
-                    machine.memories[slot] = words.collect();
-                }
-                false => machine.queues[slot] = words.collect(),
-            }
-        }
-        run(&mut machine)?;
-        if let Some(port) =
-            input_ports.iter().position(|&(slot, is_memory)| !is_memory && !machine.queues[slot].is_empty())
-        {
-            bail!("the kernel leaves {} words unread on input {port}", machine.queues[ports[port].0].len());
-        }
-        let carried: Vec<_> = kept.iter().flat_map(|&slot| &machine.memories[slot]).copied().collect();
-        let output = |&(slot, is_memory): &(usize, bool)| {
-            tensor(if is_memory { &machine.memories[slot][..] } else { machine.queues[slot].make_contiguous() })
-        };
-        output_ports.iter().map(output).chain((!kept.is_empty()).then(|| tensor(&carried))).collect()
-    }))
 }
 
 /// Whether this is the type of a vector of integer sums.

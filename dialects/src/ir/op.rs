@@ -8,8 +8,10 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{Attrs, Location, Tensor, Type};
-use crate::builtin::FUNC;
 use crate::{Result, bail, ensure};
+
+pub const FUNC: &str = "func.func";
+pub const RETURN: &str = "func.return";
 
 /// An SSA value. Clones are the same value; it has no name until it is printed.
 #[derive(Clone)]
@@ -170,6 +172,17 @@ impl Region {
         counts
     }
 
+    /// The op of this block that defines a value. For many such questions, make a [`UseDef`](super::UseDef).
+    pub fn defining_op(&self, value: &Value) -> Option<&Op> {
+        self.ops.iter().find(|op| op.results.contains(value))
+    }
+
+    /// Replaces every use of some values, at any depth.
+    pub fn replace_all_uses(&mut self, replacements: impl IntoIterator<Item = (Value, Value)>) {
+        let replacements = replacements.into_iter().collect();
+        self.ops.iter_mut().for_each(|op| op.substitute(&replacements));
+    }
+
     /// As [`Op::duplicate`].
     pub fn duplicate(&self, mapping: &mut ValueMap<Value>) -> Self {
         let args = redefine(&self.args, mapping);
@@ -178,6 +191,20 @@ impl Region {
 }
 
 /// A file of IR: functions, of which a model has one.
+///
+/// ```
+/// let text = r#"module {
+///   func.func @model(%arg0: tensor<4xf32>) -> tensor<4xf32> {
+///     %0 = "nn.relu"(%arg0) : (tensor<4xf32>) -> tensor<4xf32>
+///     return %0 : tensor<4xf32>
+///   }
+/// }"#;
+/// let module = gaia_dialects::ir::parse("relu.mlir", text)?;
+/// gaia_dialects::ir::verify(&module, &gaia_dialects::registry())?;
+/// assert_eq!(module.model()?.regions[0].body()[0].mnemonic(), "relu");
+/// assert_eq!(module.to_string().trim(), text);
+/// # Ok::<(), gaia_dialects::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     pub attrs: Attrs,
@@ -191,6 +218,11 @@ impl Module {
 
     pub fn functions_mut(&mut self) -> impl Iterator<Item = &mut Op> {
         self.ops.iter_mut().filter(|op| op.name == FUNC)
+    }
+
+    /// The body of each function.
+    pub fn bodies_mut(&mut self) -> impl Iterator<Item = &mut Region> {
+        self.functions_mut().flat_map(|function| &mut function.regions)
     }
 
     /// The model: the module's only function.

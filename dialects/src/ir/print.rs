@@ -5,7 +5,8 @@ use std::fmt::{self, Formatter, Write};
 use itertools::Itertools;
 
 use super::{Attr, Attrs, Data, Elem, Location, Module, Op, Region, Tensor, Value, ValueMap};
-use crate::builtin::{FUNC, RETURN};
+use crate::ir::Type;
+use crate::ir::{FUNC, RETURN};
 
 /// Larger constants are printed as hexadecimal bytes, as MLIR does.
 const MAX_DECIMAL_ELEMENTS: usize = 100;
@@ -250,5 +251,22 @@ impl fmt::Display for Tensor {
             self.shape().iter().rev().fold((0..self.count()).map(element).collect(), group).concat()
         };
         write!(f, "dense<{elements}> : {}", self.ty())
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Scalar(elem) => write!(f, "{elem}"),
+            Self::Index => f.write_str("index"),
+            Self::Tensor(shape, elem) | Self::Packed(shape, elem, _) => {
+                f.write_str("tensor<")?;
+                shape.iter().try_for_each(|dim| write!(f, "{dim}x"))?;
+                if self.is_packed() { write!(f, "{elem}, {}>", self.layout().attrs()) } else { write!(f, "{elem}>") }
+            }
+            Self::Vector(lanes, elem) => write!(f, "vector<{lanes}x{elem}>"),
+            Self::MemRef(count, elem) => write!(f, "memref<{count}x{elem}>"),
+            Self::Dialect(name, elem) => write!(f, "!{name}<{elem}>"),
+        }
     }
 }

@@ -14,7 +14,7 @@ type Infer = dyn Fn(&[Type], &Attrs) -> Result<Vec<Type>> + Send + Sync;
 type Verify = dyn Fn(&Op) -> Result<()> + Send + Sync;
 type Eval = dyn Fn(&[Tensor], &Attrs) -> Result<Vec<Tensor>> + Send + Sync;
 type Cost = dyn Fn(&[Type], &Attrs, &[Type]) -> u64 + Send + Sync;
-type Step = dyn Fn(&Op, &mut Compiler) -> Result<()> + Send + Sync;
+type Compile = dyn Fn(&Op, &mut Compiler) -> Result<()> + Send + Sync;
 
 /// An op made ready to run on many events.
 pub type Evaluator = Box<dyn Fn(&[Tensor]) -> Result<Vec<Tensor>>>;
@@ -39,7 +39,7 @@ pub enum Semantics {
     /// Tensors to tensors, after compiling its regions once.
     Prepare(fn(&Op, &Registry) -> Result<Evaluator>),
     /// One step of a kernel's program.
-    Step(Arc<Step>),
+    Step(Arc<Compile>),
 }
 
 #[derive(Clone)]
@@ -72,6 +72,22 @@ pub enum Decision {
 }
 
 /// The declaration of an op. The verifier, the interpreter, rules and reference pages all read this.
+/// [`op!`](crate::op) starts one, and also gives passes a typed view of the op.
+///
+/// ```
+/// use gaia_dialects::attrs;
+/// use gaia_dialects::ir::{Dialect, OpDef, Tensor};
+///
+/// let twice = OpDef::new("lab.twice", "2 x, for each element.")
+///     .operands(&["x"])
+///     .infer(|types, _| Ok(types.to_vec()))
+///     .eval(|x, _| Ok(vec![Tensor::from_floats(x[0].shape(), x[0].floats()?.iter().map(|x| 2.0 * x).collect())?]));
+/// let mut registry = gaia_dialects::registry();
+/// registry.add(Dialect { name: "lab", summary: "The ops of one laboratory.", ops: vec![twice] });
+/// let results = registry.get("lab.twice")?.evaluate(&[Tensor::splat(&[2], 1.5)?], &attrs!())?;
+/// assert_eq!(results[0].floats()?, [3.0, 3.0]);
+/// # Ok::<(), gaia_dialects::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct OpDef {
     pub name: String,
@@ -130,6 +146,11 @@ impl OpDef {
     /// An op that ends a region and hands its operands to the op around it.
     pub fn terminator(name: &str, summary: &str) -> Self {
         Self { is_terminator: true, ..Self::new(name, summary) }.variadic("values").effects().infer(|_, _| Ok(vec![]))
+    }
+
+    /// For one of several ops that share a record.
+    pub fn summary(self, summary: impl Into<String>) -> Self {
+        Self { summary: summary.into(), ..self }
     }
 
     pub fn operands(self, names: &[&'static str]) -> Self {
@@ -267,6 +288,13 @@ impl OpDef {
 
     pub(super) fn run_verifier(&self, op: &Op) -> Result<()> {
         self.verify.as_ref().map_or(Ok(()), |verify| verify(op))
+    }
+}
+
+impl Op {
+    /// Whether it does nothing but define its results, so that it can be shared or dropped.
+    pub fn is_pure(&self, registry: &Registry) -> bool {
+        registry.get(&self.name).is_ok_and(|def| !def.has_effects)
     }
 }
 

@@ -2,8 +2,22 @@
 
 use itertools::Itertools;
 
-use super::types::element_count;
 use crate::{Result, bail, ensure};
+
+/// The most elements that one tensor may hold, so that no input can ask for unbounded memory.
+pub const MAX_ELEMENTS: usize = 1 << 28;
+
+/// The most axes of a tensor. A constant nests one list for each, and the parser bounds nesting.
+pub(super) const MAX_RANK: usize = 32;
+
+/// The number of elements of a shape, or an error past [`MAX_ELEMENTS`].
+pub fn element_count(shape: &[usize]) -> Result<usize> {
+    ensure!(shape.len() <= MAX_RANK, "a tensor of {} axes exceeds the limit of {MAX_RANK}", shape.len());
+    // Empty dimensions count as 1 here, so that no stride of an accepted shape can overflow.
+    let bound = shape.iter().fold(1usize, |count, &dim| count.saturating_mul(dim.max(1)));
+    ensure!(bound <= MAX_ELEMENTS, "a tensor of shape {shape:?} exceeds the limit of {MAX_ELEMENTS} elements");
+    Ok(shape.iter().product())
+}
 
 pub fn strides(shape: &[usize]) -> Vec<usize> {
     let mut strides = vec![1; shape.len()];

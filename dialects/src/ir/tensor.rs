@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHasher;
 
 use super::shape::{self, offsets};
-use super::types::{Elem, Type, element_count};
+use super::{Elem, Type, element_count};
 use crate::{Result, bail, ensure};
 
 /// The elements of a tensor, in row-major order.

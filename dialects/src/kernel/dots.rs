@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use super::sums::{SUM_PAIR, packed_type, sum_lanes, words};
+use super::types::{SUM_PAIR, packed_type, sum_lanes, words};
 use crate::fixed_point::{per_word, sample};
 use crate::ir::machine::{GROUP_LANES, Integers, MAX_LANES};
 use crate::ir::{Attrs, Elem, Op, OpDef, Type};

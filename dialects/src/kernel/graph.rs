@@ -1,8 +1,8 @@
 //! The graph: the model's ports, the programs, and the channels between them.
 
+use super::prepare_kernel;
 use super::{INPUT, OUTPUT, PACKED_WORDS, PROGRAM, Turn, YIELD};
 use crate::fixed_point::{Format, STORAGE_TYPES, is_packed, pack, per_word, sample};
-use crate::ir::machine::prepare_kernel;
 use crate::ir::{Attrs, Elem, Op, OpDef, Tensor, Type, check_isolated, element_count};
 use crate::{Result, ensure, error};
 
@@ -172,7 +172,7 @@ pub fn gather_output(channels: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
 /// Checks that an input op's slice lies within an event of its tensor.
 pub fn check_slice(op: &Op) -> Result<()> {
     let (port, width) = (Port::read(&op.attrs)?, op.operands[0].ty().count() / events(&op.attrs)?);
-    crate::nn::float_shape(op.operands[0].ty())?;
+    crate::ir::float_shape(op.operands[0].ty())?;
     ensure!(port.offset + port.count <= width, "the port reaches past the {width} elements of an event");
     port.check_channel(op.result()?.ty())
 }

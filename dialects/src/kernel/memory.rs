@@ -3,6 +3,7 @@
 use super::{BUFFER, Channel, GET, LOAD, PUT, STORE, TABLE, check_transfer, lanes_of, word_type};
 use crate::ir::machine::{Compiler, GROUP_LANES, Machine, UNDEFINED};
 use crate::ir::{Attrs, Elem, Op, OpDef, Tensor, Type, Value, element_count};
+use crate::op;
 use crate::{Result, attrs, ensure, error, state};
 
 /// Lane `l` of a load or store is at `offset + l * step` plus each index times its stride.
@@ -55,9 +56,31 @@ impl Address {
     }
 }
 
+op! {
+    /// Reads a vector from memory.
+    pub Load = [LOAD](memory; indices) {
+        /// The words to read.
+        lanes: usize,
+    }
+
+    /// Writes a vector to memory.
+    pub Store = [STORE](value, memory; indices) {
+        /// How many words after the last lane it may overwrite with anything.
+        spare: Option<usize>,
+    }
+
+    /// Takes the next vector from a stream or link.
+    pub Get = [GET](channel) {
+        /// The words to take.
+        lanes: usize,
+    }
+
+    /// Sends a vector on a stream or link.
+    pub Put = [PUT](value, channel) {}
+}
+
 fn addressed(def: OpDef) -> OpDef {
-    def.variadic("indices")
-        .attr::<usize>("offset", "The word of lane 0 when every index is 0.")
+    def.attr::<usize>("offset", "The word of lane 0 when every index is 0.")
         .optional_attr::<Vec<i64>>("strides", "The words that each index advances by.")
         .optional_attr::<i64>("step", "The words from one lane to the next; 1 if absent.")
         .effects()
@@ -112,21 +135,16 @@ pub(super) fn ops() -> [OpDef; 6] {
             compiler.initial.memories[slot] = op.attrs.get::<Tensor>("value")?.bits().map(|bits| bits as u32).collect();
             Ok(())
         });
-    let load = addressed(OpDef::new(LOAD, "Reads a vector from memory.").operands(&["memory"]))
-        .attr::<usize>("lanes", "The words to read.")
-        .infer(|types, attrs| vector_of(attrs, check_address(types, attrs)?))
-        .step(step_load);
-    let store = addressed(OpDef::new(STORE, "Writes a vector to memory.").operands(&["value", "memory"]))
-        .optional_attr::<usize>("spare", "How many words after the last lane it may overwrite with anything.")
+    let load =
+        addressed(Load::declare()).infer(|types, attrs| vector_of(attrs, check_address(types, attrs)?)).step(step_load);
+    let store = addressed(Store::declare())
         .infer(|types, attrs| {
             lanes_of(&types[0])?;
             ensure!(check_address(&types[1..], attrs)? == types[0].elem(), "the element types differ");
             Ok(Vec::new())
         })
         .step(step_store);
-    let get = OpDef::new(GET, "Takes the next vector from a stream or link.")
-        .operands(&["channel"])
-        .attr::<usize>("lanes", "The words to take.")
+    let get = Get::declare()
         .effects()
         .infer(|types, attrs| {
             words_moved(&types[0], attrs.get("lanes")?).and_then(|_| vector_of(attrs, word_type(&types[0])))
@@ -142,8 +160,7 @@ pub(super) fn ops() -> [OpDef; 6] {
                 Ok(())
             })
         });
-    let put = OpDef::new(PUT, "Sends a vector on a stream or link.")
-        .operands(&["value", "channel"])
+    let put = Put::declare()
         .effects()
         .infer(|types, _| {
             let expected = word_type(&types[1]);

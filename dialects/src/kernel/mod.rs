@@ -3,9 +3,11 @@
 mod dots;
 mod graph;
 mod memory;
+mod run;
 mod samples;
 mod sums;
 mod turn;
+mod types;
 mod vector;
 mod words;
 
@@ -13,11 +15,13 @@ pub use dots::{MAX_WEIGHTS, Taps, dot_op};
 pub use graph::{
     Channel, LAYERS, Port, check_body, check_ports, check_slice, check_transfer, gather_output, slice_input, word_type,
 };
-pub use memory::{ARRAY_NAME, Address, buffer_op};
+pub use memory::{ARRAY_NAME, Address, Get, Load, Put, Store, buffer_op};
+pub use run::prepare_kernel;
 pub use samples::{factor_types, sample_ops, scale_op, short_function};
-pub use sums::{PACKED_WORDS, SHORT_FACTORS, SUM_PAIR, half_op, narrow_op, pack_op, sum_type, widen_op};
+pub use sums::{SHORT_FACTORS, half_op, narrow_op, pack_op, sum_type, widen_op};
 pub use turn::Turn;
-pub use vector::lane_value;
+pub use types::{PACKED_WORDS, SUM_PAIR};
+pub use vector::{Compare, Shift, Shuffle, lane_value};
 pub use words::{LOOKUP_ALIGNMENT, WORD, WORD_BYTES, WordFunction, check_lookup, lookup_op, word_ops};
 
 use crate::ir::machine::{MAX_LANES, fits_register, is_wide};

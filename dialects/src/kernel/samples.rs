@@ -3,7 +3,7 @@
 
 use std::array::from_fn;
 
-use super::sums::{PACKED_WORDS, SUM_PAIR, packed_type, words};
+use super::types::{PACKED_WORDS, SUM_PAIR, packed_type, words};
 use crate::fixed_point::{pack, sample, storage_type};
 use crate::ir::machine::{GROUP_LANES, Integers, MAX_LANES};
 use crate::ir::{Attrs, Elem, OpDef, Type};

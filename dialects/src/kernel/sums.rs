@@ -3,38 +3,15 @@
 use std::array::from_fn;
 
 use super::samples::{sample_ops, samples, scale_op};
-use super::{DOT, HALF, MAC, NARROW, PACK, SCALE, WIDEN, dot_op, lanes_of};
-use crate::fixed_point::{self, is_packed, narrow, per_word, round_shift, saturate, shift_of, storage_type};
-use crate::ir::machine::{GROUP_LANES, MAX_LANES, UNDEFINED, is_wide};
+use super::types::{PACKED_WORDS, SUM_PAIR, packed_type, sum_lanes, words};
+use super::{DOT, HALF, MAC, NARROW, PACK, SCALE, WIDEN, dot_op};
+use crate::fixed_point::{self, narrow, per_word, round_shift, saturate, shift_of};
+use crate::ir::machine::{GROUP_LANES, UNDEFINED};
 use crate::ir::{Attrs, Elem, OpDef, Type};
 use crate::{Result, bail, ensure};
 
-/// The words of a cell of packed samples: 16 of 8 bits, or 8 of 16.
-pub const PACKED_WORDS: usize = GROUP_LANES / 2;
-/// Two vectors of sums that are worked on together.
-pub const SUM_PAIR: Type = Type::Vector(MAX_LANES, Elem::I48);
-
 /// What 8 lanes of i48 can multiply by.
 pub const SHORT_FACTORS: std::ops::RangeInclusive<i64> = 0..=i16::MAX as i64;
-
-pub(super) fn packed_type(attrs: &Attrs) -> Result<Elem> {
-    let elem = storage_type(attrs)?;
-    ensure!(is_packed(elem), "only samples of 8 or 16 bits are packed");
-    Ok(elem)
-}
-
-pub(super) fn words(ty: &Type) -> Result<usize> {
-    ensure!(ty.elem() == Elem::I32, "expected a vector of i32, found {ty}");
-    ensure!(ty.count() <= GROUP_LANES, "sums and packed samples have at most {GROUP_LANES} lanes");
-    lanes_of(ty)
-}
-
-pub(super) fn sum_lanes(ty: &Type) -> Result<usize> {
-    match ty {
-        Type::Vector(lanes @ 1..=GROUP_LANES, _) if is_wide(ty) => Ok(*lanes),
-        _ => bail!("expected a vector of i48 or i64, found {ty}"),
-    }
-}
 
 /// The attribute `bits`, as the element type of a sum.
 pub fn sum_type(attrs: &Attrs) -> Result<Elem> {

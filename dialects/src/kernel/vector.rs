@@ -5,7 +5,28 @@ use std::array::from_fn;
 use super::{CONSTANT, SHUFFLE, lanes_of};
 use crate::elementwise::{FUNCTIONS, Function};
 use crate::ir::{Attrs, Elem, OpDef, Tensor, Type};
+use crate::op;
 use crate::{Result, bail, ensure};
+
+op! {
+    /// Picks lanes from one vector, or from two set end to end.
+    pub Shuffle = [SHUFFLE](a; b) {
+        /// For each lane of the result, the lane that it copies.
+        picks: Vec<usize>,
+    }
+
+    /// A mask of the lanes in which a comparison of floats or of integers holds.
+    pub Compare = ["kernel.compare"](a, b) {
+        /// "lt" or "ge".
+        predicate: String,
+    }
+
+    /// x times 2 to the power `by`, rounded down, for each lane. It must not overflow.
+    pub Shift = ["kernel.shift"](x) {
+        /// From -31 to 31.
+        by: i64,
+    }
+}
 
 pub(super) fn ops() -> impl Iterator<Item = OpDef> {
     let integer = [
@@ -71,10 +92,7 @@ fn constant() -> OpDef {
 }
 
 fn shuffle() -> OpDef {
-    OpDef::new(SHUFFLE, "Picks lanes from one vector, or from two set end to end.")
-        .operands(&["a"])
-        .variadic("b")
-        .attr::<Vec<usize>>("picks", "For each lane of the result, the lane that it copies.")
+    Shuffle::declare()
         .infer(|types, attrs| {
             let same = types.iter().all(|ty| ty.elem() == number(&types[0]));
             ensure!(types.len() <= 2 && same, "expected one or two vectors, both of f32 or both of i32");
@@ -108,9 +126,7 @@ fn bitcast() -> OpDef {
 }
 
 fn shift() -> OpDef {
-    OpDef::new("kernel.shift", "x times 2 to the power `by`, rounded down, for each lane. It must not overflow.")
-        .operands(&["x"])
-        .attr::<i64>("by", "From -31 to 31.")
+    Shift::declare()
         .infer(|types, attrs| {
             ensure!((-31..=31).contains(&attrs.get::<i64>("by")?), "a shift is from -31 to 31");
             Ok(vec![same_vectors(types, Elem::I32)?])
@@ -131,9 +147,7 @@ fn predicate(attrs: &Attrs) -> Result<fn(&f64, &f64) -> bool> {
 }
 
 fn compare() -> OpDef {
-    OpDef::new("kernel.compare", "A mask of the lanes in which a comparison of floats or of integers holds.")
-        .operands(&["a", "b"])
-        .attr::<String>("predicate", "\"lt\" or \"ge\".")
+    Compare::declare()
         .infer(|types, attrs| {
             predicate(attrs)?;
             Ok(vec![Type::Vector(same_vectors(types, number(&types[0]))?.count(), Elem::I1)])

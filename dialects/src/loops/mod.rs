@@ -7,10 +7,10 @@ mod view;
 
 pub use generic::{Nest, advance, check_body, to_tensor};
 pub use scalar::{Number, ScalarProgram, WIDE, combiner, conversion_bits, scalar_type, start_of, summed_product};
-pub use view::{border_value, pad, padded_positions, view_positions};
+pub use view::{View, view_positions};
 
+use crate::common_ops::{concat, constant, pad, reshape};
 use crate::ir::{Dialect, OpDef};
-use crate::nn;
 
 pub const GENERIC: &str = "loop.generic";
 pub const YIELD: &str = "loop.yield";
@@ -35,7 +35,7 @@ pub const FOREST: &str = "loop.forest";
 
 pub fn dialect() -> Dialect {
     let mut ops = vec![generic::op(), OpDef::terminator(YIELD, "Ends a scalar body with its values.")];
-    ops.extend([nn::constant(CONSTANT), nn::reshape(RESHAPE), view::op(), pad(PAD), nn::concat(CONCAT)]);
+    ops.extend([constant(CONSTANT), reshape(RESHAPE), view::op(), pad(PAD), concat(CONCAT)]);
     ops.push(crate::forest::op(FOREST));
     ops.extend(crate::feedback::state_ops());
     ops.extend(crate::state::ops("loop"));

@@ -2,8 +2,8 @@
 
 use super::{DEQUANTIZE, QUANTIZE};
 use crate::fixed_point::{Format, storage_type};
+use crate::ir::float_shape;
 use crate::ir::{Elem, OpDef, Tensor, Type};
-use crate::nn::float_shape;
 
 fn declare(name: &str, summary: &str) -> OpDef {
     OpDef::new(name, summary)

@@ -203,7 +203,7 @@ impl ScalarProgram {
 /// accumulator. Only then may the steps of the reduction be regrouped.
 pub fn combiner(body: &Region) -> Option<&'static Function> {
     let ([result], Some(accumulator)) = (body.yielded(), body.args.last()) else { return None };
-    let last = body.body().iter().find(|op| op.results.contains(result))?;
+    let last = body.defining_op(result)?;
     let uses = body.use_counts();
     let alone = last.operands.contains(accumulator) && uses.get(accumulator) == Some(&1);
     Function::named(last.mnemonic()).filter(|function| alone && function.identity().is_some())

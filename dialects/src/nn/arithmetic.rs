@@ -6,12 +6,48 @@ use super::{ARG_SORT, SCATTER, float_result, float_shape, indexed_axis, steps};
 use crate::elementwise::{FUNCTIONS, Function, maximum};
 use crate::ir::shape::{self, offsets};
 use crate::ir::{Attrs, Code, Decision, OpDef, Tensor};
+use crate::op;
 use crate::{Result, bail, ensure, error};
 
 /// `nn.arg_sort` finds up to this many elements one after another. For more, it compares every pair.
 pub const MAX_ROUNDS: usize = 16;
 /// The longest axis on which it does that, with a constant for each pair.
 const MAX_RANKED: usize = 512;
+
+op! {
+    /// A softmax, or its logarithm.
+    pub Softmax = ["nn.softmax", "nn.log_softmax"](x) {
+        /// The axis to normalise.
+        axis: usize,
+    }
+
+    /// Combines the elements along some axes, which keep a size of 1.
+    pub Reduce = ["nn.reduce"](x) {
+        /// "add", "max" or "min".
+        kind: String,
+        /// The axes to combine.
+        axes: Vec<usize>,
+    }
+
+    /// x, with each update applied at its index along one axis, if there is such a place.
+    pub Scatter = [SCATTER](x, indices, updates) {
+        /// The axis to index. On the others the updates are as large as x. Indices broadcast.
+        axis: usize,
+        /// "add", "mul", "max", "min", or "none", with which the last update stays.
+        kind: String,
+    }
+
+    /// The indices of the first elements along one axis, once it is sorted. Equal elements keep their order, and NaN
+    /// counts as the infinity that comes last.
+    pub ArgSort = [ARG_SORT](x) {
+        /// The axis to sort.
+        axis: usize,
+        /// How many indices to give.
+        count: usize,
+        /// Whether the greatest element comes first.
+        descending: bool,
+    }
+}
 
 pub fn ops() -> impl Iterator<Item = OpDef> {
     let others = [
@@ -57,10 +93,7 @@ pub(crate) fn reduced_shape(input: &[usize], attrs: &Attrs) -> Result<Vec<usize>
 }
 
 fn reduce() -> OpDef {
-    OpDef::new("nn.reduce", "Combines the elements along some axes, which keep a size of 1.")
-        .operands(&["x"])
-        .attr::<String>("kind", "\"add\", \"max\" or \"min\".")
-        .attr::<Vec<usize>>("axes", "The axes to combine.")
+    Reduce::declare()
         .infer(|types, attrs| {
             reducer(attrs).and_then(|_| float_result(&reduced_shape(float_shape(&types[0])?, attrs)?))
         })
@@ -78,9 +111,8 @@ fn reduce() -> OpDef {
 
 /// `finish` takes an element less its row's maximum, and the row's sum of exponentials.
 fn normalizer(name: &str, summary: &str, finish: fn(f64, f64) -> f64) -> OpDef {
-    OpDef::new(name, summary)
-        .operands(&["x"])
-        .attr::<usize>("axis", "The axis to normalise.")
+    Softmax::declare_as(name)
+        .summary(summary)
         .infer(|types, attrs| shape::check_axis(float_shape(&types[0])?, attrs.get("axis")?).map(|()| types.to_vec()))
         .eval(move |operands, attrs| {
             let (x, axis) = (&operands[0], attrs.get::<usize>("axis")?);
@@ -113,10 +145,7 @@ pub fn scatterer(attrs: &Attrs) -> Result<Option<(&'static Function, f32)>> {
 }
 
 pub fn scatter() -> OpDef {
-    OpDef::new(SCATTER, "x, with each update applied at its index along one axis, if there is such a place.")
-        .operands(&["x", "indices", "updates"])
-        .attr::<usize>("axis", "The axis to index. On the others the updates are as large as x. Indices broadcast.")
-        .attr::<String>("kind", "\"add\", \"mul\", \"max\", \"min\", or \"none\", with which the last update stays.")
+    Scatter::declare()
         .infer(|types, attrs| {
             let (x, indices, updates) = (float_shape(&types[0])?, float_shape(&types[1])?, float_shape(&types[2])?);
             let axis = scatterer(attrs).and_then(|_| indexed_axis(x, attrs))?;
@@ -156,13 +185,7 @@ fn sorted_shape(x: &[usize], attrs: &Attrs) -> Result<Vec<usize>> {
 }
 
 pub fn arg_sort() -> OpDef {
-    let summary = "The indices of the first elements along one axis, once it is sorted. Equal elements keep their \
-                   order, and NaN counts as the infinity that comes last.";
-    OpDef::new(ARG_SORT, summary)
-        .operands(&["x"])
-        .attr::<usize>("axis", "The axis to sort.")
-        .attr::<usize>("count", "How many indices to give.")
-        .attr::<bool>("descending", "Whether the greatest element comes first.")
+    ArgSort::declare()
         .decides_as(Decision::Step)
         .infer(|types, attrs| float_result(&sorted_shape(float_shape(&types[0])?, attrs)?))
         .eval(|operands, attrs| {

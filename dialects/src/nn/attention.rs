@@ -4,16 +4,22 @@ use super::linear::{LAYER_OVERHEAD, product, product_cost, product_shape};
 use super::{apply, float_result, float_shape};
 use crate::elementwise::{Function, maximum};
 use crate::ir::{Attrs, Elem, Example, OpDef, Tensor, Type, shape};
+use crate::op;
 use crate::{Result, attrs, bail, ensure};
 
 pub const ATTENTION: &str = "nn.attention";
 
+op! {
+    /// softmax(scale * queries @ keys + mask) @ values, with softmax along the last axis. The keys are columns. Axes
+    /// broadcast as in `nn.matmul`, which is how a group of heads shares keys and values.
+    pub Attention = [ATTENTION](queries, keys, values, mask) {
+        /// The factor of the scores.
+        scale: f32,
+    }
+}
+
 pub(super) fn op() -> OpDef {
-    let summary = "softmax(scale * queries @ keys + mask) @ values, with softmax along the last axis. The keys are \
-                   columns. Axes broadcast as in `nn.matmul`, which is how a group of heads shares keys and values.";
-    OpDef::new(ATTENTION, summary)
-        .operands(&["queries", "keys", "values", "mask"])
-        .attr::<f32>("scale", "The factor of the scores.")
+    Attention::declare()
         .infer(|types, _| float_result(&product_shape(&scores_shape(types)?, float_shape(&types[2])?)?))
         .eval(evaluate)
         .example(|queries, below| {

@@ -2,21 +2,36 @@
 
 use itertools::{Itertools, iproduct};
 
-use super::layout::{channels_last, layout_blind};
+use super::layout::{channels_last, in_any_layout};
 use super::linear::{LANES, LAYER_OVERHEAD};
 use super::{CONV, PAD, POOL, Window, activation, apply, float_result, float_shape, reducer};
+use crate::common_ops;
 use crate::ir::{Attrs, Elem, Example, OpDef, Tensor, Type};
-use crate::{Result, attrs, bail, ensure, loops};
+use crate::op;
+use crate::{Result, attrs, bail, ensure};
 
 /// The work of one more loop. It makes a layer cheaper without an axis of size 1 than with it, reshapes included.
 const AXIS_OVERHEAD: u64 = 8;
 
+op! {
+    /// activation(x correlated with weights, plus bias), with zeros for padding. x is [batch, channels, spatial...] and
+    /// weights are [outputs, channels of a group, kernel...], which gives the groups.
+    pub Conv = [CONV](x, weights, bias) {
+        /// "none", or an elementwise op of one operand such as "relu".
+        activation: String,
+    }
+
+    /// Combines each window of each channel of x [batch, channels, spatial...]. Padding changes no result.
+    pub Pool = [POOL](x) {
+        /// "add", "max" or "min".
+        kind: String,
+        /// The taps along each spatial axis.
+        kernel: Vec<usize>,
+    }
+}
+
 pub fn ops() -> [OpDef; 3] {
-    let summary = "activation(x correlated with weights, plus bias), with zeros for padding. x is [batch, channels, \
-                   spatial...] and weights are [outputs, channels of a group, kernel...], which gives the groups.";
-    let conv = Window::declare(OpDef::new(CONV, summary))
-        .operands(&["x", "weights", "bias"])
-        .attr::<String>("activation", "\"none\", or an elementwise op of one operand such as \"relu\".")
+    let conv = Window::declare(Conv::declare())
         .infer(|types, attrs| float_result(&conv_shape(types, attrs)?))
         .eval(eval_conv)
         .example(conv_example)
@@ -26,11 +41,7 @@ pub fn ops() -> [OpDef; 3] {
             let per_output = activation(attrs).ok().flatten().map_or(0, |function| function.cost);
             pixels * (outputs.next_multiple_of(LANES) * (weights / outputs) + outputs * per_output) + overhead(types)
         });
-    let summary = "Combines each window of each channel of x [batch, channels, spatial...]. Padding changes no result.";
-    let pool = Window::declare(OpDef::new(POOL, summary))
-        .operands(&["x"])
-        .attr::<String>("kind", "\"add\", \"max\" or \"min\".")
-        .attr::<Vec<usize>>("kernel", "The taps along each spatial axis.")
+    let pool = Window::declare(Pool::declare())
         .infer(|types, attrs| float_result(&pool_shape(float_shape(&types[0])?, attrs)?))
         .eval(eval_pool)
         .example(|image, below| {
@@ -44,12 +55,12 @@ pub fn ops() -> [OpDef; 3] {
             let taps: usize = attrs.get::<Vec<usize>>("kernel").unwrap_or_default().iter().product();
             results[0].count() as u64 * taps as u64 + overhead(types)
         });
-    let pad = loops::pad(PAD).example(|shape, below| {
+    let pad = common_ops::pad(PAD).example(|shape, below| {
         let (first, value) = (2 * below(2), [0.0, f32::NEG_INFINITY, 1.5f32][below(3)]);
         let mut border = || (0..shape.len()).map(|axis| if axis < first { 0 } else { below(3) }).collect_vec();
         Example { operands: Vec::new(), attrs: attrs! { low = border(), high = border(), value = value } }
     });
-    [channels_last(conv), channels_last(pool), layout_blind(pad)]
+    [channels_last(conv), channels_last(pool), in_any_layout(pad)]
 }
 
 /// The window of a convolution or a pool, and what its padding holds: for a quantised image, the stored integer.
@@ -59,7 +70,7 @@ pub fn window(operands: &[Type], attrs: &Attrs) -> Result<(Window, f32)> {
         None => pool_window(attrs)?,
     };
     let Some(Elem::Quant(quant)) = operands.first().map(Type::elem) else { return Ok((window, filler)) };
-    Ok((window, loops::border_value(quant.format().encode(filler))))
+    Ok((window, common_ops::border_value(quant.format().encode(filler))))
 }
 
 fn pool_window(attrs: &Attrs) -> Result<(Window, f32)> {

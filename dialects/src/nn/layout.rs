@@ -6,7 +6,20 @@ use itertools::Itertools;
 
 use super::{BORDER, PACK, REINTERPRET, UNPACK, window};
 use crate::ir::{Attrs, Border, Layout, OpDef, Tensor, Type, element_count, shape};
+use crate::op;
 use crate::{Result, ensure};
+
+op! {
+    /// The same memory under another shape and order. No element moves.
+    pub Reinterpret = [REINTERPRET](x) {
+        /// The order of x's layout.
+        from: Vec<usize>,
+        /// The result's shape.
+        shape: Vec<usize>,
+        /// The order of its layout.
+        order: Vec<usize>,
+    }
+}
 
 pub fn ops() -> [OpDef; 4] {
     let unchanged = |name, summary| OpDef::new(name, summary).operands(&["x"]).eval(|x, _| Ok(x.to_vec()));
@@ -29,11 +42,7 @@ pub fn ops() -> [OpDef; 4] {
             let layout = Layout { border: Some(Border::read(attrs)?), ..types[0].layout() };
             Ok(vec![Type::stored(borderless(&types[0])?, types[0].elem(), layout)?])
         });
-    let reinterpret = OpDef::new(REINTERPRET, "The same memory under another shape and order. No element moves.")
-        .operands(&["x"])
-        .attr::<Vec<usize>>("from", "The order of x's layout.")
-        .attr::<Vec<usize>>("shape", "The result's shape.")
-        .attr::<Vec<usize>>("order", "The order of its layout.")
+    let reinterpret = Reinterpret::declare()
         .infer(|types, attrs| {
             let (from, to) = (borderless(&types[0])?, attrs.get::<Vec<usize>>("shape")?);
             ensure!(
@@ -65,7 +74,7 @@ fn borderless(ty: &Type) -> Result<&[usize]> {
 }
 
 /// Lets an op take operands that are all packed alike, or else have no axes. Its result is then packed so too.
-pub fn layout_blind(mut def: OpDef) -> OpDef {
+pub fn in_any_layout(mut def: OpDef) -> OpDef {
     def.keeps_layout = true;
     def.around_infer(|infer, types, attrs| {
         let Some(first) = types.iter().find(|ty| ty.is_packed()) else { return infer(types, attrs) };

@@ -4,6 +4,7 @@ use super::{apply, float_result, float_shape};
 use crate::elementwise::Function;
 use crate::ir::shape::{self, offsets};
 use crate::ir::{Attrs, OpDef, Tensor, Type};
+use crate::op;
 use crate::{Result, bail, ensure, error};
 
 /// The work that a layer costs beyond its arithmetic: filling and draining the pipeline.
@@ -11,22 +12,24 @@ pub(super) const LAYER_OVERHEAD: u64 = 200;
 /// Outputs are computed this many at a time, so a narrower layer is no cheaper.
 pub(super) const LANES: u64 = 8;
 
+op! {
+    /// The matrix product over the last two axes. Axes before them broadcast.
+    pub Matmul = ["nn.matmul"](a, b) {}
+
+    /// activation(x * weights + bias) over the last axis of x. Weights are inputs by outputs.
+    pub Dense = ["nn.dense"](x, weights, bias) {
+        /// "none", or an elementwise op of one operand such as "relu".
+        activation: String,
+    }
+}
+
 pub fn ops() -> [OpDef; 2] {
-    let matmul = OpDef::new("nn.matmul", "The matrix product over the last two axes. Axes before them broadcast.")
-        .operands(&["a", "b"])
+    let matmul = Matmul::declare()
         .infer(|types, _| float_result(&product_shape(float_shape(&types[0])?, float_shape(&types[1])?)?))
         .eval(|operands, _| Ok(vec![product(&operands[0], &operands[1])?]))
         // Dearer than a dense layer of the same size with a reshape on each side: that is the canonical form.
         .cost(|types, _, results| product_cost(&types[0], &results[0]) + LAYER_OVERHEAD);
-    let dense = OpDef::new(
-        "nn.dense",
-        "activation(x * weights + bias) over the last axis of x. Weights are inputs by outputs.",
-    )
-    .operands(&["x", "weights", "bias"])
-    .attr::<String>("activation", "\"none\", or an elementwise op of one operand such as \"relu\".")
-    .infer(infer_dense)
-    .eval(eval_dense)
-    .cost(|types, attrs, results| {
+    let dense = Dense::declare().infer(infer_dense).eval(eval_dense).cost(|types, attrs, results| {
         let per_output = activation(attrs).ok().flatten().map_or(0, |function| function.cost);
         product_cost(&types[0], &results[0]) + results[0].count() as u64 * per_output
     });

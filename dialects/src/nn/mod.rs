@@ -6,27 +6,31 @@ mod convolution;
 mod decisions;
 mod layout;
 mod linear;
+mod quantizer;
 mod recurrence;
+pub mod states;
 mod take;
 mod views;
 mod window;
 
 pub(crate) use arithmetic::reduced_shape;
-pub use arithmetic::{MAX_ROUNDS, apply, reducer, scatterer};
-pub use attention::ATTENTION;
-pub use convolution::window;
+pub use arithmetic::{ArgSort, MAX_ROUNDS, Reduce, Scatter, Softmax, apply, reducer, scatterer};
+pub use attention::{ATTENTION, Attention};
+pub use convolution::{Conv, Pool, window};
 pub(crate) use convolution::{conv_shape, pool_shape};
 pub use decisions::{is_product, ways};
-pub use layout::{border_read, store};
-pub(crate) use layout::{channels_last, layout_blind};
-pub use linear::activation;
+pub use layout::{Reinterpret, border_read, store};
+pub(crate) use layout::{channels_last, in_any_layout};
+pub use linear::{Dense, Matmul, activation};
 pub(crate) use linear::{dense_shape, product_shape};
+pub use quantizer::Quantizer;
 pub use recurrence::{Activation, Cell, IntegerProduct, RECURRENCE, REVERSE, Recurrence};
-pub use take::{collect_takes, expand_takes, taken};
+pub use take::{Take, collect_takes, expand_takes, taken};
+pub use views::{Broadcast, Gather, Slice, Transpose};
 pub use window::{MAX_SPATIAL_AXES, Window};
 
-use crate::ir::{Attrs, Code, Dialect, Elem, OpDef, Region, Tensor, Type, shape};
-use crate::{Result, ensure, error};
+use crate::ir::{Attrs, Code, Dialect, Elem, Op, OpDef, Region, Type, Value, float_shape, shape};
+use crate::{Result, common_ops, error};
 
 pub const CONSTANT: &str = "nn.constant";
 pub const FOREST: &str = "nn.forest";
@@ -54,11 +58,11 @@ pub fn dialect() -> Dialect {
             .open_attrs()
             // Dearer than any expansion, so that extraction never keeps it by choice.
             .cost(|_, _, _| 1 << 44);
-    let mut ops = vec![constant(CONSTANT), opaque, crate::forest::op(FOREST)];
+    let mut ops = vec![common_ops::constant(CONSTANT), opaque, crate::forest::op(FOREST)];
     ops.extend(linear::ops());
     ops.extend(convolution::ops());
-    ops.extend(arithmetic::ops().map(layout::layout_blind));
-    ops.push(crate::qnn::quantizer(QUANTIZER));
+    ops.extend(arithmetic::ops().map(layout::in_any_layout));
+    ops.push(quantizer::op());
     ops.extend(recurrence::ops().into_iter().chain([attention::op()]));
     ops.extend(views::ops());
     ops.extend([views::gather(), arithmetic::scatter(), arithmetic::arg_sort(), take::op()]);
@@ -67,26 +71,15 @@ pub fn dialect() -> Dialect {
     Dialect { name: "nn", summary: "Tensor operations with static shapes. Equality saturation works here.", ops }
 }
 
+/// The input, weights and bias of a dense layer or a convolution.
+pub fn layer_operands(op: &Op) -> Option<[&Value; 3]> {
+    let dense = Dense::of(op).map(|dense| [dense.x(), dense.weights(), dense.bias()]);
+    dense.or(Conv::of(op).map(|conv| [conv.x(), conv.weights(), conv.bias()]))
+}
+
 /// Whether any op of a block gives a packed tensor.
 pub fn has_packed(body: &Region) -> bool {
     body.ops.iter().flat_map(|op| &op.results).any(|value| value.ty().is_packed())
-}
-
-/// Declares a dialect's constant tensor.
-pub fn constant(name: &str) -> OpDef {
-    OpDef::new(name, "A constant tensor.")
-        .attr::<Tensor>("value", "Its elements.")
-        .infer(|_, attrs| Ok(vec![attrs.get::<Tensor>("value")?.ty()]))
-        .eval(|_, attrs| Ok(vec![attrs.get("value")?]))
-        .cost(|_, _, _| 0)
-}
-
-pub use views::{concat, reshape};
-
-/// The shape of a tensor of `f32`.
-pub(crate) fn float_shape(ty: &Type) -> Result<&[usize]> {
-    ensure!(ty.elem() == Elem::F32, "expected f32 elements, found {ty}");
-    ty.tensor_shape()
 }
 
 /// The attribute `axis` of an op that takes or gives indices along it, which are floats.

@@ -4,8 +4,9 @@ use itertools::Itertools;
 
 use super::float_shape;
 use crate::fixed_point::{NARROW_ACCUMULATOR_BITS, narrow};
+use crate::fixed_point::{shift_to_fit, stated_type, with_type};
 use crate::ir::{Attrs, Data, Elem, OpDef, Quant, Tensor, Type, shape};
-use crate::{Result, attrs, bail, ensure, error, qnn};
+use crate::{Result, attrs, bail, ensure, error};
 
 pub const RECURRENCE: &str = "nn.recurrence";
 pub const REVERSE: &str = "nn.reverse";
@@ -167,19 +168,19 @@ impl IntegerProduct {
         ensure!(units.ty() == Type::tensor(&[width], Elem::F32), "expected {width} units, found {}", units.ty());
         let worst = (depth as u128) << (16 * state.storage().bytes() - 2);
         ensure!(worst >> (NARROW_ACCUMULATOR_BITS - 1) == 0, "a sum could exceed {NARROW_ACCUMULATOR_BITS} bits");
-        let shift = qnn::shift_to_fit(worst, SUM_LIMIT);
+        let shift = shift_to_fit(worst, SUM_LIMIT);
         let sums = Quant::new(Elem::I32, 2f32.powi(shift as i32), 0, [-SUM_LIMIT, SUM_LIMIT - 1])?;
         Ok(Self { state, units, shift, sums })
     }
 
     /// That of an op with these attributes and weights, if it has one.
     pub fn read(attrs: &Attrs, weights: &Type) -> Result<Option<Self>> {
-        attrs.optional("units")?.map(|units| Self::new(qnn::stated_type(attrs)?, units, weights)).transpose()
+        attrs.optional("units")?.map(|units| Self::new(stated_type(attrs)?, units, weights)).transpose()
     }
 
     pub fn write(self, mut attrs: Attrs) -> Attrs {
         attrs.set("units", self.units);
-        qnn::with_type(attrs, self.state)
+        with_type(attrs, self.state)
     }
 }
 

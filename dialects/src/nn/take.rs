@@ -4,6 +4,7 @@ use itertools::{Itertools, iproduct};
 
 use crate::ir::{Attrs, Builder, Example, Op, OpDef, Region, Registry, Type, Value, convert_region};
 use crate::ir::{Elem, Tensor, ValueMap, element_count, shape};
+use crate::op;
 use crate::{Result, attrs, ensure};
 
 const TAKE: &str = "nn.take";
@@ -16,11 +17,18 @@ const GAP_COSTS: [usize; 2] = [64, 1024];
 /// Larger views are not traced to their source.
 const MAX_TRACED: usize = 1 << 22;
 
+op! {
+    /// The slices of x at constant positions of one axis.
+    pub Take = [TAKE](x) {
+        /// The axis to select along.
+        axis: usize,
+        /// The positions, in any order. They may repeat.
+        indices: Vec<usize>,
+    }
+}
+
 pub fn op() -> OpDef {
-    OpDef::new(TAKE, "The slices of x at constant positions of one axis.")
-        .operands(&["x"])
-        .attr::<usize>("axis", "The axis to select along.")
-        .attr::<Vec<usize>>("indices", "The positions, in any order. They may repeat.")
+    Take::declare()
         .infer(|types, attrs| {
             let (mut to, (axis, indices)) = (types[0].tensor_shape()?.to_vec(), selection(attrs)?);
             shape::check_axis(&to, axis)?;
@@ -122,11 +130,11 @@ fn repeated_rows(source: &[usize], positions: &Tensor) -> Option<Vec<usize>> {
 
 /// Replaces each `nn.take` by a concatenation of slices.
 pub fn expand_takes(body: &mut Region, registry: &Registry) -> Result<()> {
-    convert_region(body, registry, |op, builder| (op.name == TAKE).then(|| expand(op, builder)).transpose())
+    convert_region(body, registry, |op, builder| Take::of(op).map(|take| expand(take, builder)).transpose())
 }
 
-fn expand(op: &Op, builder: &mut Builder) -> Result<Vec<Value>> {
-    let ((axis, indices), mut parts) = (selection(&op.attrs)?, Vec::new());
+fn expand(op: Take, builder: &mut Builder) -> Result<Vec<Value>> {
+    let (axis, indices, mut parts) = (op.axis()?, op.indices()?, Vec::new());
     let mut rest = &indices[..];
     while let Some(&start) = rest.first() {
         let length = |step: usize| rest.iter().zip(0..).take_while(|&(&index, at)| index == start + at * step).count();

@@ -33,6 +33,7 @@ pub use operators::{OperatorSummary, supported_operators};
 pub use outline::{NodeOutline, Outline, PortOutline};
 pub use partition::{Part, Partition, Partitioner, Place, PlacedNode, Port, Side};
 
+use crate::common_ops::constant;
 use crate::ir::{Builder, Dialect, Op, Value};
 use crate::{Result, attrs, nn};
 
@@ -40,7 +41,7 @@ use crate::{Result, attrs, nn};
 pub const CONSTANT: &str = "onnx.constant";
 
 pub fn dialect() -> Dialect {
-    let constant = nn::constant(CONSTANT).optional_attr::<String>("name", "The tensor's name in the file.");
+    let constant = constant(CONSTANT).optional_attr::<String>("name", "The tensor's name in the file.");
     let ops = std::iter::once(constant).chain(operators::all().filter_map(operator::Operator::declare)).collect();
     let summary = "The file's graph, one op for each node. Inputs that must be constant are attributes here.";
     Dialect { name: "onnx", summary, ops }

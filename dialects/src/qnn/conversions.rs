@@ -2,8 +2,9 @@
 
 use super::body::{Body, apply};
 use super::{CAST, DEQUANTIZE, QUANTIZE, TRAINED, quant_of, result, stated_type, typed};
-use crate::ir::{Decision, Elem, Op, OpDef, Quant, Region, Tensor, Type, Value, ValueMap, storage_bounds};
-use crate::nn::{float_shape, layout_blind};
+use crate::ir::float_shape;
+use crate::ir::{Decision, Elem, Op, OpDef, Quant, Region, Tensor, Type, UseDef, Value, storage_bounds};
+use crate::nn::in_any_layout;
 use crate::{Result, attrs, ensure, loops};
 
 pub(super) fn ops() -> Vec<OpDef> {
@@ -35,27 +36,12 @@ pub(super) fn ops() -> Vec<OpDef> {
             ensure!(integers.iter().all(|value| (low..=high).contains(value)), "an integer lies outside {quant}");
             Ok(vec![Tensor::from_ints(x[0].shape(), Elem::Quant(quant), integers.to_vec())?])
         });
-    [quantize, dequantize, cast].map(layout_blind).into()
+    [quantize, dequantize, cast].map(in_any_layout).into()
 }
 
-/// Declares a trained model's quantiser, as it is imported.
-pub fn quantizer(name: &str) -> OpDef {
-    let summary = "The integers that 'qnn.quantize' gives, held in floats. 'nn-quantize' replaces it.";
-    OpDef::new(name, summary)
-        .operands(&["x"])
-        .attr::<Type>("type", "The quantised type.")
-        .decides_as(Decision::Quantizer)
-        .infer(|types, attrs| stated_type(attrs).and_then(|_| float_shape(&types[0])).map(|_| types.to_vec()))
-        .eval(|x, attrs| {
-            let quant = stated_type(attrs)?;
-            let integers = x[0].floats()?.iter().map(|&value| quant.encode(value) as f32);
-            Ok(vec![Tensor::from_floats(x[0].shape(), integers.collect())?])
-        })
-}
-
-/// Whether the host does this conversion, at a port. `uses` counts the uses in `body`.
-pub fn is_port(op: &Op, body: &Region, uses: &ValueMap<usize>) -> bool {
-    let alone = |value: &Value| uses.get(value) == Some(&1);
+/// Whether the host does this conversion, at a port. `chains` are those of `body`.
+pub fn is_port(op: &Op, body: &Region, chains: &UseDef) -> bool {
+    let alone = |value: &Value| chains.use_count(value) == 1;
     match &*op.name {
         QUANTIZE => body.args.contains(&op.operands[0]) && alone(&op.operands[0]),
         DEQUANTIZE => body.yielded().contains(&op.results[0]) && alone(&op.results[0]),

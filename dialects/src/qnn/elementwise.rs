@@ -6,7 +6,7 @@ use super::body::{Body, Term, apply};
 use super::{REQUANTIZE, functions, result, shift_to_fit, stated_type, typed};
 use crate::elementwise::Function;
 use crate::ir::{Attrs, Elem, OpDef, Quant, Region, Tensor, Type, shape, storage_bounds};
-use crate::nn::layout_blind;
+use crate::nn::in_any_layout;
 use crate::{Result, bail, ensure};
 
 /// The functions of `nn` that have an op here. A clamp is a `qnn.requantize` to narrower bounds.
@@ -38,7 +38,7 @@ pub(super) fn ops() -> impl Iterator<Item = OpDef> {
                 let body = element_body(&evaluated, &operands.iter().map(Tensor::ty).collect_vec(), attrs)?;
                 Ok(vec![apply(&body, operands, Elem::Quant(stated_type(attrs)?))?])
             });
-        layout_blind(def)
+        in_any_layout(def)
     })
 }
 

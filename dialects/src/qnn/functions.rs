@@ -103,7 +103,7 @@ pub(super) fn tanh(body: &mut Body, x: Term, step: f64, to: Quant) -> (Term, f64
 }
 
 /// The steps of a softmax, between which the peak and the sum of each row are taken.
-pub struct Softmax {
+pub struct SoftmaxSteps {
     /// Of an element and its row's peak.
     pub power: Region,
     /// The type of the powers, and of the reciprocals.
@@ -116,7 +116,7 @@ pub struct Softmax {
     pub share: Region,
 }
 
-impl Softmax {
+impl SoftmaxSteps {
     pub fn new(from: Quant, to: Quant, length: usize) -> Result<Self> {
         ensure!((1..=MAX_SOFTMAX_LENGTH).contains(&length), "a row has from 1 to {MAX_SOFTMAX_LENGTH} elements");
         let (tolerance, words) = (to.step() / 4.0, Fixed(WORD_BITS));

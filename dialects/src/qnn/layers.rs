@@ -8,7 +8,17 @@ use crate::fixed_point::{ACCUMULATOR_BITS, MAX_SHIFT, STORAGE_TYPES, narrow, shi
 use crate::ir::shape::{self, offsets};
 use crate::ir::{Attrs, Elem, OpDef, Quant, Region, Tensor, Type, storage_bounds};
 use crate::nn::{self, Window, channels_last};
-use crate::{Result, ensure, error, loops};
+use crate::{Result, ensure, error, loops, op};
+
+op! {
+    /// A dense layer or a convolution of integers.
+    pub Layer = [DENSE, CONV](x, weights, bias; multipliers) {
+        /// From 0, the default, to 62.
+        shift: Option<usize>,
+        /// A multiplier stands for itself over 2 to this.
+        multiplier_shift: Option<usize>,
+    }
+}
 
 pub(super) fn ops() -> [OpDef; 3] {
     let layer = |name, of: &str| {
@@ -16,9 +26,7 @@ pub(super) fn ops() -> [OpDef; 3] {
             "The sums of '{of}' on the stored integers, over 2^shift, plus the bias, rounded to even. With \
              multipliers, each is then scaled by its output's and gets the zero point."
         );
-        typed(OpDef::new(name, summary).operands(&["x", "weights", "bias"]).variadic("multipliers"))
-            .optional_attr::<usize>("shift", "From 0, the default, to 62.")
-            .optional_attr::<usize>("multiplier_shift", "A multiplier stands for itself over 2 to this.")
+        typed(Layer::declare_as(name).summary(summary))
     };
     let dense = layer(DENSE, "nn.dense").infer(|types, attrs| infer_layer("nn.dense", types, attrs)).eval(eval_dense);
     let conv = Window::declare(layer(CONV, "nn.conv"));

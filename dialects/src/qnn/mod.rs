@@ -10,14 +10,14 @@ mod layers;
 mod reductions;
 
 pub use body::Body;
-pub use conversions::{from_float, is_port, quantizer, to_bounds, to_float};
+pub use conversions::{from_float, is_port, to_bounds, to_float};
 pub use elementwise::{FUNCTIONS, element_body};
-pub use functions::{MAX_SOFTMAX_LENGTH, Softmax};
-pub use layers::{Products, layer_finish};
-pub use reductions::Reduction;
+pub use functions::{MAX_SOFTMAX_LENGTH, SoftmaxSteps};
+pub use layers::{Layer, Products, layer_finish};
+pub use reductions::{Reduce, Reduction, Softmax};
 
-pub use crate::fixed_point::ACCUMULATOR_BITS;
-use crate::ir::{Attrs, Dialect, Elem, OpDef, Quant, Type, element_count};
+pub use crate::fixed_point::{ACCUMULATOR_BITS, shift_to_fit, stated_type, with_type};
+use crate::ir::{Dialect, Elem, OpDef, Quant, Type, element_count};
 use crate::{Result, bail};
 
 /// The attribute of a [`QUANTIZE`] that the model was trained with.
@@ -47,29 +47,10 @@ pub fn quant_of(ty: &Type) -> Result<Quant> {
     Ok(quant)
 }
 
-/// The attribute `type`.
-pub fn stated_type(attrs: &Attrs) -> Result<Quant> {
-    match attrs.get("type")? {
-        Type::Scalar(Elem::Quant(quant)) => Ok(quant),
-        other => bail!("attribute 'type': expected a quantised type, found {other}"),
-    }
-}
-
-/// Attributes with `type` added.
-pub fn with_type(mut attrs: Attrs, quant: Quant) -> Attrs {
-    attrs.set("type", Type::Scalar(Elem::Quant(quant)));
-    attrs
-}
-
 fn typed(def: OpDef) -> OpDef {
     def.attr::<Type>("type", "The quantised type of the result's elements.")
 }
 
 fn result(shape: &[usize], quant: Quant) -> Result<Vec<Type>> {
     element_count(shape).map(|_| vec![Type::tensor(shape, Elem::Quant(quant))])
-}
-
-/// The least shift that brings a magnitude within `limit`.
-pub fn shift_to_fit(magnitude: u128, limit: i64) -> usize {
-    (0..128).find(|shift| magnitude >> shift < limit as u128).unwrap_or(128)
 }

@@ -3,11 +3,12 @@
 use itertools::{Itertools, iproduct};
 
 use super::body::apply;
-use super::{POOL, REDUCE, SOFTMAX, Softmax, quant_of, result, shift_to_fit, stated_type, typed};
+use super::{POOL, REDUCE, SOFTMAX, SoftmaxSteps, quant_of, result, shift_to_fit, stated_type, typed};
 use crate::fixed_point::{narrow, round_shift};
 use crate::ir::shape::{self, offsets};
 use crate::ir::{Attrs, Elem, OpDef, Quant, Tensor, storage_bounds};
-use crate::nn::{self, Window, channels_last, layout_blind};
+use crate::nn::{self, Window, channels_last, in_any_layout};
+use crate::op;
 use crate::{Result, bail};
 
 const SUMS: &str = "A sum is an i32 in x's step, which doubles until the sum fits.";
@@ -66,6 +67,22 @@ impl Reduction {
     }
 }
 
+op! {
+    /// As 'nn.reduce'. A sum is as in 'qnn.pool'.
+    pub Reduce = [REDUCE](x) {
+        /// "add", "max" or "min".
+        kind: String,
+        /// The axes to combine.
+        axes: Vec<usize>,
+    }
+
+    /// exp(x) over its sum along one axis, in fixed point.
+    pub Softmax = [SOFTMAX](x) {
+        /// The axis to normalise.
+        axis: usize,
+    }
+}
+
 pub(super) fn ops() -> [OpDef; 3] {
     let pool = Window::declare(OpDef::new(POOL, format!("As 'nn.pool'. {SUMS}")))
         .operands(&["x"])
@@ -77,10 +94,7 @@ pub(super) fn ops() -> [OpDef; 3] {
             result(&shape, Reduction::new(quant_of(&types[0])?, taps, attrs)?.1)
         })
         .eval(eval_pool);
-    let reduce = OpDef::new(REDUCE, format!("As 'nn.reduce'. {SUMS}"))
-        .operands(&["x"])
-        .attr::<String>("kind", "\"add\", \"max\" or \"min\".")
-        .attr::<Vec<usize>>("axes", "The axes to combine.")
+    let reduce = Reduce::declare()
         .infer(|types, attrs| {
             let (to, _, quant) = reduction(types[0].tensor_shape()?, quant_of(&types[0])?, attrs)?;
             result(&to, quant)
@@ -89,15 +103,14 @@ pub(super) fn ops() -> [OpDef; 3] {
             let (to, reduction, quant) = reduction(x[0].shape(), quant_of(&x[0].ty())?, attrs)?;
             Ok(vec![reduction.along(&x[0], &to, Elem::Quant(quant))?])
         });
-    let softmax = typed(OpDef::new(SOFTMAX, "exp(x) over its sum along one axis, in fixed point.").operands(&["x"]))
-        .attr::<usize>("axis", "The axis to normalise.")
+    let softmax = typed(Softmax::declare())
         .infer(|types, attrs| {
             let (shape, axis, to) = (types[0].tensor_shape()?, attrs.get("axis")?, stated_type(attrs)?);
             shape::check_axis(shape, axis)?;
-            Softmax::new(quant_of(&types[0])?, to, shape[axis]).and_then(|_| result(shape, to))
+            SoftmaxSteps::new(quant_of(&types[0])?, to, shape[axis]).and_then(|_| result(shape, to))
         })
         .eval(eval_softmax);
-    [channels_last(pool), layout_blind(reduce), layout_blind(softmax)]
+    [channels_last(pool), in_any_layout(reduce), in_any_layout(softmax)]
 }
 
 fn reduction(from: &[usize], quant: Quant, attrs: &Attrs) -> Result<(Vec<usize>, Reduction, Quant)> {
@@ -123,7 +136,7 @@ fn eval_softmax(operands: &[Tensor], attrs: &Attrs) -> Result<Vec<Tensor>> {
     let [x] = operands else { bail!("expected one operand") };
     let (mut rows, to) = (x.shape().to_vec(), stated_type(attrs)?);
     let length = std::mem::replace(&mut rows[attrs.get::<usize>("axis")?], 1);
-    let steps = Softmax::new(quant_of(&x.ty())?, to, length)?;
+    let steps = SoftmaxSteps::new(quant_of(&x.ty())?, to, length)?;
     let peaks = Reduction::extreme("max", x.elem().storage()).along(x, &rows, x.elem())?;
     let powers = apply(&steps.power, &[x.clone(), peaks], steps.elem)?;
     let sums = Reduction { kind: "add", start: 0, shift: steps.shift }.along(&powers, &rows, Elem::I32)?;

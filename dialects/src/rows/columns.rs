@@ -9,22 +9,22 @@ use crate::{Result, ensure};
 
 #[derive(Clone, Debug, Default)]
 pub struct Columns {
-    pub(super) width: usize,
+    pub width: usize,
     /// The tensors of a row, in order, if they are known.
-    pub(super) fields: Vec<Field>,
+    pub fields: Vec<Field>,
     /// The headings that the user chose, one for each value, or none.
-    pub(super) chosen: Vec<String>,
+    pub chosen: Vec<String>,
     /// Whether a file without those headings is read by position.
-    pub(super) may_lack_chosen: bool,
+    pub may_lack_chosen: bool,
     /// Whether the caller knows how many rows there must be, and so notices a header that is read as one.
-    pub(super) is_counted: bool,
+    pub is_counted: bool,
 }
 
 /// One tensor of a row.
 #[derive(Clone, Debug)]
 pub struct Field {
-    pub(super) name: String,
-    pub(super) shape: Vec<usize>,
+    pub name: String,
+    pub shape: Vec<usize>,
     /// For each element, or one for them all.
     limits: Vec<Limits>,
 }
@@ -37,7 +37,7 @@ impl Field {
         Self { name: name.to_owned(), shape: shape.to_vec(), limits: vec![limits] }
     }
 
-    pub(super) fn count(&self) -> usize {
+    pub fn count(&self) -> usize {
         self.shape.iter().product()
     }
 }
@@ -99,7 +99,7 @@ impl Columns {
     }
 
     /// The shape of an event, if it is known. Tensors of one shape may be stacked, and others make a flat row.
-    pub(super) fn shape(&self) -> Option<Vec<usize>> {
+    pub fn shape(&self) -> Option<Vec<usize>> {
         match self.fields.iter().map(|field| &field.shape).all_equal_value() {
             Ok(shape) if self.fields.len() == 1 => Some(shape.clone()),
             Ok(shape) => Some([&[self.fields.len()], &shape[..]].concat()),

@@ -12,7 +12,8 @@ use crate::{Error, Result, ensure, error};
 
 const MEMORY_BYTES: usize = 1 << 20;
 
-pub(super) fn scratch() -> SpooledTempFile {
+/// A file that stays in memory while it is small.
+pub fn scratch() -> SpooledTempFile {
     SpooledTempFile::new(MEMORY_BYTES)
 }
 

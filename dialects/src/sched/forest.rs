@@ -1,18 +1,12 @@
 //! `sched.forest`. To the planner it is a nest over rows and targets whose reduction runs over the trees.
 
-use super::{FOREST, Loop, Mode, Schedule, check_nest, prepare_finish};
+use super::schedule::pieces::{PIECE, loops};
+pub use super::schedule::pieces::{ROWS, TARGETS, TREES};
+use super::{FOREST, Schedule, check_nest, prepare_finish};
 use crate::forest::{Forest, declare_tables};
-use crate::ir::machine::GROUP_LANES;
-use crate::ir::{AffineExpr, AffineMap, Attrs, Evaluator, Op, OpDef, Registry, Tensor};
+use crate::ir::{AffineExpr, AffineMap, Evaluator, Op, OpDef, Registry, Tensor};
 use crate::loops::{self, Nest, combiner};
 use crate::{Result, ensure, error};
-
-/// The axes of a forest's nest.
-pub const ROWS: usize = 0;
-pub const TARGETS: usize = 1;
-pub const TREES: usize = 2;
-
-const PIECE: [(&str, usize); 2] = [("rows_per_piece", ROWS), ("trees_per_piece", TREES)];
 
 /// How the leaf of each tree is found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -52,37 +46,6 @@ pub fn nest(rows: usize, forest: &Forest) -> Nest {
 /// The schedule of a forest in pieces of so many rows and trees. If there are several, the caller numbers the kernels.
 pub fn schedule(strategy: &str, rows: usize, trees: usize) -> Schedule {
     Schedule { loops: loops(rows, trees), kernels: vec![0], chains: 1, strategy: Some(strategy.into()) }
-}
-
-/// A piece is one block for each row.
-fn loops(rows: usize, trees: usize) -> Vec<Loop> {
-    let loops = [
-        (ROWS, rows, Mode::Split),
-        (TREES, trees, Mode::Split),
-        (ROWS, 1, Mode::Sequential),
-        (TARGETS, GROUP_LANES, Mode::Unrolled),
-        (TREES, 1, Mode::Unrolled),
-        (TARGETS, 1, Mode::Lanes),
-    ];
-    loops.map(|(axis, step, mode)| Loop { axis, step, mode }).into()
-}
-
-/// Whether these are the attributes of a forest, which has the size of its pieces in place of loops.
-pub(super) fn is_forest(attrs: &Attrs) -> bool {
-    attrs.raw("trees").is_some()
-}
-
-pub(super) fn read_loops(attrs: &Attrs) -> Result<Vec<Loop>> {
-    let [rows, trees] = PIECE.map(|(name, _)| attrs.get::<usize>(name));
-    let (rows, trees) = (rows?, trees?);
-    ensure!(rows > 0 && trees > 0, "a piece has at least one row and one tree");
-    Ok(loops(rows, trees))
-}
-
-pub(super) fn write_loops(loops: &[Loop], attrs: &mut Attrs) {
-    for (name, axis) in PIECE {
-        attrs.set(name, loops.iter().find(|level| level.axis == axis).map_or(1, |level| level.step));
-    }
 }
 
 pub(super) fn op() -> OpDef {

@@ -1,12 +1,14 @@
 //! The schedule of one nest, and the loop transformations that build it.
 
+pub(super) mod pieces;
+
 use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
 
 use itertools::Itertools;
 
-use super::{MAX_KERNELS, forest};
+use super::MAX_KERNELS;
 use crate::ir::Attrs;
 use crate::ir::machine::MAX_LANES;
 use crate::loops::Nest;
@@ -140,8 +142,8 @@ impl Schedule {
 
     pub fn read(attrs: &Attrs) -> Result<Self> {
         Ok(Self {
-            loops: match forest::is_forest(attrs) {
-                true => forest::read_loops(attrs)?,
+            loops: match pieces::is_forest(attrs) {
+                true => pieces::read_loops(attrs)?,
                 false => attrs.get::<Vec<&str>>("loops")?.into_iter().map(str::parse).try_collect()?,
             },
             kernels: attrs.get("kernels")?,
@@ -151,8 +153,8 @@ impl Schedule {
     }
 
     pub fn write(&self, attrs: &mut Attrs) {
-        match forest::is_forest(attrs) {
-            true => forest::write_loops(&self.loops, attrs),
+        match pieces::is_forest(attrs) {
+            true => pieces::write_loops(&self.loops, attrs),
             false => attrs.set("loops", self.loops.iter().map(Loop::to_string).collect_vec()),
         }
         attrs.set("kernels", self.kernels.clone());

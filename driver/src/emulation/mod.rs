@@ -8,8 +8,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
+use crate::rows::{self, Columns, Field, Reader, Spool};
 use gaia_dialects::ir::{Code, element_count};
-use gaia_dialects::rows::{self, Columns, Field, Reader, Spool};
 use gaia_dialects::{Error, Result, ensure, error};
 use itertools::Itertools;
 use serde::Deserialize;

@@ -6,9 +6,9 @@ use std::ops::Range;
 use std::path::Path;
 use std::str::FromStr;
 
+use crate::rows::{self, Limits, Spool};
 use gaia_dialects::ir::{Code, element_count};
 use gaia_dialects::kernel::Turn;
-use gaia_dialects::rows::{self, Limits, Spool};
 use gaia_dialects::{Result, ensure, error};
 use itertools::Itertools;
 

@@ -14,8 +14,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::generated::unreadable;
-use super::{GeneratedProject, Identity, Timing};
+use super::{GeneratedProject, Timing};
 use crate::ir_file;
+use crate::project::Identity;
 use crate::project::{merge, sha256};
 
 pub const DEFAULT_DATABASE: &str = ".gaia_ml/aie_v1_feedback.json";

@@ -13,8 +13,8 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Identity;
 use super::beats::{Beats, Samples};
+use crate::project::Identity;
 use crate::project::{GENERATED_FILES, MANIFEST};
 
 pub const SIMULATOR_OUTPUT: &str = "aiesimulator_output";

@@ -2,13 +2,11 @@
 
 pub mod beats;
 mod database;
-mod fingerprint;
 mod generated;
 mod simulation;
 mod values;
 
 pub use self::database::{Aggregate, DEFAULT_DATABASE, Database, Observation, Recorded};
-pub use self::fingerprint::Identity;
 pub use self::generated::GeneratedProject;
 pub use self::simulation::{Simulation, Timing, mark_earlier_simulation};
 pub use self::values::{Comparison, ToleranceFlags};

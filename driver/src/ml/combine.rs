@@ -4,13 +4,15 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use gaia_dialects::ir::Code;
-use gaia_dialects::{Error, Result, error, rows};
+use gaia_dialects::{Error, Result, error};
 use gaia_target_aie1::Member;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
+use crate::feedback::mark_earlier_simulation;
 use crate::project::{CHECKSUMS, Destination, Files, GENERATED_FILES, MANIFEST};
 use crate::report::facts::list;
+use crate::rows;
 
 #[derive(clap::Args)]
 pub struct CombineFlags {
@@ -57,7 +59,7 @@ pub fn combine(flags: &CombineFlags) -> Result<String> {
     manifest["compiler"] = json!({ "name": "gaia", "version": env!("CARGO_PKG_VERSION") });
     manifest[GENERATED_FILES] = json!(files.keys().collect_vec());
     files.insert(MANIFEST.to_owned(), format!("{manifest:#}\n"));
-    let remarks = destination.install(&files)?.iter().map(|note| format!("{note}\n")).join("");
+    let remarks = destination.install(&files, mark_earlier_simulation)?.iter().map(|note| format!("{note}\n")).join("");
     let tiles = &manifest["aie_program"]["kernel_count"];
     Ok(format!("Combined {} models on {tiles} tiles\n{remarks}Project: {}\n", members.len(), flags.output.display()))
 }

@@ -6,8 +6,6 @@ use clap::{Arg, ArgAction, ArgMatches};
 use gaia_dialects::{Result, error};
 use gaia_passes::PassDef;
 
-use super::flags::values;
-
 struct Flag {
     name: &'static str,
     /// The values that ask for what happens anyway.
@@ -74,4 +72,9 @@ pub fn check(matches: &ArgMatches, pipeline: &PassDef) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The values given for a generated flag, if the command has it.
+pub fn values<'m>(matches: &'m ArgMatches, id: &str) -> impl Iterator<Item = &'m str> + use<'m> {
+    matches.try_get_many::<String>(id).ok().flatten().into_iter().flatten().map(String::as_str)
 }

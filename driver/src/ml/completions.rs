@@ -26,11 +26,11 @@ enum Program {
     Translate,
 }
 
-pub fn script(flags: &CompletionFlags, passes: &PassRegistry) -> Result<String> {
+pub fn script(flags: &CompletionFlags, gaia_ml: &clap::Command, passes: &PassRegistry) -> Result<String> {
     let mut script = Vec::new();
     for program in flags.program.as_ref().map_or(Program::value_variants(), std::slice::from_ref) {
         let mut command = match program {
-            Program::Ml => super::flags::command(passes)?,
+            Program::Ml => gaia_ml.clone(),
             Program::Opt => opt::Flags::with_passes(passes),
             Program::Translate => translate::Flags::command(),
         };

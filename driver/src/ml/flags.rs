@@ -1,18 +1,15 @@
 //! The command line. The pipeline's options become flags, so a new option needs no change here.
 
-use std::path::PathBuf;
-
-use clap::builder::PossibleValuesParser;
-use clap::{Arg, ArgAction, ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
-use gaia_dialects::onnx::Model;
+use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 use gaia_dialects::{Error, Result};
 use gaia_passes::{OptionDef, Options, PassDef, PassRegistry};
 
-use super::failure::{During, Failure};
-use super::session::{PIPELINE, stage_names};
-use super::{compatibility, measured};
-use crate::import::ImportFlags;
-use crate::project::EventFlags;
+use super::compatibility::{self, values};
+use super::compile::CompileFlags;
+use super::inspect::InspectFlags;
+use super::measured;
+use super::run::RunFlags;
+use super::session::PIPELINE;
 
 /// Compiles ONNX models for the AMD AI Engine.
 #[derive(Parser)]
@@ -57,90 +54,6 @@ pub enum Command {
     Version,
 }
 
-#[derive(Args)]
-pub struct ModelFlags {
-    /// The ONNX file
-    #[arg(value_name = "MODEL")]
-    pub path: PathBuf,
-    #[command(flatten)]
-    pub import: ImportFlags,
-    /// Have inspect list the tensors that the file gives no shape as dynamic. Compilation needs no stored shapes
-    #[arg(long)]
-    pub no_shape_inference: bool,
-}
-
-impl ModelFlags {
-    pub fn open(&self) -> Result<Model, Failure> {
-        Model::open(&self.path).during("import")
-    }
-}
-
-#[derive(Args)]
-pub struct CompileFlags {
-    #[command(flatten)]
-    pub model: ModelFlags,
-    /// The project's directory
-    #[arg(short, long, value_name = "DIR")]
-    pub output: PathBuf,
-    /// Replace the generated files of a project that is already there. Other files stay
-    #[arg(long)]
-    pub force: bool,
-    #[command(flatten)]
-    pub events: EventFlags,
-    /// Leave unsupported and unprofitable nodes, before and after the array's part, to the host as ONNX models
-    #[arg(long)]
-    pub host_fallback: bool,
-    /// Build and run the C++ on this machine, and compare it with the model
-    #[arg(long)]
-    pub verify: bool,
-    #[command(flatten)]
-    pub calibration: measured::calibration::CalibrationFlags,
-    /// Print the result, or the error, as JSON
-    #[arg(long)]
-    pub json: bool,
-}
-
-#[derive(Args)]
-pub struct RunFlags {
-    #[command(flatten)]
-    pub model: ModelFlags,
-    #[command(flatten)]
-    pub events: EventFlags,
-    /// The stage whose IR is interpreted
-    #[arg(long, default_value = "math", value_parser = PossibleValuesParser::new(stage_names()))]
-    #[arg(default_value_if("engine", "mlir", MLIR_STAGE))]
-    pub stage: String,
-    /// What computes the outputs
-    #[arg(long, value_enum, default_value_t = Engine::Interpreter)]
-    pub engine: Engine,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Engine {
-    /// GAIA's own interpreter, at any stage
-    Interpreter,
-    /// MLIR's JIT, at stage 'loop' (needs the cargo feature 'mlir')
-    Mlir,
-}
-
-/// The stage that has an export to upstream MLIR.
-pub const MLIR_STAGE: &str = "loop";
-
-#[derive(Args)]
-pub struct InspectFlags {
-    #[command(flatten)]
-    pub model: ModelFlags,
-    /// Show where compile --host-fallback puts each node, and the stages of the array's part
-    #[arg(long)]
-    pub host_fallback: bool,
-    /// The stage to show
-    #[arg(long, default_value = "all", value_parser = PossibleValuesParser::new(stage_names().chain(["all"])))]
-    pub stage: String,
-    /// Print the result, or the error, as JSON
-    #[arg(long)]
-    pub json: bool,
-}
-
 pub struct Invocation {
     pub command: Command,
     pub verbose: u8,
@@ -181,11 +94,6 @@ pub fn command(passes: &PassRegistry) -> Result<clap::Command> {
         "version" | "weights" | "combine" | "completions" | "profile" | "verify" | "show" | "simulate" => command,
         _ => with_shared_flags(command, pipeline),
     }))
-}
-
-/// The values given for a generated flag, if the command has it.
-pub fn values<'m>(matches: &'m ArgMatches, id: &str) -> impl Iterator<Item = &'m str> + use<'m> {
-    matches.try_get_many::<String>(id).ok().flatten().into_iter().flatten().map(String::as_str)
 }
 
 /// Keeps a generated flag's identifier apart from those of the declared ones.

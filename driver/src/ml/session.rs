@@ -1,11 +1,13 @@
 //! A model on its way through the pipeline, a stage at a time.
 
-use gaia_dialects::ir::Module;
-use gaia_dialects::onnx::Model;
-use gaia_dialects::rows::Columns;
+use std::path::Path;
+
+use crate::rows::Columns;
+use gaia_dialects::ir::{Code, Location, Module};
+use gaia_dialects::onnx::{Model, Side};
 use gaia_dialects::{Result, error};
-use gaia_passes::{Context, Options, PassManager};
-use gaia_target_aie1::STAGES;
+use gaia_passes::{Context, Options, PassManager, layer_config};
+use gaia_target_aie1::{LayerConfig, STAGES};
 use tempfile::NamedTempFile;
 
 use super::failure::{During, Failure};
@@ -15,6 +17,7 @@ use crate::import::ImportFlags;
 use crate::ir_file::show;
 use crate::project::EventFlags;
 
+pub const HOST_FALLBACK: &str = "--host-fallback";
 pub const PIPELINE: &str = "gaia-aie1-pipeline";
 /// The stage before any pass.
 pub const RAW: &str = "raw";
@@ -47,11 +50,11 @@ impl<'t> Session<'t> {
             let text = path.to_str().ok_or_else(|| error!("the path {} is not valid UTF-8", path.display()));
             options.push("rules", text.during("options")?);
         }
-        super::fallback::check_placement(model, &options).during("options")?;
+        check_placement(model, &options).during("options")?;
         let mut pipeline = PassManager::new(&toolchain.passes);
         pipeline.add(PIPELINE, &options).during("options")?;
         let imported = import.import(model, &toolchain.dialects).during("import")?;
-        let mut context = Context::new(&toolchain.dialects);
+        let mut context = toolchain.context();
         context.diagnostics = imported.diagnostics;
         Ok(Self { toolchain, options, pipeline, copy: None, done: 0, module: imported.module, context })
     }
@@ -94,4 +97,18 @@ impl<'t> Session<'t> {
         show(std::mem::take(&mut self.context.report));
         outcome
     }
+}
+
+/// Refuses to compile for the array a node that `--layer-config` puts on the host.
+fn check_placement(model: &Model, options: &Options) -> Result<()> {
+    // A pipe can be read only once, and the search reports a file that is at fault.
+    let is_file = options.all(layer_config::OPTION).last().is_some_and(|path| Path::new(path).is_file());
+    let Some(config) = is_file.then(|| layer_config::read::<LayerConfig>(options).ok()).flatten() else {
+        return Ok(());
+    };
+    let is_on_host = |name: &String| config.placement.get(name).is_some_and(|&side| Side::from(side) == Side::Host);
+    model.outline().nodes.into_iter().map(|node| node.name).find(is_on_host).map_or(Ok(()), |name| {
+        let refusal = error!("--layer-config puts it on the host").help(format!("compile with {HOST_FALLBACK}"));
+        Err(refusal.code(Code::ScheduleIllegal).at(&Location::named(&name)))
+    })
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use gaia_dialects::Result;
 use gaia_dialects::host::Host;
-use gaia_dialects::ir::{Interpreter, Module, Registry};
+use gaia_dialects::ir::{Module, Registry};
 use gaia_passes::quantize::Accuracy;
 use itertools::Itertools;
 use serde::Serialize;
@@ -13,6 +13,7 @@ use serde::Serialize;
 use crate::emulation::{Emulation, Mode};
 use crate::project::{Difference, Events, Leeway, interpret, output_widths, worst_output};
 use crate::rows::Spool;
+use gaia_dialects::Interpreter;
 
 /// The forms of a model that results are held to.
 #[derive(Clone)]

@@ -6,7 +6,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use gaia_dialects::ir::{Code, Location, Module, Op};
-use gaia_dialects::{Result, ensure, error, rows};
+use gaia_dialects::{Result, ensure, error};
 use gaia_passes::{Options, layer_config, reloadable};
 use gaia_target_aie1::{ADVISE, TestVectors, WEIGHTS, emit, is_code};
 use itertools::{EitherOrBoth, Itertools};
@@ -15,11 +15,12 @@ use serde_json::Value;
 use tempfile::NamedTempFile;
 
 use super::failure::{During, Failure};
-use super::flags::ModelFlags;
+use super::model_flags::ModelFlags;
 use super::session::Session;
 use crate::Toolchain;
 use crate::ir_file::show_diagnostics;
 use crate::project::MANIFEST;
+use crate::rows;
 
 /// The options that are about one training's data, or about the search, and not about the code.
 const PASSING: [&str; 8] =

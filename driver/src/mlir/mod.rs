@@ -4,7 +4,8 @@ pub mod linalg;
 #[cfg_attr(not(feature = "mlir"), path = "missing.rs")]
 mod native;
 
-use gaia_dialects::ir::{Elem, Interpreter, Module, Op, PrintOptions, Type, types_of};
+use gaia_dialects::Interpreter;
+use gaia_dialects::ir::{Elem, Module, Op, PrintOptions, Type, types_of};
 use gaia_dialects::{Result, ensure};
 
 pub use native::read_bytecode;

@@ -106,7 +106,7 @@ struct Job<'a> {
 impl Job<'_> {
     /// Transforms one input, and shows or checks its diagnostics.
     fn process(&mut self, source: &Source) -> Status {
-        let mut context = Context::new(&self.toolchain.dialects);
+        let mut context = self.toolchain.context();
         let mut status = self.transform(source, &mut context).unwrap_or_else(|error| {
             context.diagnostics.extend(error.0);
             Status::Error

@@ -1,12 +1,13 @@
 //! `--verify-numerics`: interprets every function after every pass, and stops at the first change.
 
 use gaia_dialects::builtin::events_per_call;
-use gaia_dialects::ir::{Diagnostic, Interpreter, Module, Op, Registry, Severity};
+use gaia_dialects::ir::{Diagnostic, Module, Op, Registry, Severity};
 use gaia_dialects::{Result, bail, ensure, error};
 use gaia_passes::{Context, Instrumentation, PassDef};
 
 use super::flags::NumericsFlags;
 use crate::rows::{self, Columns, Rows};
+use gaia_dialects::Interpreter;
 
 /// What a function computed when it could first be interpreted.
 struct Baseline {

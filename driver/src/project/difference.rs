@@ -2,9 +2,9 @@
 
 use std::fmt;
 
+use crate::rows::Spool;
 use gaia_dialects::Result;
 use gaia_dialects::ir::Op;
-use gaia_dialects::rows::Spool;
 use gaia_passes::quantize::{OutputErrors, Worst};
 use itertools::{Itertools, izip};
 use serde::Serialize;

@@ -1,18 +1,21 @@
 //! The events of a project's test vectors, and the outputs to expect of them.
 
+mod golden;
+
 use std::io::{self, Read};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use crate::rows::{self, Columns, Reader, Spool, chunk_rows};
 use gaia_dialects::host::{Host, RangeSource};
-use gaia_dialects::ir::{Code, Diagnostic, Interpreter, Module, Op, Registry, Severity};
-use gaia_dialects::rows::{self, Columns, Reader, Spool, chunk_rows};
+use gaia_dialects::ir::{Code, Diagnostic, Module, Op, Registry, Severity};
 use gaia_dialects::{Result, error};
 use itertools::{Itertools, izip};
 use sha2::{Digest, Sha256};
 
-use super::golden::GoldenFile;
+use self::golden::GoldenFile;
+use gaia_dialects::Interpreter;
 
 const RANDOM_EVENTS: usize = 8;
 const RANDOM_SEED: u64 = 0;

@@ -7,8 +7,8 @@ use std::ops::{Deref, DerefMut};
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::rows::{Spool, chunk_rows};
 use gaia_dialects::ir::{Module, Registry};
-use gaia_dialects::rows::{Spool, chunk_rows};
 use gaia_target_aie1::TestVectors;
 
 use super::checksums::{self, CHECKSUMS, Checksums};

@@ -1,5 +1,6 @@
 //! The lines of `compile.log`.
 
+use crate::report::text::table;
 use gaia_dialects::ir::{Module, Op, Value};
 use itertools::Itertools;
 
@@ -27,14 +28,6 @@ fn conversion_line(conversion: &serde_json::Value) -> String {
     };
     let [shape, from, to] = ["shape", "from_order", "to_order"].map(|key| &conversion[key]);
     format!("Layout conversion {place}: shape {shape}, order {from} -> {to}\n")
-}
-
-pub fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> String {
-    let widths: [_; COLUMNS] =
-        std::array::from_fn(|at| rows.iter().map(|row| row[at].len()).max().unwrap_or(0).min(40));
-    let line =
-        |row: &[String; COLUMNS]| row.iter().zip(widths).map(|(cell, width)| format!("  {cell:width$}")).join("");
-    rows.iter().map(|row| line(row).trim_end().to_owned() + "\n").join("")
 }
 
 /// A line for each layer: its shape, strategy, split and lane use.

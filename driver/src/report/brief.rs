@@ -4,7 +4,7 @@ use gaia_target_aie1::timing::Track;
 
 use super::facts::{Facts, Kernel, real, text, whole};
 use super::text::{counted, percent, rate, shortened};
-use crate::project::table;
+use crate::report::text::table;
 
 pub fn brief(facts: &Facts) -> String {
     let (latency, model) = (&facts.manifest["program_latency"], &facts.manifest["accuracy"]["model"]);

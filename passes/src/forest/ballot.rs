@@ -12,7 +12,7 @@ use itertools::Itertools;
 
 use super::code::{Code, Place, SHORT_LOOP, Trip};
 use super::{Cost, Run};
-use crate::generate::CHAINED_TERMS;
+use crate::kernel::CHAINED_TERMS;
 
 /// The most votes that are added up without a loop.
 const FLAT_VOTES: usize = SHORT_LOOP * GROUP_LANES;

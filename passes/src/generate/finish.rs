@@ -11,8 +11,9 @@ use itertools::Itertools;
 
 use super::block::Block;
 use super::program::{Program, RESULTS, Role, TRANSFERS};
-use super::step::{CHAINED_TERMS, Operation, Vector};
+use super::step::{Operation, Vector};
 use super::terms::{Form, Term};
+use crate::kernel::CHAINED_TERMS;
 use crate::plan::{CellId, vectors_of, vectors_per_cell};
 
 /// The boxes of the results in one vector, and how many those are.

@@ -14,14 +14,12 @@ mod labels;
 mod lanewise;
 mod packed;
 mod program;
-mod repeat;
 mod reroll;
 mod step;
 mod terms;
 mod update;
 
 pub use emit::Rolled;
-pub(crate) use step::CHAINED_TERMS;
 
 use std::collections::BTreeMap;
 

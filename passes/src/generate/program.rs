@@ -1,5 +1,7 @@
 //! Writes out the steps of one kernel: its transfers here, and its arithmetic in `update`.
 
+mod repeat;
+
 use gaia_dialects::Result;
 use gaia_dialects::ir::{Elem, Type};
 use gaia_dialects::kernel::{Channel, word_type};
@@ -8,7 +10,7 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::repeat::Known;
+use self::repeat::Known;
 use super::reroll::{Instance, Shape, Shapes, TaskId};
 use super::step::{Operation, Step, Vector};
 use super::terms::Term;

@@ -8,10 +8,6 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-/// A float sum takes its next term much sooner than its lanes can be shuffled. Up to this many are quicker added in
-/// turn than by halves.
-pub const CHAINED_TERMS: u8 = 5;
-
 type Memo = FxHashMap<(Operation, u8), Vector>;
 pub type Bases = SmallVec<[i64; 3]>;
 

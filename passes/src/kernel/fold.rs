@@ -2,7 +2,7 @@
 
 use gaia_dialects::elementwise::Function;
 use gaia_dialects::ir::{Elem, Op, Region, Tensor, Value, ValueMap};
-use gaia_dialects::kernel::{CONSTANT, SHUFFLE};
+use gaia_dialects::kernel::{CONSTANT, Shuffle};
 use gaia_dialects::{Result, attrs, nn};
 use itertools::Itertools;
 
@@ -29,7 +29,7 @@ impl Folder {
             op.regions.iter_mut().try_for_each(|nested| self.region(nested))?;
             let same_as = match Function::named(op.mnemonic()) {
                 Some(function) => self.arithmetic(op, function)?,
-                None if op.name == SHUFFLE => self.shuffle(op)?,
+                None if let Some(shuffle) = Shuffle::of(op) => self.shuffle(shuffle.picks()?, op)?,
                 None => None,
             };
             if let Some(value) = same_as {
@@ -59,8 +59,7 @@ impl Folder {
         Ok(op.operands.iter().position(is_identity).map(|at| op.operands[1 - at].clone()))
     }
 
-    fn shuffle(&mut self, op: &mut Op) -> Result<Option<Value>> {
-        let picks: Vec<usize> = op.attrs.get("picks")?;
+    fn shuffle(&mut self, picks: Vec<usize>, op: &mut Op) -> Result<Option<Value>> {
         if let Some(tensors) = self.constant_operands(op) {
             make_constant(op, Tensor::concat(&tensors, 0)?.gather(&[picks.len()], picks.into_iter())?);
             return Ok(None);

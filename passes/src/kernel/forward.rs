@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gaia_dialects::ir::{Elem, Op, Region, Value, ValueMap};
-use gaia_dialects::kernel::{Address, BUFFER, FOR, LOAD, LOOKUP, SHUFFLE, STORE, TABLE, WORD};
+use gaia_dialects::kernel::{Address, BUFFER, FOR, LOAD, LOOKUP, Load, SHUFFLE, STORE, Store, TABLE, WORD};
 use gaia_dialects::{Result, attrs};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -26,13 +26,13 @@ struct Access {
 
 impl Access {
     fn of(op: &Op) -> Result<Option<Self>> {
-        let (value, place) = match &*op.name {
-            LOAD => (op.result()?, &op.operands[..]),
-            STORE => (&op.operands[0], &op.operands[1..]),
+        let (value, memory, indices, spare) = match (Load::of(op), Store::of(op)) {
+            (Some(load), _) => (op.result()?, load.memory(), load.indices(), 0),
+            (_, Some(store)) => (store.value(), store.memory(), store.indices(), store.spare()?.unwrap_or(0)),
             _ => return Ok(None),
         };
-        let (address, spare) = (Address::read(&op.attrs)?, op.attrs.optional("spare")?.unwrap_or(0));
-        Ok(Some(Self { place: place.to_vec(), address, lanes: value.ty().count(), spare, value: value.clone() }))
+        let (address, place) = (Address::read(&op.attrs)?, std::iter::once(memory).chain(indices).cloned().collect());
+        Ok(Some(Self { place, address, lanes: value.ty().count(), spare, value: value.clone() }))
     }
 
     /// The words that it may touch on any trip, given each index's trips.
@@ -76,7 +76,7 @@ fn forward(region: &mut Region, tables: &FxHashSet<Value>) -> Result<()> {
             forward(nested, tables)?;
             recent.clear();
         }
-        let reads_table = op.name == LOAD && tables.contains(&op.operands[0]);
+        let reads_table = Load::of(op).is_some_and(|load| tables.contains(load.memory()));
         let Some(mut access) = (if reads_table { None } else { Access::of(op)? }) else { continue };
         recent.retain(|(known, used)| now - used <= KEPT_FOR && !(op.name == STORE && known.may_overlap(&access)));
         let holds = |(known, _): &(Access, usize)| {
@@ -106,7 +106,9 @@ pub(super) fn drop_unread(body: &mut Region) -> Result<()> {
     let (mut trips, mut loads, mut looked_up) = (ValueMap::default(), Vec::new(), Vec::new());
     body.walk(&mut |op| match &*op.name {
         FOR => trips.extend(op.regions[0].args.first().cloned().zip(op.attrs.get::<usize>("count").ok())),
-        LOAD if buffers.contains(&op.operands[0]) => loads.extend(Access::of(op).ok().flatten()),
+        _ if Load::of(op).is_some_and(|load| buffers.contains(load.memory())) => {
+            loads.extend(Access::of(op).ok().flatten())
+        }
         LOOKUP => looked_up.push((op.operands[0].clone(), 0..i64::MAX)),
         _ => {}
     });

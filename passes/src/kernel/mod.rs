@@ -13,6 +13,10 @@ use gaia_dialects::kernel::PROGRAM;
 use crate::PassDef;
 use crate::cleanup::eliminate_dead;
 
+/// A float sum takes its next term much sooner than its lanes can be shuffled. Up to this many are quicker added in
+/// turn than by halves.
+pub const CHAINED_TERMS: u8 = 5;
+
 pub fn passes() -> [PassDef; 2] {
     let expand =
         "Expands functions such as exp, sqrt and div into polynomials, bit operations, selects and reciprocals.";

@@ -11,6 +11,7 @@ use itertools::Itertools;
 use super::forms::Forms;
 use super::is_elementwise;
 use super::regroup::memory_strides;
+use gaia_dialects::common_ops::Concat;
 
 /// A row-major tensor that equals another but for the order along its last axis.
 #[derive(Clone)]
@@ -34,7 +35,10 @@ impl Shuffles {
                 Some(Shuffled { value: forms.reinterpret(builder, &first.value, result.shape(), &layout)?, ..first })
             }
             ("nn.reshape", None) => flattened(&op.operands[0], result.shape(), forms, builder)?,
-            ("nn.concat", Some(_)) if op.attrs.get::<usize>("axis")? + 1 == result.shape().len() => {
+            (_, Some(_))
+                if let Some(concat) = Concat::of(op)
+                    && concat.axis()? + 1 == result.shape().len() =>
+            {
                 Some(self.joined(op, forms, builder)?)
             }
             (_, Some(first)) if is_elementwise(op) => self.mapped(op, first.columns, forms, builder)?,

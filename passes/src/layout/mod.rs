@@ -61,8 +61,8 @@ impl Assigner {
             nn::CONSTANT => self.forms.constant(builder, op.attrs.get("value")?)?,
             // Conversions are made where they are needed, which is how pairs cancel.
             nn::PACK | nn::UNPACK | nn::BORDER => op.operands[0].clone(),
-            nn::REINTERPRET => {
-                let x = self.forms.stored_as(builder, &op.operands[0], &op.attrs.get::<Vec<_>>("from")?.into())?;
+            _ if let Some(op) = nn::Reinterpret::of(op) => {
+                let x = self.forms.stored_as(builder, op.x(), &op.from()?.into())?;
                 self.forms.reinterpret(builder, &x, op.result()?.shape(), &op.result()?.ty().layout())?
             }
             // The host converts an output, so it must be in row-major order by then.
@@ -75,7 +75,7 @@ impl Assigner {
                     None => return self.unpack_operands(op, builder),
                 }
             }
-            name if reals && builder.registry.get(name)?.keeps_layout => self.blind(op, builder)?,
+            name if reals && builder.registry.get(name)?.keeps_layout => self.in_any_layout(op, builder)?,
             _ => return self.unpack_operands(op, builder),
         };
         self.shuffles.follow(op, &value, &mut self.forms, builder)?;
@@ -112,7 +112,7 @@ impl Assigner {
             let folded = builder.registry.get(&op.name)?.evaluate(std::slice::from_ref(tensor), &op.attrs)?;
             return self.forms.constant(builder, folded[0].clone());
         }
-        let layout = match op.attrs.optional::<Vec<usize>>("perm")?.as_deref().map(shape::inverse) {
+        let layout = match nn::Transpose::of(op).map(nn::Transpose::perm).transpose()?.as_deref().map(shape::inverse) {
             Some(renamed) => {
                 let rename = |axis| renamed.get(axis).copied().unwrap_or(axis);
                 Some(x.ty().layout().order.into_iter().map(rename).collect_vec().into())
@@ -129,7 +129,7 @@ impl Assigner {
     }
 
     /// An op that works in any layout takes that of its largest run-time operand, channels-last if there is a choice.
-    fn blind(&mut self, op: &Op, builder: &mut Builder) -> Result<Value> {
+    fn in_any_layout(&mut self, op: &Op, builder: &mut Builder) -> Result<Value> {
         let shape = op.result()?.shape();
         let (rank, candidates) = (shape.len(), op.operands.iter().filter(|value| self.forms.known(value).is_none()));
         let leader = candidates

@@ -1,7 +1,7 @@
 //! Gathers, scatters and sorts. Kernels have no computed addresses, so these nests compare each index with every
 //! place. They select and do not multiply, so nothing of an element that is not picked reaches a result.
 
-use gaia_dialects::ir::{AffineExpr, AffineMap, Builder, Op, Tensor, Value};
+use gaia_dialects::ir::{AffineExpr, AffineMap, Builder, Tensor, Value};
 use gaia_dialects::loops::{self, Nest};
 use gaia_dialects::{Result, attrs, nn};
 
@@ -103,9 +103,9 @@ fn join_at(body: &mut Builder, args: &[Value], (function, idle): (&str, f32)) ->
     binary(body, function, &args[3], &term)
 }
 
-pub(super) fn gather(builder: &mut Builder, op: &Op) -> Result<Value> {
-    let (x, axis, zero) = (&op.operands[0], op.attrs.get::<usize>("axis")?, splat(builder, 0.0)?);
-    let (size, reads) = (x.shape()[axis], [Here(&op.operands[1]), Step, Stepping(x), Here(&zero)]);
+pub(super) fn gather(builder: &mut Builder, op: nn::Gather) -> Result<Value> {
+    let (x, axis, zero) = (op.x(), op.axis()?, splat(builder, 0.0)?);
+    let (size, reads) = (x.shape()[axis], [Here(op.indices()), Step, Stepping(x), Here(&zero)]);
     Scan { shape: op.result()?.shape(), axis, steps: Some(size) }.nest(builder, &reads, |body, args| {
         if size > MAX_SCANNED {
             return join_at(body, args, ("add", -0.0));
@@ -116,9 +116,9 @@ pub(super) fn gather(builder: &mut Builder, op: &Op) -> Result<Value> {
     })
 }
 
-pub(super) fn scatter(builder: &mut Builder, op: &Op) -> Result<Value> {
-    let (x, updates, axis) = (&op.operands[0], &op.operands[2], op.attrs.get::<usize>("axis")?);
-    let reads = [Stepping(&op.operands[1]), Place, Stepping(updates), Here(x)];
+pub(super) fn scatter(builder: &mut Builder, op: nn::Scatter) -> Result<Value> {
+    let (x, updates, axis) = (op.x(), op.updates(), op.axis()?);
+    let reads = [Stepping(op.indices()), Place, Stepping(updates), Here(x)];
     Scan { shape: x.shape(), axis, steps: Some(updates.shape()[axis]) }.nest(builder, &reads, |body, args| {
         match nn::scatterer(&op.attrs)? {
             Some((function, idle)) => join_at(body, args, (function.name, idle)),
@@ -127,10 +127,10 @@ pub(super) fn scatter(builder: &mut Builder, op: &Op) -> Result<Value> {
     })
 }
 
-pub(super) fn arg_sort(builder: &mut Builder, op: &Op) -> Result<Value> {
-    let (x, axis, result) = (&op.operands[0], op.attrs.get::<usize>("axis")?, op.result()?.shape());
+pub(super) fn arg_sort(builder: &mut Builder, op: nn::ArgSort) -> Result<Value> {
+    let (x, axis, result) = (op.x(), op.axis()?, op.result()?.shape());
     let keys = Scan { shape: x.shape(), axis, steps: None }.nest(builder, &[Here(x)], |body, args| {
-        let key = if op.attrs.get("descending")? { args[0].clone() } else { scalar(body, "neg", args)? };
+        let key = if op.descending()? { args[0].clone() } else { scalar(body, "neg", args)? };
         lowest_for_nan(body, &key)
     })?;
     let count = result[axis];

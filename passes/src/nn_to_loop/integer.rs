@@ -2,14 +2,15 @@
 
 use gaia_dialects::Result;
 use gaia_dialects::fixed_point::{is_packed, shift_of};
-use gaia_dialects::ir::{AffineMap, Attrs, Builder, Elem, Op, Region, Tensor, Type, Value, shape};
+use gaia_dialects::ir::{Attrs, Builder, Elem, Op, Region, Tensor, Type, Value, shape};
 use gaia_dialects::kernel::Taps;
 use gaia_dialects::loops::{self, Nest};
-use gaia_dialects::qnn::{self, Products, Reduction, Softmax};
+use gaia_dialects::qnn::{self, Products, Reduction, SoftmaxSteps};
 use gaia_dialects::{attrs, error};
 use itertools::Itertools;
 
-use super::{broadcast_map, constant, dense_nest, matmul_nest, reduction_nest, scalar, window};
+use super::{broadcast_map, constant, dense_nest, matmul_nest, reduction_nest, scalar};
+use gaia_dialects::common_ops::Reshape;
 
 /// The factors of a matrix product that it reads this often are first laid out as it wants them.
 const COPYING_REUSE: usize = 4;
@@ -32,13 +33,17 @@ pub(super) fn lower(builder: &mut Builder, op: &Op, types: &[Type], at_port: boo
             builder.value(loops::DEQUANTIZE, &op.operands, attrs)
         }
         qnn::DEQUANTIZE => map(builder, qnn::to_float(qnn::quant_of(&types[0])?)?, &op.operands, elem),
-        qnn::DENSE => layer(builder, op, &dense_nest(op)?, x),
-        qnn::CONV | qnn::POOL => window::lower(builder, op, types),
+        qnn::DENSE if let Some(dense) = qnn::Layer::of(op) => {
+            layer(builder, dense, &dense_nest(result.shape(), dense.weights()), x)
+        }
         qnn::MATMUL => {
             let (products, zero) = (Products::new(types, &op.attrs)?, integer(builder, 0)?);
-            let (nest, mut operands) = (matmul_nest(op)?, [x.clone(), op.operands[1].clone(), zero]);
-            let has_constant =
-                builder.ops.iter().any(|op| op.name == loops::CONSTANT && operands[..2].contains(&op.results[0]));
+            let mut operands = [x.clone(), op.operands[1].clone(), zero];
+            let nest = matmul_nest(result.shape(), &operands[0], &operands[1]);
+            let has_constant = op
+                .operands
+                .iter()
+                .any(|factor| builder.defining_op(factor).is_some_and(|op| op.name == loops::CONSTANT));
             let [a, b] = [0, 1].map(|at| operands[at].ty().elem());
             let (points, stay_packed) =
                 (nest.extents().iter().product::<usize>(), is_packed(a) && b == Taps::weight_type(a));
@@ -56,13 +61,13 @@ pub(super) fn lower(builder: &mut Builder, op: &Op, types: &[Type], at_port: boo
             let sums = sum(builder, &nest, &operands, attrs, Elem::I32)?;
             map(builder, products.finish, &[sums], elem)
         }
-        qnn::REDUCE => {
-            let axes = op.attrs.get::<Vec<usize>>("axes")?.into_iter().map(|axis| places[axis]).collect_vec();
+        _ if let Some(reduction) = qnn::Reduce::of(op) => {
+            let axes = reduction.axes()?.into_iter().map(|axis| places[axis]).collect_vec();
             reduce(builder, op, &reduction_nest(x.shape(), &axes), x, &types[0])
         }
-        qnn::SOFTMAX => {
-            let axis = places[op.attrs.get::<usize>("axis")?];
-            let steps = Softmax::new(qnn::quant_of(&types[0])?, qnn::quant_of(result)?, x.shape()[axis])?;
+        _ if let Some(softmax) = qnn::Softmax::of(op) => {
+            let axis = places[softmax.axis()?];
+            let steps = SoftmaxSteps::new(qnn::quant_of(&types[0])?, qnn::quant_of(result)?, x.shape()[axis])?;
             let (rows, stored) = (reduction_nest(x.shape(), &[axis]), x.ty().elem());
             let peaks = combine(builder, &rows, x, Reduction::extreme("max", stored), stored)?;
             let powers = map(builder, steps.power, &[x.clone(), peaks], steps.elem)?;
@@ -87,11 +92,13 @@ fn copy(builder: &mut Builder, samples: &Value, elem: Elem) -> Result<Value> {
 
 /// Whether a view on the way to a value has moved another axis to the last place.
 fn is_transposed(builder: &Builder, value: &Value) -> Result<bool> {
-    let is_view = |op: &&Op| [loops::VIEW, loops::RESHAPE].contains(&&*op.name) && op.results.contains(value);
-    let Some(view) = builder.ops.iter().rfind(is_view) else { return Ok(false) };
-    let map = view.attrs.optional::<AffineMap>("map")?;
-    let moves = map.is_some_and(|map| map.results.last().is_some_and(|last| last.coefficients.last() == Some(&0)));
-    Ok(moves || is_transposed(builder, &view.operands[0])?)
+    let Some(op) = builder.defining_op(value) else { return Ok(false) };
+    if let Some(reshape) = Reshape::of(op) {
+        return is_transposed(builder, reshape.x());
+    }
+    let Some(view) = loops::View::of(op) else { return Ok(false) };
+    let moves = view.map()?.results.last().is_some_and(|last| last.coefficients.last() == Some(&0));
+    Ok(moves || is_transposed(builder, view.x())?)
 }
 
 fn push(
@@ -135,12 +142,12 @@ fn sum_attrs(nest: &Nest, shift: usize) -> Attrs {
 }
 
 /// A dense layer or a convolution over a nest whose last parallel axis is that of the outputs.
-pub(super) fn layer(builder: &mut Builder, op: &Op, nest: &Nest, x: &Value) -> Result<Value> {
-    let (sum_type, finish) = qnn::layer_finish(op.operands.len() == 4, &op.attrs)?;
-    let operands = [x.clone(), op.operands[1].clone(), op.operands[2].clone()];
+pub(super) fn layer(builder: &mut Builder, op: qnn::Layer, nest: &Nest, x: &Value) -> Result<Value> {
+    let (sum_type, finish) = qnn::layer_finish(!op.multipliers().is_empty(), &op.attrs)?;
+    let operands = [x.clone(), op.weights().clone(), op.bias().clone()];
     let sums = sum(builder, nest, &operands, sum_attrs(nest, shift_of(&op.attrs)?), sum_type)?;
     let Some(finish) = finish else { return Ok(sums) };
-    map(builder, finish, &[&[sums], &op.operands[3..]].concat(), op.result()?.ty().elem().storage())
+    map(builder, finish, &[&[sums], op.multipliers()].concat(), op.result()?.ty().elem().storage())
 }
 
 /// A pool or a reduction of x, which had the type `ty`.

@@ -10,8 +10,8 @@ mod window;
 use gaia_dialects::elementwise::Function;
 use gaia_dialects::fixed_point::STORAGE_TYPES;
 use gaia_dialects::ir::{
-    AffineExpr, AffineMap, Builder, Code, Elem, Op, Registry, Tensor, Type, Value, ValueMap, convert_region, shape,
-    types_of,
+    AffineExpr, AffineMap, Builder, Code, Elem, Op, Registry, Target, Tensor, Type, UseDef, Value, ValueMap,
+    convert_region, shape, types_of,
 };
 use gaia_dialects::loops::{self, Nest};
 use gaia_dialects::{Result, attrs, bail, ensure, error, nn, qnn};
@@ -20,34 +20,39 @@ use itertools::Itertools;
 use crate::PassDef;
 use crate::attention::expand_attention;
 use crate::cleanup::eliminate_dead;
+use gaia_dialects::common_ops::Reshape;
 
 pub fn pass() -> PassDef {
     PassDef::new("convert-nn-to-loop", "Lowers tensor operations to loop nests and views.", |module, _, context| {
-        for body in module.functions_mut().flat_map(|function| &mut function.regions) {
+        for body in module.bodies_mut() {
             expand_attention(body, context.registry)?;
             nn::expand_takes(body, context.registry)?;
             let mut constants = ValueMap::default();
             // Once an operand is replaced, its type no longer tells its layout.
             let mut types = body.ops.iter().map(|op| types_of(&op.operands)).collect_vec().into_iter();
-            let uses = body.use_counts();
-            let mut ports = body.ops.iter().map(|op| qnn::is_port(op, body, &uses)).collect_vec().into_iter();
+            let chains = UseDef::new(body);
+            let mut ports = body.ops.iter().map(|op| qnn::is_port(op, body, &chains)).collect_vec().into_iter();
             let mut exact = exact::before_decisions(body, context.registry).into_iter();
-            convert_region(body, context.registry, |op, builder| {
+            let target = Target { registry: context.registry, name: "loops", illegal: &["nn", "qnn"] };
+            convert_region(body, target, |op, builder| {
                 let (first, is_exact) = (builder.ops.len(), exact.next() == Some(true));
                 let (types, at_port) = (types.next().unwrap_or_default(), ports.next() == Some(true));
                 let lowered = match op.dialect() {
+                    "qnn" if op.name == qnn::CONV || op.name == qnn::POOL => {
+                        window::lower(builder, op, &types).map(|y| Some(vec![y]))
+                    }
                     "qnn" => integer::lower(builder, op, &types, at_port).map(|value| Some(vec![value])),
                     _ => lower(op, &types, builder, &mut constants),
-                };
-                let lowered = lowered.map_err(|error| error.code(Code::LoopLowering))?;
-                if matches!(&*op.name, "nn.dense" | nn::CONV) {
+                }?;
+                if lowered.is_some() && nn::layer_operands(op).is_some() {
                     exact::add_bias_last(builder, first, is_exact, &constants)?;
                 }
                 if is_exact {
                     exact::round_correctly(&mut builder.ops[first..], context.registry)?;
                 }
                 Ok(lowered)
-            })?;
+            })
+            .map_err(|error| error.code(Code::LoopLowering))?;
             eliminate_dead(body, context.registry);
         }
         Ok(())
@@ -91,35 +96,42 @@ fn lower(
     if op.name == nn::RECURRENCE {
         return recurrence::lower(builder, op).map(Some);
     }
-    let (x, shape) = (&op.operands[0], op.result()?.shape());
+    let shape = op.result()?.shape();
     let value = match op.mnemonic() {
-        "dense" => dense(builder, op)?,
-        "conv" | "pool" => window::lower(builder, op, types)?,
-        "pad" => builder.value(loops::PAD, &op.operands, op.attrs.clone())?,
-        "matmul" => matmul(builder, op)?,
-        "quantizer" => bail!("'{}' has no lowering to loops; run 'nn-quantize' first", op.name),
-        "reduce" => {
-            let reduced = reduce(builder, x, &op.attrs.get::<Vec<_>>("axes")?, nn::reducer(&op.attrs)?.0.name)?;
+        _ if let Some(dense) = nn::Dense::of(op) => {
+            let sums = contraction(builder, &dense_nest(shape, dense.weights()), &op.operands)?;
+            activate(builder, sums, op)?
+        }
+        _ if let Some(matmul) = nn::Matmul::of(op) => {
+            let (a, b, zero) = (matmul.a().clone(), matmul.b().clone(), constant(builder, Tensor::splat(&[], 0.0)?)?);
+            contraction(builder, &matmul_nest(shape, &a, &b), &[a, b, zero])?
+        }
+        _ if let Some(op) = nn::Reduce::of(op) => {
+            let reduced = reduce(builder, op.x(), &op.axes()?, &op.kind()?)?;
             reshape(builder, &reduced, shape)?
         }
-        "gather" => indexing::gather(builder, op)?,
-        "scatter" => indexing::scatter(builder, op)?,
-        "arg_sort" => indexing::arg_sort(builder, op)?,
-        "softmax" => softmax(builder, x, op.attrs.get("axis")?, false)?,
-        "log_softmax" => softmax(builder, x, op.attrs.get("axis")?, true)?,
-        "reshape" => reshape(builder, x, shape)?,
-        "concat" => builder.value(loops::CONCAT, &op.operands, op.attrs.clone())?,
-        "forest" => builder.value(loops::FOREST, &op.operands, op.attrs.clone())?,
-        "broadcast" => view(builder, x, shape, broadcast_map(x.shape(), shape.len(), shape.len()))?,
-        "transpose" => transpose(builder, x, &op.attrs.get::<Vec<_>>("perm")?)?,
-        "reverse" => recurrence::reverse(builder, x)?,
-        "slice" => {
+        _ if let Some(op) = nn::Gather::of(op) => indexing::gather(builder, op)?,
+        _ if let Some(op) = nn::Scatter::of(op) => indexing::scatter(builder, op)?,
+        _ if let Some(op) = nn::ArgSort::of(op) => indexing::arg_sort(builder, op)?,
+        name if let Some(op) = nn::Softmax::of(op) => softmax(builder, op.x(), op.axis()?, name == "log_softmax")?,
+        _ if let Some(op) = Reshape::of(op) => reshape(builder, op.x(), shape)?,
+        _ if let Some(op) = nn::Broadcast::of(op) => {
+            view(builder, op.x(), shape, broadcast_map(op.x().shape(), shape.len(), shape.len()))?
+        }
+        _ if let Some(op) = nn::Transpose::of(op) => transpose(builder, op.x(), &op.perm()?)?,
+        _ if let Some(slice) = nn::Slice::of(op) => {
             let mut map = AffineMap::projection(shape.len(), 0..shape.len());
-            map.results[op.attrs.get::<usize>("axis")?].constant = op.attrs.get("start")?;
-            view(builder, x, shape, map)?
+            map.results[slice.axis()?].constant = slice.start()? as i64;
+            view(builder, slice.x(), shape, map)?
+        }
+        "conv" | "pool" => window::lower(builder, op, types)?,
+        "reverse" => recurrence::reverse(builder, &op.operands[0])?,
+        "quantizer" => bail!("'{}' has no lowering to loops; run 'nn-quantize' first", op.name),
+        name @ ("pad" | "concat" | "forest") => {
+            builder.value(format!("loop.{name}"), &op.operands, op.attrs.clone())?
         }
         name if Function::named(name).is_some() => elementwise(builder, name, &op.operands, shape)?,
-        _ => bail!("'{}' has no lowering to loops", op.name),
+        _ => return Ok(None),
     };
     Ok(Some(vec![value]))
 }
@@ -191,17 +203,11 @@ fn contraction(builder: &mut Builder, nest: &Nest, operands: &[Value]) -> Result
     })
 }
 
-fn dense_nest(op: &Op) -> Result<Nest> {
-    let shape = op.result()?.shape();
+fn dense_nest(shape: &[usize], weights: &Value) -> Nest {
     let (output, input, dims) = (shape.len() - 1, shape.len(), shape.len() + 1);
     let axes = [(0..output).chain([input]).collect(), vec![input, output], vec![output]];
     let maps = axes.map(|picked| AffineMap::projection(dims, picked)).into();
-    Ok(Nest { parallel: shape.to_vec(), reduction: vec![op.operands[1].shape()[0]], maps })
-}
-
-fn dense(builder: &mut Builder, op: &Op) -> Result<Value> {
-    let sums = contraction(builder, &dense_nest(op)?, &op.operands)?;
-    activate(builder, sums, op)
+    Nest { parallel: shape.to_vec(), reduction: vec![weights.shape()[0]], maps }
 }
 
 fn activate(builder: &mut Builder, sums: Value, layer: &Op) -> Result<Value> {
@@ -211,8 +217,7 @@ fn activate(builder: &mut Builder, sums: Value, layer: &Op) -> Result<Value> {
     }
 }
 
-fn matmul_nest(op: &Op) -> Result<Nest> {
-    let (shape, a, b) = (op.result()?.shape(), &op.operands[0], &op.operands[1]);
+fn matmul_nest(shape: &[usize], a: &Value, b: &Value) -> Nest {
     let (row, column, depth, dims) = (shape.len() - 2, shape.len() - 1, shape.len(), shape.len() + 1);
     let matrices = |operand: &Value, last: [usize; 2]| {
         let mut map = broadcast_map(&operand.shape()[..operand.shape().len() - 2], row, dims);
@@ -220,12 +225,7 @@ fn matmul_nest(op: &Op) -> Result<Nest> {
         map
     };
     let maps = vec![matrices(a, [row, depth]), matrices(b, [depth, column]), AffineMap::projection(dims, [])];
-    Ok(Nest { parallel: shape.to_vec(), reduction: vec![a.shape()[a.shape().len() - 1]], maps })
-}
-
-fn matmul(builder: &mut Builder, op: &Op) -> Result<Value> {
-    let zero = constant(builder, Tensor::splat(&[], 0.0)?)?;
-    contraction(builder, &matmul_nest(op)?, &[&op.operands[..], &[zero]].concat())
+    Nest { parallel: shape.to_vec(), reduction: vec![a.shape()[a.shape().len() - 1]], maps }
 }
 
 /// The nest that combines a tensor along `axes`, which keep a size of 1. Its second operand is what it starts from.

@@ -102,7 +102,7 @@ fn integer_sums(
     shape: &[usize],
     first: usize,
 ) -> Result<Value> {
-    let known = builder.ops.iter().find(|op| op.results.contains(weights)).and_then(Op::constant);
+    let known = builder.defining_op(weights).and_then(Op::constant);
     let weights = known.ok_or_else(|| error!("weights of integers must be constant"))?.sliced(1, first, shape[2])?;
     let (weights, bias) = (constant(builder, weights)?, Tensor::from_ints(&shape[2..], Elem::I32, vec![0; shape[2]])?);
     let bias = constant(builder, bias)?;

@@ -59,8 +59,8 @@ fn conv(builder: &mut Builder, op: &Op, mut x: Value, window: &Window, parallel:
     nest.maps[0].results.push(AffineExpr::dim(dims, dims - 1));
     let filter = [output, dims - 1].into_iter().chain(rank..rank + window.kernel.len());
     nest.maps.extend([AffineMap::projection(dims, filter), AffineMap::projection(dims, [output])]);
-    if op.name == qnn::CONV {
-        return integer::layer(builder, op, &nest, &x);
+    if let Some(layer) = qnn::Layer::of(op) {
+        return integer::layer(builder, layer, &nest, &x);
     }
     let sums = contraction(builder, &nest, &[x, weights.clone(), bias.clone()])?;
     activate(builder, sums, op)

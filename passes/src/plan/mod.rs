@@ -4,27 +4,21 @@
 //! and sent, and a reader picks its lanes out of whichever cells hold them. Views therefore cost nothing.
 //! Code generation and a target's search both start from a [`Plan`].
 
-mod cover;
 mod joins;
-mod mask;
-mod narrowest;
 mod network;
 mod order;
 mod route;
 mod scratch;
 mod signature;
-mod sum;
 mod work;
 
-pub use cover::{Dot, Matrix, NO_WEIGHT, samples_per_cell};
-pub use mask::Masks;
-pub use network::{Data, Element, Layer, Network, Operand};
+pub use network::{Data, Element, Factor, Layer, Masks, Network, Operand, Sum};
 pub use order::Item;
-pub use route::{FEW_CELLS, Node, Route};
+pub use route::{FEW_CELLS, Route};
 pub use scratch::{Place, Scratch};
-pub use sum::{Factor, Sum};
 pub use work::{
-    ABSENT, Cell, CellId, Home, Piece, Stage, Task, Wire, Work, accumulators, vectors_of, vectors_per_cell,
+    ABSENT, Cell, CellId, Dot, Home, Matrix, NO_WEIGHT, Node, Piece, Stage, Task, Wire, Work, accumulators,
+    samples_per_cell, vectors_of, vectors_per_cell,
 };
 
 use std::ops::Range;

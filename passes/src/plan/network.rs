@@ -1,5 +1,9 @@
 //! A function of nests with its views resolved, so that each operand names the very elements that it reads.
 
+mod mask;
+mod narrowest;
+mod sum;
+
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,15 +13,18 @@ use gaia_dialects::elementwise::Function;
 use gaia_dialects::fixed_point::{Format, is_packed, range};
 use gaia_dialects::forest::Forest;
 use gaia_dialects::ir::{AffineExpr, Elem, Op, Region, Registry, Tensor, Value, ValueMap};
-use gaia_dialects::loops::{self, Nest, combiner, padded_positions, scalar_type, view_positions};
+use gaia_dialects::loops::{self, Nest, combiner, scalar_type, view_positions};
 use gaia_dialects::sched::forest::{Method, ROWS, TREES};
 use gaia_dialects::sched::{self, Ranges, Schedule};
 use gaia_dialects::{Result, bail, ensure, error, feedback};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::{Masks, Sum, narrowest};
+pub use self::mask::Masks;
+pub(super) use self::mask::visible;
+pub use self::sum::{Factor, Sum};
 use crate::forest::{Demand, Ensemble, Share};
+use gaia_dialects::common_ops::{Concat, Pad, padded_positions};
 
 /// Numbers the elements of all the inputs and of all the nests' results.
 pub type Element = u32;
@@ -428,18 +435,20 @@ impl<'f> Network<'f> {
             return Ok(Data::Constant(registry.get(&op.name)?.evaluate(&tensors, &op.attrs)?.swap_remove(0)));
         }
         ensure!(op.result()?.ty().count() <= MAX_ELEMENTS, "a view holds more than {MAX_ELEMENTS} elements");
-        match &*op.name {
-            loops::VIEW => Ok(Data::Picked(operands[0].pick(view_positions(op.operands[0].shape(), &op.attrs)?)?)),
-            loops::PAD => {
-                let (mut elements, source) = (vec![None; op.result()?.ty().count()], &op.operands[0]);
+        match op {
+            _ if let Some(view) = loops::View::of(op) => {
+                Ok(Data::Picked(operands[0].pick(view_positions(view.x().shape(), &op.attrs)?)?))
+            }
+            _ if let Some(pad) = Pad::of(op) => {
+                let (mut elements, source) = (vec![None; op.result()?.ty().count()], pad.x());
                 let inside = padded_positions(source.shape(), &op.attrs)?;
                 inside
                     .zip(&*operands[0].pick(0..source.ty().count())?)
                     .for_each(|(at, &element)| elements[at] = Some(element));
-                Ok(Data::Padded(elements.into(), op.attrs.get("value")?))
+                Ok(Data::Padded(elements.into(), pad.value()?))
             }
-            loops::CONCAT => {
-                let (axis, mut elements) = (op.attrs.get::<usize>("axis")?, Vec::new());
+            _ if let Some(concat) = Concat::of(op) => {
+                let (axis, mut elements) = (concat.axis()?, Vec::new());
                 for row in 0..op.result()?.shape()[..axis].iter().product() {
                     for (data, part) in operands.iter().zip(&op.operands) {
                         let length: usize = part.shape()[axis..].iter().product();

@@ -11,17 +11,10 @@ use gaia_dialects::{Result, bail, ensure, error};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::{CellId, Work};
+use super::{CellId, Node, Work};
 
 /// More cells than this would keep a kernel waiting at a link while the next one is busy. A stream can have a FIFO.
 pub const FEW_CELLS: usize = 16;
-
-/// What can write to a channel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Node {
-    Input(usize),
-    Kernel(usize),
-}
 
 #[derive(Clone, Debug)]
 pub struct Route {

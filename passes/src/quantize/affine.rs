@@ -1,13 +1,15 @@
 //! The scales and shifts of a trained model, which the rules leave as they are written.
 
 use gaia_dialects::elementwise::is_power_of_two;
-use gaia_dialects::ir::{Builder, Decision, Op, Region, Registry, Tensor, Value, ValueMap, convert_region, shape};
+use gaia_dialects::ir::{
+    Builder, Decision, Op, Region, Registry, Tensor, UseDef, Value, ValueMap, convert_region, shape,
+};
 use gaia_dialects::{Result, attrs, nn, qnn};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::cleanup::eliminate_dead;
-use crate::constant_steps::{ConstantStep, constants};
+use crate::monotone::Monotone;
 
 fn ways(body: &Region, registry: &Registry) -> Vec<Option<Decision>> {
     nn::ways(body, |op| registry.get(&op.name).ok()?.decides)
@@ -19,13 +21,13 @@ fn ways(body: &Region, registry: &Registry) -> Vec<Option<Decision>> {
 /// Between two quantisers that counts only before a comparison, and only if no long sum comes first. Such values lie
 /// on the cuts, as in `floor(k * 0.1 / 0.1)`, and only floats fall on the same side as the model's do.
 pub(super) fn needs_floats(body: &Region, registry: &Registry) -> Vec<bool> {
-    let (constants, ways) = (constants(body), ways(body, registry));
+    let (chains, ways) = (UseDef::new(body), ways(body, registry));
     let compared = compared(body, &ways);
     let [mut integers, mut inexact, mut summed] = [(); 3].map(|()| FxHashSet::<Value>::default());
     let needs = |(op, way): (&Op, Option<Decision>)| {
         let results = || op.results.iter().cloned();
         let reads = |set: &FxHashSet<Value>| op.operands.iter().any(|operand| set.contains(operand));
-        let step = ConstantStep::of(op, &constants);
+        let step = Monotone::of(op, &chains);
         let all = |holds: fn(f32) -> bool| {
             step.as_ref().is_some_and(|step| step.constant.floats().is_ok_and(|all| all.iter().copied().all(holds)))
         };
@@ -69,9 +71,9 @@ fn compared<'b>(body: &'b Region, ways: &[Option<Decision>]) -> FxHashSet<&'b Va
 /// Between two quantisers, makes one scale and one shift of each run of steps that divides and varies by channel, as a
 /// BatchNormalization does. Fixed point has no quotient, and would round after each step.
 pub(super) fn collapse(body: &mut Region, registry: &Registry) -> Result<()> {
-    let (constants, uses) = (constants(body), body.use_counts());
+    let chains = UseDef::new(body);
     let (mut quantized, mut sums) = (FxHashSet::default(), FxHashSet::default());
-    let mut runs = ValueMap::<Vec<ConstantStep>>::default();
+    let mut runs = ValueMap::<Vec<Monotone>>::default();
     // A quantiser with several scales divides first, then rounds at a scale of 1. That quotient is its own.
     let rounds_only =
         |op: &&Op| op.name == nn::QUANTIZER && qnn::stated_type(&op.attrs).is_ok_and(|ty| ty.scale() == 1.0);
@@ -83,10 +85,10 @@ pub(super) fn collapse(body: &mut Region, registry: &Registry) -> Result<()> {
             quantized.extend(op.results.iter().cloned());
         }
         sums.extend(op.results.iter().filter(|_| op.name == nn::POOL).cloned());
-        let Some(step) = ConstantStep::of(op, &constants) else { continue };
+        let Some(step) = Monotone::of(op, &chains) else { continue };
         let is_own = step.function.name == "div" && rounded.contains(&op.results[0]) && !sums.contains(&step.x);
         if way == Some(Decision::Quantizer) && quantized.contains(&step.x) && !is_own {
-            let earlier = (uses[&step.x] == 1).then(|| runs.remove(&step.x)).flatten().unwrap_or_default();
+            let earlier = (chains.use_count(&step.x) == 1).then(|| runs.remove(&step.x)).flatten().unwrap_or_default();
             runs.insert(op.results[0].clone(), [earlier, vec![step]].concat());
         }
     }
@@ -104,7 +106,7 @@ pub(super) fn collapse(body: &mut Region, registry: &Registry) -> Result<()> {
     Ok(())
 }
 
-fn scale_and_shift(x: &Value, run: &[ConstantStep], builder: &mut Builder) -> Result<Value> {
+fn scale_and_shift(x: &Value, run: &[Monotone], builder: &mut Builder) -> Result<Value> {
     let shape = run.iter().try_fold(Vec::new(), |all, step| shape::broadcast(&all, step.constant.shape()))?;
     let mut lines = vec![[1.0, 0.0]; shape.iter().product()];
     for step in run {

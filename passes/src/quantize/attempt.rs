@@ -6,21 +6,23 @@ use gaia_dialects::rows::Spool;
 use gaia_dialects::{Result, ensure};
 use itertools::Itertools;
 
-use super::calibrate::{Calibration, Policy};
+use super::calibrate::{Calibration, Policy, Probe};
 use super::convert::{Converted, Converter};
 use super::data::{Data, sample};
 use super::graph::{Graph, Role};
+use super::outputs::OutputErrors;
 use super::precision::Request;
 use super::ranges::Inputs;
-use super::{measure, units};
+use super::units;
 use crate::cleanup::{eliminate_common, eliminate_dead};
+use gaia_dialects::ir::Tensor;
 
 /// The most events that forms are compared on.
 const COMPARED_EVENTS: usize = 512;
 /// Fewer scales serve if their error is within this factor of the best form's, or usual for the precision.
 const SERVING_RATIO: f64 = 1.5;
 /// Made-up events say nothing of a forest's error, so its features get a scale each if one has a unit this small.
-const BLIND_UNIT: f32 = 1.0 / 16.0;
+const FOREST_UNIT_LIMIT: f32 = 1.0 / 16.0;
 
 pub(super) struct Attempt {
     /// In the units of `host`.
@@ -55,7 +57,7 @@ impl Attempt {
         let mut choices =
             sides.into_iter().filter(|side| !side.is_empty()).powerset().map(|it| it.concat()).collect_vec();
         if policy.is_guess && plain.graph.nodes.iter().any(|node| node.role == Role::Forest) {
-            let needed = regions.iter().filter(|it| it.has_input && it.least_unit() <= BLIND_UNIT).count();
+            let needed = regions.iter().filter(|it| it.has_input && it.least_unit() <= FOREST_UNIT_LIMIT).count();
             choices.retain(|choice| needed == 0 || choice.iter().any(|region| region.has_input));
         }
         let in_units = |choice: &[&units::Region]| units::apply(&plain.graph, &plain.converted, choice, registry);
@@ -63,8 +65,7 @@ impl Attempt {
             let samples: Vec<_> = data.calibration().into_iter().map(|it| sample(it, COMPARED_EVENTS)).try_collect()?;
             let samples = samples.iter().collect_vec();
             let error = |choice: &Vec<_>| {
-                measure::output_errors(&attempt(in_units(choice)?, &samples)?, samples[0], registry)
-                    .map(|it| it.worst().error)
+                output_errors(&attempt(in_units(choice)?, &samples)?, samples[0], registry).map(|it| it.worst().error)
             };
             let errors: Vec<_> = choices.iter().map(error).try_collect()?;
             let enough = (errors.iter().copied().fold(f64::INFINITY, f64::min) * SERVING_RATIO)
@@ -104,4 +105,22 @@ impl Attempt {
         self.host.source = calibrated.or(has_formats.then_some(RangeSource::Format));
         Ok(self)
     }
+}
+
+/// A row of real outputs.
+pub(super) fn row(attempt: &Attempt, outputs: &[Tensor]) -> Result<Vec<f32>> {
+    let values: Vec<_> = outputs.iter().map(Tensor::floats).try_collect()?;
+    Ok(attempt.host.outputs.real(values.concat()))
+}
+
+/// Without a look at the layers.
+pub(super) fn output_errors(attempt: &Attempt, events: &Spool, registry: &Registry) -> Result<OutputErrors> {
+    let [float, integer] =
+        [attempt.graph.body(), &attempt.body].map(|it| Probe::new(it, it.yielded().to_vec(), registry));
+    let (float, integer, mut errors) = (float?, integer?, OutputErrors::new(&attempt.graph.function)?);
+    for event in events.rows() {
+        let event = attempt.host.inputs.in_units(&event?);
+        errors.add(&row(attempt, &integer.run(&event)?)?, &row(attempt, &float.run(&event)?)?);
+    }
+    Ok(errors)
 }

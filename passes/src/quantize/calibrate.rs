@@ -2,17 +2,18 @@
 
 use gaia_dialects::builtin::{self, RETURN};
 use gaia_dialects::host::Runs;
-use gaia_dialects::ir::{Elem, Interpreter, Op, Quant, Region, Registry, Tensor, Value, ValueMap};
+use gaia_dialects::ir::{Elem, Op, Quant, Region, Registry, Tensor, Value, ValueMap};
 use gaia_dialects::rows::Spool;
 use gaia_dialects::{Result, attrs, error, nn};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::graph::Graph;
+use super::links;
 use super::outputs::Reference;
 use super::precision::Precision;
-use super::units;
 use crate::sizes::Size;
+use gaia_dialects::Interpreter;
 
 /// The most values of one tensor that are kept to choose where to clip it.
 const MAX_SAMPLES: usize = 1 << 17;
@@ -78,7 +79,7 @@ impl Calibration {
         let values = values.filter(|value| value.ty().elem() == Elem::F32 && !graph.constants.contains_key(value));
         let values = values.cloned().collect_vec();
         let probe = Probe::new(body, [&values, body.yielded()].concat(), registry)?;
-        let near_ports: FxHashSet<_> = units::at_ports(graph).into_iter().flatten().collect();
+        let near_ports: FxHashSet<_> = links::at_ports(graph).into_iter().flatten().collect();
         let count: usize = events.iter().map(|events| events.len()).sum();
         for (index, event) in events.iter().filter(|_| graph.is_calibrated()).flat_map(|it| it.rows()).enumerate() {
             let tensors = probe.run(&inputs.in_units(&event?))?;

@@ -1,18 +1,18 @@
 //! The events that scales come from, and those that the result is measured on.
 
 use std::iter::repeat_n;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use gaia_dialects::host::RangeSource;
-use gaia_dialects::ir::{Diagnostic, Op, element_count};
-use gaia_dialects::rows::{Columns, Reader, Spool};
+use gaia_dialects::ir::{Op, element_count};
+use gaia_dialects::rows::{Columns, Spool};
 use gaia_dialects::{Result, bail, error};
 use itertools::Itertools;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::precision::{Precision, Request};
-use crate::Options;
+use crate::{Context, Options};
 
 /// Inputs of mean 0 and deviation 1 hardly ever leave this.
 const GUESS: [f32; 2] = [-5.0, 5.0];
@@ -31,10 +31,10 @@ pub(super) struct Data {
 }
 
 impl Data {
-    pub fn read(function: &Op, request: &Request, options: &Options, notes: &mut Vec<Diagnostic>) -> Result<Self> {
+    pub fn read(function: &Op, request: &Request, options: &Options, context: &mut Context) -> Result<Self> {
         let widths = function.regions[0].args.iter().map(|arg| arg.ty().count()).collect_vec();
         let stated = stated_ranges(options, &widths)?;
-        let files = read_files(&Columns::of_model(function)?, options, notes)?;
+        let files = read_files(&Columns::of_model(function)?, options, context)?;
         let (source, ranges) = match stated {
             Some(ranges) => (RangeSource::Stated, Some(ranges)),
             None if files.is_empty() => (RangeSource::Guess, Some(vec![GUESS; widths.iter().sum()])),
@@ -65,18 +65,18 @@ pub(super) fn sample(events: &Spool, count: usize) -> Result<Spool> {
     Spool::collect(events.rows().step_by(events.len().div_ceil(count).max(1)))
 }
 
-fn read_files(columns: &Columns, options: &Options, notes: &mut Vec<Diagnostic>) -> Result<Vec<(&'static str, Spool)>> {
+fn read_files(columns: &Columns, options: &Options, context: &mut Context) -> Result<Vec<(&'static str, Spool)>> {
     let named = columns.clone().named(&options.all("columns").map(str::to_owned).collect_vec())?;
     let mut files = Vec::new();
     if let Some(path) = options.optional::<PathBuf>("calibration-data")? {
         // The headings are the data file's, which this one need not have.
-        let mut reader = Reader::open(&path, &named.clone().or_by_position())?;
-        notes.append(&mut reader.notes);
-        files.push(("the calibration data", Spool::collect(reader)?));
+        let (events, notes) = (context.read_events)(&path, &named.clone().or_by_position())?;
+        context.diagnostics.extend(notes);
+        files.push(("the calibration data", events));
     }
     // Its notes are given where it is read for its own sake.
-    if let Some(path) = options.optional::<String>("data-file")? {
-        files.push(("the data file", Spool::collect(Reader::open(Path::new(&path), &named)?)?));
+    if let Some(path) = options.optional::<PathBuf>("data-file")? {
+        files.push(("the data file", (context.read_events)(&path, &named)?.0));
     }
     Ok(files)
 }

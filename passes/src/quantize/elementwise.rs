@@ -2,13 +2,13 @@
 
 use gaia_dialects::forest::Forest;
 use gaia_dialects::ir::{Attrs, Elem, Op, Quant, Tensor, Value};
-use gaia_dialects::loops::border_value;
 use gaia_dialects::{Result, attrs, bail, ensure, error, nn, qnn};
 use itertools::Itertools;
 
 use super::convert::{Converter, Integers, Target, wide};
 use super::graph::{Node, Role};
 use super::precision::Precision;
+use gaia_dialects::common_ops::border_value;
 
 /// A constant term this much larger than all that it is added to would leave the rest no steps.
 const SWAMPING_RATIO: f64 = 1024.0;
@@ -61,9 +61,9 @@ impl Converter<'_> {
             // The others are a sigmoid, a tanh and a softmax.
             _ => self.target(result, precision, 1.0)?.ok_or_else(|| error!("{UNROUNDED}"))?,
         };
-        if let Some(axis) = op.attrs.optional::<usize>("axis")? {
+        if let Some(softmax) = nn::Softmax::of(op) {
             let limit = qnn::MAX_SOFTMAX_LENGTH;
-            ensure!(result.shape()[axis] <= limit, "an integer softmax takes at most {limit} values");
+            ensure!(result.shape()[softmax.axis()?] <= limit, "an integer softmax takes at most {limit} values");
         }
         let typed = self.typed(&x)?;
         self.op(&format!("qnn.{}", op.mnemonic()), &[typed], op.attrs.clone(), target)

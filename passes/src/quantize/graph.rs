@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use super::affine;
 use super::precision::{Precision, Request};
 use crate::cleanup::eliminate_dead;
-use crate::{constant_steps, port_formats};
+use crate::port_formats;
 
 /// A threshold beyond this stands for infinity, and does not widen the range of the features.
 pub(super) const GREATEST_THRESHOLD: f32 = 1e30;
@@ -340,7 +340,7 @@ fn prepare(body: &mut Region, registry: &Registry) -> Result<ValueMap<Tensor>> {
             }
             return Ok(Some(values));
         }
-        let is_layer = matches!(&*op.name, "nn.dense" | nn::CONV);
+        let is_layer = nn::layer_operands(op).is_some();
         let activation = if is_layer { nn::activation(&op.attrs)? } else { None };
         let Some(Function { name, .. }) = activation.filter(|function| function.name != "relu") else {
             return Ok(None);
@@ -355,5 +355,5 @@ fn prepare(body: &mut Region, registry: &Registry) -> Result<ValueMap<Tensor>> {
     })?;
     eliminate_dead(body, registry);
     affine::collapse(body, registry)?;
-    Ok(constant_steps::constants(body))
+    Ok(body.ops.iter().filter_map(|op| Some((op.result().ok()?.clone(), op.constant()?))).collect())
 }

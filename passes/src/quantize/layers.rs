@@ -146,14 +146,15 @@ impl Converter<'_> {
     /// `nn.dense` or `nn.conv`, with ReLU or no activation.
     pub(super) fn layer(&mut self, op: &Op, precision: Option<Precision>) -> Result<Integers> {
         let (graph, result, is_conv) = (self.graph, op.result()?, op.name == nn::CONV);
-        let constant = |at| graph.constants.get(&op.operands[at]).ok_or_else(|| error!("its weights are not constant"));
-        let (real_weights, real_bias) = (constant(1)?, constant(2)?);
+        let [x, weights, bias] = nn::layer_operands(op).ok_or_else(|| error!("it is no layer"))?;
+        let constant = |value| graph.constants.get(value).ok_or_else(|| error!("its weights are not constant"));
+        let (real_weights, real_bias) = (constant(weights)?, constant(bias)?);
         greatest(real_weights).and(greatest(real_bias))?;
         ensure!(real_weights.count() > 0, "it has no weights");
         let filters = Filters::new(real_weights, real_bias.count(), !is_conv)?;
         let bias = real_bias.floats()?.iter().map(|&bias| f64::from(bias)).collect_vec();
 
-        let x = self.read(&op.operands[0], precision)?;
+        let x = self.read(x, precision)?;
         let trained = if x.precision.is_none() { filters.trained() } else { None };
         let storage = match (&trained, precision) {
             (Some(weights), _) => weights.storage(),

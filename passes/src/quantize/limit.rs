@@ -5,6 +5,7 @@ use gaia_dialects::{Result, error};
 use itertools::Itertools;
 
 use super::attempt::Attempt;
+use super::attempt::output_errors;
 use super::data::Data;
 use super::measure::{self, Measured};
 use super::precision::{Precision, Request};
@@ -37,7 +38,7 @@ impl Limit<'_> {
         for precision in wider {
             let attempt = Attempt::best(self.function, &self.request.at_least(precision), self.data, self.registry)?;
             let events = [self.data.reported()?].into_iter().chain(self.data.files.iter().skip(1).map(|file| &file.1));
-            let errors = events.map(|events| measure::output_errors(&attempt, events, self.registry));
+            let errors = events.map(|events| output_errors(&attempt, events, self.registry));
             let error = errors.map_ok(|errors| errors.worst().error).fold_ok(0.0, f64::max)?;
             if error <= limit {
                 return Ok(format!("{precision} would pass, with an error of {error:.2e}; or raise --max-error"));

@@ -1,19 +1,18 @@
 //! Runs the float and the integer graph side by side, and warns where they part.
 
 use gaia_dialects::ir::{
-    Data, Diagnostic, Elem, Location, Op, Quant, Region, Registry, Severity, Tensor, Value, ValueMap, convert_region,
+    Data, Diagnostic, Elem, Location, Op, Quant, Region, Registry, Severity, Tensor, UseDef, Value, convert_region,
 };
 use gaia_dialects::rows::Spool;
 use gaia_dialects::{Result, attrs, error, nn, qnn};
 use itertools::{Itertools, izip};
 
-use super::attempt::Attempt;
+use super::attempt::{Attempt, row};
 use super::calibrate::Probe;
 use super::convert::{Converted, Record};
 use super::graph::{Graph, Role};
 use super::outputs::{OutputErrors, Worst};
 use super::report::{Accuracy, LayerAccuracy, ModelAccuracy};
-use crate::constant_steps::constants;
 
 /// The most events that the rounding tolerance is measured on.
 const NUDGED_EVENTS: usize = 32;
@@ -134,24 +133,6 @@ pub(super) struct Measured {
     pub inputs: usize,
 }
 
-/// A row of real outputs.
-fn row(attempt: &Attempt, outputs: &[Tensor]) -> Result<Vec<f32>> {
-    let values: Vec<_> = outputs.iter().map(Tensor::floats).try_collect()?;
-    Ok(attempt.host.outputs.real(values.concat()))
-}
-
-/// Without a look at the layers.
-pub(super) fn output_errors(attempt: &Attempt, events: &Spool, registry: &Registry) -> Result<OutputErrors> {
-    let [float, integer] =
-        [attempt.graph.body(), &attempt.body].map(|it| Probe::new(it, it.yielded().to_vec(), registry));
-    let (float, integer, mut errors) = (float?, integer?, OutputErrors::new(&attempt.graph.function)?);
-    for event in events.rows() {
-        let event = attempt.host.inputs.in_units(&event?);
-        errors.add(&row(attempt, &integer.run(&event)?)?, &row(attempt, &float.run(&event)?)?);
-    }
-    Ok(errors)
-}
-
 pub(super) fn accuracy(attempt: &Attempt, events: &Spool, registry: &Registry) -> Result<Measured> {
     let Attempt { graph, converted, body, host, .. } = attempt;
     let (outputs, mut by_output) = (graph.body().yielded(), OutputErrors::new(&graph.function)?);
@@ -255,15 +236,15 @@ pub(super) fn warnings(layers: &[LayerAccuracy], graph: &Graph) -> Vec<Diagnosti
 }
 
 fn is_all_integer(body: &Region) -> bool {
-    let uses = body.use_counts();
+    let chains = UseDef::new(body);
     let has_floats = |op: &Op| op.operands.iter().chain(&op.results).any(|value| value.ty().elem() == Elem::F32);
-    body.body().iter().all(|op| !has_floats(op) || qnn::is_port(op, body, &uses))
+    body.body().iter().all(|op| !has_floats(op) || qnn::is_port(op, body, &chains))
 }
 
 /// What is added to the first operand of an op, so that some of the values which it rounds land a step off.
-fn nudges(op: &Op, constants: &ValueMap<Tensor>) -> Result<Tensor> {
+fn nudges(op: &Op, chains: &UseDef) -> Result<Tensor> {
     let (x, step) = (&op.operands[0], qnn::stated_type(&op.attrs)?.scale());
-    let Some(weights) = op.operands.get(1).and_then(|weights| constants.get(weights)) else {
+    let Some(weights) = op.operands.get(1).and_then(|weights| chains.constant(weights)) else {
         let nudges = (0..x.ty().count()).map(|at| if at % NUDGE_PERIOD == 0 { step } else { 0.0 });
         return Tensor::from_floats(x.shape(), nudges.collect());
     };
@@ -284,16 +265,15 @@ fn rounding_tolerances(
     registry: &Registry,
 ) -> Result<Vec<f64>> {
     let body = &attempt.body;
-    let (uses, mut nudged) = (body.use_counts(), body.clone());
-    let constants = constants(body);
+    let (chains, mut nudged) = (UseDef::new(body), body.clone());
     let rounds = |op: &Op| op.name == qnn::QUANTIZE || (op.name == nn::RECURRENCE && op.attrs.raw("type").is_some());
-    let mut on_tiles = body.ops.iter().map(|op| rounds(op) && !qnn::is_port(op, body, &uses));
+    let mut on_tiles = body.ops.iter().map(|op| rounds(op) && !qnn::is_port(op, body, &chains));
     if !on_tiles.clone().any(|on_tile| on_tile) {
         return Ok(Vec::new());
     }
     convert_region(&mut nudged, registry, |op, builder| {
         if on_tiles.next() == Some(true) {
-            let nudges = builder.value(nn::CONSTANT, &[], attrs! { value = nudges(op, &constants)? })?;
+            let nudges = builder.value(nn::CONSTANT, &[], attrs! { value = nudges(op, &chains)? })?;
             op.operands[0] = builder.value("nn.add", &[op.operands[0].clone(), nudges], attrs!())?;
         }
         Ok(None)
@@ -309,7 +289,7 @@ fn rounding_tolerances(
         }
     }
     let step = |output: &Value| {
-        let port = body.ops.iter().find(|op| op.name == qnn::DEQUANTIZE && op.results.contains(output));
+        let port = chains.defining_op(output).filter(|op| op.name == qnn::DEQUANTIZE);
         let step = port.and_then(|op| qnn::quant_of(op.operands[0].ty()).ok()).map_or(0.0, Quant::scale);
         vec![step; output.ty().count()]
     };

@@ -11,6 +11,7 @@ mod elementwise;
 mod graph;
 mod layers;
 mod limit;
+mod links;
 mod measure;
 mod outputs;
 mod precision;
@@ -106,7 +107,7 @@ fn quantize(module: &mut Module, options: &Options, context: &mut Context) -> Re
         "quantisation comes before layouts"
     );
     let (function, registry) = (module.model()?, context.registry);
-    let data = Data::read(function, &request, options, &mut context.diagnostics)?;
+    let data = Data::read(function, &request, options, context)?;
     let attempt = Attempt::best(function, &request, &data, registry)?;
     attempt.check_formats()?;
     for (file, events) in &data.files {

@@ -13,7 +13,8 @@ use petgraph::unionfind::UnionFind;
 
 use super::calibrate::Calibration;
 use super::convert::Converted;
-use super::graph::{GREATEST_THRESHOLD, Graph, Role};
+use super::graph::{GREATEST_THRESHOLD, Graph};
+use super::links::{Link, at_ports, link};
 use super::precision::Precision;
 use crate::sizes::Size;
 
@@ -21,38 +22,6 @@ use crate::sizes::Size;
 const LEAST_RATIO: f64 = 4.0;
 /// A unit is no smaller than 2 to minus this, so that constants stay far from overflow.
 const MOST_BITS: f64 = 60.0;
-
-/// How an op treats the units of its operands and its result.
-#[derive(Clone, Copy, PartialEq)]
-enum Link {
-    /// A view or a concatenation: each element keeps its unit.
-    Moves,
-    /// Elementwise, and commutes with a positive factor once its constant has the same.
-    Keeps,
-    /// A product with a constant, which takes in any units on either side.
-    Scales,
-    /// A dense layer or a convolution, whose weights take in a unit for each feature or channel.
-    Layer,
-    Forest,
-    /// It needs real values, and a tensor with one unit gives those by a change of type.
-    Other,
-}
-
-fn link(graph: &Graph, op: &Op, role: Role) -> Link {
-    let (varying, Ok(result)) = (graph.varying(op), op.result()) else { return Link::Other };
-    let is_aligned = varying.iter().all(|operand| operand.shape() == result.shape());
-    let is_first_alone = varying.iter().copied().eq(op.operands.first());
-    match op.mnemonic() {
-        _ if op.dialect() != "nn" || result.ty().elem() != Elem::F32 || varying.is_empty() => Link::Other,
-        _ if role == Role::View => Link::Moves,
-        "concat" if varying.len() == op.operands.len() => Link::Moves,
-        "relu" | "neg" | "abs" | "add" | "sub" | "max" | "min" if is_aligned => Link::Keeps,
-        "mul" if is_aligned && varying.len() == 1 => Link::Scales,
-        "dense" | "conv" if is_first_alone => Link::Layer,
-        "forest" => Link::Forest,
-        _ => Link::Other,
-    }
-}
 
 /// For each element of a layer's or a forest's operand or result, its feature or channel.
 fn channels(op: &Op, value: &Value) -> impl Iterator<Item = usize> + use<> {
@@ -73,25 +42,6 @@ impl Region {
     pub fn least_unit(&self) -> f32 {
         self.units.values().flatten().copied().fold(1.0, f32::min)
     }
-}
-
-/// The values of each region that holds an input or an output.
-pub(super) fn at_ports(graph: &Graph) -> Vec<Vec<&Value>> {
-    let body = graph.body();
-    let values = body.args.iter().chain(body.ops.iter().flat_map(|op| &op.results));
-    let values = values.filter(|value| value.ty().elem() == Elem::F32 && !graph.constants.contains_key(value));
-    let values = values.collect_vec();
-    let numbers: ValueMap<usize> = values.iter().copied().cloned().zip(0..).collect();
-    let mut joined = UnionFind::new(values.len());
-    for (op, node) in izip!(body.body(), &graph.nodes) {
-        if matches!(link(graph, op, node.role), Link::Moves | Link::Keeps) {
-            let members = op.operands.iter().chain(&op.results).filter_map(|value| numbers.get(value));
-            members.tuple_windows().for_each(|(&a, &b)| _ = joined.union(a, b));
-        }
-    }
-    let mut regions = values.into_iter().into_group_map_by(|value| joined.find(numbers[value]));
-    let ports = body.args.iter().chain(body.yielded()).filter_map(|port| numbers.get(port));
-    ports.filter_map(|&port| regions.remove(&joined.find(port))).collect()
 }
 
 /// The regions whose elements differ much in size. `converted` is the graph with one scale a tensor.

@@ -2,7 +2,9 @@
 
 use gaia_dialects::builtin::RETURN;
 use gaia_dialects::forest::Forest;
-use gaia_dialects::ir::{AffineMap, Builder, Code, Elem, Op, Region, Registry, Tensor, Type, Value, convert_region};
+use gaia_dialects::ir::{
+    AffineMap, Builder, Code, Elem, Op, Region, Registry, Target, Tensor, Type, Value, convert_region,
+};
 use gaia_dialects::loops::{self, Nest, scalar_type};
 use gaia_dialects::sched::forest::Method;
 use gaia_dialects::sched::{self, Schedule};
@@ -28,7 +30,8 @@ pub fn convert_function(function: &mut Op, registry: &Registry) -> Result<()> {
         let (mut computed, mut constant) = (FxHashSet::<Value>::default(), FxHashSet::<Value>::default());
         let (nests, mut states) = (body.ops.iter().filter(|op| sched::is_scheduled(op)), Vec::new());
         let scheduled: FxHashSet<Value> = nests.flat_map(|op| op.operands.iter().cloned()).collect();
-        convert_region(body, registry, |op, builder| {
+        let target = Target { registry, name: "a schedule", illegal: &[loops::GENERIC, loops::FOREST] };
+        convert_region(body, target, |op, builder| {
             let copied = match &*op.name {
                 // Only a kernel can send a constant or an input to an output.
                 RETURN | loops::DEQUANTIZE => {

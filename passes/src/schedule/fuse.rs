@@ -1,7 +1,7 @@
 //! Fuses an elementwise nest into the nest that feeds it, so that the value between them never reaches memory.
 
 use gaia_dialects::fixed_point::{is_packed, range};
-use gaia_dialects::ir::{AffineMap, Builder, Op, Registry, Value, ValueMap};
+use gaia_dialects::ir::{AffineMap, Builder, Op, Registry, UseDef, Value, apply_patterns};
 use gaia_dialects::loops::{self, Nest, scalar_type};
 use gaia_dialects::sched;
 use gaia_dialects::{Result, attrs};
@@ -25,43 +25,23 @@ pub(super) fn pass() -> PassDef {
 
 /// Returns how many nests it removed.
 pub fn fuse_epilogues(function: &mut Op, registry: &Registry) -> Result<usize> {
-    let mut fused = 0;
-    for body in &mut function.regions {
-        let (uses, mut nests) = (body.use_counts(), ValueMap::<usize>::default());
-        // A state is made in one go from finished sums, so that it can take the memory of the one before.
-        let states = body.ops.iter().filter(|op| op.name == loops::CLOSE || op.name == loops::KEEP);
-        let states = states.flat_map(|op| op.operands.clone()).collect_vec();
-        let mut ops: Vec<Option<Op>> = Vec::new();
-        for mut op in std::mem::take(&mut body.ops) {
-            if sched::is_scheduled(&op) {
-                // Again after each fusion, which may have joined the last readers of a value, as in Selu.
-                while !states.contains(op.result()?)
-                    && let Some((at, both)) = fuse_any(&op, &ops, &nests, &uses, registry)?
-                {
-                    (op, ops[at], fused) = (both, None, fused + 1);
-                }
-                nests.insert(op.result()?.clone(), ops.len());
-            }
-            ops.push(Some(op));
-        }
-        body.ops = ops.into_iter().flatten().collect();
-    }
-    Ok(fused)
+    function.regions.iter_mut().map(|body| apply_patterns(body, registry, &[&fuse_latest])).sum()
 }
 
-/// The place in `ops` of the latest nest that `consumer` fuses with, and the nest for both.
-fn fuse_any(
-    consumer: &Op,
-    ops: &[Option<Op>],
-    nests: &ValueMap<usize>,
-    uses: &ValueMap<usize>,
-    registry: &Registry,
-) -> Result<Option<(usize, Op)>> {
-    let only_here = |value: &Value| consumer.operands.iter().filter(|other| *other == value).count() == uses[value];
-    let producers = consumer.operands.iter().filter(|value| only_here(value)).filter_map(|value| nests.get(value));
-    for &at in producers.sorted().rev() {
-        if let Some(both) = ops[at].as_ref().map_or(Ok(None), |producer| fuse(producer, consumer, registry))? {
-            return Ok(Some((at, both)));
+/// Fuses a nest with the latest one that it can. The result is tried again, since a fusion may have joined the last
+/// readers of a value, as in Selu.
+fn fuse_latest(consumer: &Op, chains: &UseDef, builder: &mut Builder) -> Result<Option<Vec<Value>>> {
+    // A state is made in one go from finished sums, so that it can take the memory of the one before.
+    let makes_state = |user: &Op| user.name == loops::CLOSE || user.name == loops::KEEP;
+    if !sched::is_scheduled(consumer) || chains.users(consumer.result()?).any(makes_state) {
+        return Ok(None);
+    }
+    let only_here =
+        |value: &&Value| consumer.operands.iter().filter(|other| other == value).count() == chains.use_count(value);
+    let values = consumer.operands.iter().filter(only_here).sorted_by_key(|value| chains.position(value)).rev();
+    for producer in values.filter_map(|value| chains.defining_op(value)).filter(|op| sched::is_scheduled(op)) {
+        if let Some(both) = fuse(producer, consumer, builder.registry)? {
+            return Ok(Some(builder.push(both)));
         }
     }
     Ok(None)
@@ -112,6 +92,7 @@ fn fuse(producer: &Op, consumer: &Op, registry: &Registry) -> Result<Option<Op>>
     let value = builder.inline(&consumer.regions[1], &[&value[..], for_finish].concat());
     op.regions[1] = builder.finish(args, loops::YIELD, value);
     op.attrs.set("maps", nest.maps);
-    (op.results, op.location) = (consumer.results.clone(), producer.location.fused(&consumer.location));
+    (op.results, op.location) =
+        (vec![Value::new(consumer.result()?.ty().clone())], producer.location.fused(&consumer.location));
     Ok(Some(op))
 }

@@ -1,12 +1,12 @@
 //! The graph: PLIOs, kernels and the channels between them. Placement fills in the optional attributes.
 
 use gaia_dialects::fixed_point::{Format, STORAGE_TYPES};
-use gaia_dialects::ir::machine::prepare_kernel;
 use gaia_dialects::ir::{Attrs, Elem, Op, OpDef, Type};
 use gaia_dialects::kernel::{LAYERS, Turn, check_body, check_ports, check_slice, gather_output, slice_input};
 use gaia_dialects::{Result, ensure, error};
 
 use super::{FIFO_DEPTHS, HOPS, INPUT, KERNEL, OUTPUT, YIELD};
+use gaia_dialects::kernel::prepare_kernel;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Channel {

@@ -337,7 +337,7 @@ fn entries(op: &Op, name: &str) -> Result<Vec<usize>> {
 
 /// Writes [`HOPS`] or [`FIFO_DEPTHS`] for some readers of the module's graph.
 pub fn set_reader_attr(module: &mut Module, name: &'static str, values: &[(Reader, usize)]) -> Result<()> {
-    for body in module.functions_mut().flat_map(|function| &mut function.regions) {
+    for body in module.bodies_mut() {
         for &(Reader { position: (op, operand), .. }, value) in values {
             let op = body.ops.get_mut(op).ok_or_else(|| error!("the reader is not of this module"))?;
             let mut all = entries(op, name)?;

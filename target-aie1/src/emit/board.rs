@@ -6,10 +6,11 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
-use super::{Files, copy_folder, names, render};
+use super::{Files, copy_folder, render};
 use crate::Board;
 use crate::aie1::{End, Graph, Plio};
 use crate::device::WORD_BYTES;
+use crate::names;
 
 static SOURCES: Dir = include_dir!("$CARGO_MANIFEST_DIR/board");
 

@@ -6,11 +6,11 @@ use gaia_dialects::kernel::Address;
 use gaia_dialects::{Result, bail};
 use itertools::Itertools;
 
-use super::kernel::element_type;
-use super::names::{self, Scope};
-use super::sums;
+use super::sums::{self, picked, x_operand};
 use crate::aie1::{self, Channel, FloatIntrinsic, Pick};
 use crate::device::{HALF, LANES};
+use crate::names::element_type;
+use crate::names::{self, Scope};
 
 pub struct Printer<'m> {
     /// What has the functions that set a tile's modes.
@@ -287,14 +287,4 @@ impl<'m> Printer<'m> {
         arguments.extend(operands.z.map(|z| picked(op, self.of(z), Pick::Z)).transpose()?);
         Ok(format!("::{}({})", op.mnemonic(), arguments.join(", ")))
     }
-}
-
-/// A register, and the start and offsets that an op picks its lanes with.
-pub fn picked(op: &Op, register: &str, names: [&str; 2]) -> Result<String> {
-    Pick::read(&op.attrs, names).map(|pick| format!("{register}, {}, {:#010x}", pick.start, pick.offsets))
-}
-
-pub fn x_operand(op: &Op, low: &str, high: Option<&str>) -> Result<String> {
-    let x = high.map_or_else(|| format!("{low}.grow<{}>()", 2 * LANES), |high| format!("::aie::concat({low}, {high})"));
-    picked(op, &x, Pick::X)
 }

@@ -6,9 +6,11 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use super::{Files, HEADER, PORTS, add_frame, names, render};
+use super::{Files, PORTS, add_frame, render};
 use crate::device::Device;
 use crate::interface::DEFAULT_NAME;
+use crate::names;
+use crate::names::HEADER;
 
 /// A project as it is on disk.
 pub struct Member {

@@ -4,14 +4,11 @@ use gaia_dialects::Result;
 use gaia_dialects::fixed_point::per_word;
 use serde_json::{Value as Json, json};
 
-use super::names;
 use super::weights::Parameter;
 use crate::aie1::{Channel, End, Graph, Kernel, Plio, Role};
 use crate::device::{BANKS, HEAP_BYTES, STACK_BYTES, Tile, WORD_BYTES};
+use crate::names;
 use crate::place::words_per_iteration;
-
-pub const HEADER: &str = "graph/model_graph.hpp";
-pub const ENTRY_POINT: &str = "graph/model_graph.cpp";
 
 /// An end as a port of the graph class's members.
 fn port(graph: &Graph, end: End) -> String {

@@ -7,8 +7,8 @@ use gaia_dialects::ir::Op;
 use gaia_dialects::rows::{Columns, Limits};
 use itertools::Itertools;
 
-use super::names;
 use crate::aie1::{End, Graph};
+use crate::names;
 
 pub fn ports_file(graph: &Graph, function: &Op, test_events: usize) -> Result<String> {
     let mut text =

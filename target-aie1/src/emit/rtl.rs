@@ -5,8 +5,9 @@ use gaia_dialects::{Result, error};
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
-use super::{Files, names, render};
+use super::{Files, render};
 use crate::aie1::{End, Graph, Plio};
+use crate::names;
 use crate::timing::Paced;
 
 /// The clocks that the block takes itself: one before the first beat, and two after the last.

@@ -5,10 +5,9 @@ use gaia_dialects::fixed_point::{shift_of, storage_type};
 use gaia_dialects::ir::{Elem, Op};
 use gaia_dialects::kernel::{SUM_PAIR, short_function};
 
-use super::body::{picked, x_operand};
-use super::kernel::element_type;
 use crate::aie1::{self, Pick, Selection};
 use crate::device::{HALF, LANES};
+use crate::names::element_type;
 
 /// Some registers end to end.
 fn joined(registers: &[&str]) -> String {
@@ -66,4 +65,14 @@ pub fn expression(op: &Op, operands: &[&str]) -> Result<Option<String>> {
         }
         _ => return Ok(None),
     }))
+}
+
+/// A register, and the start and offsets that an op picks its lanes with.
+pub fn picked(op: &Op, register: &str, names: [&str; 2]) -> Result<String> {
+    Pick::read(&op.attrs, names).map(|pick| format!("{register}, {}, {:#010x}", pick.start, pick.offsets))
+}
+
+pub fn x_operand(op: &Op, low: &str, high: Option<&str>) -> Result<String> {
+    let x = high.map_or_else(|| format!("{low}.grow<{}>()", 2 * LANES), |high| format!("::aie::concat({low}, {high})"));
+    picked(op, &x, Pick::X)
 }

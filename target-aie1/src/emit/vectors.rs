@@ -2,12 +2,14 @@
 
 use gaia_dialects::fixed_point::per_word;
 use gaia_dialects::host::Host;
-use gaia_dialects::ir::{Interpreter, Module, Registry, element_count};
+use gaia_dialects::ir::{Module, Registry, element_count};
 use gaia_dialects::{Result, ensure};
 use itertools::Itertools;
 
-use super::{Files, names};
+use super::Files;
 use crate::aie1::{Graph, Plio};
+use crate::names;
+use gaia_dialects::Interpreter;
 
 /// So many events fill whole beats, whatever their width and number type.
 const MOST_VALUES_IN_A_BEAT: usize = 16;

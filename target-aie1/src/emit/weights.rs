@@ -5,9 +5,11 @@ use gaia_dialects::ir::Tensor;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Files, HEADER, PORTS, names};
+use super::{Files, PORTS};
 use crate::aie1::{End, Graph};
 use crate::device::{LANES, WORD_BYTES};
+use crate::names;
+use crate::names::HEADER;
 
 pub const WEIGHTS: &str = "weights/model.weights";
 

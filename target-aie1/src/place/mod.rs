@@ -56,7 +56,7 @@ fn place_and_compile(module: &mut Module, platform: Platform) -> Result<Compiled
 }
 
 fn ops_named<'m>(module: &'m mut Module, name: &'m str) -> impl Iterator<Item = &'m mut Op> {
-    let bodies = module.functions_mut().flat_map(|function| &mut function.regions);
+    let bodies = module.bodies_mut();
     bodies.flat_map(|body| &mut body.ops).filter(move |op| op.name == name)
 }
 

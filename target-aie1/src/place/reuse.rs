@@ -41,6 +41,6 @@ pub fn share_buffers(body: &mut Region) {
         }
     }
     body.ops.retain(|op| !op.results.iter().any(|result| replacements.contains_key(result)));
-    body.ops.iter_mut().for_each(|op| op.substitute(&replacements));
+    body.replace_all_uses(replacements);
     body.ops.sort_by_key(|op| op.name != aie1::BUFFER);
 }

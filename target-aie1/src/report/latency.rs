@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use crate::aie1::{End, FloatIntrinsic, Graph, Plio};
 use crate::device::LANES;
-use crate::emit::names;
+use crate::names;
 use crate::timing::InputFifo;
 use crate::{search, timing};
 

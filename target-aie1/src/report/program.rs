@@ -5,7 +5,9 @@ use serde_json::{Map, Value as Json, json};
 
 use crate::aie1::{End, Graph, Kernel};
 use crate::device::{DATA_BYTES, PROGRAM_BYTES, STACK_BYTES};
-use crate::emit::{ENTRY_POINT, HEADER, names};
+use crate::names;
+use crate::names::ENTRY_POINT;
+use crate::names::HEADER;
 use crate::place::{MemoryUse, largest_stack, verify_placement};
 
 pub fn describe(graph: &Graph, manifest: &mut Json) -> Result<()> {

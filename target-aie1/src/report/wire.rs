@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use crate::aie1::{End, Graph, Plio};
 use crate::device::DMA_FIFO_WORDS;
-use crate::emit::names;
+use crate::names;
 
 /// A PLIO, and the scale of each column that it carries.
 struct Partition<'g> {

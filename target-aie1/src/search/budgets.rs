@@ -8,9 +8,9 @@ use itertools::Itertools;
 use super::catalogue::Catalogue;
 use super::design::{Design, unequal_pieces};
 use super::forecast::Forecaster;
+use super::forecast::Lessons;
 use super::fronts::front;
 use super::goal::{Figures, Goal};
-use super::lessons::Lessons;
 use super::misfit::Misfit;
 use super::price::{Effort, Pricer};
 use super::problem::Problem;
@@ -22,12 +22,12 @@ const EFFORTS: [Effort; 4] = [700_000, 50_000, 1_000_000, 9_000_000];
 /// Each multiply-add of the model earns so much of that, without a budget of tiles and with one.
 const EFFORT_PER_POINT: [Effort; 2] = [24, 60];
 /// A request with neither a budget of tiles nor a rate is a first look, and a small model then gets this share of the effort.
-const FIRST_LOOK: f64 = 0.4;
+const UNBUDGETED_EFFORT: f64 = 0.4;
 /// A smaller budget is improved only if its best seed is at most this much slower than the best design so far.
 /// A large model gets less benefit of the doubt.
-const WITHIN_REACH: [f64; 2] = [1.5, 1.15];
+const PRUNING_RATIOS: [f64; 2] = [1.5, 1.15];
 /// A glance takes this fraction of the effort.
-const GLANCE: Effort = 8;
+const QUICK_SEARCH_DIVISOR: Effort = 8;
 /// How often a plan that keeps to its limits is challenged with fewer tiles.
 const CUTS: usize = 6;
 /// At a given rate, more than the fewest tiles are taken only to cut the worst case to this share.
@@ -56,7 +56,7 @@ fn effort(problem: &Problem, goal: &Goal) -> Effort {
     let (layers, points) =
         (problem.shapes.len(), problem.shapes.iter().fold(0usize, |all, shape| all.saturating_add(shape.points())));
     let earned = points.saturating_mul(EFFORT_PER_POINT[usize::from(goal.has_budget)]).min(layers * EFFORTS[2]);
-    let share = if goal.has_budget || goal.period.is_some() { 1.0 } else { FIRST_LOOK };
+    let share = if goal.has_budget || goal.period.is_some() { 1.0 } else { UNBUDGETED_EFFORT };
     let usual = (share * (EFFORTS[0] + layers * EFFORTS[1]).saturating_add(earned) as f64).min(EFFORTS[3] as f64);
     (usual * problem.effort * if problem.is_aggressive { 2.0 } else { 1.0 }) as Effort
 }
@@ -114,7 +114,7 @@ pub fn search(problem: &Problem, goal: &Goal) -> Result<Outcome, Misfit> {
     while goal.has_budget && !goal.wants_fewest_tiles() && goal.exact_tiles.is_none() {
         budget /= 2;
         let (mut trials, rival) = (within(goal, budget).without_rescue(), best_of(&searches, goal).unwrap_or(first));
-        let rival = rival.scaled([WITHIN_REACH[usize::from(effort > EFFORTS[3] / 2)]; 2]);
+        let rival = rival.scaled([PRUNING_RATIOS[usize::from(effort > EFFORTS[3] / 2)]; 2]);
         trials.seed(effort, Some(rival));
         if !trials.best().and_then(Trial::figures).is_some_and(|own| goal.score(&own) < goal.score(&rival)) {
             break;
@@ -142,7 +142,11 @@ pub fn search(problem: &Problem, goal: &Goal) -> Result<Outcome, Misfit> {
 /// The price of the best design that a small share of the usual effort finds.
 pub fn glance(problem: &Problem, catalogue: &Catalogue, goal: &Goal) -> Option<Figures> {
     let pricer = Pricer::new(problem, goal.fifo_aim());
-    Trials::new(&pricer, catalogue, goal.clone()).without_rescue().run(effort(problem, goal) / GLANCE).best()?.figures()
+    Trials::new(&pricer, catalogue, goal.clone())
+        .without_rescue()
+        .run(effort(problem, goal) / QUICK_SEARCH_DIVISOR)
+        .best()?
+        .figures()
 }
 
 /// Why the pins allow no design within the budget.

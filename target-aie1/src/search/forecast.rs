@@ -2,16 +2,18 @@
 //! kernels get. Only the first and the last piece of each layer are followed. A forecast ranks designs before any is
 //! priced.
 
+mod lessons;
+
 use std::sync::Arc;
 
 use gaia_dialects::sched::GraphSchedule;
 use gaia_passes::plan::FEW_CELLS;
 use itertools::{Itertools, izip};
 
+pub use self::lessons::{Lesson, Lessons};
 use super::catalogue::{Candidate, Catalogue, Cut, between};
 use super::design::{Design, Fusion};
 use super::goal::Figures;
-use super::lessons::{Lesson, Lessons};
 use super::needs::{Need, Wait};
 use super::price::RESERVED_BYTES;
 use super::problem::{Problem, wire_words};
@@ -28,7 +30,7 @@ const LINK_PACE: f64 = 2.0 / LANES as f64;
 /// How many times slower a layer is if each lane of an operand comes from another cell.
 const LANE_BY_LANE: f64 = 8.0;
 /// And if it must pick the operand that it keeps out of more.
-const SIFTING: f64 = 1.25;
+const FILTER_COST: f64 = 1.25;
 /// The words that a FIFO usually finds room for.
 const USUAL_FIFO: f64 = 3072.0;
 /// The share of a transfer that arithmetic hides, in straight-line code and in loops.
@@ -83,7 +85,7 @@ impl Stage {
 
 /// A layer's choice, and the design up to it.
 #[derive(Clone)]
-pub struct Step {
+pub struct LayerChoice {
     pub candidate: Arc<Candidate>,
     pub fusion: Fusion,
     pub stage: Stage,
@@ -151,13 +153,13 @@ fn overlapped(range: &std::ops::Range<usize>, size: usize) -> usize {
 
 impl Forecaster<'_> {
     /// How `tensor` reaches pieces that need these boxes of it. `source` made it, unless it is an input.
-    fn feed(&self, tensor: usize, source: Option<&Step>, needs: [Option<&Need>; 3]) -> Feed {
+    fn feed(&self, tensor: usize, source: Option<&LayerChoice>, needs: [Option<&Need>; 3]) -> Feed {
         let shape = self.problem.network.tensor(tensor).1;
         let count = shape.iter().product::<usize>();
         let mut feed = Feed { scatter: 1.0, is_port: source.is_none(), ..Feed::default() };
         // The pieces that follow each other in row-major order, the elements of each, and the words of one element.
         let (flow, run, piece, density) = match source {
-            Some(Step { candidate, stage, .. }) => {
+            Some(LayerChoice { candidate, stage, .. }) => {
                 let (own, elements) = (&candidate.cut.results, candidate.cut.results.iter().product::<usize>());
                 let slowest = shape.iter().position(|&size| size > 1);
                 let run = slowest.map_or(count, |axis| count / shape[axis] * own[axis]);
@@ -236,7 +238,7 @@ impl Forecaster<'_> {
     }
 
     /// For each edge of a layer, how it reaches a cut. `step` gives that of an earlier layer.
-    pub fn feeds<'s>(&self, layer: usize, cut: &Cut, step: impl Fn(usize) -> &'s Step, feeds: &mut Vec<Feed>) {
+    pub fn feeds<'s>(&self, layer: usize, cut: &Cut, step: impl Fn(usize) -> &'s LayerChoice, feeds: &mut Vec<Feed>) {
         feeds.clear();
         for (number, edge) in self.catalogue.layers[layer].edges.iter().enumerate() {
             let needs = cut.needs.each_ref().map(|needs| needs[number].as_ref());
@@ -247,7 +249,7 @@ impl Forecaster<'_> {
                     Feed { kept: words, words, scatter: 1.0, is_aligned: true, in_group: true, ..Feed::default() }
                 }
                 Some(source) if step(source).candidate.cut.is_recomputed => {
-                    let Step { candidate, stage, .. } = step(source);
+                    let LayerChoice { candidate, stage, .. } = step(source);
                     let arrivals = stage
                         .flow
                         .map(|[from, to]| Some(Arrival { from, to, pivot: to, within: 1.0, ..Arrival::default() }));
@@ -273,7 +275,7 @@ impl Forecaster<'_> {
     pub fn extend(
         &self,
         layer: usize,
-        before: Option<&Step>,
+        before: Option<&LayerChoice>,
         feeds: &[Feed],
         (own, Lesson { factors, risk }): (&Candidate, Lesson),
         fusion: Fusion,
@@ -303,7 +305,7 @@ impl Forecaster<'_> {
             && own.blocking.rounds.is_none()
             && own.blocking.steps > 1
             && feeds.iter().any(|feed| !feed.is_port && feed.words > 1.5 * feed.kept);
-        let mut work = own.busy * scatter * factors[0] * if is_sifted { SIFTING } else { 1.0 };
+        let mut work = own.busy * scatter * factors[0] * if is_sifted { FILTER_COST } else { 1.0 };
         let steps = self.problem.shapes[layer].steps as f64;
         if self.problem.network.layers[layer].recurrent && !(stays && cut.pieces == 1) {
             work += steps * (2.0 * STREAM_HOP + (cut.pieces - 1) as f64 * RELAY_HOP);
@@ -408,7 +410,7 @@ impl Forecaster<'_> {
     }
 
     /// The figures of a design with all its layers, for each count of replicas.
-    pub fn conclude(&self, steps: &[&Step]) -> impl Fn(usize) -> Figures + use<> {
+    pub fn conclude(&self, steps: &[&LayerChoice]) -> impl Fn(usize) -> Figures + use<> {
         let (problem, inputs) = (self.problem, self.problem.network.inputs.len());
         let stage = steps.last().map_or(Stage::default(), |step| step.stage);
         let (mut first_output, mut period, mut out) = (0.0f64, stage.period, 0.0f64);
@@ -473,8 +475,8 @@ impl Forecaster<'_> {
     }
 
     /// The steps of a design whose layers have these candidates.
-    pub fn steps(&self, design: &Design, candidates: &[Arc<Candidate>]) -> Vec<Step> {
-        let (mut steps, mut feeds) = (Vec::<Step>::with_capacity(candidates.len()), Vec::new());
+    pub fn steps(&self, design: &Design, candidates: &[Arc<Candidate>]) -> Vec<LayerChoice> {
+        let (mut steps, mut feeds) = (Vec::<LayerChoice>::with_capacity(candidates.len()), Vec::new());
         for (layer, (candidate, choice)) in candidates.iter().zip(&design.layers).enumerate() {
             self.feeds(layer, &candidate.cut, |earlier| &steps[earlier], &mut feeds);
             let own = (&**candidate, self.lessons.of(layer, candidate));
@@ -482,7 +484,7 @@ impl Forecaster<'_> {
             if choice.fusion == Fusion::Piecewise && candidate.cut.pieces > 1 && !Self::is_local(&feeds) {
                 stage = stage.unsound();
             }
-            steps.push(Step { candidate: Arc::clone(candidate), fusion: choice.fusion, stage });
+            steps.push(LayerChoice { candidate: Arc::clone(candidate), fusion: choice.fusion, stage });
         }
         steps
     }
@@ -500,7 +502,7 @@ impl Forecaster<'_> {
 
 impl Stage {
     /// The same, if the layers since a step are known to fit.
-    pub fn fitting(self, since: Option<&Step>) -> Self {
+    pub fn fitting(self, since: Option<&LayerChoice>) -> Self {
         let excess = since.map_or(0.0, |step| step.stage.excess);
         Self { closed_excess: excess, excess, ..self }
     }

@@ -9,9 +9,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::catalogue::{Candidate, Layout, Offer};
 use super::design::{Design, Fusion};
-use super::forecast::{Forecaster, Stage, Step, joining};
+use super::forecast::Lesson;
+use super::forecast::{Forecaster, LayerChoice, Stage, joining};
 use super::goal::{Figures, Goal};
-use super::lessons::Lesson;
 use super::moves::Position;
 use super::price::Effort;
 use crate::strategy::{Rounds, Sizes};
@@ -59,9 +59,9 @@ impl Point {
 
 #[derive(Clone)]
 struct Label {
-    step: Step,
+    step: LayerChoice,
     /// The layers before it that its pieces recompute.
-    recomputed: Vec<Step>,
+    recomputed: Vec<LayerChoice>,
     /// In the front of the layer before those.
     parent: usize,
     rank: f64,
@@ -175,7 +175,7 @@ pub fn front(forecaster: Forecaster, goal: &Goal, kept: Option<Kept>) -> (Vec<Po
 
 impl Builder<'_> {
     /// The steps of a label of the front of so many layers.
-    fn path(&self, layers: usize, mut index: usize) -> Vec<&Step> {
+    fn path(&self, layers: usize, mut index: usize) -> Vec<&LayerChoice> {
         let mut steps = Vec::with_capacity(layers);
         while steps.len() < layers {
             let label = &self.fronts[layers - 1 - steps.len()][index];
@@ -373,7 +373,7 @@ impl Builder<'_> {
             for (&fusion, run) in fusions.iter().filter(|_| is_sound || pinned.is_some()).cartesian_product(runs) {
                 let stage = forecaster.extend(layer, before, &feeds, (&run[0].0, run[0].1), fusion);
                 let mut last = (&run[0].0, fusion, if is_sound { stage } else { stage.unsound() });
-                let step = |(candidate, fusion, stage)| Step { candidate: Arc::clone(candidate), fusion, stage };
+                let step = |(candidate, fusion, stage)| LayerChoice { candidate: Arc::clone(candidate), fusion, stage };
                 steps.clear();
                 for (at, (candidate, lesson)) in (layer..).zip(run).skip(1) {
                     steps.push(step(last));

@@ -20,7 +20,7 @@ const PROHIBITIVE_TILE_PRICE: f64 = 1e6;
 const TIE_WEIGHT: f64 = 0.002;
 
 /// A design that cannot take its events as they come counts as at least this much too slow.
-pub const BEHIND: f64 = 1.02;
+pub const OVERRUN_PENALTY: f64 = 1.02;
 /// The weight of the worst case while the fewest tiles for a rate are sought, which the interval decides.
 const WORST_CASE_WEIGHT: f64 = 0.25;
 
@@ -315,7 +315,7 @@ impl Goal {
     pub fn judge(&self, best: &Figures, platform: &Platform, obstacle: &str) -> Result<Option<String>> {
         let ns = |cycles| 1e3 * platform.device.microseconds(cycles);
         if let Some(period) = self.period.filter(|&period| best.interval > period * (1.0 + 1e-8)) {
-            let outcome = match best.interval > period * BEHIND * (1.0 + 1e-8) {
+            let outcome = match best.interval > period * OVERRUN_PENALTY * (1.0 + 1e-8) {
                 true => format!("takes {:.1} ns", ns(best.interval)),
                 false => "only just falls behind, or makes an input wait,".into(),
             };

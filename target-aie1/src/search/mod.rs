@@ -10,7 +10,6 @@ mod design;
 mod forecast;
 mod fronts;
 mod goal;
-mod lessons;
 mod misfit;
 mod moves;
 mod needs;

@@ -15,11 +15,11 @@ use crate::strategy::Split;
 use crate::threads::side_by_side;
 
 /// How far a forecast may be wrong about a layer's time, for another variant and for another cut or fusion.
-const DOUBTS: [f64; 2] = [0.08, 0.12];
+const FORECAST_ERRORS: [f64; 2] = [0.08, 0.12];
 /// What is taken from the promise of a variant for each part in which it differs.
-const NOVELTY: f64 = 0.004;
+const CHANGE_PENALTY: f64 = 0.004;
 /// The most pairs of moves that are offered at once.
-const TRADES: usize = 8;
+const MOST_MOVE_PAIRS: usize = 8;
 const UNROLLS: [usize; 5] = [0, 320, 640, 760, 900];
 
 /// A change to the graph's settings, and what it promises.
@@ -167,8 +167,12 @@ impl Mover<'_> {
                 ..own
             })
         };
-        let trades =
-            beyond.into_iter().take_while(|own| own.0.promise < 0.0).filter_map(trade).take(TRADES).collect_vec();
+        let trades = beyond
+            .into_iter()
+            .take_while(|own| own.0.promise < 0.0)
+            .filter_map(trade)
+            .take(MOST_MOVE_PAIRS)
+            .collect_vec();
         within.into_iter().map(|own| own.0).chain(trades).filter(|own| own.promise < self.worst).collect()
     }
 
@@ -185,14 +189,14 @@ impl Mover<'_> {
             let held = (self.goal.max_tiles * replicas / problem.tiles(&to.design)).max(1);
             if held < replicas && problem.pins.graph.replicas.is_none() {
                 (own.replicas, to.design.graph.replicas) = (Some(held), held);
-                own.promise -= DOUBTS[1];
+                own.promise -= FORECAST_ERRORS[1];
             }
             let (cost, overflow, after) = self.cost(&to);
             let (time, room) = (cost - now - doubt * share.min(1.0), overflow - excess);
             own.promise += if self.fits { time + room.max(0.0) / 4.0 } else { room + time / 20.0 - self.worst };
             Some((own, after.tiles as isize - figures.tiles as isize))
         };
-        let kinds = [self.variants(layer), self.cuts(layer)].into_iter().zip(DOUBTS);
+        let kinds = [self.variants(layer), self.cuts(layer)].into_iter().zip(FORECAST_ERRORS);
         kinds.flat_map(|(moves, doubt)| moves.into_iter().map(move |own| (own, doubt))).filter_map(weigh).collect()
     }
 
@@ -204,7 +208,7 @@ impl Mover<'_> {
         let (Forecaster { problem, catalogue, .. }, own) = (self.forecaster, &self.from.candidates[layer]);
         let is_other = |other: &Candidate| other.blocking != own.blocking || other.busy != own.busy;
         let with = |other: Candidate| Move {
-            promise: NOVELTY * (other.blocking.distance(&own.blocking) as f64 - 1.0),
+            promise: CHANGE_PENALTY * (other.blocking.distance(&own.blocking) as f64 - 1.0),
             ..Move::of(vec![self.change(layer, Arc::new(other), self.from.design.layers[layer].fusion)])
         };
         catalogue.candidates(problem, layer, &own.cut).into_iter().filter(is_other).map(with).collect()

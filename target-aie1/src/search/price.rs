@@ -12,7 +12,7 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::design::Design;
-use super::goal::{BEHIND, Figures};
+use super::goal::{Figures, OVERRUN_PENALTY};
 use super::problem::Problem;
 use crate::aie1::{Graph, Kernel};
 use crate::device::{HEAP_BYTES, STACK_BYTES, SYNC_BYTES, WORD_BYTES};
@@ -25,7 +25,7 @@ use crate::timing::{Aim, Brief, MOST_CODE_BYTES, MOST_OPS, Tape, time_alone};
 pub const RESERVED_BYTES: usize = STACK_BYTES + HEAP_BYTES + SYNC_BYTES;
 /// The usual bytes of an instruction word. A kernel that would overflow its tile several times over is sized by that.
 const BUNDLE_BYTES: usize = 12;
-const HOPELESS: usize = 3;
+const MOST_CODE_OVERFLOW: usize = 3;
 /// The steps of the tapes that are kept for later designs.
 const KEPT_STEPS: usize = 1 << 21;
 
@@ -112,7 +112,7 @@ impl Problem<'_> {
         let (words, effort) = (rolled.words(), 50 + rolled.effort() / 8 + plan.programs[kernel].len() / 3);
         let bytes = [RESERVED_BYTES + words.iter().sum::<usize>() * WORD_BYTES, rolled.size * BUNDLE_BYTES];
         let unlowered = KernelPrice { tape: None, bytes, words, unroll, effort };
-        if bytes[1] > HOPELESS * MOST_CODE_BYTES {
+        if bytes[1] > MOST_CODE_OVERFLOW * MOST_CODE_BYTES {
             return Ok(unlowered);
         }
         let (mut body, mut ops) = (rolled.emit(self.registry, false)?, 0);
@@ -124,7 +124,7 @@ impl Problem<'_> {
         body.walk(&mut |_| ops += 1);
         if ops > MOST_OPS {
             return Ok(KernelPrice {
-                bytes: [bytes[0], HOPELESS * MOST_CODE_BYTES],
+                bytes: [bytes[0], MOST_CODE_OVERFLOW * MOST_CODE_BYTES],
                 effort: effort + ops,
                 ..unlowered
             });
@@ -147,7 +147,7 @@ impl Problem<'_> {
         let timing = place_and_time(&mut module, self.platform)?;
         let (first_output, interval) = match (&timing.paced, self.platform.event_period()) {
             (Some(paced), _) => (paced.worst_case, timing.interval),
-            (None, period) => (timing.first_output, timing.interval.max(period.unwrap_or(0.0) * BEHIND)),
+            (None, period) => (timing.first_output, timing.interval.max(period.unwrap_or(0.0) * OVERRUN_PENALTY)),
         };
         Ok(Figures { first_output, interval, tiles: timing.kernels.len(), groups: [1; 2] })
     }
@@ -268,5 +268,5 @@ fn at_rate(brief: &mut Brief, figures: Figures, period: f64) -> Result<Figures> 
             return Ok(Figures { first_output, groups: [groups, most], ..figures });
         }
     }
-    Ok(Figures { interval: figures.interval.max(most as f64 * period * BEHIND), ..figures })
+    Ok(Figures { interval: figures.interval.max(most as f64 * period * OVERRUN_PENALTY), ..figures })
 }

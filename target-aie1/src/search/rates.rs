@@ -24,9 +24,9 @@ const SAMPLE_TREES: usize = 16;
 /// Of the cycles that a block of results loses, at most so many are taken to be the same for any number of terms.
 const MOST_OVERHEAD: f64 = 24.0;
 /// A choice of lanes gets only one sample if that is this much slower than the best, and none if it must be.
-const BEATEN: f64 = 2.0;
+const SLOW_LANES_RATIO: f64 = 2.0;
 /// Below this effort, each choice of lanes gets only its first and its shortest block sampled.
-const THOROUGH: f64 = 0.2;
+const FULL_SAMPLING_EFFORT: f64 = 0.2;
 
 /// The loops of a piece under a blocking.
 pub struct Loops {
@@ -156,15 +156,15 @@ impl Rates {
         };
         let (mut best, mut firsts) = (f64::INFINITY, Vec::new());
         for family in families.iter().sorted_by(|a, b| least(&rates, &a[0]).total_cmp(&least(&rates, &b[0]))) {
-            if least(&rates, &family[0]) <= BEATEN * best {
+            if least(&rates, &family[0]) <= SLOW_LANES_RATIO * best {
                 let cycles = rates.add(problem, index, &family[0]);
                 best = best.min(cycles);
                 firsts.push((cycles, family));
             }
         }
-        for (_, family) in firsts.into_iter().filter(|first| first.0 <= BEATEN * best) {
+        for (_, family) in firsts.into_iter().filter(|first| first.0 <= SLOW_LANES_RATIO * best) {
             let shortest = family.iter().position_min_by_key(|variant| variant.1.steps);
-            let wanted = |at: &usize| problem.effort >= THOROUGH || Some(*at) == shortest;
+            let wanted = |at: &usize| problem.effort >= FULL_SAMPLING_EFFORT || Some(*at) == shortest;
             for at in (1..family.len()).filter(wanted) {
                 rates.add(problem, index, &family[at]);
             }
@@ -178,7 +178,10 @@ impl Rates {
         let form = Form::of(strategy, blocking, &loops, piece);
         let known = self.samples.iter().any(|sample| sample.0.family == form.family);
         let cost = |rates: &Self| rates.cost(strategy, blocking, &loops, piece);
-        if piece.kind != Kind::Forest || !known || cost(self).tables < BEATEN * problem.platform.memory_limit as f64 {
+        if piece.kind != Kind::Forest
+            || !known
+            || cost(self).tables < SLOW_LANES_RATIO * problem.platform.memory_limit as f64
+        {
             // A variant that cannot be lowered is refused with its reason once a design has it.
             let Ok(rate) = self.sample(problem, index, strategy, blocking, piece) else { return f64::INFINITY };
             self.samples.push((form, rate));

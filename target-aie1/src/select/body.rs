@@ -1,18 +1,26 @@
 //! Walks one program, and keeps what is known about its values.
 
+mod arithmetic;
+mod arrays;
+mod lanes;
+mod memory;
+mod sums;
+mod transfer;
+mod words;
+
 use std::borrow::Cow;
 
 use gaia_dialects::ir::{Attrs, Elem, Location, Op, Region, Tensor, Type, Value, ValueMap};
 use gaia_dialects::{Result, attrs, ensure, error, kernel};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::arrays::Arrays;
+use self::arrays::Arrays;
+use self::lanes::{Lane, Lanes};
+use self::memory::Place;
+use self::sums::takes_sums;
+use self::words::takes_words;
 use super::convert_channel;
-use super::lanes::{Lane, Lanes};
-use super::memory::Place;
 use super::order::interleave;
-use super::sums::takes_sums;
-use super::words::takes_words;
 use crate::aie1;
 use crate::device::{HALF, LANES};
 

@@ -1,16 +1,9 @@
 //! Instruction selection: `kernel` to `aie1`.
 
-mod arithmetic;
-mod arrays;
 mod body;
 mod fences;
-mod lanes;
-mod memory;
 mod order;
-mod sums;
 mod tlast;
-mod transfer;
-mod words;
 
 use gaia_dialects::ir::{Code, Module, Op, Region, Value, ValueMap};
 use gaia_dialects::{Result, bail, kernel};
@@ -26,7 +19,7 @@ pub fn pass() -> PassDef {
 
 /// Converts a verified module from the `kernel` dialect to the `aie1` dialect.
 pub fn select(module: &mut Module) -> Result<()> {
-    let mut bodies = module.functions_mut().flat_map(|function| &mut function.regions);
+    let mut bodies = module.bodies_mut();
     bodies.try_for_each(convert_graph).map_err(|error| error.code(Code::AieLowering))
 }
 
@@ -68,7 +61,7 @@ fn release_results(graph: &mut Region) -> Result<()> {
 /// Gives a verified module of the `aie1` dialect the fences and TLAST marks that it lacks, so that no result waits for a
 /// later event.
 pub fn complete(module: &mut Module) -> Result<()> {
-    module.functions_mut().flat_map(|function| &mut function.regions).try_for_each(release_results)
+    module.bodies_mut().try_for_each(release_results)
 }
 
 fn convert_node(op: &mut Op, channels: &mut ValueMap<Value>) -> Result<()> {

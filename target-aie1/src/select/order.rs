@@ -120,7 +120,7 @@ struct Group {
     after: Pressure,
 }
 
-struct Step {
+struct OpNode {
     class: Class,
     access: Option<Access>,
     reads: SmallVec<[usize; 5]>,
@@ -133,7 +133,7 @@ struct Step {
 /// Straight-line code, while it is put in order.
 #[derive(Default)]
 struct Run {
-    steps: Vec<Step>,
+    steps: Vec<OpNode>,
     values: Vec<Held>,
     groups: Vec<Group>,
     start: Pressure,
@@ -171,8 +171,14 @@ impl Run {
         let mut entering = Vec::new();
         for (at, op) in ops.iter().enumerate() {
             let ((class, files), access) = (classify(op), Access::of(op));
-            let mut step =
-                Step { class, access, reads: SmallVec::new(), result: None, fed_by: SmallVec::new(), is_placed: false };
+            let mut step = OpNode {
+                class,
+                access,
+                reads: SmallVec::new(),
+                result: None,
+                fed_by: SmallVec::new(),
+                is_placed: false,
+            };
             for (operand, files) in op.operands.iter().zip(in_turn(files).map(bits).chain(std::iter::repeat(u8::MAX))) {
                 let (value, feeder) = *known.entry(operand.clone()).or_insert_with(|| {
                     entering.push(run.values.len());

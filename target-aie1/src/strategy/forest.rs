@@ -43,18 +43,3 @@ fn unless_hindered(piece: &Shape, method: Method) -> Blockings {
     let obstacle = piece.forest.as_ref().and_then(|facts| facts.obstacles[method as usize].clone());
     obstacle.map_or(Ok(vec![Blocking::default()]), Err)
 }
-
-/// What strategies and reports need to know about a forest.
-#[derive(Debug)]
-pub struct Facts {
-    obstacles: [Option<String>; Method::ALL.len()],
-    pub depth: usize,
-    pub oblivious: bool,
-}
-
-impl Facts {
-    pub fn of(ensemble: &gaia_passes::forest::Ensemble) -> Self {
-        let obstacles = Method::ALL.map(|method| ensemble.obstacle(method));
-        Self { obstacles, depth: ensemble.forest.depth(), oblivious: ensemble.forest.is_oblivious() }
-    }
-}

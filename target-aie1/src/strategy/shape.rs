@@ -4,12 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use gaia_dialects::ir::Elem;
-use gaia_dialects::sched::forest::{ROWS, TREES};
+use gaia_dialects::sched::forest::{Method, ROWS, TREES};
+use gaia_passes::forest::Ensemble;
 use gaia_passes::plan::{Layer, Sum, samples_per_cell};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::forest::Facts;
 use crate::device::LANES;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -267,5 +267,20 @@ impl Shape {
         let rows = self.axis(Split::Batch).filter(|&axis| is_image && self.extents[axis] > 1);
         rows.or(reduction.filter(|_| reduces_all && !self.kind.is_convolution()))
             .or((0..self.parallel).find(|&axis| self.extents[axis] > 1))
+    }
+}
+
+/// What strategies and reports need to know about a forest.
+#[derive(Debug)]
+pub struct Facts {
+    pub obstacles: [Option<String>; Method::ALL.len()],
+    pub depth: usize,
+    pub oblivious: bool,
+}
+
+impl Facts {
+    pub fn of(ensemble: &Ensemble) -> Self {
+        let obstacles = Method::ALL.map(|method| ensemble.obstacle(method));
+        Self { obstacles, depth: ensemble.forest.depth(), oblivious: ensemble.forest.is_oblivious() }
     }
 }

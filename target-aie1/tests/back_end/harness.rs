@@ -3,7 +3,8 @@
 use std::fs;
 use std::process::Command;
 
-use gaia_dialects::ir::{Interpreter, Module, Registry, verify};
+use gaia_dialects::Interpreter;
+use gaia_dialects::ir::{Module, Registry, verify};
 use gaia_target_aie1::{Platform, Project, TestVectors, aie1, emit, place, select};
 use itertools::Itertools;
 

@@ -10,6 +10,7 @@ use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 
 use super::harness::{Rows, assert_same, registry};
+use gaia_dialects::rows::Spool;
 
 pub struct Drawer<'a> {
     pub builder: Builder<'a>,
@@ -133,11 +134,17 @@ pub fn events(module: &Module, random: &mut ChaCha8Rng) -> Rows {
 }
 
 pub fn run_passes(module: &mut Module, pipeline: &str) -> Result<()> {
+    run_passes_on(module, pipeline, &[])
+}
+
+/// Any file that an option names holds these events.
+pub fn run_passes_on(module: &mut Module, pipeline: &str, events: &[Vec<f32>]) -> Result<()> {
     let (mut dialects, mut passes) = (gaia_dialects::registry(), gaia_passes::registry());
     gaia_target_aie1::register(&mut dialects, &mut passes);
     let mut manager = PassManager::new(&passes);
     manager.add_pipeline(pipeline).unwrap();
-    manager.run(module, &mut Context::new(&dialects), &mut [])
+    let read_events = &|_: &_, _: &_| Ok((Spool::collect(events.iter().cloned().map(Ok))?, Vec::new()));
+    manager.run(module, &mut Context { read_events, ..Context::new(&dialects) }, &mut [])
 }
 
 type Assertion = fn(&[Vec<f32>], &[Vec<f32>], &str);

@@ -7,7 +7,7 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
 use super::harness::{Rows, assert_same, draws, interpret};
-use super::networks::{any_network, dense_network, events, image_network, run_passes};
+use super::networks::{any_network, dense_network, events, image_network, run_passes, run_passes_on};
 
 /// Each precision, with the relative RMS error that no model may pass and that the median one may not.
 const LIMITS: [(&str, f64, f64); 3] = [("int8", 0.15, 0.02), ("int16", 2e-3, 2e-4), ("int32", 2e-5, 1e-6)];
@@ -24,10 +24,9 @@ fn draw(seed: u64) -> (Module, Rows) {
 }
 
 fn quantized(module: &Module, precision: &str, calibration: &Rows) -> Module {
-    let (mut module, file) = (module.clone(), tempfile::NamedTempFile::new().unwrap());
-    std::fs::write(&file, calibration.iter().map(|row| row.iter().join(",")).join("\n")).unwrap();
-    let pass = format!("nn-quantize{{quantize={precision} max-error=inf calibration-data={}}}", file.path().display());
-    run_passes(&mut module, &pass).unwrap();
+    let mut module = module.clone();
+    let pass = format!("nn-quantize{{quantize={precision} max-error=inf calibration-data=events}}");
+    run_passes_on(&mut module, &pass, calibration).unwrap();
     module
 }
 

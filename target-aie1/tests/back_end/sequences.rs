@@ -1,10 +1,10 @@
 //! Seeded random recurrences and attention give the reference's numbers, however they are spread over tiles.
 
+use gaia_dialects::attrs;
 use gaia_dialects::builtin::{INPUT_NAMES, OUTPUT_NAMES};
 use gaia_dialects::ir::{Module, Tensor, Value};
 use gaia_dialects::nn::{Activation, Cell, RECURRENCE, Recurrence};
 use gaia_dialects::sched::GraphSchedule;
-use gaia_dialects::{attrs, state};
 use gaia_passes::plan::{Network, Plan};
 use gaia_target_aie1::strategy::Kind;
 use itertools::{Itertools, iproduct};
@@ -207,7 +207,7 @@ fn a_state_on_the_tiles_gives_what_feeding_it_back_gives() {
             kept = results.split_off(results.len() - size);
             expected.push(results);
         }
-        state::connect(&mut module.ops[0], &["next=old".parse().unwrap()]).unwrap();
+        gaia_dialects::nn::states::connect(&mut module.ops[0], &["next=old".parse().unwrap()]).unwrap();
         let request = ["", "max-tiles=1", "max-tiles=12 latency-metric=interval", "event-period-ns=5000"];
         let schedule = format!("aie1-schedule{{search-effort=0.05 {}}}", request.choose(random).unwrap());
         for stage in ["convert-nn-to-loop", &schedule, BACK_END] {

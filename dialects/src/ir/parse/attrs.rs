@@ -3,7 +3,9 @@
 use indexmap::IndexMap;
 use itertools::Itertools;
 
+use super::Cursor;
 use super::Parser;
+use crate::ir::elem::{STORAGE_TYPES, storage_bounds, storage_name};
 use crate::ir::{
     AffineExpr, AffineMap, Attr, Attrs, Elem, Layout, Location, Position, Quant, Tensor, Type, element_count,
 };
@@ -55,7 +57,7 @@ impl<'a> Parser<'a> {
         let is_dialect = self.cursor.eat("!");
         let name = self.cursor.word();
         if is_dialect && name == "quant.uniform" {
-            return Quant::parse(&mut self.cursor).map(|quant| Type::Scalar(Elem::Quant(quant)));
+            return quant(&mut self.cursor).map(|quant| Type::Scalar(Elem::Quant(quant)));
         }
         if is_dialect && !name.contains('.') && !self.cursor.peek("<") {
             return self.types.get(name).cloned().ok_or_else(|| error!("undefined alias '!{name}'"));
@@ -72,7 +74,7 @@ impl<'a> Parser<'a> {
         ensure!(!self.cursor.peek("?") && !self.cursor.peek("*"), "shapes must be static");
         element_count(&shape)?;
         let elem = if name == "tensor" && self.cursor.eat("!quant.uniform") {
-            Elem::Quant(Quant::parse(&mut self.cursor)?)
+            Elem::Quant(quant(&mut self.cursor)?)
         } else {
             elem(self.cursor.word())?
         };
@@ -302,4 +304,28 @@ fn from_hex(text: &str, ty: &Type) -> Result<Tensor> {
         Elem::F32 => Tensor::from_floats(ty.shape(), words.map(|bits| f32::from_bits(bits as u32)).collect()),
         _ => Tensor::from_ints(ty.shape(), elem, words.map(|bits| bits as i64).collect()),
     }
+}
+
+/// Reads what follows `!quant.uniform`.
+fn quant(cursor: &mut Cursor) -> Result<Quant> {
+    fn number<T: std::str::FromStr>(cursor: &mut Cursor) -> Result<T> {
+        let text = cursor.number();
+        text.parse().map_err(|_| error!("expected a number, found '{text}'"))
+    }
+    cursor.expect("<")?;
+    let name = cursor.word();
+    let storage = STORAGE_TYPES.into_iter().find(|&elem| storage_name(elem) == name);
+    let storage = storage.ok_or_else(|| error!("expected storage in i8, u8, i16 or i32, found '{name}'"))?;
+    let mut bounds = storage_bounds(storage);
+    if cursor.eat("<") {
+        for (bound, after) in bounds.iter_mut().zip([":", ">"]) {
+            *bound = number(cursor)?;
+            cursor.expect(after)?;
+        }
+    }
+    [":", "f32", ","].into_iter().try_for_each(|token| cursor.expect(token))?;
+    let scale = number(cursor)?;
+    let zero_point = if cursor.eat(":") { number(cursor)? } else { 0 };
+    cursor.expect(">")?;
+    Quant::new(storage, scale, zero_point, bounds)
 }

@@ -1,8 +1,8 @@
 //! Parses modules, functions, ops and regions.
 
 use super::Parser;
-use crate::builtin::{FUNC, RETURN};
 use crate::ir::{Attrs, Location, Module, Op, Region, Type, Value, types_of};
+use crate::ir::{FUNC, RETURN};
 use crate::{Result, attrs, ensure, error};
 
 impl<'a> Parser<'a> {

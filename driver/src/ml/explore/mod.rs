@@ -19,12 +19,13 @@ use serde_json::json;
 use self::point::{
     Compiled, FLOAT, Figures, MAX_TILES, Metric, OWN, Point, QUANTIZE, Remark, Request, SCHEDULE_DTYPE, front,
 };
-use super::compile::{Job, STACK_BYTES};
 use super::failure::{During, Failure};
-use super::flags::ModelFlags;
+use super::job::{Job, STACK_BYTES};
+use super::model_flags::ModelFlags;
 use super::print;
 use super::session::Session;
 use crate::Toolchain;
+use crate::feedback::mark_earlier_simulation;
 use crate::progress::Progress;
 use crate::project::{CHECKSUMS, Destination, EventFlags, Files, GENERATED_FILES, MANIFEST};
 use crate::report::Facts;
@@ -101,7 +102,7 @@ pub fn explore(flags: &ExploreFlags, options: Options, toolchain: &Toolchain) ->
         let mut manifest = result.clone();
         manifest[GENERATED_FILES] = json!(files.keys().collect_vec());
         files.insert(MANIFEST.to_owned(), format!("{manifest:#}\n"));
-        remarks = destination.install(&files).during("output")?;
+        remarks = destination.install(&files, mark_earlier_simulation).during("output")?;
     }
     drop(progress);
     crate::ir_file::show_diagnostics(&remarks, None);

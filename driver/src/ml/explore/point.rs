@@ -7,8 +7,8 @@ use gaia_passes::Options;
 use gaia_passes::quantize::CALIBRATION_OPTIONS;
 use serde_json::{Value, json};
 
-use crate::ml::compile::Lowered;
 use crate::ml::failure::Failure;
+use crate::ml::job::Lowered;
 use crate::report::text::counted;
 
 pub const FLOAT: &str = "float32";

@@ -5,8 +5,8 @@ use itertools::Itertools;
 use super::Exploration;
 use super::axis::Axis;
 use super::point::OWN;
-use crate::project::table;
 use crate::report::text::percent;
+use crate::report::text::table;
 
 const WIDTH: usize = 60;
 const HEIGHT: usize = 13;

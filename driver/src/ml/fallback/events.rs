@@ -5,9 +5,9 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use crate::rows::{self, Columns, Field};
 use gaia_dialects::ir::{Code, Diagnostic};
 use gaia_dialects::onnx::Port;
-use gaia_dialects::rows::{self, Columns, Field};
 use gaia_dialects::{Error, Result, error};
 use gaia_passes::Options;
 use itertools::Itertools;

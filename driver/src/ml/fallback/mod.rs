@@ -6,19 +6,17 @@ mod report;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use gaia_dialects::ir::{Code, Diagnostic, Location};
-use gaia_dialects::onnx::{Model, Partition, Partitioner, Place, Side};
-use gaia_dialects::{Result, error};
+use gaia_dialects::Result;
+use gaia_dialects::ir::{Code, Diagnostic};
+use gaia_dialects::onnx::{Model, Partition, Partitioner, Place};
 use gaia_passes::{Options, layer_config};
 use gaia_target_aie1::LayerConfig;
 
 use super::failure::{During, Failure};
-use super::flags::ModelFlags;
-use super::session::Session;
+use super::model_flags::ModelFlags;
+use super::session::{HOST_FALLBACK, Session};
 use crate::Toolchain;
 use crate::import::ImportFlags;
-
-pub const FLAG: &str = "--host-fallback";
 
 pub struct Placement {
     partition: Partition,
@@ -31,12 +29,15 @@ pub struct Placement {
 impl Placement {
     pub fn find(whole: &Model, flags: &ModelFlags, options: &Options, toolchain: &Toolchain) -> Result<Self, Failure> {
         if !flags.import.state.is_empty() {
-            return Err(gaia_dialects::error!("--state keeps a tensor on the tiles, so it cannot go with {FLAG}"))
-                .during("options");
+            return Err(gaia_dialects::error!(
+                "--state keeps a tensor on the tiles, so it cannot go with {HOST_FALLBACK}"
+            ))
+            .during("options");
         }
         if options.optional(gaia_passes::reloadable::OPTION).during("options")? == Some(true) {
-            let refusal =
-                gaia_dialects::error!("--reloadable replaces only the array's weights, so it cannot go with {FLAG}");
+            let refusal = gaia_dialects::error!(
+                "--reloadable replaces only the array's weights, so it cannot go with {HOST_FALLBACK}"
+            );
             return Err(refusal).during("options");
         }
         let config: LayerConfig = layer_config::read(options).during("options")?;
@@ -78,26 +79,12 @@ impl Placement {
     }
 }
 
-/// Refuses to compile for the array a node that `--layer-config` puts on the host.
-pub fn check_placement(model: &Model, options: &Options) -> Result<()> {
-    // A pipe can be read only once, and the search reports a file that is at fault.
-    let is_file = options.all(layer_config::OPTION).last().is_some_and(|path| Path::new(path).is_file());
-    let Some(config) = is_file.then(|| layer_config::read::<LayerConfig>(options).ok()).flatten() else {
-        return Ok(());
-    };
-    let is_on_host = |name: &String| config.placement.get(name).is_some_and(|&side| Side::from(side) == Side::Host);
-    model.outline().nodes.into_iter().map(|node| node.name).find(is_on_host).map_or(Ok(()), |name| {
-        let refusal = error!("--layer-config puts it on the host").help(format!("compile with {FLAG}"));
-        Err(refusal.code(Code::ScheduleIllegal).at(&Location::named(&name)))
-    })
-}
-
 /// Points to the flag, where nodes were refused without it.
 pub fn offer(failure: &mut Failure) {
     let is_refusal = |code| matches!(code, Code::UnsupportedOp | Code::LoopLowering);
     let mut faults = failure.error.0.iter_mut().rev();
     if let Some(fault) = faults.find(|fault| is_refusal(fault.code) && !fault.location.names.is_empty()) {
         let earlier = fault.help.take().map_or(String::new(), |help| help + "; or ");
-        fault.help = Some(format!("{earlier}compile with {FLAG}, which leaves such nodes to the host"));
+        fault.help = Some(format!("{earlier}compile with {HOST_FALLBACK}, which leaves such nodes to the host"));
     }
 }

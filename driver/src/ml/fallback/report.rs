@@ -7,7 +7,8 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::Placement;
-use crate::project::{Draft, Files, LAYER_CONFIG, table};
+use crate::project::{Draft, Files, LAYER_CONFIG};
+use crate::report::text::table;
 
 const FORMAT: u32 = 1;
 pub(super) const RUNNER: &str = "host/run.py";

@@ -13,13 +13,29 @@ use serde_json::{Value, json};
 use self::graph::{graph, operation_counts, operations};
 use super::failure::{During, Failure, diagnostic_json};
 use super::fallback::Placement;
-use super::flags::InspectFlags;
+use super::model_flags::ModelFlags;
 use super::print;
 use super::session::{RAW, Session, stage_names};
 use crate::Toolchain;
 use crate::import::ImportFlags;
 use crate::ir_file::show_diagnostics;
 use crate::project::{hardware_summary, layer_summary, merge, record_options};
+use clap::builder::PossibleValuesParser;
+
+#[derive(clap::Args)]
+pub struct InspectFlags {
+    #[command(flatten)]
+    pub model: ModelFlags,
+    /// Show where compile --host-fallback puts each node, and the stages of the array's part
+    #[arg(long)]
+    pub host_fallback: bool,
+    /// The stage to show
+    #[arg(long, default_value = "all", value_parser = PossibleValuesParser::new(stage_names().chain(["all"])))]
+    pub stage: String,
+    /// Print the result, or the error, as JSON
+    #[arg(long)]
+    pub json: bool,
+}
 
 /// Larger constants are left out of the IR that is shown.
 const MAX_SHOWN_ELEMENTS: usize = 8;

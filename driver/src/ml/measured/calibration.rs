@@ -10,10 +10,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::microseconds;
-use crate::feedback::{Aggregate, Database, Identity};
+use crate::feedback::{Aggregate, Database};
 use crate::ir_file;
-use crate::ml::compile::Project;
 use crate::ml::failure::Failure;
+use crate::ml::job::Project;
+use crate::project::Identity;
 use crate::project::merge;
 
 /// The share of a measured plan's cost that a rival must save to replace it.

@@ -14,12 +14,14 @@ use super::FeedbackFlags;
 use super::verify::{Outcome, Verification};
 use crate::Toolchain;
 use crate::feedback::GeneratedProject;
+use crate::feedback::mark_earlier_simulation;
 use crate::import::ImportFlags;
-use crate::ml::compile::Job;
 use crate::ml::failure::{During, Failure};
-use crate::ml::flags::ModelFlags;
+use crate::ml::job::Job;
+use crate::ml::model_flags::ModelFlags;
 use crate::progress::Progress;
-use crate::project::{Destination, EventFlags, merge, table};
+use crate::project::{Destination, EventFlags, merge};
+use crate::report::text::table;
 
 /// The events of a simulation: so many rounds of the replicas, and at least so many.
 const ROUNDS: u64 = 4;
@@ -101,7 +103,7 @@ fn compile(
     let count = NonZeroUsize::new((ROUNDS * round).max(LEAST_EVENTS) as usize);
     let events = EventFlags { simulation_events: count, ..EventFlags::default() };
     let project = Job { events: &events, ..job }.project(&lowered)?;
-    destination.install(&project.files).map(drop).during("output")
+    destination.install(&project.files, mark_earlier_simulation).map(drop).during("output")
 }
 
 fn simulate(flags: &MeasureFlags, folder: &Path, result: &mut Value) -> Result<(Outcome, Vec<String>)> {

@@ -63,7 +63,7 @@ impl Destination<'_> {
     }
 
     /// Gives a remark for what it kept, renamed or left beside the project.
-    pub fn install(&self, files: &Files) -> Result<Vec<Diagnostic>> {
+    pub fn install(&self, files: &Files, before_replacing: fn(&Path) -> Result<()>) -> Result<Vec<Diagnostic>> {
         let _span = tracing::info_span!("write", files = files.len()).entered();
         if !self.directory.exists() {
             return self.create(files).map(|()| Vec::new()).map_err(|cause| self.unwritable(cause));
@@ -74,7 +74,7 @@ impl Destination<'_> {
         let generated = self.generated_earlier();
         let set_aside = self.has_unlisted_readme(&generated).then_some(SET_ASIDE);
         self.refuse_clashes(files, |name| generated.contains(name) || set_aside.is_some_and(|[from, _]| from == name))?;
-        crate::feedback::mark_earlier_simulation(self.directory)?;
+        before_replacing(self.directory)?;
         let staging = self.directory.join(STAGING);
         let staged = self.stage(files, &generated, &staging);
         let (outcome, left) = signals::held_back(|| {

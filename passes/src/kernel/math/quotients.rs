@@ -30,8 +30,8 @@ pub struct Divisors {
 
 impl Divisors {
     pub fn record(&mut self, op: &Op) -> Result<()> {
-        if op.name == kernel::SHUFFLE {
-            let picks: Vec<usize> = op.attrs.get("picks")?;
+        if let Some(shuffle) = kernel::Shuffle::of(op) {
+            let picks = shuffle.picks()?;
             let firsts = picks.iter().filter_map(|pick| picks.iter().position(|other| other == pick));
             self.copies.insert(op.result()?.clone(), firsts.collect());
         } else if let Some(lanes) = op.constant().filter(|lanes| lanes.bits().all_equal())

@@ -1,5 +1,6 @@
 //! Cuts nests into tasks, and tensors into cells.
 
+mod cover;
 mod excerpt;
 mod pieces;
 mod tasks;
@@ -17,7 +18,8 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{Element, Layer, Masks, Network, Node, samples_per_cell};
+pub use self::cover::{Dot, Matrix, NO_WEIGHT, samples_per_cell};
+use super::{Element, Layer, Masks, Network};
 use crate::forest::Demand;
 
 const MAX_TASKS: usize = 1 << 22;
@@ -34,6 +36,13 @@ pub type Home = (CellId, u8);
 
 /// Some lanes of a cell.
 pub type Run = (CellId, Range<u8>);
+
+/// What can write to a channel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Node {
+    Input(usize),
+    Kernel(usize),
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Cell {

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::{ABSENT, Cell, CellId, MAX_TASKS, Piece, Stage, Task, Work, accumulators, vectors_of, vectors_per_cell};
 use crate::forest::{Block, Demand};
 use crate::plan::joins::joined_pieces;
-use crate::plan::mask::visible;
+use crate::plan::network::visible;
 use crate::plan::{Element, Layer, Masks, Network, Node, Operand, Sum};
 
 /// Numbers a layer's results with their axes in the order of its loops.
@@ -78,7 +78,8 @@ impl Work {
         let depth = loops.iter().position(|level| level.mode != Mode::Sequential).map_or(0, |at| at + 1);
         let (mut opens, rank) = (true, rank(layer, schedule));
         for round in tiles(&loops[..depth], piece.ranges.clone()) {
-            let mut blocks = visible(tiles(&loops[depth..], round), piece, layer, masks).peekable();
+            let mut blocks =
+                visible(tiles(&loops[depth..], round), (piece.layer, piece.ranges.clone()), layer, masks).peekable();
             while let Some((ranges, [first, last])) = blocks.next() {
                 self.tasks += 1;
                 ensure!(self.tasks <= MAX_TASKS, "the schedule has more than {MAX_TASKS} blocks of work");

@@ -9,13 +9,13 @@ use crate::search::moves::{Move, Mover, Position, crowding};
 use crate::search::price::Effort;
 
 /// The designs that are priced side by side.
-const ABREAST: usize = 4;
+const BATCH_SIZE: usize = 4;
 /// The effort that is kept for designs other than the best.
 const LAST_EFFORT: Effort = 150_000;
 /// A move must gain this much to be taken, as a logarithm.
 const LEAST_GAIN: f64 = 2e-4;
 /// What a move may promise to lose and still be tried: at first, and then for the best design while effort is left.
-const WORST: [f64; 3] = [0.015, 0.15, 1.0];
+const ALLOWED_LOSSES: [f64; 3] = [0.015, 0.15, 1.0];
 /// What it takes to weigh one move, and to forecast one layer of it.
 const MOVE_EFFORT: [Effort; 2] = [600, 12];
 
@@ -36,9 +36,9 @@ impl Trials<'_> {
         for (at, seed) in seeds.into_iter().enumerate() {
             // A seed that does not fit is worth mending only if none does.
             if self.may_go_on(effort) && (self.all[seed].figures().is_some() || (at < 2 && !self.fits())) {
-                self.descend(seed, effort, WORST[0]);
+                self.descend(seed, effort, ALLOWED_LOSSES[0]);
             }
-            for &worst in &WORST[1..] {
+            for &worst in &ALLOWED_LOSSES[1..] {
                 let best = (0..self.all.len()).min_by(|&a, &b| self.all[a].score.order(&self.all[b].score));
                 if let Some(best) =
                     best.filter(|&best| (at % 3 == 1 || at == last) && self.fits() && !reached.contains(&(best, worst)))
@@ -55,7 +55,7 @@ impl Trials<'_> {
             let promises =
                 fresh.filter_map(|(at, trial)| Some((at, self.goal.score(&self.replicated(trial.figures()?)))));
             let Some((next, _)) = promises.min_by(|a, b| a.1.order(&b.1)) else { break };
-            self.descend(next, end, WORST[0]);
+            self.descend(next, end, ALLOWED_LOSSES[0]);
         }
     }
 
@@ -114,7 +114,7 @@ impl Trials<'_> {
             queue.sort_by(|a, b| b.promise.total_cmp(&a.promise));
             let (from, mut batch) = (&self.all[current].position, Vec::<(Move, Position)>::new());
             let forecaster = self.forecaster(&from.design.graph);
-            while batch.len() < ABREAST
+            while batch.len() < BATCH_SIZE
                 && let Some(own) = queue.pop()
             {
                 let most = self.goal.max_tiles.max(self.pricer.problem.tiles(&from.design));
@@ -127,9 +127,10 @@ impl Trials<'_> {
             let (moves, positions): (Vec<_>, _) = batch.into_iter().unzip();
             let (numbers, now) = (self.price(positions), self.height(current));
             for (own, height) in moves.iter().zip(&numbers).map(|(own, &number)| (own, self.height(number))) {
-                let loss = if height.0 > now.0 { WORST[1] } else { height.1 - now.1 };
+                let loss = if height.0 > now.0 { ALLOWED_LOSSES[1] } else { height.1 - now.1 };
                 losses.extend(
-                    (height.0 >= now.0 && loss >= -LEAST_GAIN).then(|| (own.key(), loss + WORST[0] * 2.0 / 3.0)),
+                    (height.0 >= now.0 && loss >= -LEAST_GAIN)
+                        .then(|| (own.key(), loss + ALLOWED_LOSSES[0] * 2.0 / 3.0)),
                 );
             }
             let gains = moves

@@ -14,8 +14,8 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use super::catalogue::Catalogue;
 use super::design::Design;
 use super::forecast::Forecaster;
+use super::forecast::Lessons;
 use super::goal::{Figures, Goal, Score};
-use super::lessons::Lessons;
 use super::misfit::{Misfit, Need};
 use super::moves::Position;
 use super::price::{Effort, Price, Pricer};
@@ -24,7 +24,7 @@ use crate::threads::side_by_side;
 /// Worse than any miss of a latency.
 const MISFIT: f64 = 1e12;
 /// Whatever the effort, a model that does not fit yet gets so much in which to find room.
-const RESCUE: Effort = 12_000_000;
+const LEAST_FITTING_EFFORT: Effort = 12_000_000;
 
 pub struct Trial {
     pub position: Position,
@@ -58,7 +58,18 @@ pub struct Trials<'a> {
 impl<'a> Trials<'a> {
     pub fn new(pricer: &'a Pricer<'a>, catalogue: &'a Catalogue, goal: Goal) -> Self {
         let (lessons, all, paid, left) = Default::default();
-        Self { pricer, catalogue, goal, lessons, all, paid, spent: 0, rescue: RESCUE, seeds: Vec::new(), left }
+        Self {
+            pricer,
+            catalogue,
+            goal,
+            lessons,
+            all,
+            paid,
+            spent: 0,
+            rescue: LEAST_FITTING_EFFORT,
+            seeds: Vec::new(),
+            left,
+        }
     }
 
     /// For a budget that need not give a plan.

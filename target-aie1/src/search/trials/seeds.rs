@@ -14,16 +14,16 @@ use crate::search::price::Effort;
 use crate::strategy::Shape;
 
 /// The share of the effort that goes to designs from the fronts.
-const SEEDING: f64 = 0.5;
+const SEED_EFFORT_SHARE: f64 = 0.5;
 /// How much better than its forecast a design from a front may turn out.
-const LUCK: f64 = 0.85;
+const BEST_FORECAST_RATIO: f64 = 0.85;
 /// A model that does not fit yet gets so many fronts that are not even forecast to fit, and so many in all.
 const MOST_FRONTS: [usize; 2] = [8, 48];
 /// How often in a row a front mends a design that does not fit.
-const MOST_MENDS: usize = 5;
+const MOST_REPAIRS: usize = 5;
 /// How much slower a mend may make it, until so many whole fronts have failed.
-const DEAREST_MEND: f64 = 1.25;
-const PATIENT_FRONTS: i32 = 3;
+const MOST_REPAIR_SLOWDOWN: f64 = 1.25;
+const FAILED_FRONTS: i32 = 3;
 /// The most that one design adds to what the lessons know of replicas.
 const MOST_SHARING: f64 = 0.2;
 /// The dealers that a front starts from.
@@ -103,7 +103,7 @@ impl Trials<'_> {
     /// Prices designs from the fronts, which learn from each, while one could still be the best. Gives up at once if
     /// none could come near `rival`.
     pub fn seed(&mut self, effort: Effort, rival: Option<Figures>) {
-        let effort = (effort as f64 * SEEDING) as Effort;
+        let effort = (effort as f64 * SEED_EFFORT_SHARE) as Effort;
         let (mut families, mut bias, mut forecasts) =
             (FxHashSet::default(), Bias::default(), FxHashMap::<_, Figures>::default());
         // The designs that have not fitted since the fronts were last built whole.
@@ -118,16 +118,18 @@ impl Trials<'_> {
             let patients = if self.fits() { &misfits } else { &self.seeds };
             let patient = patients.iter().copied().min_by(|&a, &b| self.all[a].score.order(&self.all[b].score));
             let patient = patient.filter(|&number| {
-                (1..=MOST_MENDS).contains(&misfits.len()) && self.overfull_layers(number).contains(&true)
+                (1..=MOST_REPAIRS).contains(&misfits.len()) && self.overfull_layers(number).contains(&true)
             });
             let points = self.points(&bias, patient.map(|number| (number, misfits.len() % 2 == 0)));
             let best = self.best().and_then(Trial::figures).or(rival).map(|best| self.goal.score(&best));
             // The first designs say little about the forecasts of others.
             let best = best.filter(|_| self.spent > effort / 4 || rival.is_some());
             // With few tiles to spare, a design is better made anew than mended, unless that keeps failing.
-            let dearest = patient.filter(|_| self.fits() || self.lessons.misfits < PATIENT_FRONTS);
-            let dearest = dearest.map(|number| self.goal.score(&forecasts[&number].scaled([DEAREST_MEND; 2])));
-            let hope = |point: &Point| self.goal.score(&point.figures.scaled(bias.of(point).map(|bias| bias * LUCK)));
+            let dearest = patient.filter(|_| self.fits() || self.lessons.misfits < FAILED_FRONTS);
+            let dearest = dearest.map(|number| self.goal.score(&forecasts[&number].scaled([MOST_REPAIR_SLOWDOWN; 2])));
+            let hope = |point: &Point| {
+                self.goal.score(&point.figures.scaled(bias.of(point).map(|bias| bias * BEST_FORECAST_RATIO)))
+            };
             let fits = self.fits() || rival.is_some();
             let is_new = |point: &Point| !self.all.contains_key(&point.design) && !families.contains(&point.family());
             let picks = points

@@ -32,7 +32,7 @@ impl Action {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Step {
+pub struct TapeEntry {
     /// The cycles since the step before, stalls aside.
     pub gap: f64,
     pub action: Action,
@@ -43,7 +43,7 @@ pub struct Step {
 /// One iteration.
 #[derive(Clone, Debug, Default)]
 pub struct Tape {
-    pub steps: Vec<Step>,
+    pub steps: Vec<TapeEntry>,
     /// The cycles after the last step.
     pub rest: f64,
     /// Those before it.
@@ -120,7 +120,7 @@ impl Tape {
     pub fn step(&mut self, action: Action, port: usize, words: usize) {
         let gap = std::mem::take(&mut self.rest);
         self.elapsed += gap;
-        self.steps.push(Step { gap, action, words: words as u16, port: port as u32 });
+        self.steps.push(TapeEntry { gap, action, words: words as u16, port: port as u32 });
     }
 
     /// The cycles of an iteration that never stalls.
