@@ -69,6 +69,14 @@ func.func @opaque(%x: tensor<2xf32>) -> tensor<2xf32> {
 
 // -----
 
+func.func @left_illegal(%x: tensor<2x3xf32>) -> tensor<6xf32> {
+  // expected-error @+1 {{'nn.reinterpret' has no lowering to loops}}
+  %y = "nn.reinterpret"(%x) {from = [0, 1], order = [0], shape = [6]} : (tensor<2x3xf32>) -> tensor<6xf32>
+  return %y : tensor<6xf32>
+}
+
+// -----
+
 func.func @out_of_range(%x: tensor<4xf32>) -> tensor<4xf32> {
   // expected-error @+1 {{map 0: index d0 + 1 leaves the range 0..4}}
   %y = "loop.generic"(%x) ({

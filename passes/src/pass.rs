@@ -46,6 +46,25 @@ pub enum Action {
 }
 
 /// The declaration of a pass or of a named pipeline. Flags, help and reference pages come from this.
+///
+/// ```
+/// use gaia_dialects::ir::parse;
+/// use gaia_passes::{Context, PassDef, PassManager};
+///
+/// let mut passes = gaia_passes::registry();
+/// let pass = PassDef::new("stamp", "Notes the owner in the module.", |module, options, _| {
+///     module.attrs.set("lab.owner", options.get::<String>("owner")?);
+///     Ok(())
+/// });
+/// passes.add(pass.option("owner", "nobody", "Who it belongs to."));
+///
+/// let mut manager = PassManager::new(&passes);
+/// manager.add_pipeline("dce,stamp{owner=trigger}")?;
+/// let mut module = parse("empty.mlir", "module {}")?;
+/// manager.run(&mut module, &mut Context::new(&gaia_dialects::registry()), &mut [])?;
+/// assert_eq!(module.attrs.get::<&str>("lab.owner")?, "trigger");
+/// # Ok::<(), gaia_dialects::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct PassDef {
     pub name: &'static str,

@@ -5,6 +5,8 @@ mod board;
 pub mod device;
 mod emit;
 mod interface;
+mod layer_config;
+pub mod manifest;
 mod names;
 mod pipeline;
 mod place;
@@ -20,11 +22,12 @@ pub use board::Board;
 pub use emit::{Member, Project, TestVectors, WEIGHTS, combine, emit, emit_first, emulation_files, is_code};
 use gaia_dialects::ir::Registry;
 use gaia_passes::PassRegistry;
+pub use layer_config::LayerConfig;
 pub use pipeline::STAGES;
 pub use place::place;
 pub use platform::Platform;
 pub use report::describe;
-pub use search::{ADVISE, LayerConfig};
+pub use search::ADVISE;
 pub use select::{complete, select};
 
 /// Adds this target's dialect and passes.

@@ -2,6 +2,7 @@
 
 mod back_end {
     mod branches;
+    mod contracts;
     mod forests;
     mod graphs;
     mod harness;

@@ -97,6 +97,14 @@ impl<T: Into<Attr> + Clone> From<&[T]> for Attr {
 /// Named attributes, sorted by name as MLIR keeps them. Build them with [`attrs!`](crate::attrs).
 ///
 /// Nearly every op has under four, so they are a flat list. Collect a great many rather than set them one by one.
+///
+/// ```
+/// let attrs = gaia_dialects::attrs! { axes = vec![0usize, 2], kind = "max" };
+/// assert_eq!(attrs.get::<Vec<usize>>("axes")?, [0, 2]);
+/// assert_eq!(attrs.optional::<f32>("scale")?, None);
+/// assert!(attrs.get::<f32>("kind").is_err());
+/// # Ok::<(), gaia_dialects::Error>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Attrs(Vec<(Cow<'static, str>, Attr)>);
 

@@ -23,6 +23,13 @@ struct Storage {
     hash: OnceLock<u64>,
 }
 
+///
+/// ```
+/// let matrix = gaia_dialects::ir::Tensor::from_floats(&[2, 2], vec![1.0, 2.0, 3.0, 4.0])?;
+/// assert_eq!(matrix.transposed(&[1, 0])?.floats()?, [1.0, 3.0, 2.0, 4.0]);
+/// assert_eq!(matrix.sliced(0, 1, 1)?.ty().to_string(), "tensor<1x2xf32>");
+/// # Ok::<(), gaia_dialects::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Tensor {
     shape: Arc<[usize]>,

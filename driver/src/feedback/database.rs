@@ -16,8 +16,8 @@ use serde_json::{Value, json};
 use super::generated::unreadable;
 use super::{GeneratedProject, Timing};
 use crate::ir_file;
-use crate::project::Identity;
-use crate::project::{merge, sha256};
+use crate::project::{Identity, merge, sha256};
+use gaia_target_aie1::manifest::Aggregate;
 
 pub const DEFAULT_DATABASE: &str = ".gaia_ml/aie_v1_feedback.json";
 const SCHEMA_VERSION: u64 = 2;
@@ -44,19 +44,6 @@ pub struct Observation {
     weights_sha256: String,
     input_data_sha256: Option<String>,
     simulation_artifacts_sha256: String,
-}
-
-/// What the observations of one plan come to.
-#[derive(Clone, Debug, Serialize)]
-pub struct Aggregate {
-    pub sample_count: usize,
-    pub median_first_output_us: Option<f64>,
-    pub median_steady_state_ii_us: Option<f64>,
-    /// Of the measured interval to the modelled one.
-    median_prediction_ratio: Option<f64>,
-    prediction_error_fraction: Option<f64>,
-    pub whole_rounds: bool,
-    pub confidence: &'static str,
 }
 
 #[derive(Serialize)]
@@ -97,30 +84,27 @@ impl Observation {
     }
 }
 
-impl Aggregate {
-    fn of(observations: &[Value]) -> Self {
-        let median = |key: &str| {
-            let all =
-                observations.iter().filter_map(|entry| entry[key].as_f64()).sorted_by(f64::total_cmp).collect_vec();
-            Some(all.get(all.len() / 2)?.midpoint(all[(all.len() - 1) / 2]))
-        };
-        let ratio = median("steady_state_ii_ratio");
-        let error = ratio.map(|ratio| (ratio - 1.0).abs());
-        let whole_rounds = observations.iter().all(|entry| entry["whole_rounds"] != false);
-        Self {
-            sample_count: observations.len(),
-            median_first_output_us: median("measured_first_output_us"),
-            median_steady_state_ii_us: median("measured_steady_state_ii_us"),
-            median_prediction_ratio: ratio,
-            prediction_error_fraction: error,
-            whole_rounds,
-            confidence: match error {
-                None => "unavailable",
-                Some(..=0.10) if whole_rounds && observations.len() >= 3 => "high",
-                Some(..=0.25) if whole_rounds => "medium",
-                Some(_) => "low",
-            },
-        }
+fn aggregate(observations: &[Value]) -> Aggregate {
+    let median = |key: &str| {
+        let all = observations.iter().filter_map(|entry| entry[key].as_f64()).sorted_by(f64::total_cmp).collect_vec();
+        Some(all.get(all.len() / 2)?.midpoint(all[(all.len() - 1) / 2]))
+    };
+    let ratio = median("steady_state_ii_ratio");
+    let error = ratio.map(|ratio| (ratio - 1.0).abs());
+    let whole_rounds = observations.iter().all(|entry| entry["whole_rounds"] != false);
+    Aggregate {
+        sample_count: observations.len(),
+        median_first_output_us: median("measured_first_output_us"),
+        median_steady_state_ii_us: median("measured_steady_state_ii_us"),
+        median_prediction_ratio: ratio,
+        prediction_error_fraction: error,
+        whole_rounds,
+        confidence: match error {
+            None => "unavailable",
+            Some(..=0.10) if whole_rounds && observations.len() >= 3 => "high",
+            Some(..=0.25) if whole_rounds => "medium",
+            Some(_) => "low",
+        },
     }
 }
 
@@ -152,7 +136,7 @@ impl Database {
 
     pub fn aggregate(&self, fingerprint: &str) -> Option<Aggregate> {
         let observations = self.0["records"][fingerprint]["observations"].as_array()?;
-        Some(Aggregate::of(observations)).filter(|aggregate| aggregate.median_first_output_us.is_some())
+        Some(aggregate(observations)).filter(|aggregate| aggregate.median_first_output_us.is_some())
     }
 
     /// The fingerprint and descriptor of each measured plan for this model, part and data.
@@ -187,7 +171,7 @@ impl Database {
         let earlier = observations.iter().find(is_same).cloned();
         let (duplicate, observation) = (earlier.is_some(), earlier.unwrap_or_else(|| json!(observation)));
         observations.extend((!duplicate).then(|| observation.clone()));
-        let aggregate = Aggregate::of(observations);
+        let aggregate = aggregate(observations);
         if !duplicate {
             merge(record, json!({ "aggregate": aggregate }));
             ir_file::write(path, format!("{root:#}\n").as_bytes())?;
@@ -214,12 +198,12 @@ fn lock(database: &Path) -> std::io::Result<File> {
 mod tests {
     use serde_json::json;
 
-    use super::Aggregate;
+    use super::aggregate;
 
     #[test]
     fn confidence_follows_the_median_and_the_number_of_runs() {
         let of = |ratios: &[f64]| {
-            Aggregate::of(&Vec::from_iter(ratios.iter().map(|ratio| json!({ "steady_state_ii_ratio": ratio }))))
+            aggregate(&Vec::from_iter(ratios.iter().map(|ratio| json!({ "steady_state_ii_ratio": ratio }))))
         };
         assert_eq!(of(&[3.0, 1.0, 0.5, 1.5]).median_prediction_ratio, Some(1.25));
         for (ratios, confidence) in [
@@ -232,6 +216,6 @@ mod tests {
         ] {
             assert_eq!(of(ratios).confidence, confidence, "{ratios:?}");
         }
-        assert_eq!(Aggregate::of(&[json!({ "steady_state_ii_ratio": 1.0, "whole_rounds": false })]).confidence, "low");
+        assert_eq!(aggregate(&[json!({ "steady_state_ii_ratio": 1.0, "whole_rounds": false })]).confidence, "low");
     }
 }

@@ -6,7 +6,7 @@ mod generated;
 mod simulation;
 mod values;
 
-pub use self::database::{Aggregate, DEFAULT_DATABASE, Database, Observation, Recorded};
+pub use self::database::{DEFAULT_DATABASE, Database, Observation, Recorded};
 pub use self::generated::GeneratedProject;
 pub use self::simulation::{Simulation, Timing, mark_earlier_simulation};
 pub use self::values::{Comparison, ToleranceFlags};

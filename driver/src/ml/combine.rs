@@ -13,6 +13,7 @@ use crate::feedback::mark_earlier_simulation;
 use crate::project::{CHECKSUMS, Destination, Files, GENERATED_FILES, MANIFEST};
 use crate::report::facts::list;
 use crate::rows;
+use gaia_target_aie1::manifest::Compiler;
 
 #[derive(clap::Args)]
 pub struct CombineFlags {
@@ -56,7 +57,7 @@ pub fn combine(flags: &CombineFlags) -> Result<String> {
     let (files, mut manifest) = gaia_target_aie1::combine(&members)?;
     let mut files = Files::from(files);
     files.extend([MANIFEST, CHECKSUMS].map(|name| (name.to_owned(), String::new())));
-    manifest["compiler"] = json!({ "name": "gaia", "version": env!("CARGO_PKG_VERSION") });
+    manifest["compiler"] = json!(Compiler::GAIA);
     manifest[GENERATED_FILES] = json!(files.keys().collect_vec());
     files.insert(MANIFEST.to_owned(), format!("{manifest:#}\n"));
     let remarks = destination.install(&files, mark_earlier_simulation)?.iter().map(|note| format!("{note}\n")).join("");

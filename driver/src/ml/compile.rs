@@ -10,10 +10,8 @@ use serde_json::json;
 
 use super::failure::{During, Failure, diagnostic_json};
 use super::job::Job;
-use super::measured;
 use super::model_flags::ModelFlags;
-use super::print;
-use super::verify;
+use super::{measured, print, verify};
 use crate::Toolchain;
 use crate::feedback::mark_earlier_simulation;
 use crate::progress::Progress;
@@ -63,10 +61,11 @@ pub fn compile(flags: &CompileFlags, options: Options, toolchain: &Toolchain) ->
     let remarks = destination.install(&project.files, mark_earlier_simulation).during("output")?;
     drop(progress);
 
+    let mut manifest = project.manifest.json();
     if !flags.json {
         let remarks: String = remarks.iter().map(|note| format!("{note}\n")).collect();
         let (folder, page) = (flags.output.display(), flags.output.join(REPORT));
-        let brief = project.report.brief(&project.manifest);
+        let brief = project.report.brief(&manifest);
         print(&format!("{brief}{remarks}Project: {folder}\nReport: {}\n", page.display()))?;
     }
     if flags.verify {
@@ -79,7 +78,7 @@ pub fn compile(flags: &CompileFlags, options: Options, toolchain: &Toolchain) ->
         }
         project.report.verification = json!(verdict);
         project.log += &format!("{verdict}\n");
-        for (name, text) in [(LOG, &project.log), (REPORT, &project.report.html(&project.manifest))] {
+        for (name, text) in [(LOG, &project.log), (REPORT, &project.report.html(&manifest))] {
             rewrite(&flags.output, name, text).during("output")?;
         }
     }
@@ -94,8 +93,8 @@ pub fn compile(flags: &CompileFlags, options: Options, toolchain: &Toolchain) ->
             "diagnostics": notes.map(|note| diagnostic_json(note, "compile")).collect_vec(),
             "verification": project.report.verification,
         });
-        merge(&mut project.manifest, extra);
-        print(&format!("{:#}\n", project.manifest))?;
+        merge(&mut manifest, extra);
+        print(&format!("{manifest:#}\n"))?;
     }
     Ok(if project.report.verification["passed"] == false { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }

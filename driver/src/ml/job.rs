@@ -12,20 +12,20 @@ use gaia_passes::quantize::{AUTO, Accuracy};
 use gaia_passes::{Options, PassManager};
 use gaia_rewrites::{RuleSet, Settings, saturate};
 use gaia_target_aie1::ADVISE;
-use serde_json::{Value, json};
 
 use self::precisions::Chosen;
 use super::failure::{During, Failure};
 use super::fallback::Placement;
 use super::model_flags::ModelFlags;
 use super::session::Session;
-use super::verify::{self, Forms};
+use super::verify::Forms;
 use crate::Toolchain;
 use crate::project::{
-    Draft, EventFlags, Events, Files, LOG, MANIFEST, REPORT, hardware_summary, layer_summary, merge, record_options,
-    sha256, signature,
+    Draft, EventFlags, Events, Files, LOG, MANIFEST, REPORT, hardware_summary, layer_summary, record_options, sha256,
+    signature,
 };
 use crate::report::Report;
+use gaia_target_aie1::manifest::Manifest;
 
 /// That of a main thread, on which `compile` runs.
 pub const STACK_BYTES: usize = 8 << 20;
@@ -58,7 +58,7 @@ pub struct Lowered {
 /// A project that is not written yet.
 pub struct Project {
     pub files: Files,
-    pub manifest: Value,
+    pub manifest: Manifest,
     pub report: Report,
     pub log: String,
     pub notes: Vec<Diagnostic>,
@@ -74,8 +74,8 @@ impl Project {
         self.notes.extend(notes);
         let texts = [
             (LOG, self.log.clone()),
-            (REPORT, self.report.html(&self.manifest)),
-            (MANIFEST, format!("{:#}\n", self.manifest)),
+            (REPORT, self.report.html(&self.manifest.json())),
+            (MANIFEST, format!("{:#}\n", self.manifest.json())),
         ];
         self.files.extend(texts.map(|(name, text)| (name.to_owned(), text)));
     }
@@ -138,9 +138,9 @@ impl Job<'_> {
         lowered.notes.extend(placement.warning().into_iter().chain(converted.iter().flat_map(|it| it.notes.clone())));
         part.amended_project(&lowered, |draft| {
             placement.add_to(draft);
-            draft.manifest["provenance"]["model_sha256"] = sha256(self.model.bytes()).into();
-            draft.manifest["provenance"]["array_model_sha256"] = sha256(part.model.bytes()).into();
-            converted.iter().for_each(|it| draft.manifest["provenance"]["input_data_sha256"] = json!(it.sha256));
+            let provenance = draft.manifest.provenance.get_or_insert_default();
+            provenance.array_model_sha256 = provenance.model_sha256.replace(sha256(self.model.bytes()));
+            converted.iter().for_each(|it| provenance.input_data_sha256.clone_from(&it.sha256));
             placement.summary()
         })
     }
@@ -160,12 +160,11 @@ impl Job<'_> {
         events.find_golden_file(self.events, math).during("data")?;
         let mut draft = Draft::new(&lowered.module, dialects, &events).during("emit")?;
         record_options(&mut draft.manifest, &lowered.options);
-        lowered.precisions.iter().for_each(|chosen| chosen.record(&mut draft));
+        lowered.precisions.iter().for_each(|chosen| chosen.record(&mut draft.manifest));
         super::weights::record(&mut draft.manifest, &lowered.options, &lowered.raw, math).during("emit")?;
-        let provenance = json!({ "model_sha256": sha256(model.bytes()) });
-        let known = json!({ "model_name": model.name(), "provenance": provenance });
-        merge(&mut draft.manifest, known);
-        draft.manifest["signature"] = signature(math).during("emit")?;
+        draft.manifest.provenance.get_or_insert_default().model_sha256 = Some(sha256(model.bytes()));
+        draft.manifest.model_name = Some(model.name().into());
+        draft.manifest.signature = Some(signature(math).during("emit")?);
         let notes = [&lowered.notes[..], &events.notes].concat();
         let log = [
             format!("Model: {}\n", model.name().escape_debug()),
@@ -173,7 +172,7 @@ impl Job<'_> {
             layer_summary(math),
             accuracy.iter().map(Accuracy::to_string).collect(),
             hardware_summary(&draft.manifest),
-            draft.report.kernel_summary(&draft.manifest),
+            draft.report.kernel_summary(&draft.manifest.json()),
             events.summary(),
             notes.iter().map(|note| format!("{note}\n")).collect(),
         ]

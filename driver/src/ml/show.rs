@@ -11,6 +11,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::session::PIPELINE;
+use gaia_target_aie1::manifest::StrategyEntry;
 
 /// The pass that gaia-ml lists on its own, as `quantization`.
 const QUANTIZER: &str = "nn-quantize";
@@ -81,7 +82,7 @@ fn optimizers(registry: &PassRegistry) -> Result<(Value, String)> {
         let names = [strategy.name].into_iter().chain(strategy.aliases.iter().copied()).join(", ");
         text += &format!("  {names} ({})\n    {}\n", strategy.contract.kinds.iter().format(", "), strategy.summary);
     }
-    Ok((json!({ "optimizers": entries, "strategies": Strategy::all().collect_vec() }), text))
+    Ok((json!({ "optimizers": entries, "strategies": Strategy::all().map(StrategyEntry::from).collect_vec() }), text))
 }
 
 fn target(device: &Device) -> Value {

@@ -10,17 +10,17 @@ use gaia_dialects::{Result, ensure, error};
 use gaia_passes::{Options, layer_config, reloadable};
 use gaia_target_aie1::{ADVISE, TestVectors, WEIGHTS, emit, is_code};
 use itertools::{EitherOrBoth, Itertools};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
 use super::failure::{During, Failure};
 use super::model_flags::ModelFlags;
 use super::session::Session;
-use crate::Toolchain;
 use crate::ir_file::show_diagnostics;
 use crate::project::MANIFEST;
-use crate::rows;
+use crate::{Toolchain, rows};
+use gaia_target_aie1::manifest::{Manifest, NodeForm, Recipe};
 
 /// The options that are about one training's data, or about the search, and not about the code.
 const PASSING: [&str; 8] =
@@ -44,30 +44,20 @@ pub struct WeightsFlags {
     max_error: Option<f64>,
 }
 
-/// The manifest's `reloadable`: how to compile another training alike.
-#[derive(Serialize, Deserialize)]
-pub struct Recipe {
+/// What is read of the manifest's `reloadable`.
+#[derive(Deserialize)]
+struct Stored {
     fingerprint: String,
-    is_calibrated: bool,
-    options: Vec<(String, String)>,
-    /// As imported, and at stage `math`.
-    nodes: Vec<Node>,
-    layers: Vec<Node>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Node {
-    names: Vec<String>,
-    /// Its operator and the shapes of its operands.
-    form: String,
+    #[serde(flatten)]
+    recipe: Recipe,
 }
 
 fn is_node(op: &Op) -> bool {
     op.constant().is_none() && !op.results.is_empty()
 }
 
-fn nodes_of(module: &Module) -> Vec<Node> {
-    let node = |op: &Op| Node {
+fn nodes_of(module: &Module) -> Vec<NodeForm> {
+    let node = |op: &Op| NodeForm {
         names: op.location.names.iter().map(ToString::to_string).collect(),
         form: format!("{} of {}", op.mnemonic(), op.operands.iter().map(|it| format!("{:?}", it.shape())).join(", ")),
     };
@@ -81,20 +71,18 @@ fn nodes_of(module: &Module) -> Vec<Node> {
 }
 
 /// Completes the manifest of a reloadable project. `math` is the model at that stage.
-pub fn record(manifest: &mut Value, options: &Options, raw: &Module, math: &Module) -> Result<()> {
-    let Some(fingerprint) = manifest["reloadable"]["fingerprint"].as_str().map(str::to_owned) else { return Ok(()) };
+pub fn record(manifest: &mut Manifest, options: &Options, raw: &Module, math: &Module) -> Result<()> {
+    let Some(entry) = &mut manifest.reloadable else { return Ok(()) };
     let is_kept = |&(name, value): &(&str, &str)| !PASSING.contains(&name) && (name, value) != ("quantize", "auto");
     let kept = options.iter().filter(is_kept).map(|(name, value)| (name.to_owned(), value.to_owned()));
     let rooms = reloadable::forest_rooms(math.model()?)?.into_iter().map(|room| (reloadable::FOREST_ROOM.into(), room));
-    let is_calibrated = manifest["input_data"]["range_source"] == "calibration";
-    let recipe = Recipe {
-        fingerprint,
+    let is_calibrated = manifest.input_data.as_ref().is_some_and(|data| data.range_source == Some("calibration"));
+    entry.recipe = Some(Recipe {
         is_calibrated,
         options: kept.chain(rooms).collect(),
         nodes: nodes_of(raw),
         layers: nodes_of(math),
-    };
-    crate::project::merge(&mut manifest["reloadable"], serde_json::json!(recipe));
+    });
     Ok(())
 }
 
@@ -102,7 +90,7 @@ fn read(path: &Path) -> Result<String> {
     fs::read_to_string(path).map_err(|cause| rows::unreadable(&path.display().to_string(), cause))
 }
 
-fn open(project: &Path) -> Result<(Recipe, Value)> {
+fn open(project: &Path) -> Result<(Stored, Value)> {
     let (path, damaged) = (project.join(MANIFEST), |cause| error!("the project's manifest is damaged: {cause}"));
     let mut manifest: Value = serde_json::from_str(&read(&path)?).map_err(damaged)?;
     let Some(recipe) = manifest.get_mut("reloadable").map(Value::take) else {
@@ -112,8 +100,8 @@ fn open(project: &Path) -> Result<(Recipe, Value)> {
     Ok((serde_json::from_value(recipe).map_err(damaged)?, manifest["schedule"]["layer_config"].clone()))
 }
 
-fn compare(module: &Module, wanted: &[Node]) -> Result<()> {
-    let name = |node: &Node| node.names.iter().map(|name| name.escape_debug()).join(", ");
+fn compare(module: &Module, wanted: &[NodeForm]) -> Result<()> {
+    let name = |node: &NodeForm| node.names.iter().map(|name| name.escape_debug()).join(", ");
     for pair in nodes_of(module).iter().zip_longest(wanted) {
         let difference = match pair {
             EitherOrBoth::Both(new, old) if new.form == old.form => continue,
@@ -127,7 +115,7 @@ fn compare(module: &Module, wanted: &[Node]) -> Result<()> {
 }
 
 /// Gives the nodes the project's names, since exporters number them anew.
-fn rename(module: &mut Module, wanted: &[Node]) {
+fn rename(module: &mut Module, wanted: &[NodeForm]) {
     let ops = module.functions_mut().flat_map(|it| &mut it.regions).flat_map(|body| &mut body.ops);
     for (op, node) in ops.filter(|op| is_node(op)).zip(wanted) {
         op.location = node.names.iter().fold(Location::default(), |all, name| all.fused(&Location::named(name)));
@@ -145,7 +133,7 @@ fn first_difference<'f>(project: &Path, mut files: impl Iterator<Item = (&'f Str
 }
 
 pub fn weights(flags: &WeightsFlags, toolchain: &Toolchain) -> Result<String, Failure> {
-    let (recipe, plan) = open(&flags.project).during("options")?;
+    let (Stored { fingerprint, recipe }, plan) = open(&flags.project).during("options")?;
     check_output(flags, &recipe).during("options")?;
     let file = NamedTempFile::new().and_then(|mut file| write!(file, "{plan}").map(|()| file));
     let file = file.map_err(|cause| error!("cannot write a temporary file: {cause}")).during("options")?;
@@ -164,7 +152,7 @@ pub fn weights(flags: &WeightsFlags, toolchain: &Toolchain) -> Result<String, Fa
     session.advance_to("aie1")?;
     show_diagnostics(&session.context.diagnostics, None);
     let new = emit(&session.module, &toolchain.dialects, &TestVectors::default()).during("emit")?;
-    let is_same = new.manifest["reloadable"]["fingerprint"] == *recipe.fingerprint;
+    let is_same = new.manifest.reloadable.is_some_and(|new| new.fingerprint == fingerprint);
     let Some(text) = new.files.get(WEIGHTS).filter(|_| is_same) else {
         let difference = first_difference(&flags.project, new.files.iter().filter(|file| is_code(file.0)));
         let error =
@@ -173,7 +161,7 @@ pub fn weights(flags: &WeightsFlags, toolchain: &Toolchain) -> Result<String, Fa
             .during("emit");
     };
     write_whole(&flags.output, text).during("output")?;
-    Ok(format!("Wrote {}, for the project {}\n", flags.output.display(), recipe.fingerprint))
+    Ok(format!("Wrote {}, for the project {}\n", flags.output.display(), fingerprint))
 }
 
 fn check_output(flags: &WeightsFlags, recipe: &Recipe) -> Result<()> {

@@ -1,15 +1,21 @@
 //! Help and reference pages, from the declarations of ops and passes.
 
+mod schema;
+
 use gaia_dialects::ir::{OpDef, Registry};
 use gaia_dialects::onnx::{OperatorSummary, supported_operators};
 use gaia_passes::{Action, PassDef, PassRegistry};
 use itertools::Itertools;
 
 use crate::Toolchain;
+use gaia_target_aie1::manifest::Manifest;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Page {
     Dialects,
+    Manifest,
+    /// A JSON Schema, and no page
+    ManifestSchema,
     Operators,
     Passes,
 }
@@ -17,6 +23,8 @@ pub enum Page {
 pub fn page(page: Page, toolchain: &Toolchain) -> String {
     let (title, body) = match page {
         Page::Dialects => ("Dialects", dialect_sections(&toolchain.dialects)),
+        Page::Manifest => ("Manifest", schema::sections(&Manifest::schema())),
+        Page::ManifestSchema => return format!("{:#}\n", Manifest::schema()),
         Page::Operators => ("Operators", operator_sections()),
         Page::Passes => ("Passes", toolchain.passes.iter().map(pass_section).collect()),
     };

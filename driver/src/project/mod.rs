@@ -16,7 +16,7 @@ use gaia_dialects::builtin::{INPUT_NAMES, OUTPUT_NAMES};
 use gaia_dialects::ir::{self, Module, Registry};
 use gaia_passes::Options;
 use gaia_target_aie1::TestVectors;
-use serde_json::{Value, json};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 pub use self::checksums::{CHECKSUMS, rewrite};
@@ -29,6 +29,7 @@ pub use self::options::record_options;
 pub use self::summary::{hardware_summary, layer_summary};
 pub use self::tolerance::{Leeway, Tolerance, not_negative};
 use crate::report::Report;
+use gaia_target_aie1::manifest::{Compiler, Manifest, NamedShape, Provenance, Signature};
 
 pub const MANIFEST: &str = "manifest.json";
 pub const LOG: &str = "compile.log";
@@ -40,7 +41,7 @@ pub(crate) const GENERATED_FILES: &str = "generated_files";
 /// A project that still lacks its log, its report and the manifest's file.
 pub struct Draft {
     pub files: Files,
-    pub manifest: Value,
+    pub manifest: Manifest,
     pub report: Report,
 }
 
@@ -56,17 +57,11 @@ impl Draft {
         for row in events.inputs.rows() {
             values.update(Vec::from_iter(row?.into_iter().flat_map(f32::to_le_bytes)));
         }
-        let mut manifest = json!({
-            "compiler": { "name": "gaia", "version": env!("CARGO_PKG_VERSION") },
-            "provenance": {
-                "model_sha256": null,
-                "weights_sha256": null,
-                "input_data_sha256": events.sha256,
-                "events_sha256": hex::encode(values.finalize()),
-            },
-        });
-        merge(&mut manifest, project.manifest);
-        manifest["input_data"]["golden_output"] = events.adopted().map_or("interpreter", |(name, _)| name).into();
+        let (input_data_sha256, events_sha256) = (events.sha256.clone(), hex::encode(values.finalize()));
+        let provenance = Some(Provenance { input_data_sha256, events_sha256, ..Provenance::default() });
+        let mut manifest = Manifest { compiler: Some(Compiler::GAIA), provenance, ..project.manifest };
+        let source = events.adopted().map_or("interpreter", |(name, _)| name);
+        manifest.input_data.iter_mut().for_each(|data| data.golden_output = Some(source.into()));
         record_options(&mut manifest, &Options::default());
         let mut files = Files::from(project.files);
         if total > first.inputs.len() {
@@ -76,28 +71,33 @@ impl Draft {
     }
 
     /// Every file, and the manifest as it is written.
-    pub fn finish(mut self, log: &str) -> (Files, Value) {
-        let identity = Identity::new(&self.manifest, self.files.iter());
-        self.manifest["provenance"]["fingerprint"] = identity.fingerprint().into();
-        self.manifest["provenance"]["weights_sha256"] = identity.weights_sha256.into();
-        self.files.insert(REPORT.to_owned(), self.report.html(&self.manifest));
+    pub fn finish(mut self, log: &str) -> (Files, Manifest) {
+        self.files.extend(self.manifest.layer_config_file());
+        let identity = Identity::new(&self.manifest.json(), self.files.iter());
+        let provenance = self.manifest.provenance.get_or_insert_default();
+        (provenance.fingerprint, provenance.weights_sha256) = (identity.fingerprint(), identity.weights_sha256);
+        self.files.insert(REPORT.to_owned(), self.report.html(&self.manifest.json()));
         self.files.extend([(LOG.to_owned(), log.to_owned()), (MANIFEST.to_owned(), String::new())]);
         self.files.insert(CHECKSUMS.to_owned(), String::new());
-        merge(&mut self.manifest, json!({ GENERATED_FILES: self.files.keys().collect::<Vec<_>>() }));
-        self.files.insert(MANIFEST.to_owned(), format!("{:#}\n", self.manifest));
+        self.manifest.generated_files = self.files.keys().cloned().collect();
+        self.files.insert(MANIFEST.to_owned(), format!("{:#}\n", self.manifest.json()));
         (self.files, self.manifest)
     }
 }
 
 /// The name and shape of each input and output, in the order of a row.
-pub fn signature(module: &Module) -> Result<Value> {
+pub fn signature(module: &Module) -> Result<Signature> {
     let function = module.model()?;
-    let ports = |key, values: &[ir::Value]| -> Result<Value> {
+    let ports = |key, values: &[ir::Value]| -> Result<Vec<NamedShape>> {
         let names = function.attrs.optional::<Vec<String>>(key)?.unwrap_or_default();
-        Ok(names.iter().zip(values).map(|(name, value)| json!({ "name": name, "shape": value.shape() })).collect())
+        Ok(names
+            .iter()
+            .zip(values)
+            .map(|(name, value)| NamedShape { name: name.clone(), shape: value.shape().to_vec() })
+            .collect())
     };
     let (inputs, outputs) = function.regions.first().map(|body| (&body.args[..], body.yielded())).unwrap_or_default();
-    Ok(json!({ "inputs": ports(INPUT_NAMES, inputs)?, "outputs": ports(OUTPUT_NAMES, outputs)? }))
+    Ok(Signature { inputs: ports(INPUT_NAMES, inputs)?, outputs: ports(OUTPUT_NAMES, outputs)? })
 }
 
 pub fn sha256(bytes: &[u8]) -> String {

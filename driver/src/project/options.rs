@@ -1,6 +1,7 @@
 //! The manifest's `schedule.options`: the flags, with numbers as numbers, and under gaia-ml's names too.
 
 use gaia_passes::Options;
+use gaia_target_aie1::manifest::{Constraints, Manifest};
 use serde_json::{Map, Value};
 
 /// These are there even when unset.
@@ -28,19 +29,15 @@ const RENAMED: [(&str, &[&str]); 3] = [
 const PATHS: [&str; 4] = ["rules", "layer_config", "calibration_data", "data_file"];
 
 /// Adds the options that were given to those that the search reported.
-pub fn record_options(manifest: &mut Value, given: &Options) {
-    if manifest.get("schedule").is_none() {
-        return;
-    }
-    let searched = manifest["schedule"]["options"].as_object().into_iter().flatten();
+pub fn record_options(manifest: &mut Manifest, given: &Options) {
+    let Some(schedule) = &mut manifest.schedule else { return };
+    let searched = schedule.options.iter();
     let searched =
         searched.map(|(name, value)| value.as_str().map_or((name.clone(), value.clone()), |text| typed(name, text)));
     let mut options: Map<_, _> = searched.chain(given.iter().map(|(name, text)| typed(name, text))).collect();
-    for (name, pointer) in [
-        ("memory_limit_bytes", "/constraints/kernels/0/memory/limit_bytes"),
-        ("plio_frequency_mhz", "/constraints/architecture/plio_frequency_mhz"),
-    ] {
-        options.extend(manifest.pointer(pointer).map(|in_force| (name.to_owned(), in_force.clone())));
+    if let Some(Constraints { architecture, kernels, .. }) = &manifest.constraints {
+        options.extend(kernels.first().map(|kernel| ("memory_limit_bytes".into(), kernel.memory.limit_bytes.into())));
+        options.insert("plio_frequency_mhz".into(), architecture.plio_frequency_mhz.into());
     }
     for name in ALWAYS {
         options.entry(name).or_insert(Value::Null);
@@ -49,7 +46,7 @@ pub fn record_options(manifest: &mut Value, given: &Options) {
         let value = ours.iter().find_map(|name| options.get(*name)).cloned();
         options.insert(theirs.to_owned(), value.unwrap_or_default());
     }
-    manifest["schedule"]["options"] = options.into();
+    schedule.options = options;
 }
 
 fn typed(name: &str, text: &str) -> (String, Value) {

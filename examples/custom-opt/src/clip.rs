@@ -12,7 +12,7 @@ pub fn pass() -> PassDef {
 
 fn run(module: &mut Module, options: &Options, context: &mut Context) -> Result<()> {
     let limit = Tensor::splat(&[], options.get("limit")?)?;
-    for body in module.functions_mut().flat_map(|function| &mut function.regions) {
+    for body in module.bodies_mut() {
         context.count("outputs clipped", body.yielded().len());
         convert_region(body, context.registry, |op, builder| {
             if op.name == RETURN {

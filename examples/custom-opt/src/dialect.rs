@@ -1,11 +1,15 @@
 //! The `lab` dialect.
 
-use gaia_dialects::ensure;
-use gaia_dialects::ir::{Dialect, Elem, OpDef, Tensor, Type};
+use gaia_dialects::ir::{Dialect, Elem, Tensor, Type};
+use gaia_dialects::{ensure, op};
+
+op! {
+    /// x / (1 + |x|), for each element.
+    pub Squash = ["lab.squash"](x) {}
+}
 
 pub fn dialect() -> Dialect {
-    let squash = OpDef::new("lab.squash", "x / (1 + |x|), for each element.")
-        .operands(&["x"])
+    let squash = Squash::declare()
         .infer(|types, _| {
             ensure!(matches!(types[0], Type::Tensor(_, Elem::F32)), "expected a tensor of f32, found {}", types[0]);
             Ok(types.to_vec())

@@ -1,8 +1,9 @@
-//! `gaia-opt`, with an op, a rule and a pass of an outside project.
+//! `gaia-opt`, with an op, a rule and passes of an outside project.
 
 mod clip;
 mod dialect;
 mod expand;
+mod slices;
 
 use std::process::ExitCode;
 
@@ -11,6 +12,6 @@ use gaia_driver::Toolchain;
 fn main() -> ExitCode {
     let mut toolchain = Toolchain::default();
     toolchain.dialects.add(dialect::dialect());
-    toolchain.passes.extend([expand::pass(), clip::pass()]);
+    toolchain.passes.extend([expand::pass(), slices::pass(), clip::pass()]);
     gaia_driver::opt::main(&toolchain)
 }

@@ -4,11 +4,12 @@ use std::path::Path;
 use std::process::Command;
 
 const GUIDE: &str = include_str!("../../../docs/extending.md");
-const SOURCES: [&str; 6] = [
+const SOURCES: [&str; 7] = [
     include_str!("../src/main.rs"),
     include_str!("../src/dialect.rs"),
     include_str!("../src/clip.rs"),
     include_str!("../src/expand.rs"),
+    include_str!("../src/slices.rs"),
     include_str!("../lab.rules"),
     include_str!("../model.mlir"),
 ];

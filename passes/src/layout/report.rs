@@ -5,11 +5,14 @@ use gaia_dialects::ir::{Attrs, Op, Value, ValueMap};
 use gaia_dialects::{Result, attrs, nn};
 
 use super::is_elementwise;
+use schemars::JsonSchema;
+use serde::Serialize;
 
 /// Module attribute: a list of [`Conversion::attrs`].
 pub const CONVERSIONS: &str = "gaia.layout_conversions";
 
 /// A pack or unpack that moves elements at run time.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Conversion {
     /// `input`, `output` or `between_layers`.
     pub place: String,
@@ -17,8 +20,11 @@ pub struct Conversion {
     pub after: String,
     /// The layer or model output that it goes to.
     pub before: String,
+    /// Its logical shape.
     pub shape: Vec<usize>,
+    /// Its axes in memory before, outermost first.
     pub from_order: Vec<usize>,
+    /// The same after.
     pub to_order: Vec<usize>,
 }
 

@@ -180,6 +180,7 @@ pub(super) fn order(
             orderer.deliver(route, cell + (replica * work.cells.len()) as CellId);
             orderer.take_turns();
         }
+        orderer.finish_rounds((replica * work.cells.len()) as CellId);
         orderer.kernels.iter_mut().for_each(Kernel::end_event);
     }
     let done = |progress: &Progress| progress.task == work.pieces[progress.piece].tasks.len();

@@ -4,10 +4,9 @@ use gaia_dialects::ir::{Code, Location, Op, Registry};
 use gaia_dialects::{Result, error};
 use itertools::Itertools;
 
-use super::attempt::Attempt;
-use super::attempt::output_errors;
+use super::attempt::{Attempt, output_errors};
 use super::data::Data;
-use super::measure::{self, Measured};
+use super::measure::Measured;
 use super::precision::{Precision, Request};
 use super::report::LayerAccuracy;
 use crate::port_formats;

@@ -9,6 +9,7 @@ use gaia_dialects::{Result, ensure, error};
 use serde::{Deserialize, Serialize};
 
 use crate::{Options, layer_config};
+use schemars::JsonSchema;
 
 /// The value of `quantize` that leaves the choice to the compiler.
 pub const AUTO: &str = "auto";
@@ -17,7 +18,8 @@ pub const MAX_ERROR: f64 = 0.1;
 /// A range stays symmetric, which saves an addition, unless that widens it by more than this.
 const SYMMETRY_ALLOWANCE: f64 = 1.15;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// A number type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Precision {
     Int4,

@@ -7,13 +7,17 @@ use gaia_dialects::{Result, error};
 use serde::{Deserialize, Serialize};
 
 use super::Precision;
+use schemars::JsonSchema;
 
 /// Module attribute: an [`Accuracy`], as JSON.
 pub const ACCURACY: &str = "gaia.accuracy";
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// The integer model against the float one, on the calibration events.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Accuracy {
+    /// At the outputs.
     pub model: ModelAccuracy,
+    /// After each layer.
     pub layers: Vec<LayerAccuracy>,
     /// Whether the tiles compute with integers alone, so that any correct run gives the same bits.
     pub all_integer: bool,
@@ -27,31 +31,40 @@ pub struct Accuracy {
     pub max_error: Option<f64>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// The errors of a model's outputs.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ModelAccuracy {
+    /// The RMS of the errors over that of the values.
     pub relative_rms_error: f64,
     /// The same of the output, or the group of its columns, that is furthest off. It is absent if that is infinite.
     #[serde(default)]
     pub worst_relative_rms_error: Option<f64>,
+    /// The greatest error of any value.
     pub max_absolute_error: f64,
     /// The number of events whose class differs from the float model's.
     pub changed_classifications: usize,
     /// Whether the model gives probabilities or labels. If not, that number holds only if its outputs are scores.
     #[serde(default)]
     pub is_classifier: bool,
+    /// The events that were compared.
     pub events: usize,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// The error of one layer's result.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct LayerAccuracy {
     /// Of the ONNX node or the model's input.
     pub name: String,
+    /// Its number type.
     #[serde(rename = "type")]
     pub precision: Precision,
     /// It includes what earlier layers lost.
     pub relative_rms_error: f64,
+    /// The share of its values that saturated.
     pub clipped_share: f64,
+    /// The share of its weights that became 0.
     pub weights_lost_share: f64,
+    /// Why it stayed in float.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub float_reason: Option<String>,
 }

@@ -7,10 +7,10 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use super::{Files, copy_folder, render};
-use crate::Board;
 use crate::aie1::{End, Graph, Plio};
 use crate::device::WORD_BYTES;
-use crate::names;
+use crate::manifest::{BoardSystem, RateLimit, SystemRate};
+use crate::{Board, names};
 
 static SOURCES: Dir = include_dir!("$CARGO_MANIFEST_DIR/board");
 
@@ -92,7 +92,7 @@ fn buffers(graph: &Graph) -> Vec<Buffer> {
 }
 
 /// What each part of the system could sustain by itself. `interval_us` is the array's.
-fn rates(graph: &Graph, board: Board, buffers: &[Buffer], interval_us: f64) -> Json {
+fn rates(graph: &Graph, board: Board, buffers: &[Buffer], interval_us: f64) -> SystemRate {
     let per_event = |words: usize| words as f64 / graph.groups as f64;
     let bytes = |side: bool| {
         per_event(buffers.iter().filter(|it| it.is_input == side).map(|it| it.round_words * MEMORY_BITS / 8).sum())
@@ -106,18 +106,19 @@ fn rates(graph: &Graph, board: Board, buffers: &[Buffer], interval_us: f64) -> J
         ("memory", DDR.0 * 1e9 / (to_array + from_array), DDR.1),
     ];
     limits.extend((board == Board::Vck5000).then(|| ("PCIe", PCIE.0 * 1e9 / to_array.max(from_array), PCIE.1)));
-    let entry = |it: &(_, f64, _)| json!({ "part": it.0, "events_per_second": it.1, "assumption": it.2 });
-    json!({
-        "input_bytes_per_event": to_array,
-        "output_bytes_per_event": from_array,
-        "memory_ports": buffers.iter().map(|it| it.memory_port + 1).max(),
-        "bound": limits.iter().min_by(|a, b| a.1.total_cmp(&b.1)).map(entry),
-        "limits": limits.iter().map(entry).collect_vec(),
-    })
+    let entry =
+        |it: &(&'static str, f64, &'static str)| RateLimit { part: it.0, events_per_second: it.1, assumption: it.2 };
+    SystemRate {
+        input_bytes_per_event: to_array,
+        output_bytes_per_event: from_array,
+        memory_ports: buffers.iter().map(|it| it.memory_port + 1).max(),
+        bound: limits.iter().min_by(|a, b| a.1.total_cmp(&b.1)).map(entry),
+        limits: limits.iter().map(entry).collect_vec(),
+    }
 }
 
 /// Adds `board/`, and gives the manifest's `board`. `data` is that of the graph's templates.
-pub fn add(graph: &Graph, board: Board, data: &Json, interval_us: f64, files: &mut Files) -> Result<Json> {
+pub fn add(graph: &Graph, board: Board, data: &Json, interval_us: f64, files: &mut Files) -> Result<BoardSystem> {
     ensure!(!graph.inputs.is_empty(), "a board needs a model that reads an input");
     let (buffers, has_block, name) = (buffers(graph), !data["rtl"].is_null(), graph.interface.name);
     let kernel = format!("{name}_{}", if has_block { "kernel" } else { "mover" });
@@ -151,10 +152,10 @@ pub fn add(graph: &Graph, board: Board, data: &Json, interval_us: f64, files: &m
     if !has_block {
         copy_folder(&SOURCES, "board/", files);
     }
-    Ok(json!({
-        "name": board.name(),
-        "vitis": if board.needs_2022() { "2022.2" } else { "2024.2 or later" },
-        "kernel": kernel,
-        "estimate": (!has_block).then(|| rates(graph, board, &buffers, interval_us)),
-    }))
+    Ok(BoardSystem {
+        name: board.name(),
+        vitis: if board.needs_2022() { "2022.2" } else { "2024.2 or later" },
+        kernel,
+        estimate: (!has_block).then(|| rates(graph, board, &buffers, interval_us)),
+    })
 }

@@ -4,9 +4,9 @@ use gaia_dialects::Result;
 use gaia_dialects::fixed_point::per_word;
 use serde_json::{Value as Json, json};
 
-use super::weights::Parameter;
 use crate::aie1::{Channel, End, Graph, Kernel, Plio, Role};
 use crate::device::{BANKS, HEAP_BYTES, STACK_BYTES, Tile, WORD_BYTES};
+use crate::manifest::Parameter;
 use crate::names;
 use crate::place::words_per_iteration;
 

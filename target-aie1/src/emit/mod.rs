@@ -26,6 +26,7 @@ pub use weights::{WEIGHTS, is_code};
 
 use crate::aie1::Graph;
 use crate::device::STACK_BYTES;
+use crate::manifest::{Manifest, Reloadable};
 use crate::names::{self, ENTRY_POINT, HEADER};
 use crate::place::verify_placement;
 use crate::threads::try_side_by_side;
@@ -50,7 +51,7 @@ pub type Files = BTreeMap<String, String>;
 pub struct Project {
     pub files: Files,
     /// The keys of [`describe`](crate::describe), and those that depend on the test vectors.
-    pub manifest: Json,
+    pub manifest: Manifest,
     /// The [trace](crate::timing::Timing::trace) behind the manifest's first output.
     pub trace: Vec<Track>,
 }
@@ -68,7 +69,7 @@ pub fn emit_first(module: &Module, registry: &Registry, vectors: &TestVectors, t
     let trace = timing.as_ref().map(Timing::trace).transpose()?.unwrap_or_default();
     if let Some((paced, margin)) = timing.and_then(|timing| timing.paced).zip(graph.interface.rtl_margin) {
         ensure!(!graph.inputs.is_empty(), "the block needs a model that reads an input");
-        manifest["rtl"] = rtl::add(&graph, &paced, margin, &mut files)?;
+        manifest.rtl = Some(rtl::add(&graph, &paced, margin, &mut files)?);
     }
     let sources = try_side_by_side(graph.kernels.iter().enumerate(), |(index, kernel)| {
         kernel::print(&graph, index).map_err(|error| error.at(&kernel.op.location))
@@ -80,15 +81,14 @@ pub fn emit_first(module: &Module, registry: &Registry, vectors: &TestVectors, t
     let mut data = graph::template_data(&graph, &parameters)?;
     data["model"] = names::inert(module.model()?.attrs.optional(MODEL_NAME)?.unwrap_or("model")).into();
     data["iterations"] = events.div_ceil(graph.events).into();
-    data["rtl"] = manifest.get("rtl").cloned().unwrap_or_default();
+    data["rtl"] = json!(manifest.rtl);
     files.insert(HEADER.into(), render(include_str!("../../templates/model_graph.hpp.hbs"), &data)?);
     files.insert(PORTS.into(), ports::ports_file(&graph, module.model()?, events)?);
     let is_reloadable = reloadable::is_marked(module.model()?);
     if is_reloadable || graph.platform.board.is_some() {
-        data["fingerprint"] = weights::add(&parameters, &mut files).into();
-    }
-    if is_reloadable {
-        manifest["reloadable"] = json!({ "fingerprint": data["fingerprint"], "parameters": parameters });
+        let fingerprint = weights::add(&parameters, &mut files);
+        data["fingerprint"] = json!(fingerprint);
+        manifest.reloadable = is_reloadable.then_some(Reloadable { fingerprint, parameters, recipe: None });
     }
     if let Some(board) = graph.platform.board {
         let mut has_state = false;
@@ -97,17 +97,14 @@ pub fn emit_first(module: &Module, registry: &Registry, vectors: &TestVectors, t
             !(has_state && is_reloadable && graph.events > 1),
             "a host fills the last call of a reloadable graph with zeros, which would spoil its state; leave out --event-period-ns"
         );
-        let interval = manifest["program_latency"]["steady_state_ii_us"].as_f64().unwrap_or(f64::INFINITY);
-        manifest["board"] = board::add(&graph, board, &data, interval, &mut files)?;
+        let interval = manifest.program_latency.as_ref().map_or(f64::INFINITY, |latency| latency.steady_state_ii_us);
+        manifest.board = Some(board::add(&graph, board, &data, interval, &mut files)?);
         data["board"] = board.name().into();
     }
     add_frame(data, &mut files)?;
-    if let Some(config) = manifest.pointer("/schedule/layer_config") {
-        files.insert("layer_config.json".into(), format!("{config:#}\n"));
-    }
-
-    manifest["input_data"]["event_count"] = events.into();
-    manifest["generated_files"] = json!(Vec::from_iter(files.keys()));
+    files.extend(manifest.layer_config_file());
+    manifest.input_data.iter_mut().for_each(|data| data.event_count = Some(events));
+    manifest.generated_files = files.keys().cloned().collect();
     Ok(Project { files, manifest, trace })
 }
 

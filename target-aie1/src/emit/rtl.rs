@@ -7,6 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::{Files, render};
 use crate::aie1::{End, Graph, Plio};
+use crate::manifest::Rtl;
 use crate::names;
 use crate::timing::Paced;
 
@@ -54,7 +55,7 @@ fn ports(graph: &Graph, plios: &[Plio], end: fn(usize) -> End, stem: &str) -> Ve
 }
 
 /// Adds `rtl/` and `rtlsim/`, and gives the manifest's `rtl`.
-pub fn add(graph: &Graph, paced: &Paced, margin: f32, files: &mut Files) -> Result<Json> {
+pub fn add(graph: &Graph, paced: &Paced, margin: f32, files: &mut Files) -> Result<Rtl> {
     let (platform, name) = (graph.platform, graph.interface.name);
     let per_event = platform.event_period().ok_or_else(|| error!("the block needs a period"))? / platform.plio_clock();
     let clocks = |cycles: f64| (cycles / platform.plio_clock()).ceil() as usize;
@@ -99,13 +100,13 @@ pub fn add(graph: &Graph, paced: &Paced, margin: f32, files: &mut Files) -> Resu
         "rtlsim/latencies.hex".into(),
         paced.latencies.iter().map(|&it| format!("{:x}\n", clocks(it))).collect(),
     );
-    Ok(json!({
-        "module": format!("{name}_block"),
-        "latency_clocks": latency,
-        "latency_us": platform.device.microseconds(latency as f64 * platform.plio_clock()),
-        "least_latency_clocks": clocks(paced.worst_case) + OWN_CLOCKS,
-        "margin_percent": margin,
-        "input_bits": in_bits,
-        "output_bits": out_bits,
-    }))
+    Ok(Rtl {
+        module: format!("{name}_block"),
+        latency_clocks: latency,
+        latency_us: platform.device.microseconds(latency as f64 * platform.plio_clock()),
+        least_latency_clocks: clocks(paced.worst_case) + OWN_CLOCKS,
+        margin_percent: margin,
+        input_bits: in_bits,
+        output_bits: out_bits,
+    })
 }

@@ -3,29 +3,15 @@
 use gaia_dialects::Result;
 use gaia_dialects::ir::Tensor;
 use itertools::Itertools;
-use serde::Serialize;
 
 use super::{Files, PORTS};
 use crate::aie1::{End, Graph};
 use crate::device::{LANES, WORD_BYTES};
+use crate::manifest::Parameter;
 use crate::names;
 use crate::names::HEADER;
 
 pub const WEIGHTS: &str = "weights/model.weights";
-
-#[derive(Serialize)]
-pub struct Parameter {
-    pub kernel: usize,
-    /// The graph's port.
-    member: String,
-    /// The kernel's port, as the graph and as XRT name it.
-    port: String,
-    path: String,
-    address: usize,
-    words: usize,
-    #[serde(skip)]
-    values: Vec<u32>,
-}
 
 pub fn parameters(graph: &Graph) -> Result<Vec<Parameter>> {
     let mut all = Vec::new();

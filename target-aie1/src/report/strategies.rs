@@ -1,52 +1,74 @@
 //! The strategies' contracts, and the views of the search's candidates that gaia-ml's manifest has.
 
 use itertools::Itertools;
-use serde_json::{Map, Value as Json, json};
 
-use crate::strategy::Strategy;
+use crate::manifest::{
+    Capability, CapabilitySummary, ContractEntry, Enumeration, Legality, Lowering, Match, Query, Rejection, Schedule,
+    StrategyEntry, StrategyName, StrategyTrial,
+};
+use crate::strategy::{Contract, Requirement, Split, Strategy};
 
-/// The search's report with those added.
-pub fn with_contracts(mut search: Map<String, Json>) -> Json {
-    let candidates = search.get("candidates").and_then(Json::as_array).cloned().unwrap_or_default();
-    let contract = |candidate: &Json| {
-        let (name, legal) = (&candidate["implementation"], &candidate["legal"]);
-        let reasons = Vec::from_iter((legal != true).then_some(&candidate["reason"]));
-        json!({
-            "query": {
-                "operation_id": candidate["operation_id"],
-                "operation_kind": candidate["op_kind"],
-                "implementation": name,
-            },
-            "strategy": { "name": name },
-            "match": { "matched": true, "reasons": [] },
-            "legality": { "legal": legal, "codegen_ready": candidate["codegen_ready"], "reasons": reasons },
-            "estimate": candidate["latency"],
-            "lowering": { "backend": "convert-sched-to-kernel", "implementation": name },
-        })
-    };
-    let enumeration = |layer: &[Json]| {
-        let rejected = layer.iter().filter(|candidate| candidate["legal"] != true);
-        let rejected = rejected
-            .map(|found| json!({ "strategy": found["implementation"], "reason": found["reason"] }))
-            .collect_vec();
-        json!({
-            "operation_id": layer[0]["operation_id"],
-            "declared_strategies": layer.iter().map(|candidate| &candidate["implementation"]).collect_vec(),
-            "constructed": layer.len(),
-            "admitted": layer.len() - rejected.len(),
-            "rejected": rejected,
-        })
-    };
-    let layers = candidates.chunk_by(|a, b| a["operation_id"] == b["operation_id"]).map(enumeration).collect_vec();
-    let (evaluated, legal) =
-        (Strategy::all().count() * layers.len(), candidates.iter().filter(|found| found["legal"] == true).count());
-    if let Some(Json::Object(analysis)) = search.get_mut("analysis") {
-        let summary =
-            json!({ "evaluated": evaluated, "matched": candidates.len(), "legal": legal, "codegen_ready": legal });
-        analysis.insert("capability_summary".into(), summary);
-        analysis.insert("capability_contracts".into(), candidates.iter().map(contract).collect());
-        analysis.insert("strategy_enumeration".into(), layers.into());
+pub fn add_contracts(Schedule { candidates, analysis, strategies, .. }: &mut Schedule) {
+    *strategies = Strategy::all().map(StrategyEntry::from).collect();
+    analysis.capability_contracts = candidates.iter().map(capability).collect();
+    analysis.strategy_enumeration =
+        candidates.chunk_by(|a, b| a.operation_id == b.operation_id).map(enumeration).collect();
+    let layers = &analysis.strategy_enumeration;
+    let (matched, legal) = (layers.iter().map(|it| it.constructed).sum(), layers.iter().map(|it| it.admitted).sum());
+    analysis.capability_summary =
+        CapabilitySummary { evaluated: strategies.len() * layers.len(), matched, legal, codegen_ready: legal };
+}
+
+impl From<&Strategy> for StrategyEntry {
+    fn from(&Strategy { name, aliases, summary, ref contract, .. }: &Strategy) -> Self {
+        let &Contract { kinds, requires, layouts, lanes, line_buffer } = contract;
+        let contract = ContractEntry {
+            kinds,
+            requires: requires.map(Requirement::summary),
+            layouts,
+            lanes: lanes.name(),
+            line_buffer,
+            splits: Split::ALL
+                .into_iter()
+                .filter(|split| kinds.iter().any(|kind| kind.splits().contains(split)))
+                .collect(),
+            types: &["float32", "int32", "int16", "int8"],
+            interfaces: &["stream", "window"],
+            fusion: true,
+            evidence: "modelled",
+        };
+        Self { name, aliases, summary, contract }
     }
-    search.insert("strategies".into(), json!(Strategy::all().collect_vec()));
-    search.into()
+}
+
+fn capability(trial: &StrategyTrial) -> Capability {
+    let (name, legal) = (|| trial.implementation.clone(), trial.legal);
+    let reasons = Vec::from_iter((!legal).then(|| trial.verdict.reason.clone()));
+    Capability {
+        query: Query {
+            operation_id: trial.operation_id.clone(),
+            operation_kind: trial.op_kind,
+            implementation: name(),
+        },
+        strategy: StrategyName { name: name() },
+        r#match: Match { matched: trial.unmet.is_empty(), reasons: trial.unmet.clone() },
+        legality: Legality { legal, codegen_ready: trial.codegen_ready, reasons },
+        estimate: trial.latency,
+        lowering: Lowering { backend: "convert-sched-to-kernel", implementation: name() },
+    }
+}
+
+fn enumeration(layer: &[StrategyTrial]) -> Enumeration {
+    let rejection = |trial: &StrategyTrial| Rejection {
+        strategy: trial.implementation.clone(),
+        reason: trial.verdict.reason.clone(),
+    };
+    let rejected = layer.iter().filter(|trial| !trial.legal).map(rejection).collect_vec();
+    Enumeration {
+        operation_id: layer[0].operation_id.clone(),
+        declared_strategies: layer.iter().map(|trial| trial.implementation.clone()).collect(),
+        constructed: layer.iter().filter(|trial| trial.unmet.is_empty()).count(),
+        admitted: layer.len() - rejected.len(),
+        rejected,
+    }
 }

@@ -5,13 +5,13 @@ use gaia_dialects::kernel::Taps;
 use gaia_passes::Options;
 use gaia_passes::plan::Layer;
 use itertools::Itertools;
-use serde::Serialize;
 
 use super::budgets::{Outcome, glance};
 use super::goal::{Figures, Goal};
 use super::problem::Problem;
 use crate::Platform;
 use crate::device::LANES;
+use crate::manifest::{Advice, Bound, Change};
 use crate::strategy::{Kind, Shape};
 use crate::timing::machine::{LEAST_SWITCHES, PLIO_LATENCY, SWITCH_LATENCY};
 
@@ -25,35 +25,6 @@ const LEAST_GAIN: f64 = 1.05;
 const TRANSIT: f64 = 2.0 * (PLIO_LATENCY + LEAST_SWITCHES as f64 * SWITCH_LATENCY);
 const WIDEST_PLIO: usize = 128;
 
-#[derive(Serialize)]
-#[serde(rename_all = "snake_case", tag = "kind", content = "name")]
-enum Bound {
-    Port,
-    Layer(String),
-    /// Layers or kernels that wait for each other.
-    Dependence,
-}
-
-#[derive(Serialize)]
-struct Change {
-    flags: [String; 2],
-    latency_us: f64,
-    tiles: usize,
-    gain: f64,
-}
-
-#[derive(Serialize)]
-pub struct Advice {
-    /// The key of `program_latency` that the rest is about.
-    metric: &'static str,
-    floor_us: f64,
-    ratio_to_floor: f64,
-    bound: Bound,
-    /// Whether a change was tried.
-    tried: bool,
-    change: Option<Change>,
-}
-
 /// The cycles that a layer's multiply-adds take on one tile at the peak rate for its types.
 fn at_peak(layer: &Layer, shape: &Shape) -> f64 {
     let multiplies = shape.kind != Kind::Forest && layer.start().is_some() && layer.inputs().len() == 2;
@@ -62,7 +33,7 @@ fn at_peak(layer: &Layer, shape: &Shape) -> f64 {
 }
 
 impl Advice {
-    pub fn new(problem: &Problem, goal: &Goal, outcome: &Outcome, options: &Options) -> Result<Self> {
+    pub(super) fn new(problem: &Problem, goal: &Goal, outcome: &Outcome, options: &Options) -> Result<Self> {
         let (Outcome { design, figures, catalogue, .. }, is_first) = (outcome, goal.weights[0] >= goal.weights[1]);
         let latency = |figures: &Figures| if is_first { figures.first_output } else { figures.interval };
         let (transit, groups) = if is_first { (TRANSIT, 1) } else { (0.0, design.graph.groups) };
@@ -103,7 +74,7 @@ impl Advice {
                 gain: latency(figures) / latency(&other),
             });
         Ok(Self {
-            metric: if is_first { "first_output_us" } else { "steady_state_ii_us" },
+            metric: if is_first { "first_output_us" } else { "steady_state_ii_us" }.into(),
             floor_us: us(floor),
             ratio_to_floor: latency(figures) / floor,
             bound,

@@ -10,12 +10,13 @@ use gaia_passes::plan::{Sum, vectors_per_cell};
 use itertools::{Itertools, iproduct};
 use rustc_hash::FxHashMap;
 
-use super::design::{Choice, Design, Fusion, unusable};
+use super::design::{Choice, Design, unusable};
 use super::needs::{Edge, Need, Wait, edges, needs};
 use super::price::RESERVED_BYTES;
 use super::problem::Problem;
 use super::rates::{Loops, Rates};
 use crate::device::{CORE, LANES, STREAM_PORTS, WORD_BYTES};
+use crate::layer_config::Fusion;
 use crate::strategy::{Blocking, Kind, Rounds, Shape, Sizes, Split, Strategy};
 use crate::threads::{side_by_side, try_side_by_side};
 use crate::timing::machine::LOOP_SETUP;

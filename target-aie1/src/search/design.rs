@@ -6,21 +6,9 @@ use gaia_dialects::ir::Code;
 use gaia_dialects::sched::{GraphSchedule, Schedule, forest};
 use gaia_dialects::{Error, Result, error};
 use gaia_passes::plan::Layer;
-use serde::{Deserialize, Serialize};
 
+use crate::layer_config::Fusion;
 use crate::strategy::{Blocking, Kind, Shape, Sizes, Split, Strategy};
-
-/// Which kernels a layer's pieces go to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Fusion {
-    /// New ones.
-    None,
-    /// The last kernel so far, then new ones.
-    Last,
-    /// Those of the layer before, piece for piece.
-    Piecewise,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Choice {

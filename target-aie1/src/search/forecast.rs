@@ -12,12 +12,13 @@ use itertools::{Itertools, izip};
 
 pub use self::lessons::{Lesson, Lessons};
 use super::catalogue::{Candidate, Catalogue, Cut, between};
-use super::design::{Design, Fusion};
+use super::design::Design;
 use super::goal::Figures;
 use super::needs::{Need, Wait};
 use super::price::RESERVED_BYTES;
 use super::problem::{Problem, wire_words};
 use crate::device::{LANES, STREAM_PORTS, WORD_BYTES};
+use crate::layer_config::Fusion;
 use crate::strategy::Rounds;
 use crate::timing::machine::{CALL, CASCADE_LATENCY, LEAST_SWITCHES, PLIO_LATENCY, SWITCH_LATENCY, WRAPPER_BYTES};
 

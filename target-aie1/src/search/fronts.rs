@@ -8,12 +8,12 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::catalogue::{Candidate, Layout, Offer};
-use super::design::{Design, Fusion};
-use super::forecast::Lesson;
-use super::forecast::{Forecaster, LayerChoice, Stage, joining};
+use super::design::Design;
+use super::forecast::{Forecaster, LayerChoice, Lesson, Stage, joining};
 use super::goal::{Figures, Goal};
 use super::moves::Position;
 use super::price::Effort;
+use crate::layer_config::Fusion;
 use crate::strategy::{Rounds, Sizes};
 use crate::threads::side_by_side;
 

@@ -7,6 +7,7 @@ use gaia_dialects::{Result, bail, ensure, error};
 use gaia_passes::{Options, PassDef};
 
 use crate::Platform;
+use crate::manifest::Ranking;
 use crate::timing::Aim;
 
 pub const BURST_EVENTS: usize = 10;
@@ -179,12 +180,9 @@ impl Goal {
     }
 
     /// How plans are ranked, for those who rank measurements alike.
-    pub fn ranking(&self) -> serde_json::Value {
-        serde_json::json!({
-            "first_output_weight": self.weights[0],
-            "interval_weight": self.weights[1],
-            "fewest_tiles": self.tile_price == PROHIBITIVE_TILE_PRICE,
-        })
+    pub fn ranking(&self) -> Ranking {
+        let [first_output_weight, interval_weight] = self.weights;
+        Ranking { first_output_weight, interval_weight, fewest_tiles: self.tile_price == PROHIBITIVE_TILE_PRICE }
     }
 
     /// The weights of the first output and of the interval in what is minimised or limited.

@@ -30,7 +30,6 @@ pub use self::advice::OPTION as ADVISE;
 pub(crate) use self::goal::BURST_EVENTS;
 use self::goal::Goal;
 use self::misfit::Misfit;
-pub use self::pins::LayerConfig;
 use self::problem::Problem;
 use crate::Platform;
 
@@ -91,6 +90,6 @@ fn schedule(module: &mut Module, options: &Options, context: &mut Context) -> Re
         nests.zip(schedules).for_each(|(nest, schedule)| schedule.write(&mut nest.attrs));
         outcome.design.graph.write(function);
     }
-    report.into_iter().for_each(|report| module.attrs.set(REPORT, report.to_string()));
+    report.into_iter().for_each(|report| module.attrs.set(REPORT, serde_json::json!(report).to_string()));
     Ok(())
 }

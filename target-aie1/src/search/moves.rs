@@ -8,9 +8,10 @@ use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
 
 use super::catalogue::Candidate;
-use super::design::{Choice, Design, Fusion};
+use super::design::{Choice, Design};
 use super::forecast::Forecaster;
 use super::goal::{Figures, Goal};
+use crate::layer_config::Fusion;
 use crate::strategy::Split;
 use crate::threads::side_by_side;
 

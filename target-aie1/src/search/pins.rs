@@ -3,93 +3,17 @@
 use std::collections::BTreeMap;
 
 use gaia_dialects::ir::Code;
-use gaia_dialects::onnx::Side;
 use gaia_dialects::sched::{MAX_KERNELS, MAX_ROUNDS};
 use gaia_dialects::{Result, bail, ensure, error};
-use gaia_passes::quantize::Precision;
 use gaia_passes::{Options, PassDef, layer_config};
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
 
-use super::design::{Choice, Design, Fusion};
+use super::design::{Choice, Design};
+use crate::layer_config::{Fusion, GraphPins, LayerConfig, LayerEntry};
 use crate::strategy::{Kind, Shape, Sizes, Split, Strategy};
 
 /// It rises when the compiler divides some model into other layers than before, or counts more code in a kernel.
 const REVISION: u32 = 3;
-
-/// A layer-config file. Whatever it leaves out is searched.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, default)]
-pub struct LayerConfig {
-    pub format: Option<u32>,
-    pub revision: u32,
-    /// That of the layers that have none of their own. Quantisation reads it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub precision: Option<Precision>,
-    pub graph: GraphPins,
-    pub layers: BTreeMap<String, LayerEntry>,
-    /// By ONNX node. The model is divided before it is imported, so the search has no use for this.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub placement: BTreeMap<String, ForcedSide>,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum ForcedSide {
-    Host,
-    Array,
-}
-
-impl From<ForcedSide> for Side {
-    fn from(side: ForcedSide) -> Self {
-        match side {
-            ForcedSide::Host => Self::Host,
-            ForcedSide::Array => Self::Array,
-        }
-    }
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, default)]
-pub struct GraphPins {
-    pub replicas: Option<usize>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub groups: Option<usize>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub rounds: Option<usize>,
-    pub collectors: Option<usize>,
-    pub cascades: Option<bool>,
-    pub windows: Option<bool>,
-    pub hold_results: Option<bool>,
-    pub unroll: Option<usize>,
-    pub recycle: Option<bool>,
-    pub skip_masked: Option<bool>,
-    pub branch_sums: Option<bool>,
-    pub turns: Option<usize>,
-    pub gatherers: Option<usize>,
-    pub dealers: Option<usize>,
-    pub hand_on: Option<bool>,
-    pub in_step: Option<bool>,
-    pub input_slices: Option<Vec<usize>>,
-    pub output_slices: Option<Vec<usize>>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, default)]
-pub struct LayerEntry {
-    /// For `nn-quantize`, which knows the nodes that have since been fused into other layers.
-    #[serde(skip_serializing)]
-    precision: Option<Precision>,
-    implementation: Option<String>,
-    variant: Option<usize>,
-    tile_batch: Option<usize>,
-    tile_column: Option<usize>,
-    tile_output: Option<usize>,
-    tile_input: Option<usize>,
-    fusion: Option<Fusion>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    recompute: Option<bool>,
-}
 
 /// What one layer may do.
 #[derive(Clone, Debug)]

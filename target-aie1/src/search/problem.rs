@@ -10,10 +10,11 @@ use gaia_passes::{Options, PassDef, port_formats};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::design::{Design, Fusion};
+use super::design::Design;
 use super::pins::Pins;
 use crate::Platform;
 use crate::device::{CORE, DMA_FIFO_WORDS, HALF, LANES, STREAM_PORTS, WORD_BYTES};
+use crate::layer_config::Fusion;
 use crate::strategy::{Kind, Shape, Sizes, Split};
 
 /// Straight-line code of this many operations fits program memory with room to spare.

@@ -169,11 +169,11 @@ impl Selector {
     fn op(&mut self, op: &Op) -> Result<()> {
         match &*op.name {
             kernel::TABLE | kernel::BUFFER => self.arrays.declare(op)?,
-            kernel::LOAD => self.load(op)?,
+            _ if let Some(load) = kernel::Load::of(op) => self.load(load)?,
             kernel::LOOKUP => self.lookup(op)?,
-            kernel::STORE => self.store(op)?,
-            kernel::GET => self.get(op)?,
-            kernel::PUT => self.put(op)?,
+            _ if let Some(store) = kernel::Store::of(op) => self.store(store)?,
+            _ if let Some(get) = kernel::Get::of(op) => self.get(get)?,
+            _ if let Some(put) = kernel::Put::of(op) => self.put(put)?,
             kernel::FENCE => self.effect(aie1::FENCE, Vec::new(), attrs!()),
             kernel::FOR => self.counted_loop(op)?,
             kernel::YIELD => {
@@ -184,18 +184,19 @@ impl Selector {
                 let value: Tensor = op.attrs.get("value")?;
                 self.bind(op.result()?, value.bits().map(|bits| Lane::Constant(bits as u32)).collect());
             }
-            kernel::SHUFFLE if self.joins_halves(op)? => {
+            _ if let Some(shuffle) = kernel::Shuffle::of(op)
+                && self.joins_halves(shuffle)? =>
+            {
                 let halves = self.registers(&op.operands)?;
                 let joined = self.value(aie1::INSERT_HALF, halves, attrs!(), aie1::INTEGERS);
                 self.bind_register(op.result()?, joined);
             }
-            kernel::SHUFFLE => {
+            _ if let Some(shuffle) = kernel::Shuffle::of(op) => {
                 let mut available = Vec::new();
                 for operand in &op.operands {
                     available.append(&mut self.lanes(operand)?.lanes);
                 }
-                let picks: Vec<usize> = op.attrs.get("picks")?;
-                self.bind(op.result()?, picks.into_iter().map(|pick| available[pick].clone()).collect());
+                self.bind(op.result()?, shuffle.picks()?.into_iter().map(|pick| available[pick].clone()).collect());
             }
             _ if takes_sums(op) => self.on_sums(op)?,
             _ if takes_words(op) => self.on_words(op)?,
@@ -205,13 +206,13 @@ impl Selector {
     }
 
     /// Whether a shuffle only sets the words of two cells end to end, which nothing else reads.
-    fn joins_halves(&self, op: &Op) -> Result<bool> {
+    fn joins_halves(&self, op: kernel::Shuffle) -> Result<bool> {
         let is_cell = |value: &Value| {
             let is_in_order = self.values.get(value).and_then(Lanes::in_order).is_some();
             *value.ty() == Type::Vector(HALF, Elem::I32) && is_in_order && self.is_used_once(value)
         };
         let are_cells = op.operands.len() == 2 && op.operands.iter().all(is_cell);
-        Ok(are_cells && op.attrs.get::<Vec<usize>>("picks")?.into_iter().eq(0..LANES))
+        Ok(are_cells && op.picks()?.into_iter().eq(0..LANES))
     }
 
     pub fn registers(&mut self, values: &[Value]) -> Result<Vec<Value>> {

@@ -2,7 +2,7 @@
 
 use itertools::iproduct;
 
-use super::{ANY, Blocking, Blockings, Contract, Kind, Rounds, Shape, Split, Strategy, general};
+use super::{Blocking, Contract, Kind, Lanes, Requirement, Rounds, Shape, Split, Strategy, general};
 use crate::device::LANES;
 
 /// A whole window of up to this many steps is one block. The smaller blocks take less program memory.
@@ -10,7 +10,7 @@ const STEPS: [usize; 3] = [56, 16, 8];
 /// The first lets a layer start on its first rows, and the last takes the least code.
 const WAITS: [Option<Rounds>; 3] = [Some(Rounds::Rows), None, Some(Rounds::Whole)];
 
-const CONV: Contract = Contract { kinds: &[Kind::Conv], lanes: "output channels", ..ANY };
+const CONV: Contract = Contract::new(&[Kind::Conv], Lanes::OutputChannels);
 const DEPTHWISE: Contract = Contract { kinds: &[Kind::Depthwise], ..CONV };
 const CHANNELS_PACKED: &[&str] = &["packed", "conv_oc_packed"];
 const TAPS_PACKED: &[&str] = &["conv_sliding_packed", "conv_spatial4_packed", "conv_spatial_broadcast_packed"];
@@ -28,41 +28,46 @@ pub(super) static STRATEGIES: [Strategy; 12] = [
         aliases: &[],
         summary: "Output channels in lanes, one pixel at a time, each as soon as its window has arrived.",
         contract: Contract { layouts: &["packed", "conv_oc_packed", "row_major"], ..CONV },
-        blockings: |piece| Ok(family(piece, Split::Output, &[(Split::Output, 2)], &[None, WAITS[0], WAITS[2]])),
+        blockings: |piece| family(piece, Split::Output, &[(Split::Output, 2)], &[None, WAITS[0], WAITS[2]]),
     },
     Strategy {
         name: "conv2d_sliding_mac",
         aliases: &[],
         summary: "Pixels in lanes. A row stays in registers while each tap slides along it. It suits few channels.",
-        contract: Contract { layouts: TAPS_PACKED, lanes: "pixels", ..CONV },
+        contract: Contract { layouts: TAPS_PACKED, lanes: Lanes::Pixels, ..CONV },
         blockings: pixels_in_lanes,
     },
     Strategy {
         name: "conv2d_line_buffer",
         aliases: &[],
         summary: "Keeps only the rows of one window, so that an image of any height streams through.",
-        contract: Contract { layouts: CHANNELS_PACKED, lanes: "output channels or pixels", line_buffer: true, ..CONV },
+        contract: Contract { layouts: CHANNELS_PACKED, lanes: Lanes::ChannelsOrPixels, line_buffer: true, ..CONV },
         blockings: line_buffer,
     },
     Strategy {
         name: "conv2d_pointwise",
         aliases: &[],
         summary: "A window of one pixel: a dense layer on each, which can follow the input channel by channel.",
-        contract: Contract { layouts: CHANNELS_PACKED, lanes: "output channels or pixels", ..CONV },
+        contract: Contract {
+            layouts: CHANNELS_PACKED,
+            lanes: Lanes::ChannelsOrPixels,
+            requires: Some(Requirement::WindowOfOne),
+            ..CONV
+        },
         blockings: pointwise,
     },
     Strategy {
         name: "conv2d_vector_dot",
         aliases: &[],
         summary: "A dot product for each output, with the input channels or a row of the window in lanes.",
-        contract: Contract { lanes: "reduction", ..CONV },
+        contract: Contract { lanes: Lanes::Reduction, requires: Some(Requirement::FoldingReduction), ..CONV },
         blockings: general::vector_dot,
     },
     Strategy {
         name: "conv2d_direct",
         aliases: &[],
         summary: "One value at a time. A baseline.",
-        contract: Contract { layouts: &[], lanes: "nothing", ..CONV },
+        contract: Contract { layouts: &[], lanes: Lanes::Nothing, ..CONV },
         blockings: general::scalar,
     },
     Strategy {
@@ -76,33 +81,28 @@ pub(super) static STRATEGIES: [Strategy; 12] = [
         name: "depthwise_conv2d_sliding_mac",
         aliases: &[],
         summary: "Pixels of one channel in lanes.",
-        contract: Contract { layouts: TAPS_PACKED, lanes: "pixels", ..DEPTHWISE },
+        contract: Contract { layouts: TAPS_PACKED, lanes: Lanes::Pixels, ..DEPTHWISE },
         blockings: pixels_in_lanes,
     },
     Strategy {
         name: "depthwise_conv2d_line_buffer",
         aliases: &[],
         summary: "Keeps only the rows of one window.",
-        contract: Contract {
-            layouts: CHANNELS_PACKED,
-            lanes: "output channels or pixels",
-            line_buffer: true,
-            ..DEPTHWISE
-        },
+        contract: Contract { layouts: CHANNELS_PACKED, lanes: Lanes::ChannelsOrPixels, line_buffer: true, ..DEPTHWISE },
         blockings: line_buffer,
     },
     Strategy {
         name: "depthwise_conv2d_vector_dot",
         aliases: &[],
         summary: "A dot product for each output, with a row of the window in lanes.",
-        contract: Contract { lanes: "reduction", ..DEPTHWISE },
+        contract: Contract { lanes: Lanes::Reduction, requires: Some(Requirement::FoldingReduction), ..DEPTHWISE },
         blockings: general::vector_dot,
     },
     Strategy {
         name: "depthwise_conv2d_direct",
         aliases: &[],
         summary: "One value at a time. A baseline.",
-        contract: Contract { layouts: &[], lanes: "nothing", ..DEPTHWISE },
+        contract: Contract { layouts: &[], lanes: Lanes::Nothing, ..DEPTHWISE },
         blockings: general::scalar,
     },
 ];
@@ -129,13 +129,13 @@ fn family(piece: &Shape, lanes: Split, accumulators: &[(Split, usize)], rounds: 
     iproduct!(STEPS, accumulators, rounds, channel_first).map(variant).collect()
 }
 
-fn channels_in_lanes(piece: &Shape) -> Blockings {
+fn channels_in_lanes(piece: &Shape) -> Vec<Blocking> {
     let along = if piece.extent(pixels(piece)) > 1 { pixels(piece) } else { Split::Output };
     let mut variants = family(piece, Split::Output, &[(along, 2), (along, piece.large_block())], &WAITS);
     variants.extend(channel_by_channel(piece, &variants[0]));
     variants.extend(along_the_row(piece, Rounds::Rows));
     variants.extend(wide(piece, along, &WAITS));
-    Ok(variants)
+    variants
 }
 
 /// Integers with 16 channels of a pixel in each pair of vectors.
@@ -167,29 +167,26 @@ fn sliding(piece: &Shape, rounds: &[Option<Rounds>]) -> Vec<Blocking> {
     family(piece, pixels(piece), &[(along, 2), (along, piece.large_block())], rounds)
 }
 
-fn pixels_in_lanes(piece: &Shape) -> Blockings {
+fn pixels_in_lanes(piece: &Shape) -> Vec<Blocking> {
     let mut variants = sliding(piece, &WAITS);
     variants.extend(channel_by_channel(piece, &variants[0]));
-    Ok(variants)
+    variants
 }
 
-fn line_buffer(piece: &Shape) -> Blockings {
+fn line_buffer(piece: &Shape) -> Vec<Blocking> {
     let slide = [Some(Rounds::Sliding)];
     let mut variants = family(piece, Split::Output, &[(pixels(piece), 2)], &slide);
     variants.extend(sliding(piece, &slide));
     variants.extend(along_the_row(piece, Rounds::Sliding));
     variants.extend(wide(piece, pixels(piece), &slide));
-    Ok(variants)
+    variants
 }
 
-fn pointwise(piece: &Shape) -> Blockings {
-    if piece.window() > 1 {
-        return Err(format!("the window has {} points, not 1", piece.window()));
-    }
+fn pointwise(piece: &Shape) -> Vec<Blocking> {
     let mut variants =
         family(piece, Split::Output, &[(pixels(piece), 2), (Split::Output, 2)], &[None, WAITS[0], WAITS[2]]);
     variants.extend(sliding(piece, &[None]));
     let streamed = [&variants[0], &variants[variants.len() - 1]].map(|base| channel_by_channel(piece, base));
     variants.extend(streamed.into_iter().flatten());
-    Ok(variants)
+    variants
 }

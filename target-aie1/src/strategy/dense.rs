@@ -2,13 +2,11 @@
 
 use itertools::iproduct;
 
-use super::{ANY, Blocking, Blockings, Contract, Kind, Rounds, Shape, Split, Strategy};
+use super::contract::RESULT_REGISTERS;
+use super::{Blocking, Contract, Kind, Lanes, Requirement, Rounds, Shape, Split, Strategy};
 use crate::device::LANES;
 
-/// The registers that can hold a float sum.
-const RESULT_REGISTERS: usize = 4;
-
-const DENSE: Contract = Contract { kinds: &[Kind::Dense], ..ANY };
+const DENSE: Contract = Contract::new(&[Kind::Dense], Lanes::Outputs);
 
 pub(super) static STRATEGIES: [Strategy; 4] = [
     Strategy {
@@ -16,7 +14,7 @@ pub(super) static STRATEGIES: [Strategy; 4] = [
         aliases: &["vector_mac"],
         summary: "Finishes a few vectors of outputs at a time, the first while the inputs arrive. Results leave early.",
         contract: DENSE,
-        blockings: |piece| Ok(along_outputs(piece).chain(along_rows(piece)).collect()),
+        blockings: |piece| along_outputs(piece).chain(along_rows(piece)).collect(),
     },
     Strategy {
         name: "stream_outer_product",
@@ -31,18 +29,18 @@ pub(super) static STRATEGIES: [Strategy; 4] = [
         summary: "Buffers the whole input, then computes blocks of rows by outputs in registers.",
         contract: DENSE,
         blockings: |piece| {
-            Ok(along_rows(piece)
+            along_rows(piece)
                 .chain(along_outputs(piece))
                 .map(|block| Blocking { rounds: Some(Rounds::Whole), ..block })
-                .collect())
+                .collect()
         },
     },
     Strategy {
         name: "mmul_direct",
         aliases: &[],
         summary: "Keeps all of a kernel's outputs in registers, and takes the inputs straight from the channel.",
-        contract: DENSE,
-        blockings: mmul_direct,
+        contract: Contract { requires: Some(Requirement::OutputsInRegisters), ..DENSE },
+        blockings: |piece| vec![block(piece, Split::Output, RESULT_REGISTERS)],
     },
 ];
 
@@ -63,19 +61,10 @@ fn along_rows(piece: &Shape) -> impl Iterator<Item = Blocking> {
     all.into_iter().flatten().filter(|_| piece.extent(Split::Batch) > 1)
 }
 
-fn stream_outer_product(piece: &Shape) -> Blockings {
+fn stream_outer_product(piece: &Shape) -> Vec<Blocking> {
     let rows = (0..piece.parallel).filter(|&axis| Some(axis) != piece.axis(Split::Output));
     let outermost: Vec<_> = rows.chain(piece.reduction_axes()).collect();
     let variant =
         |(steps, count)| Blocking { steps, outermost: outermost.clone(), ..block(piece, Split::Output, count) };
-    Ok(iproduct!([LANES, 2 * LANES], [2, piece.large_block()]).map(variant).collect())
-}
-
-fn mmul_direct(piece: &Shape) -> Blockings {
-    let (outputs, most) =
-        (piece.extent(Split::Output), RESULT_REGISTERS * piece.width * (1 + usize::from(piece.takes_pairs)));
-    if outputs > most {
-        return Err(format!("a kernel would have {outputs} outputs, and its registers hold {most}"));
-    }
-    Ok(vec![block(piece, Split::Output, RESULT_REGISTERS)])
+    iproduct!([LANES, 2 * LANES], [2, piece.large_block()]).map(variant).collect()
 }

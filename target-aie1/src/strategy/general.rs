@@ -2,38 +2,41 @@
 
 use itertools::{Itertools, iproduct};
 
-use super::{ANY, Blocking, Blockings, Contract, Kind, Rounds, Shape, Strategy};
+use super::{Blocking, Contract, Kind, Lanes, Requirement, Rounds, Shape, Strategy};
 use crate::device::LANES;
 
-const UNWEIGHTED: &[Kind] = &[Kind::Pool, Kind::Reduction, Kind::Elementwise];
+const UNWEIGHTED: Contract = Contract::new(&[Kind::Pool, Kind::Reduction, Kind::Elementwise], Lanes::AnyParallelAxis);
 
 pub(super) static STRATEGIES: [Strategy; 4] = [
     Strategy {
         name: "vector",
         aliases: &[],
         summary: "The general lowering: any parallel axis in lanes.",
-        contract: Contract { kinds: UNWEIGHTED, ..ANY },
+        contract: UNWEIGHTED,
         blockings: vector,
     },
     Strategy {
         name: "line_buffer",
         aliases: &[],
         summary: "The general lowering on a line buffer, for a tensor larger than a tile.",
-        contract: Contract { kinds: UNWEIGHTED, line_buffer: true, ..ANY },
+        contract: Contract { requires: Some(Requirement::SeveralPoints), line_buffer: true, ..UNWEIGHTED },
         blockings: line_buffer,
     },
     Strategy {
         name: "vector_dot",
         aliases: &[],
         summary: "Steps of the reduction in lanes, which are combined at the end. It suits few outputs.",
-        contract: Contract { kinds: &[Kind::Dense, Kind::Reduction], lanes: "reduction", ..ANY },
+        contract: Contract {
+            requires: Some(Requirement::FoldingReduction),
+            ..Contract::new(&[Kind::Dense, Kind::Reduction], Lanes::Reduction)
+        },
         blockings: vector_dot,
     },
     Strategy {
         name: "scalar",
         aliases: &[],
         summary: "One value at a time. A baseline.",
-        contract: Contract { kinds: &[Kind::Dense], layouts: &[], lanes: "nothing", ..ANY },
+        contract: Contract { layouts: &[], ..Contract::new(&[Kind::Dense], Lanes::Nothing) },
         blockings: scalar,
     },
 ];
@@ -55,11 +58,11 @@ fn in_lanes(piece: &Shape, axis: usize, count: usize) -> Blocking {
     Blocking { lanes: Some(axis), accumulators, steps: LANES, ..Blocking::default() }
 }
 
-pub(super) fn scalar(_: &Shape) -> Blockings {
-    Ok(vec![Blocking { steps: LANES, ..Blocking::default() }])
+pub(super) fn scalar(_: &Shape) -> Vec<Blocking> {
+    vec![Blocking { steps: LANES, ..Blocking::default() }]
 }
 
-fn vector(piece: &Shape) -> Blockings {
+fn vector(piece: &Shape) -> Vec<Blocking> {
     // An image has rows worth waiting for: one simple loop then serves a whole row.
     let is_image = piece.extents[..piece.parallel].iter().filter(|&&extent| extent > 1).count() > 2;
     let rounds = if is_image { &[Some(Rounds::Rows), None, Some(Rounds::Whole)][..] } else { &[None] };
@@ -73,24 +76,21 @@ fn vector(piece: &Shape) -> Blockings {
         }
     };
     let blockings = iproduct!(by_lane_use(piece, 0..piece.parallel), [2, 1, 4], rounds).map(variant).collect_vec();
-    if blockings.is_empty() { scalar(piece) } else { Ok(blockings) }
+    if blockings.is_empty() { scalar(piece) } else { blockings }
 }
 
-fn line_buffer(piece: &Shape) -> Blockings {
-    let rows = piece.streaming_axis().ok_or("the layer has one point")?;
+fn line_buffer(piece: &Shape) -> Vec<Blocking> {
+    let rows = piece.streaming_axis().unwrap_or(0);
     let slide = |block| Blocking {
         rounds: Some(Rounds::Sliding),
         outermost: (0..rows.min(1)).chain([rows]).collect(),
         ..block
     };
-    Ok(vector(piece)?.into_iter().map(slide).collect())
+    vector(piece).into_iter().map(slide).collect()
 }
 
-pub(super) fn vector_dot(piece: &Shape) -> Blockings {
-    if !piece.folds {
-        return Err("the steps of this reduction cannot be regrouped".into());
-    }
+pub(super) fn vector_dot(piece: &Shape) -> Vec<Blocking> {
     let axes = by_lane_use(piece, piece.reduction_axes()).chain(piece.reduction_axes().last());
     let blockings = axes.cartesian_product([2, 3, 1]).map(|(axis, count)| in_lanes(piece, axis, count));
-    Ok(blockings.flat_map(|block| [Blocking { steps: 4, ..block.clone() }, Blocking { steps: 1, ..block }]).collect())
+    blockings.flat_map(|block| [Blocking { steps: 4, ..block.clone() }, Blocking { steps: 1, ..block }]).collect()
 }

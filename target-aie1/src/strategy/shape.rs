@@ -8,15 +8,18 @@ use gaia_dialects::sched::forest::{Method, ROWS, TREES};
 use gaia_passes::forest::Ensemble;
 use gaia_passes::plan::{Layer, Sum, samples_per_cell};
 use itertools::Itertools;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::device::LANES;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// The kinds of layer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     /// A product with a constant matrix.
     Dense,
+    /// A convolution.
     Conv,
     /// A convolution in which each output channel reads one input channel.
     Depthwise,
@@ -26,6 +29,7 @@ pub enum Kind {
     Forest,
     /// Any other nest with a reduction.
     Reduction,
+    /// A nest without one.
     Elementwise,
 }
 
@@ -40,6 +44,15 @@ impl Kind {
         self.is_convolution() || self == Self::Pool
     }
 
+    /// The ways in which such a layer can be split, if it has the axis.
+    pub fn splits(self) -> &'static [Split] {
+        match self {
+            Self::Forest => &[Split::Batch, Split::Output],
+            Self::Depthwise | Self::Pool | Self::Elementwise => &[Split::Batch, Split::Column, Split::Output],
+            Self::Dense | Self::Conv | Self::Reduction => &Split::ALL,
+        }
+    }
+
     pub fn is_convolution(self) -> bool {
         matches!(self, Self::Conv | Self::Depthwise)
     }
@@ -52,7 +65,7 @@ impl fmt::Display for Kind {
 }
 
 /// The ways to deal a layer out to kernels, from the outermost.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Split {
     /// The rows of a batch or of an image.
@@ -145,7 +158,7 @@ impl Shape {
         let axes = match kind {
             Kind::Forest => [Some(ROWS), None, Some(TREES), None],
             Kind::Conv | Kind::Depthwise | Kind::Pool => {
-                [Some(1), Some(2), Some(3), (kind == Kind::Conv && regroupable).then_some(INPUT_CHANNEL)]
+                [Some(1), Some(2), Some(3), regroupable.then_some(INPUT_CHANNEL)]
             }
             _ => {
                 let output =
@@ -154,6 +167,7 @@ impl Shape {
                 [others.next(), others.next(), output, (parallel..extents.len()).find(long).filter(|_| regroupable)]
             }
         };
+        let axes = Split::ALL.map(|split| axes[split as usize].filter(|_| kind.splits().contains(&split)));
         let forest = layer.ensemble.as_ref().map(|ensemble| Arc::new(Facts::of(ensemble)));
         // Any number of trees will do for a piece.
         let width = if forest.is_some() { 1 } else { width };

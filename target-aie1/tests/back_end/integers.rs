@@ -265,7 +265,8 @@ fn the_drawn_models_do_not_merely_saturate() {
 
 #[test]
 fn random_schedules_give_the_same_bits() {
-    for seed in 0..draws(150) {
+    // In the last, the pieces of a team cannot all take their round together.
+    for seed in (0..draws(150)).chain([767]) {
         let (module, mut random) = network(seed);
         check_random_schedule(module, seed, &mut random);
     }

@@ -12,7 +12,7 @@ use super::harness::{lowered, registry};
 /// The most switches on any route of a module that is placed validly.
 fn longest_route(module: &Module) -> usize {
     let placed = lowered(module, Platform::default());
-    assert_eq!(describe(&placed).unwrap()["constraints"]["fits"], true);
+    assert_eq!(describe(&placed).unwrap().json()["constraints"]["fits"], true);
     Graph::new(&placed).unwrap().nets.iter().flat_map(|net| &net.readers).map(|reader| reader.hops).max().unwrap()
 }
 

@@ -14,7 +14,7 @@ fn a_cascade_of_200_kernels_snakes_through_the_array() {
     let platform = Platform { device: Device::named("xcvc1902").unwrap(), ..Platform::default() };
     let project = project(&lowered(&chain(&["step"; 200], LINK, "1.0"), platform), &[]);
     assert_eq!(emulate(&project, None, ""), [[200.0; 8]]);
-    assert_eq!(project.manifest["aie_program"]["kernel_count"], 200);
+    assert_eq!(project.manifest.json()["aie_program"]["kernel_count"], 200);
 }
 
 #[test]
@@ -78,10 +78,10 @@ fn plio_files_have_a_beat_a_line() {
     assert_eq!(lines("input_1_axi.csv")[..5], [&["CMD,D,D,TLAST,TKEEP"][..], &beats].concat());
     assert_eq!(lines("golden_output_1.csv"), [&["2.15e2", "2.16e2", "2.17e2"][..], &["0e0"; 5]].concat());
     assert!(lines("output_1.csv").is_empty());
-    let partition = &project.manifest["input_data"]["partitions"][1];
+    let partition = &project.manifest.json()["input_data"]["partitions"][1];
     let keys = ["tensor", "offset", "row_offset", "logical_width", "physical_width"];
     assert_eq!(keys.map(|key| partition[key].clone()), [1, 6, 15, 3, 8].map(|number| json!(number)));
-    assert_eq!(project.manifest["input_data"]["event_count"], 1);
+    assert_eq!(project.manifest.json()["input_data"]["event_count"], 1);
 }
 
 #[test]
@@ -96,7 +96,7 @@ fn vectors_of_the_wrong_shape_are_refused() {
 fn the_same_module_gives_the_same_bytes() {
     let emitted = || project(&lowered(&chain(&["a"; 9], STREAM, "2.0"), Platform::default()), &[]);
     let (first, second) = (emitted(), emitted());
-    assert_eq!((first.files, first.manifest), (second.files, second.manifest));
+    assert_eq!((first.files, first.manifest.json()), (second.files, second.manifest.json()));
 }
 
 #[test]
@@ -104,7 +104,7 @@ fn a_requested_interval_is_compared_with_the_modelled_one() {
     let mut module = lowered(&sliced(), Platform::default());
     for (target, is_met) in [(0.01, false), (1.0, true)] {
         module.attrs.set("aie1.search", json!({ "requested": { "target_ii_us": target } }).to_string());
-        let latency = &describe(&module).unwrap()["program_latency"];
+        let latency = &describe(&module).unwrap().json()["program_latency"];
         assert_eq!((&latency["target_latency_us"], &latency["met_target"]), (&json!(target), &json!(is_met)));
     }
 }
@@ -112,8 +112,8 @@ fn a_requested_interval_is_compared_with_the_modelled_one() {
 #[test]
 fn an_earlier_stage_is_described_as_far_as_it_is_known() {
     let module = sliced();
-    assert!(describe(&module).unwrap().get("aie_program").is_none());
-    let placed = describe(&lowered(&module, Platform::default())).unwrap();
+    assert!(describe(&module).unwrap().json().get("aie_program").is_none());
+    let placed = describe(&lowered(&module, Platform::default())).unwrap().json();
     assert_eq!(placed["constraints"]["fits"], true);
     assert_eq!(placed["latency_estimates"]["io_latency"]["input_us"], 8.0 / 312.5);
     assert_eq!(placed["program_latency"]["label"], "modelled");

@@ -12,7 +12,7 @@ use super::networks::{any_network, dense_network, events, image_network, run_pas
 /// Each precision, with the relative RMS error that no model may pass and that the median one may not.
 const LIMITS: [(&str, f64, f64); 3] = [("int8", 0.15, 0.02), ("int16", 2e-3, 2e-4), ("int32", 2e-5, 1e-6)];
 
-fn draw(seed: u64) -> (Module, Rows) {
+pub fn draw(seed: u64) -> (Module, Rows) {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     let module = match seed % 4 {
         0 => dense_network(&mut random),
@@ -23,7 +23,7 @@ fn draw(seed: u64) -> (Module, Rows) {
     (module, rows)
 }
 
-fn quantized(module: &Module, precision: &str, calibration: &Rows) -> Module {
+pub fn quantized(module: &Module, precision: &str, calibration: &Rows) -> Module {
     let mut module = module.clone();
     let pass = format!("nn-quantize{{quantize={precision} max-error=inf calibration-data=events}}");
     run_passes_on(&mut module, &pass, calibration).unwrap();

@@ -48,7 +48,7 @@ fn check_rate(seed: u64) -> Option<u64> {
         assert_close(&emulate(&project(&module, &rows), Some(&rows), ""), &expected, &what);
     }
 
-    let (platform, manifest) = (Platform::read(&module.attrs).unwrap(), describe(&module).unwrap());
+    let (platform, manifest) = (Platform::read(&module.attrs).unwrap(), describe(&module).unwrap().json());
     let [best, worst] = ["best_case_us", "worst_case_us"].map(|key| manifest["program_latency"][key].as_f64().unwrap());
     let timing = timing::analyse(&module).unwrap();
     for _ in 0..3 {

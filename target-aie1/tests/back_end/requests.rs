@@ -65,7 +65,7 @@ pub fn check_random_request(
     if seed.is_multiple_of(10) {
         assert_agrees(&emulate(&project(&module, &rows), Some(&rows), ""), &expected, &what);
     }
-    let manifest = describe(&module).unwrap();
+    let manifest = describe(&module).unwrap().json();
     assert!(manifest["aie_program"]["kernel_count"].as_u64().unwrap() <= tiles, "{what}");
     assert_eq!(manifest["latency_estimates"]["calibration_consistency"]["ratio"], 1.0, "{what}");
     for layer in manifest["schedule"]["analysis"]["operations"].as_array().unwrap() {

@@ -220,7 +220,7 @@ impl Explorer<'_> {
 
     fn compile_one(&self, request: &Request) -> Result<Compiled, Failure> {
         let lowered = self.job.lower(request.options(self.options), &|_| {})?;
-        let manifest = gaia_target_aie1::describe(&lowered.module).during("aie1")?;
+        let manifest = gaia_target_aie1::describe(&lowered.module).during("aie1")?.json();
         Ok(Compiled {
             figures: Figures::read(&manifest, self.metric),
             accuracy: manifest["accuracy"]["model"].clone(),

@@ -87,7 +87,7 @@ impl Placement {
     fn run_before(&self, folder: &Path, rows: &Path, results: &Path) -> Result<()> {
         let mut files = Files::default();
         self.add_files(&mut files);
-        files.insert(MANIFEST.to_owned(), json!({ "placement": self.json() }).to_string());
+        files.insert(MANIFEST.to_owned(), json!({ "placement": self.entry() }).to_string());
         files.write(files.keys(), folder).map_err(unwritable)?;
         let python = std::env::var_os("GAIA_PYTHON").unwrap_or_else(|| "python3".into());
         let mut command = Command::new(&python);

@@ -4,11 +4,11 @@ use std::fs;
 
 use gaia_dialects::onnx::{Part, Place, PlacedNode, Port};
 use itertools::Itertools;
-use serde_json::{Value, json};
 
 use super::Placement;
-use crate::project::{Draft, Files, LAYER_CONFIG};
+use crate::project::{Draft, Files};
 use crate::report::text::table;
+use gaia_target_aie1::manifest::{self, ModelPart, NodePlace, PartPort};
 
 const FORMAT: u32 = 1;
 pub(super) const RUNNER: &str = "host/run.py";
@@ -25,24 +25,29 @@ impl Placement {
     }
 
     /// The manifest's `placement`.
-    pub fn json(&self) -> Value {
-        let port = |port: &Port| json!({ "name": port.name, "dtype": port.data_type, "shape": port.shape });
-        let ports = |ports: &[Port]| ports.iter().map(port).collect_vec();
-        let node = |node: &PlacedNode| json!({ "name": node.name, "op_type": node.op_type, "place": name(node.place), "reason": node.reason });
-        let mut placement = json!({
-            "format": FORMAT,
-            "inputs": ports(&self.partition.inputs),
-            "outputs": ports(&self.partition.outputs),
-            "before": null,
-            "array": null,
-            "after": null,
-            "nodes": self.partition.nodes.iter().map(node).collect_vec(),
-        });
-        for (name, part) in self.parts() {
-            let file = self.is_split().then(|| path(name));
-            placement[name] = json!({ "file": file, "inputs": ports(&part.inputs), "outputs": ports(&part.outputs) });
+    pub fn entry(&self) -> manifest::Placement {
+        let port = |port: &Port| PartPort { name: port.name.clone(), dtype: port.data_type, shape: port.shape.clone() };
+        let (ports, partition) = (|ports: &[Port]| ports.iter().map(port).collect(), &self.partition);
+        let part = |name, part: &Part| ModelPart {
+            file: self.is_split().then(|| path(name)),
+            inputs: ports(&part.inputs),
+            outputs: ports(&part.outputs),
+        };
+        let node = |node: &PlacedNode| NodePlace {
+            name: node.name.clone(),
+            op_type: node.op_type.clone(),
+            place: name(node.place),
+            reason: node.reason.clone(),
+        };
+        manifest::Placement {
+            format: FORMAT,
+            inputs: ports(&partition.inputs),
+            outputs: ports(&partition.outputs),
+            before: partition.before.as_ref().map(|before| part("before", before)),
+            array: part("array", &partition.array),
+            after: partition.after.as_ref().map(|after| part("after", after)),
+            nodes: partition.nodes.iter().map(node).collect(),
         }
-        placement
     }
 
     /// A line for each node.
@@ -57,13 +62,10 @@ impl Placement {
     }
 
     pub fn add_to(&self, draft: &mut Draft) {
-        draft.manifest["placement"] = self.json();
+        draft.manifest.placement = Some(self.entry());
         self.add_files(&mut draft.files);
-        if let Some(config) = draft.manifest.pointer_mut("/schedule/layer_config")
-            && !self.config.placement.is_empty()
-        {
-            config["placement"] = json!(self.config.placement);
-            draft.files.insert(LAYER_CONFIG.to_owned(), format!("{config:#}\n"));
+        if let Some(schedule) = &mut draft.manifest.schedule {
+            schedule.layer_config.placement.clone_from(&self.config.placement);
         }
     }
 

@@ -21,6 +21,7 @@ use crate::import::ImportFlags;
 use crate::ir_file::show_diagnostics;
 use crate::project::{hardware_summary, layer_summary, merge, record_options};
 use clap::builder::PossibleValuesParser;
+use gaia_target_aie1::manifest::Manifest;
 
 #[derive(clap::Args)]
 pub struct InspectFlags {
@@ -46,12 +47,13 @@ pub fn inspect(flags: &InspectFlags, options: Options, toolchain: &Toolchain) ->
         report: file::report(&model, !flags.model.no_shape_inference),
         text: file::summary(&model),
         notes: Vec::new(),
+        manifest: Manifest::default(),
     };
     merge(&mut view.report, json!({ "inspect_stage": flags.stage }));
     let placement =
         flags.host_fallback.then(|| Placement::find(&model, &flags.model, &options, toolchain)).transpose()?;
     if let Some(placement) = &placement {
-        view.report["placement"] = placement.json();
+        view.report["placement"] = json!(placement.entry());
         view.text += &placement.summary();
         view.notes.extend(placement.warning());
     }
@@ -71,7 +73,8 @@ pub fn inspect(flags: &InspectFlags, options: Options, toolchain: &Toolchain) ->
         Err(failure) => return Err(failure),
     }
     if flags.json {
-        record_options(&mut view.report, &options);
+        record_options(&mut view.manifest, &options);
+        merge(&mut view.report, view.manifest.json());
         let notes = view.notes.iter().map(|note| diagnostic_json(note, &flags.stage)).collect_vec();
         merge(&mut view.report, json!({ "diagnostics": notes }));
         return print(&format!("{:#}\n", view.report));
@@ -97,6 +100,8 @@ fn is_answer(failure: &Failure, stage: &str, options: &Options) -> bool {
 
 struct View {
     report: Value,
+    /// That of the last stage which adds to it.
+    manifest: Manifest,
     text: String,
     notes: Vec<Diagnostic>,
 }
@@ -112,23 +117,23 @@ impl View {
             let before = operations(&session.module).count();
             session.advance_to(stage)?;
             let module = &session.module;
-            merge(&mut self.report, stage_report(stage, module, before).during(stage)?);
+            merge(&mut self.report, stage_report(stage, module, before));
+            if ["math", "layout", "schedule", "constraints"].contains(&stage) {
+                self.manifest = gaia_target_aie1::describe(module).during(stage)?;
+            }
             if target == "all" {
                 let counts = operation_counts(module).into_iter().map(|(name, count)| format!("{count} {name}"));
                 self.text += &format!("Stage {stage}: {}\n", counts.format(", "));
             }
             if stage == "math" {
                 self.text += &layer_summary(module);
-                if let Some(accuracy) = Accuracy::of(module).during(stage)? {
-                    self.text += &accuracy.to_string();
-                    self.report["accuracy"] = json!(accuracy);
-                }
+                self.text.extend(self.manifest.accuracy.iter().map(Accuracy::to_string));
             }
             if stage == target {
                 break;
             }
         }
-        self.text += &hardware_summary(&self.report);
+        self.text += &hardware_summary(&self.manifest);
         if target != "all" {
             let options = PrintOptions { elide_above: Some(MAX_SHOWN_ELEMENTS), ..PrintOptions::default() };
             self.text += &format!("\nStage {target}:\n{}", session.module.print(options));
@@ -141,6 +146,7 @@ impl View {
 
     fn does_not_fit(&mut self, failure: &Failure) {
         let faults = failure.error.0.iter().map(|fault| diagnostic_json(fault, &failure.stage)).collect_vec();
+        self.manifest.constraints = None;
         self.report["constraints"] = json!({ "fits": false, "diagnostics": faults, "kernels": [] });
         self.text += &format!("Does not fit: {}\n", failure.error);
     }
@@ -151,10 +157,10 @@ impl View {
 }
 
 /// gaia-ml's keys for a stage. `before` is the number of operations that the stage started from.
-fn stage_report(stage: &str, module: &Module, before: usize) -> gaia_dialects::Result<Value> {
+fn stage_report(stage: &str, module: &Module, before: usize) -> Value {
     let (after, counts) = (operations(module).count(), operation_counts(module));
     let saved = before as i64 - after as i64;
-    Ok(match stage {
+    match stage {
         "algebra" => json!({ "algebra_optimization": {
             "original_operation_count": before, "optimized_operation_count": after, "removed_operation_count": saved,
         }}),
@@ -179,13 +185,8 @@ fn stage_report(stage: &str, module: &Module, before: usize) -> gaia_dialects::R
             },
             "loop_graph": graph(module),
         }),
-        "schedule" => {
-            let mut report = json!({ "schedule": graph(module) });
-            merge(&mut report, gaia_target_aie1::describe(module)?);
-            report
-        }
+        "schedule" => json!({ "schedule": graph(module) }),
         "kernel" => json!({ "kernel_graph": graph(module) }),
-        "layout" | "constraints" => gaia_target_aie1::describe(module)?,
         _ => json!({}),
-    })
+    }
 }

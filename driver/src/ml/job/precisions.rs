@@ -19,8 +19,7 @@ use tempfile::NamedTempFile;
 use super::{Job, Lowered, STACK_BYTES};
 use crate::ml::failure::{During, Failure};
 use crate::ml::session::Session;
-use crate::project::{Draft, LAYER_CONFIG};
-use crate::report::facts::real;
+use gaia_target_aie1::manifest::{Manifest, PrecisionTrial};
 
 const LADDER: [Precision; 4] = [Precision::Int8, Precision::Int16, Precision::Int32, Precision::Float32];
 /// A layer is taken to add at least this share of the model's squared error.
@@ -46,23 +45,25 @@ struct Layer {
 pub struct Chosen {
     choice: Choice,
     layers: Vec<String>,
-    trials: Vec<Value>,
+    trials: Vec<PrecisionTrial>,
 }
 
 impl Chosen {
-    pub fn record(&self, Draft { manifest, files, .. }: &mut Draft) {
-        let (config, Choice { default, narrower }) = (&mut manifest["schedule"]["layer_config"], &self.choice);
+    pub fn record(&self, manifest: &mut Manifest) {
+        manifest.precision_trials = Some(self.trials.clone());
+        let Some(schedule) = &mut manifest.schedule else { return };
+        let (config, Choice { default, narrower }) = (&mut schedule.layer_config, &self.choice);
         if *default != Precision::Float32 || !self.layers.is_empty() {
-            config["precision"] = json!(default);
+            config.precision = Some(*default);
         }
         for name in &self.layers {
-            let own = &mut config["layers"][name]["precision"];
-            if own.is_null() {
-                *own = json!(narrower.get(name).unwrap_or(default));
-            }
+            config
+                .layers
+                .entry(name.clone())
+                .or_default()
+                .precision
+                .get_or_insert(*narrower.get(name).unwrap_or(default));
         }
-        files.insert(LAYER_CONFIG.to_owned(), format!("{config:#}\n"));
-        manifest["precision_trials"] = json!(self.trials);
     }
 }
 
@@ -164,7 +165,7 @@ impl Chooser<'_> {
         Ok(first(passes))
     }
 
-    fn compile(&self, choice: &Choice) -> Result<(Lowered, Value), Failure> {
+    fn compile(&self, choice: &Choice) -> Result<(Lowered, Manifest), Failure> {
         let (options, _file) = self.options(choice, self.limit).during("options")?;
         let lowered = self.job.lower(options, &|_| {})?;
         let manifest = gaia_target_aie1::describe(&lowered.module).during("aie1")?;
@@ -177,17 +178,25 @@ fn error_of(accuracy: Option<&Accuracy>) -> f64 {
 }
 
 /// As the search ranks plans: lower is better.
-fn rank(manifest: &Value) -> [f64; 4] {
-    let (ranking, latency) = (&manifest["schedule"]["requested"]["ranking"], &manifest["program_latency"]);
-    let tiles = real(&manifest["contract_evaluation"]["observed"]["tile_count"]);
-    let time = real(&ranking["first_output_weight"]) * real(&latency["first_output_us"])
-        + real(&ranking["interval_weight"]) * real(&latency["steady_state_ii_us"]);
-    [(-real(&latency["margin_us"])).max(0.0), if ranking["fewest_tiles"] == true { tiles } else { 0.0 }, time, tiles]
+fn rank(manifest: &Manifest) -> Option<[f64; 4]> {
+    let (ranking, latency) = (manifest.schedule.as_ref()?.requested.ranking, manifest.program_latency.as_ref()?);
+    let time =
+        ranking.first_output_weight * latency.first_output_us + ranking.interval_weight * latency.steady_state_ii_us;
+    let (miss, tiles) = (latency.margin_us.map_or(0.0, |margin| (-margin).max(0.0)), latency.kernels.len() as f64);
+    Some([miss, if ranking.fewest_tiles { tiles } else { 0.0 }, time, tiles])
 }
 
-fn trial(choice: &Choice, mut facts: Value) -> Value {
-    (facts["precision"], facts["layers"]) = (json!(choice.default), json!(choice.narrower));
-    facts
+fn trial(choice: &Choice, error: Option<f64>, manifest: Option<&Manifest>, reason: &str) -> PrecisionTrial {
+    let latency = manifest.and_then(|manifest| manifest.program_latency.as_ref());
+    PrecisionTrial {
+        precision: choice.default,
+        layers: choice.narrower.clone(),
+        error: error.filter(|error| error.is_finite()),
+        first_output_us: latency.map(|latency| latency.first_output_us),
+        steady_state_ii_us: latency.map(|latency| latency.steady_state_ii_us),
+        tiles: latency.map(|latency| latency.kernels.len()),
+        reason: reason.into(),
+    }
 }
 
 pub fn lower(job: &Job, options: &Options, now: &dyn Fn(&str)) -> Result<Lowered, Failure> {
@@ -208,7 +217,7 @@ pub fn lower(job: &Job, options: &Options, now: &dyn Fn(&str)) -> Result<Lowered
         let (error, accuracy) = chooser.measure(&choice)?;
         let types = accuracy.iter().flat_map(|accuracy| &accuracy.layers).map(|layer| layer.precision).collect_vec();
         if error > limit && !choices.is_empty() {
-            trials.push(trial(&choice, json!({ "error": error, "reason": "its error is too large" })));
+            trials.push(trial(&choice, Some(error), None, "its error is too large"));
             missed = missed.or(accuracy.map(|accuracy| (choice.default, accuracy)));
         } else if !seen.contains(&types) {
             choices.push(choice);
@@ -238,23 +247,18 @@ pub fn lower(job: &Job, options: &Options, now: &dyn Fn(&str)) -> Result<Lowered
             })
             .collect_vec()
     });
-    let ranks =
-        outcomes.iter().map(|outcome| outcome.as_ref().map_or([f64::INFINITY; 4], |(_, manifest)| rank(manifest)));
+    let ranks = outcomes
+        .iter()
+        .map(|outcome| outcome.as_ref().ok().and_then(|(_, manifest)| rank(manifest)).unwrap_or([f64::INFINITY; 4]));
     let best = ranks.position_min_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal)).unwrap_or(0);
     for (at, (choice, outcome)) in choices.iter().zip(&outcomes).enumerate() {
-        trials.push(trial(
-            choice,
-            match outcome {
-                Ok((lowered, manifest)) => json!({
-                    "error": error_of(Accuracy::of(&lowered.module).during("math")?.as_ref()),
-                    "first_output_us": manifest["program_latency"]["first_output_us"],
-                    "steady_state_ii_us": manifest["program_latency"]["steady_state_ii_us"],
-                    "tiles": manifest["contract_evaluation"]["observed"]["tile_count"],
-                    "reason": if at == best { "chosen" } else { "it is no faster" },
-                }),
-                Err(failure) => json!({ "reason": failure.error.message() }),
-            },
-        ));
+        trials.push(match outcome {
+            Ok((_, manifest)) => {
+                let reason = if at == best { "chosen" } else { "it is no faster" };
+                trial(choice, Some(error_of(manifest.accuracy.as_ref())), Some(manifest), reason)
+            }
+            Err(failure) => trial(choice, None, None, &failure.error.message()),
+        });
     }
     let (choice, outcome) =
         choices.into_iter().zip(outcomes).nth(best).ok_or_else(|| error!("no precision was tried")).during("math")?;

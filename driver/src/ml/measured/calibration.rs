@@ -6,16 +6,17 @@ use gaia_dialects::ir::{Diagnostic, Severity};
 use gaia_dialects::{Result, ensure, error};
 use gaia_passes::Options;
 use itertools::Itertools;
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::microseconds;
-use crate::feedback::{Aggregate, Database};
+use crate::feedback::Database;
 use crate::ir_file;
 use crate::ml::failure::Failure;
 use crate::ml::job::Project;
 use crate::project::Identity;
-use crate::project::merge;
+use gaia_target_aie1::manifest::{
+    Aggregate, Evidence, Feedback, Measured, Measurement, PlanDecision, Request, Schedule, Standing,
+};
 
 /// The share of a measured plan's cost that a rival must save to replace it.
 const REPLACEMENT_GAIN: f64 = 0.2;
@@ -44,15 +45,6 @@ pub struct Calibration<'f> {
     keep: bool,
 }
 
-/// The figures by which two plans are compared.
-#[derive(Clone, Copy, Serialize)]
-struct Standing {
-    first_output_us: f64,
-    steady_state_ii_us: f64,
-    tiles: f64,
-    evidence: &'static str,
-}
-
 impl CalibrationFlags {
     pub fn open(&self, options: &Options) -> Result<Option<Calibration<'_>>> {
         let Some(path) = &self.calibration_db else { return Ok(None) };
@@ -65,16 +57,12 @@ impl CalibrationFlags {
 impl Calibration<'_> {
     /// The project to write, given the one that the search found.
     pub fn apply(&self, build: &Build, options: &Options, searched: Project) -> Project {
-        let (mut project, decision) =
-            if self.keep { self.choose(build, options, searched) } else { (searched, Value::Null) };
+        let (mut project, decision) = if self.keep { self.choose(build, options, searched) } else { (searched, None) };
         let fingerprint = identity(&project).fingerprint();
         let (measured, database) = (self.database.aggregate(&fingerprint), self.path.to_string_lossy());
-        let mut feedback = json!({ "matched": measured.is_some(), "database": database });
         let note = match &measured {
             Some(aggregate) => {
-                merge(&mut feedback, json!({ "fingerprint": fingerprint, "label": "measured" }));
-                merge(&mut feedback, json!(aggregate));
-                mark_measured(&mut project.manifest["schedule"], aggregate);
+                project.manifest.schedule.iter_mut().for_each(|schedule| mark_measured(schedule, aggregate));
                 let text = format!(
                     "measured by aiesimulator: first output {} from the simulation's start, interval {} \
                      (samples={}, confidence={})",
@@ -88,42 +76,57 @@ impl Calibration<'_> {
             None if !self.path.exists() => Diagnostic::new(Severity::Warning, format!("{database} does not exist")),
             None => Diagnostic::new(Severity::Note, format!("{database} has no measurement of exactly this project")),
         };
-        if measured.is_none() {
-            feedback["reason"] = note.message.as_str().into();
+        let reason = measured.is_none().then(|| note.message.clone());
+        let notes =
+            [note].into_iter().chain(decision.iter().map(|it| Diagnostic::new(Severity::Note, &it.reason))).collect();
+        let measurement = measured.map(|aggregate| Measurement { fingerprint, label: "measured", aggregate });
+        let feedback = Feedback {
+            matched: measurement.is_some(),
+            database: database.into(),
+            measurement,
+            reason,
+            measured_plan: decision,
+        };
+        if let Some(estimates) = &mut project.manifest.latency_estimates {
+            estimates.empirical_feedback = Some(feedback);
         }
-        let mut notes = vec![note];
-        if let Some(reason) = decision["reason"].as_str() {
-            notes.push(Diagnostic::new(Severity::Note, reason));
-            feedback["measured_plan"] = decision;
-        }
-        project.manifest["latency_estimates"]["empirical_feedback"] = feedback;
         project.amend(notes);
         project
     }
 
     /// The searched project or a measured one, and why.
-    fn choose(&self, build: &Build, options: &Options, searched: Project) -> (Project, Value) {
-        let (own, request) = (identity(&searched), searched.manifest["schedule"].clone());
+    fn choose(&self, build: &Build, options: &Options, searched: Project) -> (Project, Option<PlanDecision>) {
+        let Some(request) = searched.manifest.schedule.as_ref().map(|schedule| schedule.requested) else {
+            return (searched, None);
+        };
+        let own = identity(&searched);
         let fingerprint = own.fingerprint();
         let steady = |fingerprint: &str| {
             let aggregate = self.database.aggregate(fingerprint).filter(|aggregate| aggregate.whole_rounds)?;
             aggregate.median_first_output_us.zip(aggregate.median_steady_state_ii_us)
         };
         let own_times = steady(&fingerprint);
-        let rival = Standing::new(&searched, own_times, true);
+        let rival = standing(&searched, own_times, true);
         let others = self.database.plans_like(&own).filter(|(other, _)| *other != fingerprint);
         let others = others.filter_map(|(other, descriptor)| Some((other, descriptor, steady(other)?)));
         let rank = |(_, descriptor, (first_output_us, steady_state_ii_us)): &(&str, &Value, (f64, f64))| {
             let tiles = descriptor["tiles"].as_f64().unwrap_or(f64::INFINITY);
-            Standing { first_output_us: *first_output_us, steady_state_ii_us: *steady_state_ii_us, tiles, ..rival }
-                .cost(&request)
+            cost(
+                &Standing {
+                    first_output_us: *first_output_us,
+                    steady_state_ii_us: *steady_state_ii_us,
+                    tiles,
+                    ..rival
+                },
+                &request,
+            )
         };
         let ranked = others.sorted_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal));
         let mut refusals = Vec::new();
         for (other, descriptor, times) in ranked.take(MOST_TRIED) {
             let attempt = rebuild(build, options, &searched, other, descriptor).and_then(|project| {
-                let standing = Standing::new(&project, Some(times), own_times.is_some());
-                standing.check_limits(&request, &rival).map(|()| (project, standing))
+                let standing = standing(&project, Some(times), own_times.is_some());
+                check_limits(&standing, &request, &rival).map(|()| (project, standing))
             });
             let (project, standing) = match attempt {
                 Ok(found) => found,
@@ -132,15 +135,20 @@ impl Calibration<'_> {
                     continue;
                 }
             };
-            let gain = rival.gain_over(&standing, &request);
+            let gain = gain_over(&rival, &standing, &request);
             // Between two measurements there is no doubt to allow for.
             let kept = gain < if own_times.is_some() { 0.0 } else { REPLACEMENT_GAIN - 1e-9 };
             let verdict = if kept { "kept" } else { "not kept" };
             let (percent, side) = (gain.abs() * 100.0, if gain < 0.0 { "worse" } else { "better" });
             let reason =
                 format!("a measured plan is {verdict}: the search's is {percent:.0}% {side}, as {}", rival.evidence);
-            let decision = json!({
-                "kept": kept, "fingerprint": other, "measured": standing, "rival": rival, "rival_gain": gain, "reason": reason,
+            let decision = Some(PlanDecision {
+                kept,
+                reason,
+                fingerprint: Some(other.into()),
+                measured: Some(standing),
+                rival: Some(rival),
+                rival_gain: Some(gain),
             });
             return (if kept { project } else { searched }, decision);
         }
@@ -149,12 +157,12 @@ impl Calibration<'_> {
             Some(refusal) => format!("no measured plan can be kept: {refusal}"),
             None => "no plan has a steady measurement for this model and data".to_owned(),
         };
-        (searched, json!({ "kept": own_times.is_some(), "reason": reason }))
+        (searched, Some(PlanDecision { kept: own_times.is_some(), reason, ..PlanDecision::default() }))
     }
 }
 
 fn identity(project: &Project) -> Identity {
-    Identity::new(&project.manifest, project.files.iter())
+    Identity::new(&project.manifest.json(), project.files.iter())
 }
 
 /// The project of a stored plan under today's options, if it is the very one that was measured.
@@ -165,7 +173,8 @@ fn rebuild(
     fingerprint: &str,
     descriptor: &Value,
 ) -> Result<Project> {
-    let (given, stored) = (&searched.manifest["schedule"]["options"], &descriptor["options"]);
+    let searched_options = searched.manifest.schedule.as_ref().map(|it| it.options.clone()).unwrap_or_default();
+    let (given, stored) = (json!(searched_options), &descriptor["options"]);
     let is_forced = |name: &str| !given[name].is_null() && given[name] != "auto" && given[name] != "none";
     let forced = FORCING.into_iter().filter(|name| is_forced(name));
     if let Some(name) =
@@ -178,68 +187,58 @@ fn rebuild(
     ir_file::write(&config, descriptor["layer_config"].to_string().as_bytes())?;
     pinned.push("layer-config", config.display());
     let mut project = build(pinned).map_err(|failure| failure.error)?;
-    ensure!(project.manifest["accuracy"] == searched.manifest["accuracy"], "it computes in other precisions");
+    ensure!(json!(project.manifest.accuracy) == json!(searched.manifest.accuracy), "it computes in other precisions");
     ensure!(
         identity(&project).fingerprint() == fingerprint,
         "with these flags and this release it gives other sources"
     );
-    project.manifest["schedule"]["options"] = given.clone();
+    project.manifest.schedule.iter_mut().for_each(|schedule| schedule.options.clone_from(&searched_options));
     Ok(project)
 }
 
-impl Standing {
-    /// `times` are a measured first output and interval. The first has the simulator's start-up in it, so unless
-    /// both plans are measured it only caps the modelled one.
-    fn new(project: &Project, times: Option<(f64, f64)>, both_measured: bool) -> Self {
-        let number = |pointer| project.manifest.pointer(pointer).and_then(Value::as_f64).unwrap_or(f64::INFINITY);
-        let modelled = (number("/program_latency/first_output_us"), number("/program_latency/steady_state_ii_us"));
-        let (first_output, steady_state_ii_us) = times.unwrap_or(modelled);
-        Self {
-            first_output_us: if both_measured { first_output } else { first_output.min(modelled.0) },
-            steady_state_ii_us,
-            tiles: number("/aie_program/kernel_count"),
-            evidence: if times.is_some() { "measured" } else { "modelled" },
-        }
-    }
-
-    /// The tiles, if the fewest are wanted, and then the time by the metric.
-    fn cost(&self, request: &Value) -> (f64, f64) {
-        let ranking = &request["requested"]["ranking"];
-        let [first, interval] =
-            ["first_output_weight", "interval_weight"].map(|key| ranking[key].as_f64().unwrap_or(1.0));
-        let tiles = if ranking["fewest_tiles"] == true { self.tiles } else { 0.0 };
-        (tiles, first * self.first_output_us + interval * self.steady_state_ii_us)
-    }
-
-    /// The share of the other's cost that this one saves.
-    fn gain_over(&self, other: &Self, request: &Value) -> f64 {
-        let ((tiles, time), (other_tiles, other_time)) = (self.cost(request), other.cost(request));
-        1.0 - if tiles == other_tiles { time / other_time } else { tiles / other_tiles }
-    }
-
-    fn check_limits(&self, request: &Value, rival: &Self) -> Result<()> {
-        let meets =
-            |time: f64, key| request["requested"][key].as_f64().is_none_or(|limit| time <= limit * (1.0 + 1e-8));
-        ensure!(meets(self.steady_state_ii_us, "required_ii_us"), "its measured interval is over the required one");
-        let loses = !meets(self.steady_state_ii_us, "target_ii_us") && meets(rival.steady_state_ii_us, "target_ii_us");
-        ensure!(!loses, "its measured interval misses the target");
-        Ok(())
+/// `times` are a measured first output and interval. The first has the simulator's start-up in it, so unless both
+/// plans are measured it only caps the modelled one.
+fn standing(project: &Project, times: Option<(f64, f64)>, both_measured: bool) -> Standing {
+    let latency = project.manifest.program_latency.as_ref();
+    let modelled = latency.map_or((f64::INFINITY, f64::INFINITY), |it| (it.first_output_us, it.steady_state_ii_us));
+    let (first_output, steady_state_ii_us) = times.unwrap_or(modelled);
+    Standing {
+        first_output_us: if both_measured { first_output } else { first_output.min(modelled.0) },
+        steady_state_ii_us,
+        tiles: latency.map_or(f64::INFINITY, |it| it.kernels.len() as f64),
+        evidence: if times.is_some() { "measured" } else { "modelled" },
     }
 }
 
+/// The tiles, if the fewest are wanted, and then the time by the metric.
+fn cost(plan: &Standing, Request { ranking, .. }: &Request) -> (f64, f64) {
+    let time = ranking.first_output_weight * plan.first_output_us + ranking.interval_weight * plan.steady_state_ii_us;
+    (if ranking.fewest_tiles { plan.tiles } else { 0.0 }, time)
+}
+
+/// The share of the other's cost that a plan saves.
+fn gain_over(plan: &Standing, other: &Standing, request: &Request) -> f64 {
+    let ((tiles, time), (other_tiles, other_time)) = (cost(plan, request), cost(other, request));
+    1.0 - if tiles == other_tiles { time / other_time } else { tiles / other_tiles }
+}
+
+fn check_limits(plan: &Standing, request: &Request, rival: &Standing) -> Result<()> {
+    let meets =
+        |plan: &Standing, limit: Option<f64>| limit.is_none_or(|limit| plan.steady_state_ii_us <= limit * (1.0 + 1e-8));
+    ensure!(meets(plan, request.required_ii_us), "its measured interval is over the required one");
+    let loses = !meets(plan, request.target_ii_us) && meets(rival, request.target_ii_us);
+    ensure!(!loses, "its measured interval misses the target");
+    Ok(())
+}
+
 /// Gives each entry that stands for the chosen plan its measurement. The modelled figures stay.
-fn mark_measured(report: &mut Value, aggregate: &Aggregate) {
-    match report {
-        Value::Array(items) => items.iter_mut().for_each(|item| mark_measured(item, aggregate)),
-        Value::Object(entry) if entry.get("selected") == Some(&Value::Bool(true)) && entry.contains_key("evidence") => {
-            let measured = json!({
-                "first_output_us": aggregate.median_first_output_us,
-                "steady_state_ii_us": aggregate.median_steady_state_ii_us,
-                "confidence": aggregate.confidence,
-            });
-            entry.extend([("evidence".into(), "measured".into()), ("measured".into(), measured)]);
-        }
-        Value::Object(entries) => entries.values_mut().for_each(|entry| mark_measured(entry, aggregate)),
-        _ => {}
+fn mark_measured(schedule: &mut Schedule, aggregate: &Aggregate) {
+    for verdict in schedule.verdicts().filter(|verdict| verdict.selected) {
+        verdict.evidence = Evidence::Measured;
+        verdict.measured = Some(Measured {
+            first_output_us: aggregate.median_first_output_us,
+            steady_state_ii_us: aggregate.median_steady_state_ii_us,
+            confidence: aggregate.confidence.into(),
+        });
     }
 }

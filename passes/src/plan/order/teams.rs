@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use gaia_dialects::sched::Schedule;
 
 use super::Orderer;
-use crate::plan::{Network, Piece};
+use crate::plan::{CellId, Network, Piece};
 
 /// A team that keeps pace with its input may be this many rounds ahead of its readers, as a skip connection is.
 const LEAD: usize = 8;
@@ -64,6 +64,25 @@ impl Orderer<'_> {
             }
         }
         self.teams = teams;
+    }
+
+    /// Once an event has arrived whole, the pieces of its replica that still have rounds take them without their teams.
+    /// A piece may be waiting for another of its own team.
+    pub(super) fn finish_rounds(&mut self, first_cell: CellId) {
+        loop {
+            let mut members = self.teams.iter().flat_map(|team| &team.members);
+            let Some(&(kernel, at)) = members.find(|&&(kernel, at)| {
+                let kernel = &mut self.kernels[kernel];
+                kernel.first_cell == first_cell
+                    && kernel.pieces[at].is_paused
+                    && kernel.is_ready(self.work, at) == Some(true)
+            }) else {
+                return;
+            };
+            self.kernels[kernel].pieces[at].is_paused = false;
+            self.run_ready(kernel);
+            self.take_turns();
+        }
     }
 
     fn is_ready(&mut self, team: &Team) -> bool {

@@ -9,8 +9,9 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::{IDLE, LayerChoice, Usage};
+use crate::layer_config::Fusion;
 use crate::search::catalogue::Candidate;
-use crate::search::design::{Design, Fusion};
+use crate::search::design::Design;
 use crate::search::price::Price;
 use crate::search::problem::Problem;
 use crate::strategy::Rounds;

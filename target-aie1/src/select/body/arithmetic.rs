@@ -2,7 +2,7 @@
 
 use gaia_dialects::elementwise::Function;
 use gaia_dialects::ir::{Elem, Op, Type, Value};
-use gaia_dialects::kernel::short_function;
+use gaia_dialects::kernel::{Compare, Shift, short_function};
 use gaia_dialects::{Result, attrs, error};
 use itertools::Itertools;
 
@@ -41,9 +41,10 @@ impl Selector {
                 let x = self.lanes(x).map(|x| self.picked(x))?;
                 self.intrinsic(if mnemonic == "neg" { aie1::FPNEG } else { aie1::FPABS }, None, x, None)
             }
-            ("shift", [x])
+            (_, [x])
                 if self.rounds
-                    && let by @ ..0 = op.attrs.get::<i64>("by")? =>
+                    && let Some(shift) = Shift::of(op)
+                    && let by @ ..0 = shift.by()? =>
             {
                 let x = self.lanes(x)?;
                 self.floor_shift(x, by.unsigned_abs() as usize)
@@ -60,11 +61,15 @@ impl Selector {
                     "imin" => (aie1::MIN, attrs!()),
                     "bitcast" => (aie1::CAST, attrs!()),
                     "select" => (aie1::SELECT, attrs!()),
-                    "compare" if op.attrs.get::<&str>("predicate")? == "lt" => (aie1::LT, attrs!()),
+                    _ if let Some(compare) = Compare::of(op)
+                        && compare.predicate()? == "lt" =>
+                    {
+                        (aie1::LT, attrs!())
+                    }
                     "compare" => (aie1::GE, attrs!()),
-                    "shift" => {
+                    _ if let Some(shift) = Shift::of(op) => {
                         self.shifts = true;
-                        let by: i64 = op.attrs.get("by")?;
+                        let by = shift.by()?;
                         (if by < 0 { aie1::DOWNSHIFT } else { aie1::UPSHIFT }, attrs! { by = by.abs() })
                     }
                     _ if mnemonic == "unpack" || short_function(mnemonic).is_some() => {

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use gaia_dialects::ir::{Attrs, Op, Type, Value};
-use gaia_dialects::kernel::{Address, WORD};
+use gaia_dialects::kernel::{Address, Load, Store, WORD};
 use gaia_dialects::{Result, ensure};
 use itertools::Itertools;
 
@@ -120,8 +120,8 @@ impl Selector {
         self.value(aie1::LOAD, place.operands(None), place.attrs(None), Type::Scalar(place.memory.ty().elem()))
     }
 
-    pub fn load(&mut self, op: &Op) -> Result<()> {
-        let access = self.access(op, &op.operands, op.result()?.ty().count())?;
+    pub fn load(&mut self, op: Load) -> Result<()> {
+        let access = self.access(&op, &op.operands, op.result()?.ty().count())?;
         let vectors = match access.keeps_alignment() {
             _ if *op.result()?.ty() == WORD => None,
             true => self.load_aligned(&access),
@@ -173,11 +173,11 @@ impl Selector {
         access.words.iter().filter_map(lane).collect()
     }
 
-    pub fn store(&mut self, op: &Op) -> Result<()> {
-        let value = self.lanes(&op.operands[0])?;
+    pub fn store(&mut self, op: Store) -> Result<()> {
+        let value = self.lanes(op.value())?;
         let count = value.lanes.len();
-        let writable = LANES.min(count + op.attrs.optional("spare")?.unwrap_or(0));
-        let access = self.access(op, &op.operands[1..], writable)?;
+        let writable = LANES.min(count + op.spare()?.unwrap_or(0));
+        let access = self.access(&op, &op.operands[1..], writable)?;
         let takes_vectors = access.keeps_alignment() && access.is_contiguous();
         let mut lane = 0;
         while lane < count {

@@ -1,7 +1,7 @@
 //! Streams, in 128-bit accesses and then single words, and cascades.
 
 use gaia_dialects::fixed_point::is_packed;
-use gaia_dialects::ir::{Op, Type};
+use gaia_dialects::ir::Type;
 use gaia_dialects::{Result, attrs};
 
 use super::lanes::Lane;
@@ -9,6 +9,7 @@ use super::memory::with_half;
 use super::{Selector, register_type};
 use crate::aie1::{self, Channel};
 use crate::device::{HALF, LANES};
+use gaia_dialects::kernel::{Get, Put};
 
 /// How many lanes the vector access of a transfer moves.
 fn vector_lanes(channel: &Type, count: usize) -> Result<usize> {
@@ -16,8 +17,8 @@ fn vector_lanes(channel: &Type, count: usize) -> Result<usize> {
 }
 
 impl Selector {
-    pub fn get(&mut self, op: &Op) -> Result<()> {
-        let (channel, count) = (self.channel(&op.operands[0])?, op.result()?.ty().count());
+    pub fn get(&mut self, op: Get) -> Result<()> {
+        let (channel, count) = (self.channel(op.channel())?, op.result()?.ty().count());
         let (width, mut lanes) = (vector_lanes(channel.ty(), count)?, Vec::new());
         let elem = op.result()?.ty().elem();
         if width > 0 {
@@ -32,8 +33,8 @@ impl Selector {
         Ok(())
     }
 
-    pub fn put(&mut self, op: &Op) -> Result<()> {
-        let (value, channel) = (self.lanes(&op.operands[0])?, self.channel(&op.operands[1])?);
+    pub fn put(&mut self, op: Put) -> Result<()> {
+        let (value, channel) = (self.lanes(op.value())?, self.channel(op.channel())?);
         let width = vector_lanes(channel.ty(), value.lanes.len())?;
         let takes_words = Channel::of(channel.ty())? == Channel::Stream && !is_packed(channel.ty().elem());
         // Scalars that were just read or computed are sent as they are: a word takes a cycle either way.
