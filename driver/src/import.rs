@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use gaia_dialects::ir::Registry;
+use gaia_dialects::ir::{Builder, Registry};
 use gaia_dialects::onnx::{ImportOptions, Imported, InputShape, Model};
 use gaia_dialects::{Result, state};
-use gaia_rewrites::RuleSet;
+use gaia_rewrites::{OnnxLowering, RuleSet};
 
 #[derive(clap::Args, Clone, Debug)]
 pub struct ImportFlags {
@@ -30,6 +30,8 @@ impl ImportFlags {
     pub fn with_options<T>(&self, registry: &Registry, work: impl FnOnce(ImportOptions) -> Result<T>) -> Result<T> {
         let rules = RuleSet::load(&self.rules, registry)?;
         let expansions = |operands: &[_], attrs: &_| rules.expansion_types(operands, attrs);
-        work(ImportOptions { input_shapes: &self.input_shape, expansions: Some(&expansions) })
+        let lowering = OnnxLowering::new(rules.clone(), registry)?;
+        let lower = |op: &_, builder: &mut Builder| lowering.lower(op, builder);
+        work(ImportOptions { input_shapes: &self.input_shape, expansions: Some(&expansions), lowering: Some(&lower) })
     }
 }

@@ -1,16 +1,22 @@
 //! From the `onnx` dialect to `nn`, and the refusal of what no rule has expanded.
 
-use gaia_dialects::ir::{Module, convert_region};
+use gaia_dialects::ir::Module;
 use gaia_dialects::{Error, Result, nn, onnx};
+use gaia_rewrites::{OnnxLowering, RuleSet};
 
 use crate::PassDef;
+use crate::saturate::{add_rule_files, with_rules_option};
 
 pub fn passes() -> [PassDef; 2] {
+    let summary = "Spells each ONNX node out in plain nn ops.";
     [
-        PassDef::new("convert-onnx-to-nn", "Spells each ONNX node out in plain nn ops.", |module, _, context| {
+        with_rules_option(PassDef::new("convert-onnx-to-nn", summary, |module, options, context| {
+            let mut rules = RuleSet::default();
+            add_rule_files(&mut rules, options, context.registry)?;
+            let lowering = OnnxLowering::new(rules, context.registry)?;
             let mut bodies = module.functions_mut().flat_map(|function| &mut function.regions);
-            bodies.try_for_each(|body| convert_region(body, context.registry, |op, builder| onnx::lower(op, builder)))
-        }),
+            bodies.try_for_each(|body| lowering.convert(body, context.registry))
+        })),
         PassDef::new("check-supported", "Refuses every operator that no rule has expanded.", |module, _, _| {
             check_supported(module)
         }),

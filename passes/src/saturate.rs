@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gaia_dialects::ir::{Code, Module};
+use gaia_dialects::ir::{Code, Module, Registry};
 use gaia_dialects::{Result, error, nn};
 use gaia_rewrites::{CANONICALIZE, RuleFile, RuleSet, SIMPLIFY, Settings, saturate};
 
@@ -30,7 +30,7 @@ pub fn passes() -> [PassDef; 3] {
 
 /// Declares the options that [`run`] reads.
 pub fn with_options(pass: PassDef) -> PassDef {
-    pass.option("rules", "", "Files of further rewrite rules, separated by commas.")
+    with_rules_option(pass)
         .option("exact-only", "false", "Use only the rules that change no bit of any result.")
         .option("max-nodes", "", "The most nodes in an e-graph. If unset: 10000, and 40 for each op.")
         .option("max-iterations", "64", "The most times that the rules are matched against one e-graph.")
@@ -40,6 +40,20 @@ pub fn with_options(pass: PassDef) -> PassDef {
             "Tell which rules made the result, which declined, and why saturation stopped.",
         )
         .option("egraph-dot", "", "Write the e-graph to this file, as Graphviz.")
+}
+
+/// Declares the option that [`add_rule_files`] reads.
+pub(crate) fn with_rules_option(pass: PassDef) -> PassDef {
+    pass.option("rules", "", "Files of further rewrite rules, separated by commas.")
+}
+
+pub(crate) fn add_rule_files(rules: &mut RuleSet, options: &Options, registry: &Registry) -> Result<()> {
+    for value in options.all("rules") {
+        // A file's own name may hold a comma.
+        let files = if Path::new(value).exists() { vec![value] } else { value.split(',').map(str::trim).collect() };
+        files.into_iter().try_for_each(|file| rules.add_file(file.as_ref(), registry))?;
+    }
+    Ok(())
 }
 
 fn canonicalize(module: &mut Module, options: &Options, context: &mut Context) -> Result<()> {
@@ -70,11 +84,7 @@ fn has_integers(module: &Module, options: &Options) -> bool {
 
 /// Saturates every function with these rules and those of the option `rules`.
 pub fn run(mut rules: RuleSet, module: &mut Module, options: &Options, context: &mut Context) -> Result<()> {
-    for value in options.all("rules") {
-        // A file's own name may hold a comma.
-        let files = if Path::new(value).exists() { vec![value] } else { value.split(',').map(str::trim).collect() };
-        files.into_iter().try_for_each(|file| rules.add_file(file.as_ref(), context.registry))?;
-    }
+    add_rule_files(&mut rules, options, context.registry)?;
     let dot_file: Option<String> = options.optional("egraph-dot")?;
     let settings = Settings {
         exact_only: options.get("exact-only")?,

@@ -5,7 +5,8 @@ use gaia_dialects::{Error, error};
 use itertools::Itertools;
 
 use crate::language::{Clause, Rule};
-use crate::matcher::{Bindings, Match, bind_pattern};
+use crate::matcher::{Match, bind_pattern};
+use crate::value::Bindings;
 use crate::{Scope, Term, Value};
 
 /// Why a match was not rewritten.

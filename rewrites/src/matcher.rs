@@ -9,10 +9,7 @@ use itertools::Itertools;
 use crate::arithmetic::{equal, number};
 use crate::graph::{Graph, Node};
 use crate::language::{Expr, Form, OpExpr, Rule};
-use crate::scope::{Term, Value};
-
-/// The value of each variable of a rule, so far.
-pub type Bindings = Vec<Option<Value>>;
+use crate::value::{Bindings, Term, Value};
 
 #[derive(Clone)]
 pub struct Match {

@@ -25,6 +25,8 @@ macro_rules! built_in {
     };
 }
 
+/// The rules of the pass `convert-onnx-to-nn`.
+pub const ONNX: &[RuleFile] = built_in!("onnx/activations.rules", "onnx/functions.rules", "onnx/layers.rules");
 /// The rules of the pass `simplify`.
 pub const SIMPLIFY: &[RuleFile] = built_in!("algebra.rules", "views.rules");
 /// The rules that the pass `canonicalize` adds to those.
@@ -82,6 +84,10 @@ impl RuleSet {
     pub fn definitions(mut self) -> Self {
         self.rules.retain(Rule::is_definition);
         self
+    }
+
+    pub(crate) fn retain(&mut self, keep: impl FnMut(&Rule) -> bool) {
+        self.rules.retain(keep);
     }
 
     pub(crate) fn rules(&self) -> &[Rule] {

@@ -1,47 +1,14 @@
-//! Evaluates guards and right sides. New ops are only staged, so a rule that declines leaves no trace.
+//! The tensors that a rule reads and builds. New ops are only staged, so a rule that declines leaves no trace.
 
 use egg::Id;
-use gaia_dialects::ir::{Attr, Attrs, FromAttr, Tensor, Type};
+use gaia_dialects::ir::{Attr, Attrs, Tensor, Type};
 use gaia_dialects::{Result, bail, ensure, error, nn};
 use rustc_hash::FxHashMap;
 
-use crate::arithmetic::{self, MAX_LIST_ITEMS, conform, number};
+use crate::arithmetic::number;
 use crate::graph::{ConstantId, Graph, Head, Kind, Operation};
-use crate::language::{Expr, Form, OpExpr, OpRef};
-use crate::matcher::Bindings;
-
-/// A tensor that a rule has matched or is building.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Term {
-    Class(Id),
-    Constant(ConstantId),
-    Staged(usize),
-}
-
-/// What an expression of the rule language gives.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Value {
-    Tensor(Term),
-    Attr(Attr),
-}
-
-impl<T: Into<Attr>> From<T> for Value {
-    fn from(attr: T) -> Self {
-        Self::Attr(attr.into())
-    }
-}
-
-impl Value {
-    pub fn attr(&self) -> Result<&Attr> {
-        if let Self::Attr(attr) = self { Ok(attr) } else { bail!("expected a number, text or list, found a tensor") }
-    }
-
-    /// The value as a Rust type, such as `Vec<usize>`.
-    pub fn get<'a, T: FromAttr<'a>>(&'a self) -> Result<T> {
-        let attr = self.attr()?;
-        T::from_attr(attr).ok_or_else(|| error!("expected {}, found {attr}", T::describe()))
-    }
-}
+use crate::op_ref::OpRef;
+use crate::value::{Term, Value};
 
 /// What a guard or constant function may ask about its arguments.
 pub struct Scope<'g> {
@@ -97,63 +64,7 @@ impl<'g> Scope<'g> {
         }
     }
 
-    pub(crate) fn evaluate(&mut self, expr: &Expr, bindings: &Bindings) -> Result<Value> {
-        match &expr.form {
-            Form::Variable(slot) => bindings[*slot].clone().ok_or_else(|| error!("a variable is not bound")),
-            Form::Literal(literal) => Ok(literal.clone().into()),
-            Form::Named(inner, _) => self.evaluate(inner, bindings),
-            Form::List(items) => self.list(items, bindings),
-            Form::Op(op) => self.op(op, bindings),
-            Form::Call(function, arguments) => {
-                let arguments = self.each(arguments, bindings)?;
-                (function.call)(self, &arguments).map_err(|error| error.context(format_args!("'{}'", function.name)))
-            }
-            Form::Logic { ends_at, operands } => {
-                for operand in operands {
-                    if self.evaluate(operand, bindings)?.get::<bool>()? == *ends_at {
-                        return Ok((*ends_at).into());
-                    }
-                }
-                Ok((!ends_at).into())
-            }
-            Form::Wildcard | Form::Splice(_) => bail!("a pattern has no value"),
-        }
-    }
-
-    pub(crate) fn each(&mut self, exprs: &[Expr], bindings: &Bindings) -> Result<Vec<Value>> {
-        exprs.iter().map(|expr| self.evaluate(expr, bindings)).collect()
-    }
-
-    fn list(&mut self, items: &[Expr], bindings: &Bindings) -> Result<Value> {
-        let mut list = Vec::new();
-        for item in items {
-            match &item.form {
-                Form::Splice(inner) => list.extend_from_slice(arithmetic::items(&self.evaluate(inner, bindings)?)?),
-                _ => list.push(self.evaluate(item, bindings)?.attr()?.clone()),
-            }
-        }
-        ensure!(list.len() <= MAX_LIST_ITEMS, "a list may have at most {MAX_LIST_ITEMS} items");
-        ensure!(
-            list.iter().all(|item| !matches!(item, Attr::Array(_))),
-            "a list cannot hold a list; splice it with '..'"
-        );
-        Ok(list.into())
-    }
-
-    fn op(&mut self, op: &OpExpr, bindings: &Bindings) -> Result<Value> {
-        let operands = self.each(&op.operands, bindings)?;
-        if let Some(result) = arithmetic::on_attrs(&op.def.name, &operands) {
-            return result.map(Value::Attr);
-        }
-        let mut attrs = Attrs::default();
-        for (name, value) in &op.attrs {
-            let kind = op.def.attrs.iter().find(|attr| attr.name == name).map_or("", |attr| &attr.kind);
-            attrs.set(name.clone(), conform(self.evaluate(value, bindings)?.attr()?.clone(), kind));
-        }
-        self.build(&op.def, &operands, attrs).map_err(|error| error.context(format_args!("'{}'", op.def.name)))
-    }
-
-    fn build(&mut self, def: &OpRef, operands: &[Value], attrs: Attrs) -> Result<Value> {
+    pub(crate) fn build(&mut self, def: &OpRef, operands: &[Value], attrs: Attrs) -> Result<Value> {
         let types: Vec<_> = operands.iter().map(|operand| self.ty(operand)).collect::<Result<_>>()?;
         let types = def.result_types(&types, &attrs)?;
         ensure!(types.len() == 1, "a rule can only build an op with one result");
@@ -168,6 +79,11 @@ impl<'g> Scope<'g> {
             self.staged.push((Head { kind: Kind::Op(operation), types }, terms));
             Term::Staged(self.staged.len() - 1)
         })))
+    }
+
+    /// The op and the operands of a staged term.
+    pub(crate) fn staged(&self, index: usize) -> &(Head, Vec<Term>) {
+        &self.staged[index]
     }
 
     /// Whether a class already has this form, but for the values of its constants. Folding in another order gives

@@ -1,6 +1,6 @@
 //! Every built-in rule passes the checker.
 
-use gaia_rewrites::{CANONICALIZE, RuleFile, RuleSet, SIMPLIFY, check_rules};
+use gaia_rewrites::{CANONICALIZE, ONNX, RuleFile, RuleSet, SIMPLIFY, check_rules};
 
 fn check(files: &[RuleFile]) {
     let mut rules = RuleSet::default();
@@ -17,4 +17,9 @@ fn simplify_rules_are_sound() {
 #[test]
 fn canonicalize_rules_are_sound() {
     check(CANONICALIZE);
+}
+
+#[test]
+fn onnx_rules_agree_with_the_meanings_of_their_operators() {
+    check(ONNX);
 }

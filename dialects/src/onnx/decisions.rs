@@ -1,7 +1,7 @@
 //! Shorthand for the `nn` forms of forests, comparisons and labels.
 
-use super::integers::{self, MAX_WHOLE};
 use super::lowering::Nn;
+use super::numbers::{self, MAX_WHOLE};
 use crate::forest::Forest;
 use crate::ir::{Tensor, Value};
 use crate::{Result, attrs};
@@ -40,7 +40,7 @@ impl Nn<'_, '_> {
 
     /// 0, 1 and so on, along an axis that has `after` axes behind it.
     fn indices(&mut self, count: usize, after: usize) -> Result<Value> {
-        integers::as_float(count as i64)?;
+        numbers::as_float(count as i64)?;
         let shape = [vec![count], vec![1; after]].concat();
         self.constant(Tensor::from_floats(&shape, (0..count).map(|index| index as f32).collect())?)
     }

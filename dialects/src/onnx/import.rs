@@ -17,21 +17,24 @@ use super::file::plain_domain;
 use super::flatten::Inliner;
 use super::input_shape::Symbols;
 use super::integers::Integers;
-use super::operator::Role;
+use super::numbers::as_floats;
+use super::operator::{NEWEST_OPSET, Role};
 use super::tensors::TensorReader;
 use super::{CONSTANT, InputShape, Model, attributes, flatten, proto};
 use crate::builtin::{self, INPUT_LIMITS, INPUT_NAMES, INPUT_TYPES, MODEL_NAME, OUTPUT_NAMES, RETURN};
-use crate::ir::{Code, Diagnostic, Elem, Location, Module, Op, Region, Severity, Tensor, Type, Value};
+use crate::ir::{Builder, Code, Diagnostic, Elem, Location, Module, Op, Region, Severity, Tensor, Type, Value};
 use crate::rows::Limits;
 use crate::{Error, Result, attrs, bail, ensure, error};
 
-/// The last opset whose changes to the supported operators were reviewed.
-const NEWEST_OPSET: i64 = 29;
+/// Adds the `nn` ops that compute an op, and returns their results, or `None` if the op is to stay.
+pub type Lowering<'a> = &'a dyn Fn(&Op, &mut Builder) -> Result<Option<Vec<Value>>>;
 
 #[derive(Clone, Copy, Default)]
 pub struct ImportOptions<'a> {
     pub input_shapes: &'a [InputShape],
     pub expansions: Option<Expansions<'a>>,
+    /// Shows which integers and doubles the model computes exactly in float32. Without it, the limits are stricter.
+    pub lowering: Option<Lowering<'a>>,
 }
 
 pub struct Imported {
@@ -49,7 +52,7 @@ impl Model {
         importer.define_initializers(&self.graph);
         let args = importer.define_inputs(options.input_shapes)?;
         nodes.iter().for_each(|node| importer.visit(node));
-        importer.finish(args)
+        importer.finish(args, options.lowering.unwrap_or(&super::lower))
     }
 }
 
@@ -260,7 +263,10 @@ impl<'m, 'o> Importer<'m, 'o> {
     }
 
     fn output(&mut self, name: &'m str) -> Result<Value> {
-        let value = self.operand(name)?;
+        let value = match self.resolve(name)?.constant().filter(|tensor| tensor.elem() != Elem::F32) {
+            Some(integers) => self.constant(name, as_floats(&in_bytes(integers)?)?)?,
+            None => self.operand(name)?,
+        };
         let usable = value.ty().elem() == Elem::F32 && value.ty().count() > 0;
         ensure!(usable, "output '{}' must hold floats, but is {}", name.escape_debug(), value.ty());
         // Bytes that were only moved meet no quantiser. This one changes nothing, and gives them a port of bytes.
@@ -275,7 +281,7 @@ impl<'m, 'o> Importer<'m, 'o> {
         Ok(self.push(op.at(&Location::named(name))).pop().unwrap_or(value))
     }
 
-    fn finish(mut self, args: Vec<Value>) -> Result<Imported> {
+    fn finish(mut self, args: Vec<Value>, lowering: Lowering) -> Result<Imported> {
         let model = self.model;
         if self.blocked {
             return Err(Error(self.faults));
@@ -298,7 +304,7 @@ impl<'m, 'o> Importer<'m, 'o> {
         let types: Vec<_> = model.inputs().into_iter().filter_map(type_name).collect();
         let is_limited = types.iter().any(|&name| name == "double" || Limits::of_type(name).whole);
         let limits = (is_limited || self.tensors.converted.contains("double"))
-            .then(|| digits::input_limits(&body, &types, &self.narrowed, &self.tensors.originals))
+            .then(|| digits::input_limits(&body, lowering, &types, &self.narrowed, &self.tensors.originals))
             .transpose()?;
         let mut function = builtin::function("main", body);
         if let Some(limits) = limits.filter(|_| is_limited) {

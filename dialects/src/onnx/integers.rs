@@ -6,37 +6,17 @@ use rustc_hash::FxHashMap;
 use super::data_type::DataType;
 use super::operator::{OnIntegers, Operator};
 use super::proto::Node;
-use crate::ir::{Attrs, Code, Data, Diagnostic, Elem, Severity, Tensor, Type};
+use crate::ir::{Attrs, Code, Diagnostic, Elem, Severity, Tensor, Type};
 use crate::{Result, error};
-
-/// float32 holds every integer up to this size.
-pub const MAX_WHOLE: u64 = 1 << 24;
 
 /// ONNX's number for float32.
 const FLOAT: i64 = 1;
 
-/// The attribute of a cast whose float result must be made a [`BOOLEAN`] or an integer, and of an attention whose
+/// The attribute of a cast or a quotient whose float result must be made a [`BOOLEAN`] or an integer, and of an attention whose
 /// mask is one.
 pub const HOLDS: &str = "holds";
 pub const BOOLEAN: &str = "boolean";
-
-pub fn as_float(value: i64) -> Result<f32> {
-    if value.unsigned_abs() > MAX_WHOLE {
-        let message = error!("{value} is beyond {MAX_WHOLE}, up to which float32 holds every integer");
-        return Err(message
-            .help("use smaller integers; for example, number the classes from 0")
-            .code(Code::UnsupportedOp));
-    }
-    Ok(value as f32)
-}
-
-/// A tensor as floats of the same values.
-pub fn as_floats(tensor: &Tensor) -> Result<Tensor> {
-    match tensor.data() {
-        Data::Float(_) => Ok(tensor.clone()),
-        Data::Int(values) => Tensor::from_floats(tensor.shape(), values.iter().copied().map(as_float).try_collect()?),
-    }
-}
+const INTEGER: &str = "integer";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -114,6 +94,7 @@ impl<'m> Integers<'m> {
         let (made, count, converts) = match operator.name {
             _ if operator.on_integers == OnIntegers::Labels => (Kind::Wide, 1, false),
             _ if !reads && !varies => return Ok(false),
+            _ if operator.on_integers == OnIntegers::Indexes && kind(0) == Kind::Float => return Ok(true),
             "TopK" => {
                 let values = kind(0);
                 let made = node.outputs.iter().zip([values, Kind::Wide]).filter(|(_, made)| *made != Kind::Float);
@@ -139,6 +120,10 @@ impl<'m> Integers<'m> {
             "Attention" if (0..3).all(|index| kind(index) == Kind::Float) && kind(3) == Kind::Boolean => {
                 attrs.set(HOLDS, BOOLEAN);
                 return Ok(false);
+            }
+            "Div" if kind(0) != Kind::Boolean => {
+                attrs.set(HOLDS, INTEGER);
+                (kind(0), 1, true)
             }
             "Pow" if kind(0) == Kind::Float => return Ok(false),
             "ArrayFeatureExtractor" => {
@@ -175,7 +160,7 @@ fn cast(from: Kind, to: Kind, attrs: &mut Attrs) -> bool {
     match (from, to) {
         (Kind::Boolean, _) | (_, Kind::Float) | (Kind::Wide | Kind::Narrow, Kind::Wide) => {}
         (_, Kind::Boolean) => attrs.set(HOLDS, BOOLEAN),
-        (Kind::Float, Kind::Wide) => attrs.set(HOLDS, "integer"),
+        (Kind::Float, Kind::Wide) => attrs.set(HOLDS, INTEGER),
         (_, Kind::Narrow) => return false,
     }
     true

@@ -7,11 +7,18 @@ pub struct Nn<'b, 'r>(pub &'b mut Builder<'r>);
 
 impl Nn<'_, '_> {
     pub fn op(&mut self, mnemonic: &str, operands: &[&Value], attrs: Attrs) -> Result<Value> {
-        let operands: Vec<Value> = operands.iter().copied().cloned().collect();
-        let name = format!("nn.{mnemonic}");
+        self.add(format!("nn.{mnemonic}"), &operands.iter().copied().cloned().collect::<Vec<_>>(), attrs)
+    }
+
+    /// Another operator, which is lowered in its turn.
+    pub fn onnx(&mut self, op_type: &str, operands: &[Value], attrs: Attrs) -> Result<Value> {
+        self.add(format!("onnx.{op_type}"), operands, attrs)
+    }
+
+    fn add(&mut self, name: String, operands: &[Value], attrs: Attrs) -> Result<Value> {
         // The builder would blame an `nn` op, which means nothing to the model's author.
-        self.0.registry.get(&name)?.result_types(&crate::ir::types_of(&operands), &attrs)?;
-        self.0.value(name, &operands, attrs)
+        self.0.registry.get(&name)?.result_types(&crate::ir::types_of(operands), &attrs)?;
+        self.0.value(name, operands, attrs)
     }
 
     pub fn constant(&mut self, value: Tensor) -> Result<Value> {
@@ -82,11 +89,6 @@ impl Nn<'_, '_> {
 
     pub fn reduce(&mut self, kind: &str, x: &Value, axes: &[usize]) -> Result<Value> {
         if axes.is_empty() { Ok(x.clone()) } else { self.op("reduce", &[x], attrs! { kind = kind, axes = axes }) }
-    }
-
-    pub fn mean(&mut self, x: &Value, axes: &[usize]) -> Result<Value> {
-        let total = self.reduce("add", x, axes)?;
-        self.divide(&total, axes.iter().map(|&axis| x.shape()[axis]).product::<usize>() as f32)
     }
 
     pub fn slice(&mut self, x: &Value, axis: usize, start: usize, size: usize) -> Result<Value> {

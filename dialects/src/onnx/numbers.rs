@@ -1,6 +1,8 @@
 //! What the evaluators share. They compute in double precision, for floats and for the integers of shapes alike.
 
-use crate::ir::{Data, Elem, Tensor, element_count, shape};
+use itertools::Itertools;
+
+use crate::ir::{Code, Data, Elem, Tensor, element_count, shape};
 use crate::{Result, ensure, error};
 
 /// The most elements that an evaluator makes, so that a small file cannot ask for gigabytes.
@@ -8,6 +10,9 @@ pub const MAX_COMPUTED: usize = 1 << 25;
 
 /// Integers up to this size are exact in double precision.
 const MAX_EXACT: f64 = (1u64 << 53) as f64;
+
+/// float32 holds every integer up to this size.
+pub const MAX_WHOLE: u64 = 1 << 24;
 
 /// The number of elements of a result that is about to be allocated.
 pub fn room_for(shape: &[usize]) -> Result<usize> {
@@ -39,6 +44,24 @@ pub fn tensor(shape: &[usize], elem: Elem, values: impl IntoIterator<Item = f64>
     }
 }
 
+pub fn as_float(value: i64) -> Result<f32> {
+    if value.unsigned_abs() > MAX_WHOLE {
+        let message = error!("{value} is beyond {MAX_WHOLE}, up to which float32 holds every integer");
+        return Err(message
+            .help("use smaller integers; for example, number the classes from 0")
+            .code(Code::UnsupportedOp));
+    }
+    Ok(value as f32)
+}
+
+/// A tensor as floats of the same values.
+pub fn as_floats(tensor: &Tensor) -> Result<Tensor> {
+    match tensor.data() {
+        Data::Float(_) => Ok(tensor.clone()),
+        Data::Int(values) => Tensor::from_floats(tensor.shape(), values.iter().copied().map(as_float).try_collect()?),
+    }
+}
+
 /// The greatest float32 that is at most `value`.
 pub fn float_at_most(value: f64) -> f32 {
     let nearest = value as f32;
@@ -65,6 +88,10 @@ pub fn zip(operands: &[Tensor], elem: Elem, function: impl Fn(&[f64]) -> f64) ->
         function(&row)
     });
     tensor(&shape, elem, values)
+}
+
+pub fn join(parts: &[Tensor], axis: usize) -> Result<Tensor> {
+    room_for(&shape::concat(parts.iter().map(Tensor::shape), axis)?).and_then(|_| Tensor::concat(parts, axis))
 }
 
 /// An index that counts from the end if it is negative.

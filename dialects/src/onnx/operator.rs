@@ -1,17 +1,24 @@
 //! The one record that declares an ONNX operator: its signature, its meaning and its `nn` form.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::integers::as_floats;
+use itertools::Itertools;
+
 use super::lowering::Nn;
+use super::numbers::as_floats;
 use crate::ir::{
-    Attr, Attrs, Builder, Code, Data, Diagnostic, Elem, FromAttr, OpDef, Registry, Tensor, Type, Value, types_of,
+    Attr, Attrs, Builder, Code, Data, Diagnostic, Elem, Example, FromAttr, OpDef, Registry, Tensor, Type, Value,
+    element_count, shape, types_of,
 };
-use crate::{Result, bail, ensure, error, nn};
+use crate::{Result, bail, ensure, error};
 
 /// The attribute that holds the opset version which the node was written for.
 pub const OPSET: &str = "opset";
+
+/// The last opset whose changes to the supported operators were reviewed. An op that states none is of this one.
+pub const NEWEST_OPSET: i64 = 29;
 
 /// The attribute that names the [skippable](Role::Skippable) operands which a node has.
 pub const GIVEN: &str = "given";
@@ -21,6 +28,18 @@ const ML_DOMAIN: &str = "ai.onnx.ml";
 
 type Eval = dyn Fn(&[Tensor], &Attrs) -> Result<Vec<Tensor>> + Send + Sync;
 type Lower = dyn Fn(&mut Nn, &[Value], &Attrs) -> Result<Vec<Value>> + Send + Sync;
+
+type ResultShapes = dyn Fn(&[&[usize]], &Attrs) -> Result<Vec<Vec<usize>>> + Send + Sync;
+type MakeExample = fn(&[usize], &mut dyn FnMut(usize) -> usize) -> Example;
+
+/// Where an operator's `nn` form comes from.
+enum Form {
+    /// It is supported on constants only.
+    None,
+    /// A rule in `rewrites/rules/onnx/`. The importer runs no rule, so the result shapes are stated here.
+    Rule(Box<ResultShapes>),
+    Function(Box<Lower>),
+}
 
 /// What becomes of a node's input.
 #[derive(Clone, Copy)]
@@ -51,6 +70,11 @@ pub fn given<'a, T>(skippable: &'a [T], attrs: &Attrs, name: &str) -> Result<Opt
     Ok(names.iter().position(|found| *found == name).map(|at| &skippable[at]))
 }
 
+/// The shape of an elementwise operator's result.
+pub fn elementwise(shapes: &[&[usize]], _: &Attrs) -> Result<Vec<usize>> {
+    shapes.iter().try_fold(Vec::new(), |all, next| shape::broadcast(&all, next))
+}
+
 /// What an operator does with integers and booleans that depend on the model's inputs, which are held in floats.
 #[derive(Clone, Copy, PartialEq)]
 pub enum OnIntegers {
@@ -58,6 +82,8 @@ pub enum OnIntegers {
     Refuses,
     /// It takes them as they are held, and gives floats.
     Reads,
+    /// Some of its operands are indices, and it gives floats. Constant indices become floats too.
+    Indexes,
     /// Its results are elements of its operands, or constants.
     Moves,
     /// It gives whole numbers in floats too, but a type narrower than int32 would wrap around.
@@ -98,8 +124,9 @@ pub struct Operator {
     /// Whether it uses each value that it is sent many times, so that it always pays to run it on the array.
     pub is_layer: bool,
     eval: Box<Eval>,
-    /// Without it, the operator is supported on constants only.
-    lower: Option<Box<Lower>>,
+    form: Form,
+    defaults: Attrs,
+    example: Option<MakeExample>,
 }
 
 /// An attribute's value that a constant input can give.
@@ -157,7 +184,9 @@ impl Operator {
             on_integers: OnIntegers::Refuses,
             is_layer: false,
             eval: Box::new(move |_, _| bail!("{name} cannot be evaluated")),
-            lower: None,
+            form: Form::None,
+            defaults: Attrs::default(),
+            example: None,
         }
     }
 
@@ -177,6 +206,22 @@ impl Operator {
 
     pub fn attr<T: for<'a> FromAttr<'a>>(self, name: &'static str, summary: &'static str) -> Self {
         self.attr_in::<T>(0..i64::MAX, name, summary)
+    }
+
+    /// An attribute with a default value, which the meaning and the rule see if a node leaves it out.
+    pub fn attr_or<T: for<'a> FromAttr<'a> + Into<Attr>>(
+        self,
+        name: &'static str,
+        default: T,
+        summary: &'static str,
+    ) -> Self {
+        self.attr::<T>(name, summary).default(name, default)
+    }
+
+    /// Gives an attribute that is declared already a default value.
+    pub fn default(mut self, name: &'static str, value: impl Into<Attr>) -> Self {
+        self.defaults.set(name, value);
+        self
     }
 
     pub fn attr_in<T: for<'a> FromAttr<'a>>(
@@ -264,7 +309,24 @@ impl Operator {
         Self { eval: Box::new(eval), ..self }
     }
 
-    /// The `nn` form, as plain as it can be: rules do the simplifying. It also gives the result's type.
+    /// A rule gives the `nn` form. `shape` checks the shapes of the operands, and gives that of the result.
+    pub fn by_rule(self, shape: impl Fn(&[&[usize]], &Attrs) -> Result<Vec<usize>> + Send + Sync + 'static) -> Self {
+        self.by_rule_many(move |shapes, attrs| Ok(vec![shape(shapes, attrs)?]))
+    }
+
+    pub fn by_rule_many(
+        self,
+        shapes: impl Fn(&[&[usize]], &Attrs) -> Result<Vec<Vec<usize>>> + Send + Sync + 'static,
+    ) -> Self {
+        Self { form: Form::Rule(Box::new(shapes)), ..self }
+    }
+
+    /// Guides the rule checker, as [`OpDef::example`] does.
+    pub fn example(self, example: MakeExample) -> Self {
+        Self { example: Some(example), ..self }
+    }
+
+    /// The `nn` form where a rule cannot state it. It is as plain as it can be, and also gives the result's type.
     pub fn nn(self, lower: impl Fn(&mut Nn, &[Value], &Attrs) -> Result<Value> + Send + Sync + 'static) -> Self {
         self.nn_many(move |nn, operands, attrs| Ok(vec![lower(nn, operands, attrs)?]))
     }
@@ -273,7 +335,7 @@ impl Operator {
         self,
         lower: impl Fn(&mut Nn, &[Value], &Attrs) -> Result<Vec<Value>> + Send + Sync + 'static,
     ) -> Self {
-        Self { lower: Some(Box::new(lower)), ..self }
+        Self { form: Form::Function(Box::new(lower)), ..self }
     }
 
     pub fn op_name(&self) -> String {
@@ -281,7 +343,21 @@ impl Operator {
     }
 
     pub fn needs_constants(&self) -> bool {
-        self.lower.is_none()
+        matches!(self.form, Form::None)
+    }
+
+    pub fn has_attribute(&self, name: &str) -> bool {
+        name == OPSET || self.attributes.iter().any(|known| known.name == name)
+    }
+
+    pub fn with_defaults<'a>(&self, attrs: &'a Attrs) -> Cow<'a, Attrs> {
+        let (mut complete, newest) = (Cow::Borrowed(attrs), Attr::from(NEWEST_OPSET));
+        for (name, value) in self.defaults.iter().chain([(OPSET, &newest)]) {
+            if attrs.raw(name).is_none() {
+                complete.to_mut().set(name.to_owned(), value.clone());
+            }
+        }
+        complete
     }
 
     /// Refuses the attributes that would go unread.
@@ -298,31 +374,43 @@ impl Operator {
 
     pub fn evaluate(&self, operands: &[Tensor], attrs: &Attrs) -> Result<Vec<Tensor>> {
         self.check_operand_count(operands.len())?;
-        (self.eval)(operands, attrs)
+        let attrs = self.with_defaults(attrs);
+        if let Form::Rule(shapes) = &self.form {
+            shapes(&operands.iter().map(Tensor::shape).collect_vec(), &attrs)?;
+        }
+        (self.eval)(operands, &attrs)
     }
 
-    pub fn lower(&self, builder: &mut Builder, operands: &[Value], attrs: &Attrs) -> Result<Vec<Value>> {
+    /// `None` if a rule gives the `nn` form.
+    pub fn lower(&self, builder: &mut Builder, operands: &[Value], attrs: &Attrs) -> Result<Option<Vec<Value>>> {
         self.check_operand_count(operands.len())?;
-        let Some(lower) = &self.lower else { bail!("{} is supported on constants only", self.name) };
-        lower(&mut Nn(builder), operands, attrs)
+        match &self.form {
+            Form::None => bail!("{} is supported on constants only", self.name),
+            Form::Rule(_) => Ok(None),
+            Form::Function(lower) => lower(&mut Nn(builder), operands, &self.with_defaults(attrs)).map(Some),
+        }
     }
 
     /// The types that the `nn` form gives.
     pub fn result_types(&self, operands: &[Type], attrs: &Attrs) -> Result<Vec<Type>> {
-        static NN: LazyLock<Registry> = LazyLock::new(|| {
-            let mut registry = Registry::default();
-            registry.add(nn::dialect());
-            registry
-        });
-        operands.iter().try_for_each(|ty| ty.tensor_shape().map(drop))?;
-        let operands: Vec<_> = operands.iter().cloned().map(Value::new).collect();
-        Ok(types_of(&self.lower(&mut Builder::new(&NN), &operands, attrs)?))
+        static REGISTRY: LazyLock<Registry> = LazyLock::new(crate::registry);
+        let shapes: Vec<_> = operands.iter().map(Type::tensor_shape).try_collect()?;
+        let Form::Rule(result_shapes) = &self.form else {
+            let operands = operands.iter().cloned().map(Value::new).collect_vec();
+            return Ok(types_of(&self.lower(&mut Builder::new(&REGISTRY), &operands, attrs)?.unwrap_or_default()));
+        };
+        self.check_operand_count(operands.len())?;
+        if let Some(other) = operands.iter().find(|ty| ty.elem() != Elem::F32) {
+            bail!("expected f32 elements, found {other}");
+        }
+        let floats = |shape: Vec<usize>| element_count(&shape).map(|_| Type::tensor(&shape, Elem::F32));
+        result_shapes(&shapes, &self.with_defaults(attrs))?.into_iter().map(floats).collect()
     }
 
     /// The operator's op, unless it is always folded away.
     pub fn declare(&'static self) -> Option<OpDef> {
         let mut def = OpDef::new(self.op_name(), &self.summary)
-            .attr::<i64>(OPSET, "The opset version that gives the node its meaning.")
+            .optional_attr::<i64>(OPSET, "The opset version that gives the node its meaning; the newest by default.")
             .infer(|types, attrs| self.result_types(types, attrs))
             .eval(|operands, attrs| {
                 let in_floats = operands.iter().all(|operand| operand.elem() == Elem::F32);
@@ -341,7 +429,8 @@ impl Operator {
                 Role::Constant(_) | Role::Listed => {}
             }
         }
-        self.lower.is_some().then(|| self.with_attributes(def))
+        def.example = self.example;
+        (!self.needs_constants()).then(|| self.with_attributes(def))
     }
 
     fn with_attributes(&self, def: OpDef) -> OpDef {

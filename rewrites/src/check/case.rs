@@ -2,7 +2,7 @@
 
 use egg::Id;
 use gaia_dialects::ir::Tensor;
-use gaia_dialects::{Result, ensure, error};
+use gaia_dialects::{Result, bail, ensure};
 use itertools::Itertools;
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;
@@ -96,7 +96,9 @@ impl Bench {
                 Source::Weight => (leaf(index, step.ty.shape())?, true),
                 Source::Number(number) => (Tensor::splat(step.ty.shape(), *number)?, true),
                 Source::Op(operation, operands) => {
-                    let head = Head { kind: Kind::Op(operation.clone()), types: vec![step.ty.clone()] };
+                    let types = operands.iter().map(|&operand| sketch.steps[operand].ty.clone()).collect_vec();
+                    let types = operation.def.result_types(&types, &operation.attrs)?;
+                    let head = Head { kind: Kind::Op(operation.clone()), types };
                     classes.push(self.graph.add(head, operands.iter().map(|&step| classes[step]).collect(), origin));
                     continue;
                 }
@@ -113,22 +115,28 @@ impl Bench {
         if let Some(value) = self.values.get(&class) {
             return Ok(value.clone());
         }
+        let Ok([value]) = <[Tensor; 1]>::try_from(self.results(class)?) else {
+            bail!("an op with several results can be checked only at the top of a pattern");
+        };
+        Ok(value)
+    }
+
+    fn results(&mut self, class: Id) -> Result<Vec<Tensor>> {
         let fits = self.graph.types(class).iter().all(|ty| ty.count() <= MAX_ELEMENTS);
         ensure!(fits, "its right side builds a tensor that is too large to try");
         let node = self.graph.egraph.id_to_node(class).clone();
         let operands: Vec<_> = node.children.iter().map(|&child| self.value(child)).collect::<Result<_>>()?;
-        let value = match self.graph.head(&node).kind.clone() {
-            Kind::Op(operation) => operation.def.evaluate(&operands, &operation.attrs)?.pop(),
-            Kind::Constant(constant) => Some(self.graph.constants_mut().inspect(constant)?),
-            _ => None,
+        let results = match self.graph.head(&node).kind.clone() {
+            Kind::Op(operation) => operation.def.evaluate(&operands, &operation.attrs)?,
+            Kind::Constant(constant) => vec![self.graph.constants_mut().inspect(constant)?],
+            _ => bail!("an op gave no value"),
         };
-        let value = value.ok_or_else(|| error!("an op gave no value"))?;
-        self.values.insert(class, value.clone());
-        Ok(value)
+        self.values.extend(results.first().map(|first| (class, first.clone())));
+        Ok(results)
     }
 
     fn compare(&mut self, rule: &Rule, found: &Match) -> Result<Comparison> {
-        let left: Vec<_> = found.roots.iter().map(|&root| self.value(root)).collect::<Result<_>>()?;
+        let left: Vec<_> = found.roots.iter().map(|&root| self.results(root)).flatten_ok().try_collect()?;
         let mut scope = Scope::new(&mut self.graph);
         let right = match replacement(&mut scope, rule, found) {
             Ok(terms) => scope.commit(&terms, 0),

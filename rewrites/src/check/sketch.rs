@@ -31,6 +31,7 @@ pub enum Source {
 #[derive(Clone)]
 pub struct Step {
     pub source: Source,
+    /// That of its first result.
     pub ty: Type,
 }
 
@@ -268,8 +269,8 @@ impl<'a> Sketcher<'a> {
                 attrs.set(attr.name, free(self, attr.name, &attr.kind, attr.summary, shape));
             }
         }
-        let Ok([ty]) = <[Type; 1]>::try_from(op.def.result_types(&types, &attrs)?) else {
-            bail!("only ops with one result can be checked");
+        let Some(ty) = op.def.result_types(&types, &attrs)?.into_iter().next() else {
+            bail!("only ops with a result can be checked");
         };
         self.push(Source::Op(Operation { def: op.def.clone(), attrs }, operands), ty)
     }

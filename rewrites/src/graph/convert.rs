@@ -7,8 +7,8 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 use super::{Graph, Head, Kind, Node, Operation, Origin};
-use crate::extract::{constant_cost, op_cost};
-use crate::language::OpRef;
+use crate::cost::{constant_cost, op_cost};
+use crate::op_ref::OpRef;
 
 pub struct Imported {
     pub graph: Graph,

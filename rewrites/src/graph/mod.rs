@@ -14,7 +14,7 @@ use gaia_dialects::ir::{Attrs, Location, Tensor, Type};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::language::OpRef;
+use crate::op_ref::OpRef;
 pub use constants::{ConstantId, Constants};
 pub use convert::{Imported, before_decisions};
 pub use fixed::{along, nonzero};

@@ -4,46 +4,12 @@ mod expression;
 mod parse;
 mod validate;
 
-use std::hash::{Hash, Hasher};
-use std::ops::Deref;
-use std::sync::Arc;
-
-use gaia_dialects::ir::{Attr, OpDef, Position};
+use gaia_dialects::ir::{Attr, Position};
 use gaia_dialects::{Error, nn};
 
 use crate::Function;
+use crate::op_ref::OpRef;
 pub use parse::parse;
-
-/// A shared op declaration, known by its name.
-#[derive(Clone, Debug)]
-pub struct OpRef(Arc<OpDef>);
-
-impl From<&OpDef> for OpRef {
-    fn from(def: &OpDef) -> Self {
-        Self(Arc::new(def.clone()))
-    }
-}
-
-impl Deref for OpRef {
-    type Target = OpDef;
-    fn deref(&self) -> &OpDef {
-        &self.0
-    }
-}
-
-impl PartialEq for OpRef {
-    fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
-    }
-}
-
-impl Eq for OpRef {}
-
-impl Hash for OpRef {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.name.hash(state);
-    }
-}
 
 /// One tree serves as pattern and as result, so that a rule can be read in both directions.
 #[derive(Clone, Debug)]

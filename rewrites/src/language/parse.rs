@@ -6,8 +6,9 @@ use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 
 use super::validate::validate;
-use super::{Clause, Expr, OpRef, Rule, error_at};
+use super::{Clause, Expr, Rule, error_at};
 use crate::Functions;
+use crate::op_ref::OpRef;
 
 /// In one file, counting each direction and each op of a `for`.
 const MAX_RULES: usize = 4096;

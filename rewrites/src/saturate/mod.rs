@@ -10,9 +10,10 @@ use rustc_hash::FxHashSet;
 
 use self::round::{Round, Stop};
 use crate::RuleSet;
+use crate::cost::UNIT;
 use crate::expansion::unexpanded;
 use crate::explain::Journal;
-use crate::extract::{UNIT, extract};
+use crate::extract::extract;
 use crate::graph::{Graph, Imported, before_decisions};
 use crate::language::Rule;
 

@@ -4,7 +4,7 @@ use super::{Importer, Outcome, Slot, present};
 use crate::ir::{Attrs, Code, Elem, Location, Op, Tensor, Type};
 use crate::onnx::data_type::{four_bit_code, in_bytes};
 use crate::onnx::file::plain_domain;
-use crate::onnx::integers::as_floats;
+use crate::onnx::numbers::as_floats;
 use crate::onnx::numbers::room_for;
 use crate::onnx::operator::{GIVEN, OPSET, Operator, Role};
 use crate::onnx::operators::{self, SOFTMAX_OPSET, qonnx};

@@ -6,10 +6,11 @@
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Lowering;
 use crate::ir::{Builder, Op, Region, Registry, Tensor, Value, ValueMap, shape, types_of};
 use crate::onnx::numbers::room_for;
 use crate::rows::{Limits, MAX_WHOLE};
-use crate::{Result, attrs, error, onnx};
+use crate::{Result, attrs, error};
 
 /// The greatest rounded term of a plain difference. Its error is below 1e-5.
 const DIFFERENCE: f64 = 256.0;
@@ -93,12 +94,13 @@ fn strictest(needs: &[Need]) -> Need {
 /// the constants that were rounded, by the bits that they became. Gives each argument's limits.
 pub fn input_limits(
     body: &Region,
+    lowering: Lowering,
     types: &[&str],
     narrowed: &FxHashSet<Value>,
     originals: &FxHashMap<u32, f64>,
 ) -> Result<Vec<Tensor>> {
     let registry = crate::registry();
-    let (ops, results) = lower(body, narrowed, &registry)?;
+    let (ops, results) = lower(body, lowering, narrowed, &registry)?;
     let mut analysis = Analysis::new(&ops, &registry);
     results.iter().for_each(|result| analysis.require(result, None, Need::FINITE));
     for op in ops.iter().rev() {
@@ -122,7 +124,12 @@ pub fn input_limits(
 }
 
 /// The `nn` ops of a body, and its results.
-fn lower(body: &Region, narrowed: &FxHashSet<Value>, registry: &Registry) -> Result<(Vec<Op>, Vec<Value>)> {
+fn lower(
+    body: &Region,
+    lowering: Lowering,
+    narrowed: &FxHashSet<Value>,
+    registry: &Registry,
+) -> Result<(Vec<Op>, Vec<Value>)> {
     let (mut builder, mut lowered) = (Builder::new(registry), ValueMap::default());
     for mut op in body.body().iter().cloned() {
         op.substitute(&lowered);
@@ -131,7 +138,7 @@ fn lower(body: &Region, narrowed: &FxHashSet<Value>, registry: &Registry) -> Res
             let computed = op.operands.iter().filter(|operand| !body.args.contains(operand)).cloned().collect();
             Some(builder.push(Op::new(NARROW, computed, attrs!(), types_of(&op.results))))
         } else {
-            onnx::lower(&op, &mut builder)?
+            lowering(&op, &mut builder)?
         };
         match values {
             Some(values) => lowered.extend(op.results.into_iter().zip(values)),

@@ -7,7 +7,7 @@ use typed_arena::Arena;
 use super::{ImportOptions, Importer, Slot};
 use crate::ir::{Code, Elem, Type, Value, element_count};
 use crate::onnx::data_type::DataType;
-use crate::onnx::partition::types::{self, Known};
+use crate::onnx::inference::{self, Known};
 use crate::onnx::{InputShape, Model, proto};
 use crate::{Error, Result, ensure};
 
@@ -99,10 +99,10 @@ impl<'m> Surveyor<'m, '_> {
             let given = self.given.iter().find(|given| given.name.as_ref() == Some(name));
             let data_type = match declared.filter(|info| info.value_type.is_some()) {
                 Some(info) => info.tensor().and_then(|tensor| tensor.data_type),
-                None => types::data_type(node, index, &inputs).or(given.map(|_| types::FLOAT)),
+                None => inference::data_type(node, index, &inputs).or(given.map(|_| inference::FLOAT)),
             };
             let shape = (slot.and_then(Slot::ty).map(|ty| ty.shape().to_vec()))
-                .or_else(|| types::shape(node, index, &inputs))
+                .or_else(|| inference::shape(node, index, &inputs))
                 .or_else(|| Some(given?.dims.clone()))
                 .or_else(|| self.declared_shape(declared?, node, &inputs))
                 .filter(|shape| element_count(shape).is_ok());
@@ -124,7 +124,7 @@ impl<'m> Surveyor<'m, '_> {
             dim.fixed().is_some() || (!dim.symbol().is_empty() && bound.contains(dim.symbol()))
         };
         let is_single = |input: &Known| input.shape.as_ref().is_some_and(|shape| shape.first() == Some(&1));
-        let is_batch = !types::SELECTORS.contains(&node.op_type()) && inputs.iter().any(is_single);
+        let is_batch = !inference::SELECTORS.contains(&node.op_type()) && inputs.iter().any(is_single);
         self.importer.symbols.shape(info).filter(|_| is_batch || info.dims().is_some_and(|it| it.iter().all(is_bound)))
     }
 

@@ -1,181 +1,97 @@
-//! Elementwise functions of one operand.
+//! Activations. Their rules are in `rewrites/rules/onnx/activations.rules`.
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
 use super::arithmetic::greater;
+use super::functions::{function, with_parameters};
 use super::trees::choice;
-use crate::Result;
-use crate::ir::{Attrs, Value};
-use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::map;
-use crate::onnx::operator::{OnIntegers, Operator};
+use crate::ir::{Attrs, Elem, shape};
+use crate::onnx::numbers::{map, zip};
+use crate::onnx::operator::{OPSET, OnIntegers, Operator, elementwise};
+use crate::{Result, ensure};
 
-/// The constants of Gelu's form with tanh.
-const GELU_SLOPE: f64 = FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
-const GELU_CUBIC: f64 = 0.044715;
-/// Beyond this, Mish's gate rounds to 1.
-const MISH_LIMIT: f32 = 20.0;
+const APPROXIMATE: &str = "\"none\", the default, or \"tanh\".";
 
 pub fn operators() -> Vec<Operator> {
     vec![
-        direct("Neg", "-X.", "neg", |x| -x).on_integers(OnIntegers::Computes),
-        direct("Abs", "|X|.", "abs", f64::abs).on_integers(OnIntegers::Computes),
-        direct("Reciprocal", "1 / X.", "recip", f64::recip),
-        direct("Exp", "e to the power X.", "exp", f64::exp),
-        direct("Log", "The natural logarithm of X.", "log", f64::ln),
-        direct("Relu", "max(X, 0).", "relu", |x| greater(x, 0.0)).on_integers(OnIntegers::Moves),
-        direct("Sigmoid", "1 / (1 + exp(-X)).", "sigmoid", sigmoid),
-        direct("Tanh", "The hyperbolic tangent of X.", "tanh", f64::tanh),
-        direct("Sqrt", "The square root of X.", "sqrt", f64::sqrt),
-        direct("Erf", "The error function of X.", "erf", libm::erf),
-        direct("Round", "The nearest whole number, or the even one of two.", "round", f64::round_ties_even),
-        composed(("Floor", "Rounds down."), [], |x, []| x.floor(), |nn, x, []| nn.floor(x)),
-        composed(("Ceil", "Rounds up."), [], |x, []| x.ceil(), |nn, x, []| nn.ceil(x)),
-        composed(
-            ("Sign", "1 for a positive X, -1 for a negative one, else X."),
-            [],
-            |x, []| if x == 0.0 { 0.0 } else { x.signum() },
-            |nn, x, []| {
-                let (sign, size) = (nn.sign(x)?, nn.unary("abs", x)?);
-                nn.with_scalar("min", &size, 0.0).and_then(|zero_or_nan| nn.binary("add", &sign, &zero_or_nan))
-            },
-        )
-        .on_integers(OnIntegers::Moves),
-        composed(
+        function("Relu", "max(X, 0).", |x| greater(x, 0.0)).on_integers(OnIntegers::Moves),
+        function("Sigmoid", "1 / (1 + exp(-X)).", sigmoid),
+        function("Tanh", "The hyperbolic tangent of X.", f64::tanh),
+        function("Softplus", "log(1 + exp(X)).", softplus),
+        function("Softsign", "X / (1 + |X|).", |x| x / (1.0 + x.abs())),
+        function("Mish", "X * Tanh(Softplus(X)).", |x| x * softplus(x).tanh()),
+        function("HardSwish", "X times X / 6 + 0.5 held between 0 and 1.", |x| x * (x / 6.0 + 0.5).clamp(0.0, 1.0)),
+        with_parameters(
             ("LeakyRelu", "X where it is positive, else alpha * X."),
             [("alpha", 0.01, "0.01 by default.")],
             |x, [alpha]| if x < 0.0 { alpha * x } else { x },
-            |nn, x, [alpha]| {
-                if alpha == 0.0 {
-                    return nn.unary("relu", x);
-                }
-                let scaled = nn.scale(x, alpha)?;
-                nn.binary(if alpha <= 1.0 { "max" } else { "min" }, x, &scaled)
-            },
         ),
-        composed(
+        with_parameters(
             ("Elu", "X where it is positive, else alpha * (exp(X) - 1)."),
             [("alpha", 1.0, "1 by default.")],
             |x, [alpha]| if x < 0.0 { alpha * x.exp_m1() } else { x },
-            |nn, x, [alpha]| elu(nn, x, alpha, 1.0),
         ),
-        composed(
+        with_parameters(
             ("Selu", "gamma * Elu(X)."),
             [("alpha", 1.673_263_2, "1.6732632 by default."), ("gamma", 1.050_701, "1.050701 by default.")],
             |x, [alpha, gamma]| gamma * if x < 0.0 { alpha * x.exp_m1() } else { x },
-            |nn, x, [alpha, gamma]| elu(nn, x, alpha, 1.0).and_then(|y| nn.scale(&y, gamma)),
         ),
-        composed(
+        with_parameters(
             ("Celu", "X where it is positive, else alpha * (exp(X / alpha) - 1)."),
             [("alpha", 1.0, "1 by default.")],
             |x, [alpha]| if x < 0.0 { alpha * (x / alpha).exp_m1() } else { x },
-            |nn, x, [alpha]| elu(nn, x, alpha, alpha),
-        ),
-        composed(
+        )
+        .by_rule(|x, attrs| {
+            ensure!(attrs.get::<f32>("alpha")? != 0.0, "'alpha' cannot be 0");
+            elementwise(x, attrs)
+        }),
+        with_parameters(
             ("ThresholdedRelu", "X where it exceeds alpha, else 0."),
             [("alpha", 1.0, "1 by default.")],
             |x, [alpha]| if x > alpha { x } else { 0.0 },
-            |nn, x, [alpha]| nn.exceeds(x, alpha).and_then(|passes| nn.binary("when", &passes, x)),
         ),
-        composed(
+        with_parameters(
             ("Shrink", "X moved towards 0 by bias, or 0 if it is within lambd of that."),
             [("bias", 0.0, "0 by default."), ("lambd", 0.5, "0.5 by default.")],
-            |x, [bias, limit]| {
-                if x < -limit {
-                    x + bias
-                } else if x > limit {
-                    x - bias
-                } else {
-                    0.0
-                }
-            },
-            |nn, x, [bias, limit]| {
-                let (below, above) = (nn.with_scalar("less", x, -limit)?, nn.exceeds(x, limit)?);
-                let (raised, lowered) = (nn.affine(x, &[], &[bias])?, nn.affine(x, &[], &[-bias])?);
-                let rest = nn.binary("when", &above, &lowered)?;
-                nn.choose(&below, &raised, &rest)
+            |x, [bias, limit]| match x {
+                _ if x < -limit => x + bias,
+                _ if x > limit => x - bias,
+                _ => 0.0,
             },
         ),
-        direct("Softplus", "log(1 + exp(X)).", "softplus", softplus),
-        composed(
-            ("Mish", "X * Tanh(Softplus(X))."),
-            [],
-            |x, []| x * softplus(x).tanh(),
-            |nn, x, []| {
-                // With e = exp(X) and n = e (e + 2), the gate is n / (n + 2).
-                let held = nn.with_scalar("min", x, MISH_LIMIT)?;
-                let power = nn.unary("exp", &held)?;
-                let factor = nn.with_scalar("add", &power, 2.0)?;
-                let numerator = nn.binary("mul", &power, &factor)?;
-                let denominator = nn.with_scalar("add", &numerator, 2.0)?;
-                let gate = nn.binary("div", &numerator, &denominator)?;
-                nn.binary("mul", x, &gate)
-            },
-        ),
-        gelu(),
-        composed(
-            ("Softsign", "X / (1 + |X|)."),
-            [],
-            |x, []| x / (1.0 + x.abs()),
-            |nn, x, []| {
-                let size = nn.unary("abs", x)?;
-                let divisor = nn.with_scalar("add", &size, 1.0)?;
-                nn.binary("div", x, &divisor)
-            },
-        ),
-        composed(
+        with_parameters(
             ("HardSigmoid", "alpha * X + beta, held between 0 and 1."),
             [("alpha", 0.2, "0.2 by default."), ("beta", 0.5, "0.5 by default.")],
             |x, [alpha, beta]| (alpha * x + beta).clamp(0.0, 1.0),
-            |nn, x, [alpha, beta]| hard_sigmoid(nn, x, alpha, beta),
         ),
-        composed(
-            ("HardSwish", "X times X / 6 + 0.5 held between 0 and 1."),
-            [],
-            |x, []| x * (x / 6.0 + 0.5).clamp(0.0, 1.0),
-            |nn, x, []| hard_sigmoid(nn, x, 1.0 / 6.0, 0.5).and_then(|gate| nn.binary("mul", x, &gate)),
-        ),
-        composed(
-            ("Swish", "X * Sigmoid(alpha * X)."),
-            [("alpha", 1.0, "1 by default.")],
-            |x, [alpha]| x * sigmoid(alpha * x),
-            |nn, x, [alpha]| {
-                let scaled = nn.scale(x, alpha)?;
-                let gate = nn.unary("sigmoid", &scaled)?;
-                nn.binary("mul", x, &gate)
-            },
-        ),
+        with_parameters(("Swish", "X * Sigmoid(alpha * X)."), [("alpha", 1.0, "1 by default.")], |x, [alpha]| {
+            x * sigmoid(alpha * x)
+        }),
+        Operator::new("PRelu", "X where it is positive, else slope * X.", &["X", "slope"])
+            .eval(|x, attrs| {
+                let slope = x[1].reshaped(&slope_shape(x[0].shape(), x[1].shape(), attrs)?)?;
+                zip(&[x[0].clone(), slope], x[0].elem(), |v| if v[0] < 0.0 { v[0] * v[1] } else { v[0] })
+            })
+            .by_rule(|x, attrs| slope_shape(x[0], x[1], attrs).map(|_| x[0].to_vec())),
+        Operator::new("Gelu", "X times the normal distribution's probability below X.", &["X"])
+            .attr_or("approximate", "none".to_owned(), APPROXIMATE)
+            .eval(|x, attrs| map(&x[0], gelu(attrs)?))
+            .by_rule(|x, attrs| gelu(attrs).and_then(|_| elementwise(x, attrs))),
+        Operator::new("GeGLU", "Gelu(A) * B.", &["A", "B"])
+            .attr_or("approximate", "none".to_owned(), APPROXIMATE)
+            .eval(|x, attrs| gelu(attrs).and_then(|gelu| zip(x, Elem::F32, |v| gelu(v[0]) * v[1])))
+            .by_rule(|x, attrs| gelu(attrs).and_then(|_| gated_shape(x, attrs))),
+        Operator::new("SwiGLU", "Swish(A) * B.", &["A", "B"])
+            .attr_or("alpha", 1f32, "As for Swish.")
+            .eval(|x, attrs| {
+                let alpha = f64::from(attrs.get::<f32>("alpha")?);
+                zip(x, Elem::F32, |v| v[0] * sigmoid(alpha * v[0]) * v[1])
+            })
+            .by_rule(gated_shape),
     ]
 }
 
-/// A function that `nn` has too.
-fn direct(name: &'static str, summary: &str, function: &'static str, apply: fn(f64) -> f64) -> Operator {
-    Operator::new(name, summary, &["X"])
-        .eval(move |x, _| map(&x[0], apply))
-        .nn(move |nn, x, _| nn.unary(function, &x[0]))
-}
-
-/// A function of several `nn` ops. Each parameter is an attribute's name, default and summary.
-fn composed<const N: usize>(
-    (name, summary): (&'static str, &str),
-    parameters: [(&'static str, f32, &'static str); N],
-    apply: fn(f64, [f64; N]) -> f64,
-    lower: fn(&mut Nn, &Value, [f32; N]) -> Result<Value>,
-) -> Operator {
-    let read = move |attrs: &Attrs| -> Result<[f32; N]> {
-        let mut values = [0.0; N];
-        for (value, (name, default, _)) in values.iter_mut().zip(parameters) {
-            *value = attrs.optional(name)?.unwrap_or(default);
-        }
-        Ok(values)
-    };
-    let operator = Operator::new(name, summary, &["X"])
-        .eval(move |x, attrs| read(attrs).and_then(|values| map(&x[0], |x| apply(x, values.map(f64::from)))))
-        .nn(move |nn, x, attrs| lower(nn, &x[0], read(attrs)?));
-    parameters.into_iter().fold(operator, |operator, (name, _, summary)| operator.attr::<f32>(name, summary))
-}
-
-fn sigmoid(x: f64) -> f64 {
+pub fn sigmoid(x: f64) -> f64 {
     1.0 / (1.0 + (-x).exp())
 }
 
@@ -183,41 +99,20 @@ fn softplus(x: f64) -> f64 {
     greater(x, 0.0) + (-x.abs()).exp().ln_1p()
 }
 
-fn gelu() -> Operator {
-    let by_tanh = |attrs: &Attrs| choice(attrs, "approximate", "none", &[("none", false), ("tanh", true)]);
-    Operator::new("Gelu", "X times the normal distribution's probability below X.", &["X"])
-        .attr::<String>("approximate", "none, the default, or tanh.")
-        .eval(move |x, attrs| match by_tanh(attrs)? {
-            true => map(&x[0], |x| 0.5 * x * (1.0 + (GELU_SLOPE * (x + GELU_CUBIC * x.powi(3))).tanh())),
-            false => map(&x[0], |x| 0.5 * x * libm::erfc(-x * FRAC_1_SQRT_2)),
-        })
-        .nn(move |nn, x, attrs| {
-            let x = &x[0];
-            let gate = if by_tanh(attrs)? {
-                // (1 + tanh(u)) / 2 is sigmoid(2 u).
-                let square = nn.binary("mul", x, x)?;
-                let slope =
-                    nn.affine(&square, &[(2.0 * GELU_SLOPE * GELU_CUBIC) as f32], &[2.0 * GELU_SLOPE as f32])?;
-                nn.binary("mul", x, &slope).and_then(|argument| nn.unary("sigmoid", &argument))?
-            } else {
-                let scaled = nn.scale(x, FRAC_1_SQRT_2 as f32)?;
-                nn.unary("erf", &scaled).and_then(|erf| nn.affine(&erf, &[0.5], &[0.5]))?
-            };
-            nn.binary("mul", x, &gate)
-        })
+fn gelu(attrs: &Attrs) -> Result<fn(f64) -> f64> {
+    let exact: fn(f64) -> f64 = |x| 0.5 * x * libm::erfc(-x * FRAC_1_SQRT_2);
+    let by_tanh = |x: f64| 0.5 * x * (1.0 + (FRAC_2_SQRT_PI * FRAC_1_SQRT_2 * (x + 0.044715 * x.powi(3))).tanh());
+    choice(attrs, "approximate", "none", &[("none", exact), ("tanh", by_tanh)])
 }
 
-/// x where it is positive, else alpha * (exp(x / width) - 1).
-fn elu(nn: &mut Nn, x: &Value, alpha: f32, width: f32) -> Result<Value> {
-    let negative = nn.with_scalar("min", x, 0.0)?;
-    let exponent = nn.divide(&negative, width)?;
-    let curve = nn.unary(if width > 0.0 { "bounded_exp" } else { "exp" }, &exponent)?;
-    let curve = nn.with_scalar("add", &curve, -1.0)?;
-    let (positive, curve) = (nn.unary("relu", x)?, nn.scale(&curve, alpha)?);
-    nn.binary("add", &positive, &curve)
+fn gated_shape(x: &[&[usize]], _: &Attrs) -> Result<Vec<usize>> {
+    ensure!(x[0] == x[1], "the shapes of A {:?} and B {:?} differ", x[0], x[1]);
+    Ok(x[0].to_vec())
 }
 
-fn hard_sigmoid(nn: &mut Nn, x: &Value, alpha: f32, beta: f32) -> Result<Value> {
-    let steps = [("mul", alpha), ("add", beta), ("max", 0.0), ("min", 1.0)];
-    steps.into_iter().try_fold(x.clone(), |x, (function, scalar)| nn.with_scalar(function, &x, scalar))
+/// Before opset 7, a list of slopes runs along the channels.
+fn slope_shape(x: &[usize], slope: &[usize], attrs: &Attrs) -> Result<Vec<usize>> {
+    let by_channel = attrs.get::<i64>(OPSET)? < 7 && slope.len() == 1 && x.len() > 2;
+    let shape = [slope, &vec![1; if by_channel { x.len() - 2 } else { 0 }]].concat();
+    shape::broadcast_strides(&shape, x).map(|_| shape)
 }

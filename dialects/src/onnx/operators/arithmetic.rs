@@ -1,10 +1,11 @@
 //! Elementwise arithmetic on several operands.
 
 use super::linear::flag;
-use crate::ir::{Attrs, Value};
+use crate::ir::{Attrs, Tensor, Value};
+use crate::onnx::integers::HOLDS;
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::{self, map, zip};
-use crate::onnx::operator::{OPSET, OnIntegers, Operator, Role};
+use crate::onnx::operator::{OnIntegers, Operator, Role, elementwise};
 use crate::{Result, ensure, error};
 
 pub fn operators() -> Vec<Operator> {
@@ -12,7 +13,34 @@ pub fn operators() -> Vec<Operator> {
         binary("Add", "A + B.", "add", |a, b| a + b).on_integers(OnIntegers::Computes),
         binary("Sub", "A - B.", "sub", |a, b| a - b).on_integers(OnIntegers::Computes),
         binary("Mul", "A * B.", "mul", |a, b| a * b).on_integers(OnIntegers::Computes),
-        binary("Div", "A / B.", "div", |a, b| a / b),
+        binary("Div", "A / B.", "div", |a, b| a / b)
+            .attr_in::<String>(
+                0..0,
+                HOLDS,
+                "Present if the operands hold integers, whose quotient is rounded towards 0.",
+            )
+            .eval(|x, attrs| match attrs.raw(HOLDS) {
+                Some(_) => eval_binary(x, attrs, |a, b| (a / b).trunc()),
+                None => eval_binary(x, attrs, |a, b| a / b),
+            })
+            .nn(|nn, x, attrs| match attrs.raw(HOLDS) {
+                Some(_) => lower_binary(nn, "exact_div", x, attrs).and_then(|quotient| nn.truncate(&quotient)),
+                None => lower_binary(nn, "div", x, attrs),
+            }),
+        Operator::new("Mod", "The remainder of A / B.", &["A", "B"])
+            .on_integers(OnIntegers::Moves)
+            .attr_or("fmod", 0i64, "Whether it has the sign of A, and not of B.")
+            .eval(|x, attrs| {
+                let truncates = flag(attrs, "fmod")?;
+                zip(x, x[0].elem(), |v| {
+                    let remainder = v[0] % v[1];
+                    if truncates || remainder * v[1].signum() >= 0.0 { remainder } else { remainder + v[1] }
+                })
+            })
+            .by_rule(|x, attrs| {
+                ensure!(matches!(attrs.get::<i64>("fmod")?, 0 | 1), "'fmod' must be 0 or 1");
+                elementwise(x, attrs)
+            }),
         variadic("Sum", "The sum of the inputs.", "add", |a, b| a + b),
         variadic("Max", "The greatest of the inputs.", "max", greater).on_integers(OnIntegers::Moves),
         variadic("Min", "The least of the inputs.", "min", lesser).on_integers(OnIntegers::Moves),
@@ -34,17 +62,6 @@ pub fn operators() -> Vec<Operator> {
                     attrs.optional(bound)?.map_or(Ok(x.clone()), |bound| nn.with_scalar(function, &x, bound))
                 })
             }),
-        Operator::new("PRelu", "X where it is positive, else slope * X.", &["X", "slope"])
-            .eval(|x, attrs| {
-                let slope = x[1].reshaped(&slope_shape(x[0].shape(), x[1].shape(), attrs)?)?;
-                zip(&[x[0].clone(), slope], x[0].elem(), |v| if v[0] < 0.0 { v[0] * v[1] } else { v[0] })
-            })
-            .nn(|nn, x, attrs| {
-                let slope = nn.reshape(&x[1], &slope_shape(x[0].shape(), x[1].shape(), attrs)?)?;
-                let (positive, negative) = (nn.unary("relu", &x[0])?, nn.with_scalar("min", &x[0], 0.0)?);
-                let negative = nn.binary("mul", &negative, &slope)?;
-                nn.binary("add", &positive, &negative)
-            }),
     ]
 }
 
@@ -59,15 +76,19 @@ pub fn lesser(a: f64, b: f64) -> f64 {
 
 fn binary(name: &'static str, summary: &str, function: &'static str, apply: fn(f64, f64) -> f64) -> Operator {
     legacy_broadcast(Operator::new(name, summary, &["A", "B"]))
-        .eval(move |x, attrs| {
-            ensure!(x[0].elem() == x[1].elem(), "the element types of {} and {} differ", x[0].ty(), x[1].ty());
-            let b = x[1].reshaped(&aligned(x[0].shape(), x[1].shape(), attrs)?)?;
-            zip(&[x[0].clone(), b], x[0].elem(), |v| apply(v[0], v[1]))
-        })
-        .nn(move |nn, x, attrs| {
-            let b = nn.reshape(&x[1], &aligned(x[0].shape(), x[1].shape(), attrs)?)?;
-            nn.binary(function, &x[0], &b)
-        })
+        .eval(move |x, attrs| eval_binary(x, attrs, apply))
+        .nn(move |nn, x, attrs| lower_binary(nn, function, x, attrs))
+}
+
+fn eval_binary(x: &[Tensor], attrs: &Attrs, apply: fn(f64, f64) -> f64) -> Result<Tensor> {
+    ensure!(x[0].elem() == x[1].elem(), "the element types of {} and {} differ", x[0].ty(), x[1].ty());
+    let b = x[1].reshaped(&aligned(x[0].shape(), x[1].shape(), attrs)?)?;
+    zip(&[x[0].clone(), b], x[0].elem(), |v| apply(v[0], v[1]))
+}
+
+fn lower_binary(nn: &mut Nn, function: &str, x: &[Value], attrs: &Attrs) -> Result<Value> {
+    let b = nn.reshape(&x[1], &aligned(x[0].shape(), x[1].shape(), attrs)?)?;
+    nn.binary(function, &x[0], &b)
 }
 
 /// Adds the attributes that [`aligned`] reads.
@@ -87,13 +108,6 @@ pub fn aligned(a: &[usize], b: &[usize], attrs: &Attrs) -> Result<Vec<usize>> {
     let trailing = a.len().checked_sub(numbers::axis(axis, a.len())? + b.len());
     let trailing = trailing.ok_or_else(|| error!("shape {b:?} does not fit {a:?} from axis {axis}"))?;
     Ok([b, &vec![1; trailing]].concat())
-}
-
-/// Before opset 7, a list of slopes runs along the channels.
-fn slope_shape(x: &[usize], slope: &[usize], attrs: &Attrs) -> Result<Vec<usize>> {
-    let by_channel = attrs.get::<i64>(OPSET)? < 7 && slope.len() == 1 && x.len() > 2;
-    let shape = [slope, &vec![1; if by_channel { x.len() - 2 } else { 0 }]].concat();
-    crate::ir::shape::broadcast_strides(&shape, x).map(|_| shape)
 }
 
 fn variadic(name: &'static str, summary: &str, function: &'static str, apply: fn(f64, f64) -> f64) -> Operator {

@@ -1,8 +1,10 @@
 //! Operators that are supported on constants only, as exporters use them to compute shapes. They fold away.
 
-use super::linear::flag;
+use itertools::iproduct;
+
 use crate::ir::{Attr, Attrs, Elem, Tensor};
-use crate::onnx::numbers::{numbers, room_for, sizes, tensor, zip};
+use crate::onnx::data_type::DataType;
+use crate::onnx::numbers::{numbers, room_for, sizes, tensor};
 use crate::onnx::operator::{OPSET, OnIntegers, Operator, Role};
 use crate::{Result, bail, ensure};
 
@@ -42,14 +44,17 @@ pub fn operators() -> Vec<Operator> {
             .input("data", Role::TypeOnly)
             .eval(|x, _| tensor(&[], Elem::I64, [x[0].count() as f64])),
         Operator::new("Range", "Evenly spaced values.", &["start", "limit", "delta"]).eval(|x, _| range(x)),
-        Operator::new("Mod", "The remainder of A / B.", &["A", "B"])
-            .attr::<i64>("fmod", "Whether it has the sign of A, and not of B.")
+        Operator::new("EyeLike", "A matrix with ones on one diagonal, and zeros elsewhere.", &[])
+            .on_integers(OnIntegers::Reads)
+            .input("input", Role::TypeOnly)
+            .attr::<i64>("dtype", "ONNX's number for the type; that of the input by default.")
+            .attr_or("k", 0i64, "How far that diagonal lies above the main one.")
             .eval(|x, attrs| {
-                let truncates = flag(attrs, "fmod")?;
-                zip(x, x[0].elem(), |v| {
-                    let remainder = v[0] % v[1];
-                    if truncates || remainder * v[1].signum() >= 0.0 { remainder } else { remainder + v[1] }
-                })
+                let &[rows, columns] = x[0].shape() else { bail!("expected a matrix, found {}", x[0].ty()) };
+                let (k, stated) = (attrs.get::<i64>("k")?, attrs.optional::<i64>("dtype")?);
+                let elem = stated.map(DataType::from_code).transpose()?.map_or(x[0].elem(), |stated| stated.elem);
+                let ones = iproduct!(0..rows as i64, 0..columns as i64).map(|(row, column)| column - row == k);
+                tensor(x[0].shape(), elem, ones.map(f64::from))
             }),
     ]
 }

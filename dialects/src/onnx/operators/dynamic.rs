@@ -3,13 +3,12 @@
 use super::linear::{lower_product, product};
 use super::quantized::round;
 use super::windows::{eval_conv, lower_conv, sliding};
-use crate::ir::{Attrs, Code, Elem, Quant, Tensor, Value};
-use crate::onnx::compose::{Nodes, Term};
-use crate::onnx::integers::as_floats;
+use crate::Result;
+use crate::ir::{Attrs, Elem, Quant, Tensor, Value};
 use crate::onnx::lowering::Nn;
+use crate::onnx::numbers::as_floats;
 use crate::onnx::numbers::{map, numbers, tensor, zip};
 use crate::onnx::operator::{Operator, given};
-use crate::{Result, attrs, error};
 
 const STEPS: f32 = 255.0;
 /// What int8 and uint8 can hold between them, and the difference of two numbers of either.
@@ -66,22 +65,6 @@ fn lower_quantize(nn: &mut Nn, x: &Value) -> Result<Vec<Value>> {
     let (zero_point, steps) = (within(nn, &below, [0, 255])?, nn.binary("div", x, &scale)?);
     let y = within(nn, &steps, DIFFERENCE).and_then(|steps| nn.binary("add", &steps, &zero_point))?;
     Ok(vec![within(nn, &y, [0, 255])?, nn.reshape(&scale, &[])?, nn.reshape(&zero_point, &[])?])
-}
-
-/// DequantizeLinear, where the scale or the zero point depends on the model's inputs.
-pub fn dequantize(nodes: &mut Nodes, x: &[Term], attrs: &Attrs) -> Result<Term> {
-    let mut y = x[0].clone();
-    for (op_type, name) in [("Sub", "x_zero_point"), ("Mul", "x_scale")] {
-        let constant = attrs.optional(name)?.as_ref().map(as_floats).transpose()?.map(Term::Known);
-        let Some(parameter) = constant.or(given(&x[1..], attrs, name)?.cloned()) else { continue };
-        if parameter.shape().iter().any(|&size| size != 1) {
-            let refusal = error!("'{name}' must be one number, since the grid depends on the model's inputs");
-            return Err(refusal.code(Code::UnsupportedOp));
-        }
-        let number = nodes.node("Reshape", &[parameter], attrs! { shape = Vec::<i64>::new() })?;
-        y = nodes.node(op_type, &[y, number], attrs!())?;
-    }
-    Ok(y)
 }
 
 /// The shape in which zero points broadcast against their operand.

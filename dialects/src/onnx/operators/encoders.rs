@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use super::trees::{list, matrix};
 use crate::ir::{Attrs, Code, Elem, Tensor, Value};
-use crate::onnx::integers::as_float;
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{map, numbers, tensor, zip};
+use crate::onnx::numbers::as_float;
+use crate::onnx::numbers::{join, map, numbers, tensor, zip};
 use crate::onnx::operator::{OnIntegers, Operator, Role};
 use crate::{Result, ensure, error};
 
@@ -141,7 +141,7 @@ fn vectorizer() -> Operator {
         .eval(|x, attrs| {
             let block = |(x, shape): (&Tensor, [usize; 2])| tensor(&shape, Elem::F32, numbers(x));
             let blocks: Vec<_> = x.iter().zip(blocks(x.iter().map(Tensor::shape), attrs)?).map(block).try_collect()?;
-            super::selections::join(&blocks, 1)
+            join(&blocks, 1)
         })
         .nn(|nn, x, attrs| {
             let blocks = x.iter().zip(blocks(x.iter().map(Value::shape), attrs)?);

@@ -5,7 +5,6 @@ use itertools::Itertools;
 use super::linear::flag;
 use super::trees::{choice, matrix, rows};
 use crate::ir::{Attrs, Code, Data, Elem, Tensor, Value};
-use crate::onnx::integers;
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::{self, map, room_for, tensor};
 use crate::onnx::operator::{OnIntegers, Operator};
@@ -144,7 +143,7 @@ fn table(attrs: &Attrs) -> Result<Vec<f32>> {
             ensure!(values.iter().all(|value| value.is_finite()), "X must be finite");
             Ok(values.clone())
         }
-        Data::Int(values) => values.iter().copied().map(integers::as_float).collect(),
+        Data::Int(values) => values.iter().copied().map(numbers::as_float).collect(),
     }
 }
 

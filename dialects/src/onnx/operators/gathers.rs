@@ -1,10 +1,9 @@
 //! Operators that read elements at indices.
 
-use super::selections::join;
 use crate::ir::{Attrs, Op, Tensor, Value};
 use crate::onnx::addressing::Addressing;
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::tensor;
+use crate::onnx::numbers::{join, tensor};
 use crate::onnx::operator::{OnIntegers, Operator};
 use crate::{Result, attrs, ensure};
 

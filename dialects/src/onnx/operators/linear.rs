@@ -1,10 +1,10 @@
 //! Matrix products and batch normalisation.
 
 use crate::ir::shape::{self, offsets};
-use crate::ir::{Attrs, Code, Elem, Tensor, Value};
+use crate::ir::{Attrs, Code, Elem, Example, Tensor, Value};
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::{map, numbers, room_for, tensor, zip};
-use crate::onnx::operator::{OPSET, Operator, Role};
+use crate::onnx::operator::{OPSET, OnIntegers, Operator, Role, given};
 use crate::{Result, attrs, bail, ensure, error};
 
 /// So that a small file cannot keep the importer folding for hours.
@@ -27,30 +27,34 @@ pub fn operators() -> Vec<Operator> {
             .eval(|x, _| product(&x[0], &x[1]))
             .nn(|nn, x, _| lower_product(nn, &x[0], &x[1])),
         Operator::new("BatchNormalization", "(X - mean) / sqrt(var + epsilon) * scale + B along axis 1.", &["X"])
-            .constant::<Tensor>("scale", "A factor for each channel.")
-            .constant::<Tensor>("B", "A shift for each channel.")
-            .constant::<Tensor>("mean", "Each channel's mean.")
-            .constant::<Tensor>("var", "Each channel's variance.")
-            .attr::<f32>("epsilon", "1e-5 by default.")
+            .skippable_or_constant("scale", "A factor for each channel, if it is constant.")
+            .skippable_or_constant("B", "A shift for each channel, if it is constant.")
+            .skippable_or_constant("mean", "Each channel's mean, if it is constant.")
+            .skippable_or_constant("var", "Each channel's variance, if it is constant.")
+            .attr_or("epsilon", 1e-5f32, "1e-5 by default.")
             .attr::<f32>("momentum", "It matters in training only.")
             .attr_in::<i64>(0..7, "is_test", "The number of outputs decides instead.")
             .attr_in::<i64>(0..9, "spatial", "If 0, there are parameters for each element of a sample.")
             .attr_in::<i64>(14..i64::MAX, "training_mode", "It must be 0.")
             .outputs(|count, attrs| refuse_training(count > 1 || flag(attrs, "training_mode")?))
-            .eval(|x, attrs| {
-                let ([scale, shift, mean, var], epsilon) = statistics(x[0].shape(), attrs)?;
-                let operands = [x[0].clone(), scale, shift, mean, var];
-                zip(&operands, Elem::F32, |v| (v[0] - v[3]) / (v[4] + epsilon).sqrt() * v[1] + v[2])
-            })
-            .nn(|nn, x, attrs| {
-                let ([scale, shift, mean, var], epsilon) = statistics(x[0].shape(), attrs)?;
-                let deviation = map(&var, |var| f64::from((var + epsilon) as f32).sqrt())?;
-                // The mean goes first, since it may cancel most of X.
-                let steps = [("sub", mean), ("div", deviation), ("mul", scale), ("add", shift)];
-                steps.into_iter().try_fold(x[0].clone(), |x, (function, parameter)| {
-                    nn.constant(parameter).and_then(|parameter| nn.binary(function, &x, &parameter))
-                })
-            }),
+            .eval(eval_batch_norm)
+            .nn(lower_batch_norm),
+        Operator::new(
+            "GroupedMatMul",
+            "Each row times each of the matrices that it chooses, plus their biases.",
+            &["input", "weights", "group_indices"],
+        )
+        .layer()
+        .on_integers(OnIntegers::Indexes)
+        .input("bias", Role::Optional)
+        .attr_or("transB", 0i64, "Whether each matrix is transposed first.")
+        .eval(eval_grouped)
+        .by_rule(grouped_shape)
+        .example(|x, random| {
+            let (rows, depth, groups) =
+                (x.first().copied().unwrap_or(1), x.last().copied().unwrap_or(1), 1 + random(3));
+            Example { operands: vec![vec![groups, depth, depth], vec![rows, 2], vec![groups, depth]], attrs: attrs!() }
+        }),
     ]
 }
 
@@ -90,6 +94,10 @@ impl Product {
         let result = batch.iter().copied().chain(kept.into_iter().flatten()).collect();
         Ok(Self { a, b, batch, sizes, result })
     }
+}
+
+pub fn product_shape(left: &[usize], right: &[usize]) -> Result<Vec<usize>> {
+    Ok(Product::of(left, right)?.result)
 }
 
 pub fn product(left: &Tensor, right: &Tensor) -> Result<Tensor> {
@@ -156,17 +164,61 @@ pub fn lower_gemm(nn: &mut Nn, x: &[Value], attrs: &Attrs) -> Result<Value> {
     nn.binary("add", &product, &addend)
 }
 
-/// Scale, shift, mean and variance, shaped to broadcast against `x`, and epsilon.
-fn statistics(x: &[usize], attrs: &Attrs) -> Result<([Tensor; 4], f64)> {
-    let sample = x.get(1..).unwrap_or_default();
-    let spatial = attrs.optional::<i64>("spatial")? != Some(0);
+fn grouped_shape(x: &[&[usize]], attrs: &Attrs) -> Result<Vec<usize>> {
+    let (&[rows, depth], &[groups @ 1..=usize::MAX, first, second], &[choosers, choices]) = (x[0], x[1], x[2]) else {
+        bail!("expected a matrix, a list of matrices and a matrix of indices, found shapes {:?}", &x[..3])
+    };
+    let (inputs, outputs) = if flag(attrs, "transB")? { (second, first) } else { (first, second) };
+    let fits = inputs == depth && choosers == rows && x.get(3).is_none_or(|bias| *bias == [groups, outputs]);
+    ensure!(fits, "the shapes {x:?} do not fit each other");
+    Ok(vec![rows, choices, outputs])
+}
+
+fn eval_grouped(x: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
+    let chosen = |table: &Tensor| super::evaluate("Gather", &[table.clone(), x[2].clone()], &attrs!());
+    let matrices = if flag(attrs, "transB")? { x[1].transposed(&[0, 2, 1])? } else { x[1].clone() };
+    let rows = x[0].reshaped(&[x[0].shape()[0], 1, 1, x[0].shape()[1]])?;
+    let y = product(&rows, &chosen(&matrices)?)?.reshaped(&[x[2].shape(), &matrices.shape()[2..]].concat())?;
+    x.get(3).map_or(Ok(y.clone()), |bias| zip(&[y, chosen(bias)?], Elem::F32, |v| v[0] + v[1]))
+}
+
+/// The shape in which one of BatchNormalization's parameters, which has `count` values, broadcasts against `x`.
+fn parameter_shape(name: &str, count: usize, x: &[usize], attrs: &Attrs) -> Result<Vec<usize>> {
+    let (sample, spatial) = (x.get(1..).unwrap_or_default(), attrs.optional::<i64>("spatial")? != Some(0));
     let shape: Vec<_> =
         sample.iter().enumerate().map(|(axis, &size)| if spatial && axis > 0 { 1 } else { size }).collect();
-    let parameter = |name| {
-        let (given, needed) = (attrs.get::<Tensor>(name)?, shape.iter().product::<usize>());
-        ensure!(given.count() == needed, "'{name}' has {} values, but shape {x:?} needs {needed}", given.count());
-        given.reshaped(&shape)
-    };
-    let parameters = [parameter("scale")?, parameter("B")?, parameter("mean")?, parameter("var")?];
-    Ok((parameters, attrs.optional("epsilon")?.unwrap_or(1e-5f32).into()))
+    let needed = shape.iter().product::<usize>();
+    ensure!(count == needed, "'{name}' has {count} values, but shape {x:?} needs {needed}");
+    Ok(shape)
+}
+
+fn eval_batch_norm(x: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
+    let (mut operands, epsilon) = (vec![x[0].clone()], f64::from(attrs.get::<f32>("epsilon")?));
+    for name in ["scale", "B", "mean", "var"] {
+        let parameter = given(&x[1..], attrs, name)?.cloned().map_or_else(|| attrs.get::<Tensor>(name), Ok)?;
+        operands.push(parameter.reshaped(&parameter_shape(name, parameter.count(), x[0].shape(), attrs)?)?);
+    }
+    zip(&operands, Elem::F32, |v| (v[0] - v[3]) / (v[4] + epsilon).sqrt() * v[1] + v[2])
+}
+
+fn lower_batch_norm(nn: &mut Nn, x: &[Value], attrs: &Attrs) -> Result<Value> {
+    let (mut y, epsilon) = (x[0].clone(), attrs.get::<f32>("epsilon")?);
+    // The mean goes first, since it may cancel most of X.
+    for (function, name) in [("sub", "mean"), ("div", "var"), ("mul", "scale"), ("add", "B")] {
+        let shape = |count| parameter_shape(name, count, x[0].shape(), attrs);
+        let parameter = match given(&x[1..], attrs, name)? {
+            Some(computed) if name == "var" => {
+                let variance = nn.reshape(computed, &shape(computed.ty().count())?)?;
+                nn.with_scalar("add", &variance, epsilon).and_then(|variance| nn.unary("sqrt", &variance))?
+            }
+            Some(computed) => nn.reshape(computed, &shape(computed.ty().count())?)?,
+            None => {
+                let known = attrs.get::<Tensor>(name).and_then(|known| known.reshaped(&shape(known.count())?))?;
+                let deviation = |variance: f64| f64::from(variance as f32 + epsilon).sqrt();
+                nn.constant(if name == "var" { map(&known, deviation)? } else { known })?
+            }
+        };
+        y = nn.binary(function, &y, &parameter)?;
+    }
+    Ok(y)
 }

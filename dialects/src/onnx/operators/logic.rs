@@ -104,27 +104,11 @@ impl Nn<'_, '_> {
         self.with_scalar("less_equal", &size, 0.0)
     }
 
-    pub fn floor(&mut self, x: &Value) -> Result<Value> {
-        let nearest = self.unary("round", x)?;
-        let overshot = self.binary("less", x, &nearest)?;
-        self.binary("sub", &nearest, &overshot)
-    }
-
-    pub fn ceil(&mut self, x: &Value) -> Result<Value> {
-        let nearest = self.unary("round", x)?;
-        let fell_short = self.binary("less", &nearest, x)?;
-        self.binary("add", &nearest, &fell_short)
-    }
-
     /// Rounds towards zero.
     pub fn truncate(&mut self, x: &Value) -> Result<Value> {
         let size = self.unary("abs", x)?;
-        let (whole, sign) = (self.floor(&size)?, self.sign(x)?);
-        self.binary("mul", &whole, &sign)
-    }
-
-    pub fn sign(&mut self, x: &Value) -> Result<Value> {
         let (positive, negative) = (self.exceeds(x, 0.0)?, self.with_scalar("less", x, 0.0)?);
-        self.binary("sub", &positive, &negative)
+        let (whole, sign) = (self.onnx("Floor", &[size], attrs!())?, self.binary("sub", &positive, &negative)?);
+        self.binary("mul", &whole, &sign)
     }
 }

@@ -4,15 +4,18 @@ mod activations;
 mod arithmetic;
 mod attention;
 mod constants;
+mod cumulative;
 mod dynamic;
 mod einsum;
 mod encoders;
 mod features;
+mod functions;
 mod gathers;
 mod indexing;
 mod linear;
 mod linear_models;
 mod logic;
+mod losses;
 mod normalization;
 mod padding;
 mod powers;
@@ -21,13 +24,13 @@ mod quantized;
 mod recurrences;
 mod reductions;
 mod resize;
+mod rotary;
 mod scatters;
 mod selections;
 mod support_vectors;
 mod top_k;
 mod transposed;
 mod trees;
-mod trigonometry;
 mod views;
 mod windows;
 
@@ -37,6 +40,8 @@ use indexmap::IndexMap;
 
 pub use self::quantized::SOFTMAX_OPSET;
 use super::operator::{Operator, Role};
+use crate::ir::{Attrs, Op, Tensor};
+use crate::{Result, error};
 
 static TABLE: LazyLock<IndexMap<&str, Operator>> = LazyLock::new(|| {
     let families = [
@@ -50,11 +55,14 @@ static TABLE: LazyLock<IndexMap<&str, Operator>> = LazyLock::new(|| {
         powers::operators(),
         logic::operators(),
         activations::operators(),
-        trigonometry::operators(),
+        functions::operators(),
         normalization::operators(),
         reductions::operators(),
+        cumulative::operators(),
         recurrences::operators(),
         attention::operators(),
+        rotary::operators(),
+        losses::operators(),
         views::operators(),
         selections::operators(),
         gathers::operators(),
@@ -81,6 +89,16 @@ pub fn all() -> impl Iterator<Item = &'static Operator> {
 /// No two domains share a name.
 pub fn find(op_type: &str) -> Option<&'static Operator> {
     TABLE.get(op_type)
+}
+
+pub fn of(op: &Op) -> Option<&'static Operator> {
+    find(op.mnemonic()).filter(|_| op.dialect() == "onnx")
+}
+
+/// The first result of another operator, for a meaning that is stated in its terms.
+fn evaluate(op_type: &str, operands: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
+    let operator = find(op_type).ok_or_else(|| error!("operator {op_type} is not supported"))?;
+    operator.evaluate(operands, attrs)?.into_iter().next().ok_or_else(|| error!("expected a result"))
 }
 
 /// What the manual says of an operator.

@@ -1,18 +1,16 @@
-//! Normalisation by statistics of the input itself.
+//! Normalisation by statistics of the input itself. The rules are in `rewrites/rules/onnx/layers.rules`.
 
 use itertools::Itertools;
 
 use super::reductions::groups;
-use crate::ir::{Attrs, Elem, Tensor, Value, shape};
-use crate::onnx::lowering::Nn;
+use crate::ir::{Attrs, Elem, Tensor, shape};
 use crate::onnx::numbers::{self, numbers, tensor, zip};
 use crate::onnx::operator::{OPSET, Operator, Role};
 use crate::{Result, attrs, bail, ensure};
 
-/// What MeanVarianceNormalization adds to the deviation.
-const DEVIATION_FLOOR: f32 = 1e-9;
 /// The most channels in the window of LRN, each of which takes an addition.
 const MAX_RESPONSE: usize = 256;
+const STASH_TYPE: &str = "The precision of the statistics, which is always float32.";
 
 pub fn operators() -> Vec<Operator> {
     let layer =
@@ -29,19 +27,12 @@ pub fn operators() -> Vec<Operator> {
             |_, attrs| attrs.get("num_groups"),
         )
         .attr::<usize>("num_groups", "How many groups the channels form.")
-        .attr_in::<i64>(
-            21..i64::MAX,
-            "stash_type",
-            "The precision of the statistics, which is always float32.",
-        ),
+        .attr_in::<i64>(21..i64::MAX, "stash_type", STASH_TYPE)
+        .default("stash_type", 1i64),
         lp_normalization(),
         mean_variance(),
         local_response(),
     ]
-}
-
-fn epsilon(attrs: &Attrs) -> Result<f32> {
-    Ok(attrs.optional("epsilon")?.unwrap_or(1e-5))
 }
 
 /// A function of each group of elements along `axes`, which keep a size of 1.
@@ -64,55 +55,34 @@ fn moments(x: &Tensor, axes: &[usize], centred: bool) -> Result<[Tensor; 2]> {
 
 /// The normalised tensor, the mean, and the reciprocal of the deviation.
 fn eval_standard(x: &Tensor, axes: &[usize], centred: bool, attrs: &Attrs) -> Result<[Tensor; 3]> {
-    let ([mean, variance], epsilon) = (moments(x, axes, centred)?, f64::from(epsilon(attrs)?));
+    let ([mean, variance], epsilon) = (moments(x, axes, centred)?, f64::from(attrs.get::<f32>("epsilon")?));
     let factor = zip(&[variance], Elem::F32, |v| (v[0] + epsilon).sqrt().recip())?;
     Ok([zip(&[x.clone(), mean.clone(), factor.clone()], Elem::F32, |v| (v[0] - v[1]) * v[2])?, mean, factor])
 }
 
-/// x less its mean if `centred`, that mean, and the mean square of the first.
-fn lower_moments(nn: &mut Nn, x: &Value, axes: &[usize], centred: bool) -> Result<[Value; 3]> {
-    let mean = if centred { nn.mean(x, axes)? } else { nn.scalar(0.0)? };
-    let distance = if centred { nn.binary("sub", x, &mean)? } else { x.clone() };
-    let squares = nn.binary("mul", &distance, &distance)?;
-    Ok([distance, mean, nn.mean(&squares, axes)?])
-}
-
-fn lower_standard(nn: &mut Nn, x: &Value, axes: &[usize], centred: bool, attrs: &Attrs) -> Result<[Value; 3]> {
-    let [distance, mean, variance] = lower_moments(nn, x, axes, centred)?;
-    let variance = nn.with_scalar("add", &variance, epsilon(attrs)?)?;
-    let deviation = nn.unary("sqrt", &variance)?;
-    Ok([nn.binary("div", &distance, &deviation)?, mean, nn.unary("recip", &deviation)?])
-}
-
 /// y times a scale, plus a shift if there is one.
 fn eval_affine(y: Tensor, parameters: &[Tensor]) -> Result<Tensor> {
-    parameters.iter().try_for_each(|parameter| shape::broadcast_strides(parameter.shape(), y.shape()).map(drop))?;
     zip(&[&[y], parameters].concat(), Elem::F32, |v| v[0] * v[1] + v.get(2).unwrap_or(&0.0))
-}
-
-fn lower_affine(nn: &mut Nn, y: Value, parameters: &[Value]) -> Result<Value> {
-    parameters.iter().zip(["mul", "add"]).try_fold(y, |y, (parameter, function)| {
-        shape::broadcast_strides(parameter.shape(), y.shape())?;
-        nn.binary(function, &y, parameter)
-    })
 }
 
 fn over_last_axes(name: &'static str, summary: &str, operands: &[&'static str], centred: bool) -> Operator {
     let axes = |shape: &[usize], attrs: &Attrs| -> Result<Vec<usize>> {
-        Ok((numbers::axis(attrs.optional("axis")?.unwrap_or(-1), shape.len())?..shape.len()).collect())
+        Ok((numbers::axis(attrs.get("axis")?, shape.len())?..shape.len()).collect())
     };
     let results = if centred { 3 } else { 1 };
     Operator::new(name, summary, operands)
-        .attr::<i64>("axis", "The first of the axes; by default only the last.")
-        .attr::<f32>("epsilon", "1e-5 by default.")
-        .attr::<i64>("stash_type", "The precision of the statistics, which is always float32.")
+        .attr_or("axis", -1i64, "The first of the axes; by default only the last.")
+        .attr_or("epsilon", 1e-5f32, "1e-5 by default.")
+        .attr_or("stash_type", 1i64, STASH_TYPE)
         .eval_many(move |x, attrs| {
             let [y, mean, factor] = eval_standard(&x[0], &axes(x[0].shape(), attrs)?, centred, attrs)?;
             Ok([eval_affine(y, &x[1..])?, mean, factor][..results].to_vec())
         })
-        .nn_many(move |nn, x, attrs| {
-            let [y, mean, factor] = lower_standard(nn, &x[0], &axes(x[0].shape(), attrs)?, centred, attrs)?;
-            Ok([lower_affine(nn, y, &x[1..])?, mean, factor][..results].to_vec())
+        .by_rule_many(move |x, attrs| {
+            x[1..].iter().try_for_each(|parameter| shape::broadcast_strides(parameter, x[0]).map(drop))?;
+            let mut statistics = x[0].to_vec();
+            axes(x[0], attrs)?.into_iter().for_each(|axis| statistics[axis] = 1);
+            Ok([x[0].to_vec(), statistics.clone(), statistics][..results].to_vec())
         })
 }
 
@@ -142,62 +112,57 @@ impl Grouping {
 
 fn by_group(operator: Operator, count: fn(usize, &Attrs) -> Result<usize>) -> Operator {
     operator
-        .attr::<f32>("epsilon", "1e-5 by default.")
+        .attr_or("epsilon", 1e-5f32, "1e-5 by default.")
         .eval(move |x, attrs| {
             let Grouping { shape, axes, parameters } = Grouping::of(x[0].shape(), count, x[1].count(), attrs)?;
             let [y, ..] = eval_standard(&x[0].reshaped(&shape)?, &axes, true, attrs)?;
             eval_affine(y, &[x[1].reshaped(&parameters)?, x[2].reshaped(&parameters)?])?.reshaped(x[0].shape())
         })
-        .nn(move |nn, x, attrs| {
-            let Grouping { shape, axes, parameters } = Grouping::of(x[0].shape(), count, x[1].ty().count(), attrs)?;
-            let parameters = [nn.reshape(&x[1], &parameters)?, nn.reshape(&x[2], &parameters)?];
-            let grouped = nn.reshape(&x[0], &shape)?;
-            let [y, ..] = lower_standard(nn, &grouped, &axes, true, attrs)?;
-            lower_affine(nn, y, &parameters).and_then(|y| nn.reshape(&y, x[0].shape()))
+        .by_rule(move |x, attrs| {
+            let [scales, biases] = [x[1], x[2]].map(|given| given.iter().product::<usize>());
+            let needed: usize = Grouping::of(x[0], count, scales, attrs)?.parameters.iter().product();
+            ensure!(
+                [scales, biases] == [needed; 2],
+                "expected {needed} scales and biases, found {scales} and {biases}"
+            );
+            Ok(x[0].to_vec())
         })
 }
 
 fn lp_normalization() -> Operator {
     let read = |shape: &[usize], attrs: &Attrs| {
-        let p = attrs.optional::<i64>("p")?.unwrap_or(2);
+        let p = attrs.get::<i64>("p")?;
         ensure!(p == 1 || p == 2, "'p' must be 1 or 2, not {p}");
-        Ok((numbers::axis(attrs.optional("axis")?.unwrap_or(-1), shape.len())?, p as i32))
+        Ok((numbers::axis(attrs.get("axis")?, shape.len())?, p as i32))
     };
     Operator::new("LpNormalization", "The input over its norm along one axis, unless that is 0.", &["input"])
-        .attr::<i64>("axis", "The last by default.")
-        .attr::<i64>("p", "1, or by default 2.")
+        .attr_or("axis", -1i64, "The last by default.")
+        .attr_or("p", 2i64, "1, or by default 2.")
         .eval(move |x, attrs| {
             let (axis, p) = read(x[0].shape(), attrs)?;
             let norm = |v: &[f64]| v.iter().map(|x| x.abs().powi(p)).sum::<f64>().powf(1.0 / f64::from(p));
             let operands = [x[0].clone(), statistic(&x[0], &[axis], norm)?];
             zip(&operands, Elem::F32, |v| if v[1] == 0.0 { 0.0 } else { v[0] / v[1] })
         })
-        .nn(move |nn, x, attrs| {
-            let (axis, p) = read(x[0].shape(), attrs)?;
-            let terms = if p == 1 { nn.unary("abs", &x[0])? } else { nn.binary("mul", &x[0], &x[0])? };
-            let total = nn.reduce("add", &terms, &[axis])?;
-            let total = nn.with_scalar("max", &total, f32::MIN_POSITIVE)?;
-            let norm = if p == 1 { total } else { nn.unary("sqrt", &total)? };
-            nn.binary("div", &x[0], &norm)
-        })
+        .by_rule(move |x, attrs| read(x[0], attrs).map(|_| x[0].to_vec()))
 }
 
 fn mean_variance() -> Operator {
-    let axes =
-        |shape: &[usize], attrs: &Attrs| numbers::axes(&attrs.optional("axes")?.unwrap_or(vec![0, 2, 3]), shape.len());
-    Operator::new("MeanVarianceNormalization", "(X - mean) / (deviation + 1e-9) along some axes.", &["X"])
-        .attr_in::<Vec<i64>>(9..i64::MAX, "axes", "0, 2 and 3 by default.")
+    let axes = |shape: &[usize], attrs: &Attrs| match &attrs.get::<Vec<i64>>("axes")?[..] {
+        [] => Ok((0..shape.len()).collect()),
+        given => numbers::axes(given, shape.len()),
+    };
+    Operator::new("MeanVarianceNormalization", "(X - mean) / (deviation + epsilon) along some axes.", &["X"])
+        .attr_in::<Vec<i64>>(9..i64::MAX, "axes", "0, 2 and 3 by default. An empty list means all.")
+        .default("axes", vec![0i64, 2, 3])
+        .attr_in::<f32>(29..i64::MAX, "epsilon", "1e-9 by default.")
+        .default("epsilon", 1e-9f32)
         .eval(move |x, attrs| {
             let [mean, variance] = moments(&x[0], &axes(x[0].shape(), attrs)?, true)?;
-            let floor = f64::from(DEVIATION_FLOOR);
-            zip(&[x[0].clone(), mean, variance], Elem::F32, |v| (v[0] - v[1]) / (v[2].sqrt() + floor))
+            let epsilon = f64::from(attrs.get::<f32>("epsilon")?);
+            zip(&[x[0].clone(), mean, variance], Elem::F32, |v| (v[0] - v[1]) / (v[2].sqrt() + epsilon))
         })
-        .nn(move |nn, x, attrs| {
-            let [distance, _, variance] = lower_moments(nn, &x[0], &axes(x[0].shape(), attrs)?, true)?;
-            let deviation = nn.unary("sqrt", &variance)?;
-            let deviation = nn.with_scalar("add", &deviation, DEVIATION_FLOOR)?;
-            nn.binary("div", &distance, &deviation)
-        })
+        .by_rule(move |x, attrs| axes(x[0], attrs).map(|_| x[0].to_vec()))
 }
 
 /// LRN's window of channels, and its alpha over that size, beta and bias.

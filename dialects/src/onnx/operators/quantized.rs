@@ -1,14 +1,13 @@
 //! ONNX's quantised operators. Integers that depend on the inputs are held in floats, until `nn-quantize` finds them.
 
-use super::dynamic;
+use super::evaluate;
 use super::linear::{eval_gemm, lower_gemm, lower_product, product};
 use super::windows::{eval_conv, lower_conv, sliding};
-use crate::ir::{Attrs, Elem, Quant, Tensor, Value, shape, storage_bounds};
-use crate::onnx::compose;
+use crate::ir::{Attrs, Code, Elem, Quant, Tensor, Value, shape, storage_bounds};
 use crate::onnx::data_type::{DataType, four_bits, stored};
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{axis, numbers, room_for, tensor, zip};
-use crate::onnx::operator::{OnIntegers, Operator, Role};
+use crate::onnx::numbers::{as_floats, axis, numbers, room_for, tensor, zip};
+use crate::onnx::operator::{OnIntegers, Operator, Role, given};
 use crate::{Result, attrs, ensure, error, nn, qnn};
 
 /// The domain of ONNX Runtime's own operators.
@@ -42,14 +41,40 @@ pub fn operators() -> Vec<Operator> {
         .skippable_or_constant(X[1], ZERO_POINT)
         .eval(|x, attrs| match x {
             [x] => Grid::on_axis(X, x.shape(), attrs)?.dequantize(x),
-            _ => compose::evaluate(dynamic::dequantize, x, attrs),
+            _ => eval_computed_grid(x, attrs),
         })
         .nn(|nn, x, attrs| match x {
             [x] => Grid::on_axis(X, x.shape(), attrs)?.lower_dequantize(nn, x),
-            _ => compose::lower(dynamic::dequantize, nn, x, attrs),
+            _ => lower_computed_grid(nn, x, attrs),
         });
     let readers = [dequantize, conv().layer(), matmul().layer(), gemm(), concat()].into_iter().chain(around_floats());
     std::iter::once(quantize).chain(readers.map(|operator| operator.on_integers(OnIntegers::Reads))).collect()
+}
+
+fn check_one_number(name: &str, count: usize) -> Result<()> {
+    let refusal = || error!("'{name}' must be one number, since the grid depends on the model's inputs");
+    if count == 1 { Ok(()) } else { Err(refusal().code(Code::UnsupportedOp)) }
+}
+
+/// DequantizeLinear, where the scale or the zero point depends on the model's inputs.
+fn eval_computed_grid(x: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
+    let number = |name| match attrs.optional(name)?.or(given(&x[1..], attrs, name)?.cloned()) {
+        Some(parameter) => check_one_number(name, parameter.count()).map(|()| Some(numbers(&parameter)[0])),
+        None => Ok(None),
+    };
+    let (scale, zero_point) = (number(X[0])?.unwrap_or(1.0), number(X[1])?.unwrap_or(0.0));
+    zip(&x[..1], Elem::F32, |v| (v[0] - zero_point) * scale)
+}
+
+fn lower_computed_grid(nn: &mut Nn, x: &[Value], attrs: &Attrs) -> Result<Value> {
+    let mut y = x[0].clone();
+    for (function, name) in [("sub", X[1]), ("mul", X[0])] {
+        let constant = attrs.optional(name)?.map(|known| nn.constant(as_floats(&known)?)).transpose()?;
+        let Some(parameter) = constant.or(given(&x[1..], attrs, name)?.cloned()) else { continue };
+        check_one_number(name, parameter.ty().count())?;
+        y = nn.reshape(&parameter, &[]).and_then(|number| nn.binary(function, &y, &number))?;
+    }
+    Ok(y)
 }
 
 /// Declares a scale and a zero point as the next inputs.
@@ -274,14 +299,6 @@ fn gemm() -> Operator {
     between(operator, &[A], constants, eval_gemm, lower_gemm)
 }
 
-fn float(name: &str) -> Result<&'static Operator> {
-    super::find(name).ok_or_else(|| error!("operator {name} is not supported"))
-}
-
-fn first() -> crate::Error {
-    error!("expected a result")
-}
-
 fn concat() -> Operator {
     let grids = |count: usize, attrs: &Attrs| {
         let (scales, zero_points) = (attrs.get::<Tensor>(X[0])?, attrs.get::<Tensor>(X[1])?);
@@ -292,7 +309,7 @@ fn concat() -> Operator {
         };
         scales.floats()?.iter().zip(zero_points.floats()?).map(grid).collect::<Result<Vec<_>>>()
     };
-    let plain = |attrs: &Attrs| attrs.get::<i64>("axis").map(|axis| attrs! { opset = 13i64, axis = axis });
+    let plain = |attrs: &Attrs| attrs.get::<i64>("axis").map(|axis| attrs! { axis = axis });
     scaled(microsoft("QLinearConcat", "Concat on quantised tensors.", &[]), Y)
         .input("parts", Role::Variadic)
         .listed(X[0], "The scale of each part.")
@@ -300,13 +317,13 @@ fn concat() -> Operator {
         .attr::<i64>("axis", "The axis to join along.")
         .eval(move |x, attrs| {
             let parts: Result<Vec<_>> = grids(x.len(), attrs)?.iter().zip(x).map(|(of, x)| of.dequantize(x)).collect();
-            let joined = float("Concat")?.evaluate(&parts?, &plain(attrs)?)?.pop().ok_or_else(first)?;
+            let joined = evaluate("Concat", &parts?, &plain(attrs)?)?;
             Grid::whole(Y, attrs)?.quantize(&joined)
         })
         .nn(move |nn, x, attrs| {
             let parts: Result<Vec<_>> =
                 grids(x.len(), attrs)?.iter().zip(x).map(|(of, x)| of.lower_dequantize(nn, x)).collect();
-            let joined = float("Concat")?.lower(nn.0, &parts?, &plain(attrs)?)?.pop().ok_or_else(first)?;
+            let joined = nn.onnx("Concat", &parts?, plain(attrs)?)?;
             Grid::whole(Y, attrs)?.lower_quantize(nn, &joined)
         })
 }
@@ -314,15 +331,14 @@ fn concat() -> Operator {
 /// ONNX Runtime's operators that are one of ONNX's between conversions.
 fn around_floats() -> Vec<Operator> {
     let of_two = |name, like: &'static str| {
-        let attrs = || attrs! { opset = 13i64 };
         binary(
             microsoft(name, &format!("{like} on quantised tensors."), &[]),
-            move |a, b| float(like)?.evaluate(&[a.clone(), b.clone()], &attrs())?.pop().ok_or_else(first),
-            move |nn, a, b| float(like)?.lower(nn.0, &[a.clone(), b.clone()], &attrs())?.pop().ok_or_else(first),
+            move |a, b| evaluate(like, &[a.clone(), b.clone()], &attrs!()),
+            move |nn, a, b| nn.onnx(like, &[a.clone(), b.clone()], attrs!()),
         )
     };
     let of_one = |operator: Operator, like: &'static str| {
-        let plain = |attrs: &Attrs| {
+        let plain = move |attrs: &Attrs| {
             let channels_first = attrs.optional::<i64>("channels_last")?.unwrap_or(0) == 0;
             ensure!(channels_first, "'channels_last' must be 0");
             let mut attrs = attrs.clone();
@@ -331,14 +347,19 @@ fn around_floats() -> Vec<Operator> {
             if attrs.raw("axis").is_none() {
                 attrs.set("axis", -1i64);
             }
-            Ok(attrs)
+            let is_own = |name: &str| super::find(like).is_some_and(|like| like.has_attribute(name));
+            Ok(attrs
+                .iter()
+                .filter(|(name, _)| is_own(name))
+                .map(|(name, it)| (name.to_owned(), it.clone()))
+                .collect::<Attrs>())
         };
         between(
             scaled(scaled(operator.in_domain(MICROSOFT), X), Y),
             &[X],
             |_| Ok(Vec::new()),
-            move |x, attrs| float(like)?.evaluate(x, &plain(attrs)?)?.pop().ok_or_else(first),
-            move |nn, x, attrs| float(like)?.lower(nn.0, x, &plain(attrs)?)?.pop().ok_or_else(first),
+            move |x, attrs| evaluate(like, x, &plain(attrs)?),
+            move |nn, x, attrs| nn.onnx(like, x, plain(attrs)?),
         )
     };
     let unary = |name, like: &str| Operator::new(name, format!("{like} on quantised tensors."), &["x"]);

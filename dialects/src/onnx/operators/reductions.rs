@@ -23,34 +23,13 @@ pub fn operators() -> Vec<Operator> {
         reduction("ReduceMin", "The least element", 18, |v| v.iter().copied().fold(f64::INFINITY, lesser))
             .on_integers(OnIntegers::Moves)
             .nn(reducing(|nn, x, axes| nn.reduce("min", x, axes))),
-        reduction("ReduceMean", "The mean", 18, |v| sum(v) / v.len() as f64)
-            .nn(reducing(|nn, x, axes| nn.mean(x, axes))),
-        reduction("ReduceL1", "The sum of magnitudes", 18, |v| v.iter().map(|x| x.abs()).sum())
-            .nn(reducing(|nn, x, axes| nn.unary("abs", x).and_then(|sizes| nn.reduce("add", &sizes, axes)))),
-        reduction("ReduceL2", "The root of the sum of squares", 18, |v| v.iter().map(|x| x * x).sum::<f64>().sqrt())
-            .nn(reducing(|nn, x, axes| {
-                let squares = nn.binary("mul", x, x)?;
-                nn.reduce("add", &squares, axes).and_then(|total| nn.unary("sqrt", &total))
-            })),
-        reduction("ReduceSumSquare", "The sum of squares", 18, |v| v.iter().map(|x| x * x).sum())
-            .nn(reducing(|nn, x, axes| nn.binary("mul", x, x).and_then(|squares| nn.reduce("add", &squares, axes)))),
-        reduction("ReduceLogSum", "The logarithm of the sum", 18, |v| sum(v).ln())
-            .nn(reducing(|nn, x, axes| nn.reduce("add", x, axes).and_then(|total| nn.unary("log", &total)))),
-        reduction("ReduceLogSumExp", "The logarithm of the sum of exponentials", 18, log_sum_exp).nn(reducing(
-            |nn, x, axes| {
-                // An infinite peak would be taken from itself.
-                let peak = nn.reduce("max", x, axes)?;
-                let finite = nn.with_scalar("max", &peak, f32::MIN)?;
-                let finite = nn.with_scalar("min", &finite, f32::MAX)?;
-                let shifted = nn.binary("sub", x, &finite)?;
-                let terms = nn.unary("bounded_exp", &shifted)?;
-                let total = nn.reduce("add", &terms, axes)?;
-                let log = nn.unary("log", &total)?;
-                nn.binary("add", &log, &peak)
-            },
-        )),
+        reduction("ReduceMean", "The mean", 18, |v| sum(v) / v.len() as f64),
+        reduction("ReduceL1", "The sum of magnitudes", 18, |v| v.iter().map(|x| x.abs()).sum()),
+        reduction("ReduceL2", "The root of the sum of squares", 18, |v| v.iter().map(|x| x * x).sum::<f64>().sqrt()),
+        reduction("ReduceSumSquare", "The sum of squares", 18, |v| v.iter().map(|x| x * x).sum()),
+        reduction("ReduceLogSum", "The logarithm of the sum", 18, |v| sum(v).ln()),
+        reduction("ReduceLogSumExp", "The logarithm of the sum of exponentials", 18, log_sum_exp),
         reduction("ReduceProd", "The product", 18, |v| v.iter().product()).nn(reducing(product)),
-        cumulative_sum(),
     ]
 }
 
@@ -79,7 +58,7 @@ pub fn peak(values: &[f64]) -> f64 {
     values.iter().copied().fold(f64::NEG_INFINITY, greater)
 }
 
-fn log_sum_exp(values: &[f64]) -> f64 {
+pub fn log_sum_exp(values: &[f64]) -> f64 {
     let peak = peak(values).clamp(f64::MIN, f64::MAX);
     peak + values.iter().map(|value| (value - peak).exp()).sum::<f64>().ln()
 }
@@ -96,23 +75,26 @@ pub fn groups(shape: &[usize], axes: &[usize]) -> Result<impl Iterator<Item = Ve
 
 /// The axes to combine, and the result's shape.
 fn reduced(shape: &[usize], attrs: &Attrs) -> Result<(Vec<usize>, Vec<usize>)> {
-    let mut axes = numbers::axes(&attrs.optional::<Vec<i64>>("axes")?.unwrap_or_default(), shape.len())?;
+    let mut axes = numbers::axes(&attrs.get::<Vec<i64>>("axes")?, shape.len())?;
     if axes.is_empty() && !flag(attrs, "noop_with_empty_axes")? {
         axes = (0..shape.len()).collect();
     }
-    let kept = (attrs.optional::<i64>("keepdims")? != Some(0)).then_some(1);
+    let kept = flag(attrs, "keepdims")?.then_some(1);
     let result =
         shape.iter().enumerate().filter_map(|(axis, &size)| if axes.contains(&axis) { kept } else { Some(size) });
     let result = result.collect();
     Ok((axes, result))
 }
 
-/// `axes_input` is the opset from which the axes are an input.
+/// `axes_input` is the opset from which the axes are an input. A rule lowers it, unless it is given a function.
 fn reduction(name: &'static str, what: &str, axes_input: i64, combine: fn(&[f64]) -> f64) -> Operator {
     Operator::new(name, format!("{what} along some axes."), &["data"])
         .constant_since::<Vec<i64>>(axes_input, "axes", "The axes to combine; all by default.")
-        .attr::<i64>("keepdims", "Whether they stay, with size 1. They do by default.")
+        .default("axes", Vec::<i64>::new())
+        .attr_or("keepdims", 1i64, "Whether they stay, with size 1. They do by default.")
         .attr_in::<i64>(axes_input..i64::MAX, "noop_with_empty_axes", "Whether no axes means none, and not all.")
+        .default("noop_with_empty_axes", 0i64)
+        .by_rule(|x, attrs| Ok(reduced(x[0], attrs)?.1))
         .eval(move |x, attrs| {
             let ((axes, shape), values) = (reduced(x[0].shape(), attrs)?, numbers(&x[0]));
             ensure!(x[0].elem() != Elem::I1 || matches!(name, "ReduceMax" | "ReduceMin"), "booleans cannot be summed");
@@ -196,45 +178,5 @@ fn hardmax() -> Operator {
             let depth = others.remove(axis);
             let best = nn.reshape(&best, &others)?;
             nn.one_hot(&best, axis, depth).and_then(|flags| nn.reshape(&flags, x[0].shape()))
-        })
-}
-
-fn cumulative_sum() -> Operator {
-    let read = |shape: &[usize], attrs: &Attrs| -> Result<_> {
-        Ok((numbers::axis(attrs.get("axis")?, shape.len())?, flag(attrs, "exclusive")?, flag(attrs, "reverse")?))
-    };
-    Operator::new("CumSum", "The running sum along one axis.", &["x"])
-        .on_integers(OnIntegers::Computes)
-        .constant::<i64>("axis", "That axis.")
-        .attr::<i64>("exclusive", "Whether an element is left out of its own sum.")
-        .attr::<i64>("reverse", "Whether the sums run from the end.")
-        .eval(move |x, attrs| {
-            let ((axis, exclusive, reverse), mut values) = (read(x[0].shape(), attrs)?, numbers(&x[0]));
-            for mut group in groups(x[0].shape(), &[axis])? {
-                if reverse {
-                    group.reverse();
-                }
-                group.into_iter().fold(0.0, |before, at| {
-                    let total = before + values[at];
-                    values[at] = if exclusive { before } else { total };
-                    total
-                });
-            }
-            tensor(x[0].shape(), x[0].elem(), values)
-        })
-        .nn(move |nn, x, attrs| {
-            let (shape, (axis, exclusive, reverse)) = (x[0].shape(), read(x[0].shape(), attrs)?);
-            let shifted = |nn: &mut Nn, x: &Value, by: usize| {
-                let (mut border, none) = (vec![0; shape.len()], vec![0usize; shape.len()]);
-                border[axis] = by;
-                let (low, high) = if reverse { (none, border) } else { (border, none) };
-                let padded = nn.op("pad", &[x], attrs! { low = low, high = high, value = 0.0f32 })?;
-                nn.slice(&padded, axis, if reverse { by } else { 0 }, shape[axis])
-            };
-            // Each round doubles the number of terms in a sum.
-            let start = if exclusive { shifted(nn, &x[0], 1)? } else { x[0].clone() };
-            (0..).map(|round| 1 << round).take_while(|&by| by < shape[axis]).try_fold(start, |sums, by| {
-                shifted(nn, &sums, by).and_then(|earlier| nn.binary("add", &sums, &earlier))
-            })
         })
 }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::gathers::{look_up, read};
 use crate::ir::{Attrs, Tensor, shape};
 use crate::onnx::addressing::Addressing;
-use crate::onnx::numbers::{self, room_for, sizes, wrap_index};
+use crate::onnx::numbers::{self, join, room_for, sizes, wrap_index};
 use crate::onnx::operator::{OPSET, OnIntegers, Operator, Role};
 use crate::{Result, ensure, error};
 
@@ -86,10 +86,6 @@ pub fn operators() -> Vec<Operator> {
 /// The attribute `axis`, which is 0 by default.
 fn chosen_axis(shape: &[usize], attrs: &Attrs) -> Result<usize> {
     numbers::axis(attrs.optional("axis")?.unwrap_or(0), shape.len())
-}
-
-pub fn join(parts: &[Tensor], axis: usize) -> Result<Tensor> {
-    room_for(&shape::concat(parts.iter().map(Tensor::shape), axis)?).and_then(|_| Tensor::concat(parts, axis))
 }
 
 fn take(x: &Tensor, axis: usize, positions: &[usize]) -> Result<Tensor> {

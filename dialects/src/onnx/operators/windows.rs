@@ -55,10 +55,8 @@ pub fn operators() -> Vec<Operator> {
                     nn.reduce("add", powers, &spatial_axes(x[0].shape())?)
                 })
             }),
-        global("GlobalMaxPool", "The greatest element of each channel.", |values, _| Ok(peak(values)))
-            .nn(|nn, x, _| nn.reduce("max", &x[0], &spatial_axes(x[0].shape())?)),
-        global("GlobalAveragePool", "The mean of each channel.", |values, _| Ok(mean(values, values.len())))
-            .nn(|nn, x, _| nn.mean(&x[0], &spatial_axes(x[0].shape())?)),
+        global("GlobalMaxPool", "The greatest element of each channel.", |values, _| Ok(peak(values))),
+        global("GlobalAveragePool", "The mean of each channel.", |values, _| Ok(mean(values, values.len()))),
     ]
 }
 
@@ -103,7 +101,9 @@ fn spatial_axes(image: &[usize]) -> Result<Vec<usize>> {
 }
 
 fn global(name: &'static str, summary: &str, combine: fn(&[f64], &Attrs) -> Result<f64>) -> Operator {
-    Operator::new(name, summary, &["X"]).eval(move |x, attrs| {
+    let pooled =
+        |x: &[&[usize]], _: &Attrs| Ok([&x[0][..2.min(x[0].len())], &vec![1; spatial_axes(x[0])?.len()]].concat());
+    Operator::new(name, summary, &["X"]).by_rule(pooled).eval(move |x, attrs| {
         let mut shape = x[0].shape().to_vec();
         let count = spatial_axes(&shape)?.into_iter().map(|axis| std::mem::replace(&mut shape[axis], 1)).product();
         let planes: Vec<_> = numbers(&x[0]).chunks(count).map(|plane| combine(plane, attrs)).try_collect()?;

@@ -6,9 +6,9 @@ use prost::Message;
 use prost::bytes::Bytes;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::types::{Known, STRING, is_standard};
 use crate::ir::Location;
 use crate::onnx::census::MAX_NESTING;
+use crate::onnx::inference::{Known, STRING, is_standard};
 use crate::onnx::{ImportOptions, Model, flatten, operators, proto};
 use crate::{Result, ensure, error};
 

@@ -5,7 +5,6 @@
 mod closure;
 mod cut;
 mod flow;
-pub(super) mod types;
 mod write;
 
 use std::collections::BTreeMap;

@@ -7,10 +7,10 @@ use prost::bytes::Bytes;
 use rustc_hash::FxHashSet;
 
 use super::flow::Flow;
-use super::types::{FLOAT, INT64, STRING};
 use super::{Part, Place, Port};
 use crate::ir::{Code, Data, Tensor};
 use crate::onnx::data_type::DataType;
+use crate::onnx::inference::{FLOAT, INT64, STRING};
 use crate::onnx::{proto, tensors};
 use crate::{Result, error};
 

@@ -3,19 +3,17 @@
 use itertools::{Itertools, chain};
 
 use super::CHANNELS_LAST;
-use crate::ir::{Attrs, shape};
-use crate::onnx::compose::{Definition, Nodes, Term};
+use crate::ir::{Attrs, Tensor, Value, shape};
+use crate::onnx::lowering::Nn;
 use crate::onnx::operator::Operator;
-use crate::onnx::operators::{linear, windows};
+use crate::onnx::operators::{evaluate, linear, windows};
 use crate::{Result, ensure};
 
 /// ONNX's name, and the table's.
-const FORMS: [(&str, &str, Definition); 3] = [
-    ("Conv", "channels_last.Conv", |nodes, x, attrs| around(nodes, "Conv", x, attrs)),
-    ("MaxPool", "channels_last.MaxPool", |nodes, x, attrs| around(nodes, "MaxPool", x, attrs)),
-    ("BatchNormalization", "channels_last.BatchNormalization", |nodes, x, attrs| {
-        around(nodes, "BatchNormalization", x, attrs)
-    }),
+const FORMS: [(&str, &str); 3] = [
+    ("Conv", "channels_last.Conv"),
+    ("MaxPool", "channels_last.MaxPool"),
+    ("BatchNormalization", "channels_last.BatchNormalization"),
 ];
 
 pub fn name_of(op_type: &str) -> Option<&'static str> {
@@ -25,20 +23,31 @@ pub fn name_of(op_type: &str) -> Option<&'static str> {
 /// Each has the inputs and attributes of ONNX's own.
 pub fn operators() -> impl Iterator<Item = Operator> {
     chain(windows::operators(), linear::operators()).filter_map(|mut operator| {
-        let (like, name, definition) = FORMS.into_iter().find(|form| form.0 == operator.name)?;
+        let (like, name) = FORMS.into_iter().find(|form| form.0 == operator.name)?;
         (operator.name, operator.summary) = (name, format!("{like}, with the channels on the last axis."));
-        Some(operator.in_domain(CHANNELS_LAST).composed(definition))
+        let operator = operator.in_domain(CHANNELS_LAST).eval(move |x, attrs| eval_transposed(like, x, attrs));
+        Some(operator.nn(move |nn, x, attrs| lower_transposed(nn, like, x, attrs)))
     })
 }
 
-/// The operator between transposes, which cancel those of its neighbours. Filters have their channels last too.
-pub fn around(nodes: &mut Nodes, op_type: &str, x: &[Term], attrs: &Attrs) -> Result<Term> {
-    let rank = x[0].shape().len();
-    ensure!(rank > 1, "expected a batch and channels, found shape {:?}", x[0].shape());
-    let (perm, mut operands) = (chain([0, rank - 1], 1..rank - 1).collect_vec(), x.to_vec());
-    for operand in operands.iter_mut().take(2) {
-        *operand = nodes.transpose(operand, &perm)?;
-    }
-    let y = nodes.node(op_type, &operands, attrs.clone())?;
-    nodes.transpose(&y, &shape::inverse(&perm))
+/// The permutation that moves the channels of an image forward. Filters, of the same rank, have theirs last too.
+fn channels_first(image: &[usize]) -> Result<Vec<usize>> {
+    ensure!(image.len() > 1, "expected a batch and channels, found shape {image:?}");
+    Ok(chain([0, image.len() - 1], 1..image.len() - 1).collect())
+}
+
+pub fn eval_transposed(op_type: &str, x: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
+    let perm = channels_first(x[0].shape())?;
+    let turned = |x: &Tensor| if x.shape().len() == perm.len() { x.transposed(&perm) } else { Ok(x.clone()) };
+    let operands: Vec<_> = x.iter().map(turned).try_collect()?;
+    evaluate(op_type, &operands, attrs)?.transposed(&shape::inverse(&perm))
+}
+
+/// The operator between transposes, which cancel those of its neighbours.
+pub fn lower_transposed(nn: &mut Nn, op_type: &str, x: &[Value], attrs: &Attrs) -> Result<Value> {
+    let perm = channels_first(x[0].shape())?;
+    let turned = |x: &Value| if x.shape().len() == perm.len() { nn.transpose(x, &perm) } else { Ok(x.clone()) };
+    let operands: Vec<_> = x.iter().map(turned).try_collect()?;
+    let y = nn.onnx(op_type, &operands, attrs.clone())?;
+    nn.transpose(&y, &shape::inverse(&perm))
 }

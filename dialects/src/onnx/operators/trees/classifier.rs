@@ -8,8 +8,8 @@ use super::ties::Ties;
 use super::transform::Transform;
 use super::{base_values, choice, matrix, read, rows};
 use crate::ir::{Attrs, Code, Diagnostic, Elem, Severity, Tensor, Value};
-use crate::onnx::integers;
 use crate::onnx::lowering::Nn;
+use crate::onnx::numbers::as_float;
 use crate::onnx::numbers::{room_for, tensor};
 use crate::{Error, Result, ensure, error};
 
@@ -176,7 +176,7 @@ impl Pair {
 pub fn class_labels(attrs: &Attrs, integers: &str) -> Result<(Vec<f32>, Option<Diagnostic>)> {
     let (numbers, names) = (read::list(attrs, integers)?, read::list(attrs, "classlabels_strings")?);
     ensure!(numbers.is_empty() || names.is_empty(), "it has both integer and string labels");
-    let labels = numbers.into_iter().chain(0..names.len() as i64).map(integers::as_float);
+    let labels = numbers.into_iter().chain(0..names.len() as i64).map(as_float);
     let labels: Vec<_> = labels.try_collect().map_err(|error| error.context("labels"))?;
     ensure!(labels.len() >= 2, "expected at least 2 class labels, found {}", labels.len());
     Ok((labels, (!names.is_empty()).then(|| index_note(&names))))

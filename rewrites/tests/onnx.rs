@@ -2,12 +2,16 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
-use gaia_dialects::ir::{Code, Interpreter, Module, Registry, convert_region, parse, verify};
-use gaia_dialects::onnx::{self, ImportOptions, Model};
+use gaia_dialects::ir::{Builder, Code, Interpreter, Module, Registry, parse, verify};
+use gaia_dialects::onnx::{ImportOptions, Model};
 use gaia_dialects::{Result, registry};
+use gaia_rewrites::{OnnxLowering, RuleSet};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+
+static LOWERING: LazyLock<OnnxLowering> = LazyLock::new(|| OnnxLowering::new(RuleSet::default(), &registry()).unwrap());
 
 fn models(folder: &str) -> Vec<PathBuf> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../testdata").join(folder);
@@ -21,12 +25,13 @@ fn models(folder: &str) -> Vec<PathBuf> {
 fn import(path: &Path, bytes: &[u8]) -> Result<Module> {
     let model = Model::read("model", bytes, path.parent().unwrap())?;
     model.outline();
-    Ok(model.import(ImportOptions::default())?.module)
+    let lowering = Some(&(|op: &_, builder: &mut Builder| LOWERING.lower(op, builder)) as _);
+    Ok(model.import(ImportOptions { lowering, ..ImportOptions::default() })?.module)
 }
 
 fn lowered(module: &Module, registry: &Registry) -> Module {
     let mut module = module.clone();
-    convert_region(&mut module.ops[0].regions[0], registry, |op, builder| onnx::lower(op, builder)).unwrap();
+    LOWERING.convert(&mut module.ops[0].regions[0], registry).unwrap();
     verify(&module, registry).unwrap();
     module
 }
