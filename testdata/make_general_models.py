@@ -206,6 +206,200 @@ def support_vectors(g: Graph) -> list[str]:
     return outputs
 
 
+@model("operators")
+def class_probabilities(g: Graph) -> list[str]:
+    x, outputs = g.input("x", [1, 2]), []
+    for classes in [2, 3, 4]:
+        pairs = classes * (classes - 1) // 2
+        sizes = {"support_vectors": 2 * classes, "coefficients": classes * (classes - 1), "rho": pairs, "prob_b": pairs}
+        attributes: dict[str, Any] = {name: g.random.normal(size=size).tolist() for name, size in sizes.items()}
+        attributes |= {"prob_a": g.random.uniform(-4, -1, pairs).tolist(), "vectors_per_class": [1] * classes}
+        attributes |= {"kernel_type": "RBF", "kernel_params": [0.4, 0.0, 3.0], "classlabels_ints": range(classes)}
+        label, probabilities = g.multi("SVMClassifier", 2, x, domain="ai.onnx.ml", **attributes)
+        outputs += [as_float(g, label), probabilities]
+    return outputs
+
+
+@model("cases")
+def strict_encoder(g: Graph) -> list[str]:
+    """scikit-learn's OneHotEncoder on two of three columns. The last has its missing values filled in first."""
+    x, ml = g.input("x", [1, 3]), dict[str, Any](domain="ai.onnx.ml")
+    charge, kind = (g.node("ArrayFeatureExtractor", x, g.ints([column]), **ml) for column in [0, 2])
+    kind = g.node("Imputer", kind, imputed_value_floats=[13.0], replaced_value_float=np.nan, **ml)
+    return [
+        g.node("OneHotEncoder", g.node("Cast", column, to=TensorProto.INT64), cats_int64s=known, zeros=0, **ml)
+        for column, known in [(charge, [-1, 1]), (kind, [11, 13, 22])]
+    ]
+
+
+@model("operators", opset=15)
+def computed_statistics(g: Graph) -> list[str]:
+    """LayerNormalization as tf2onnx exports that of Keras 2, then a scale and a shift that are computed too."""
+    x = g.node("Reshape", g.input("x", [3, 4]), g.ints([1, 3, 4, 1]))
+    mean = g.node("ReduceMean", x, axes=[0, 2, 3])
+    distance = g.node("Sub", x, mean)
+    variance = g.node("ReduceMean", g.node("Mul", distance, distance), axes=[0, 2, 3], keepdims=0)
+    mean, ones, zeros = g.node("Reshape", mean, g.ints([3])), g.constant([1] * 3), g.constant([0] * 3)
+    return [
+        g.node("BatchNormalization", x, ones, zeros, mean, variance, epsilon=1e-3),
+        g.node("BatchNormalization", x, variance, mean, g.weights(3), g.positive(3)),
+    ]
+
+
+@model("operators", opset=29)
+def small_arguments(g: Graph) -> list[str]:
+    x = g.input("x", [6])
+    unit, tiny = g.node("Tanh", x), g.node("Mul", x, g.constant(1e-7))
+    # The factor brings a lost digit above the tests' absolute tolerance.
+    magnified = [g.node("Mul", g.node(name, tiny), g.constant(1e7)) for name in ["Log1p", "Expm1", "Asinh", "Atanh"]]
+    return [
+        *magnified,
+        *(g.node(name, g.node("Mul", unit, g.constant(0.9))) for name in ["Log1p", "Asin", "Acos", "Atanh"]),
+        *(g.node(name, g.node("Mul", x, g.constant(5))) for name in ["Expm1", "Asinh"]),
+        g.node("Acosh", g.node("Add", g.node("Abs", x), g.constant(1.1))),
+        g.node("Celu", x, alpha=1000.0),
+    ]
+
+
+@model("operators")
+def remainders(g: Graph) -> list[str]:
+    x, y = g.input("x", [2, 4]), g.input("y", [4])
+    whole = g.node("Cast", g.node("Mul", x, g.constant(64)), to=TensorProto.INT64)
+    divisors = g.ints([3, -3, 7, -1])
+    integers = [g.node("Mod", whole, divisors), g.node("Mod", whole, divisors, fmod=1), g.node("Div", whole, divisors)]
+    return [
+        g.node("Mod", x, y, fmod=1),
+        g.node("Mod", g.node("Mul", x, g.constant(1024)), g.constant(0.001), fmod=1),
+        *(as_float(g, value) for value in integers),
+    ]
+
+
+@model("operators", opset=29)
+def transformer_parts(g: Graph) -> list[str]:
+    x, past = g.input("x", [1, 3, 4]), g.input("past", [1, 3, 2])
+    heads, gate = g.node("Reshape", x, g.ints([1, 1, 3, 4])), g.node("Neg", x)
+    positions, experts = g.constant([[2, 0, 3]], np.int64), g.constant([[1, 0], [1, 1], [0, 1]], np.int64)
+    rows = g.node("Reshape", x, g.ints([3, 4]))
+    return [
+        g.node("GeGLU", gate, x),
+        g.node("SwiGLU", gate, x, alpha=0.5),
+        g.node("RotaryEmbedding", heads, g.weights(4, 2), g.weights(4, 2), positions),
+        g.node("RotaryEmbedding", heads, g.weights(1, 3, 1), g.weights(1, 3, 1), rotary_embedding_dim=2),
+        g.node("RotaryEmbedding", x, g.weights(1, 3, 2), g.weights(1, 3, 2), num_heads=1, interleaved=1),
+        *g.multi("CausalConvWithState", 2, x, g.weights(3, 1, 3), g.weights(3), past, activation="silu"),
+        *g.multi("CausalConvWithState", 2, x, g.weights(3, 1, 2), dilation=2),
+        g.node("GroupedMatMul", rows, g.weights(2, 2, 4), experts, g.weights(2, 2), transB=1),
+    ]
+
+
+@model("operators", opset=29)
+def attention_options(g: Graph) -> list[str]:
+    q, k = g.input("q", [2, 1, 2, 2]), g.input("k", [2, 1, 4, 2])
+    short = g.constant([[True, False, True], [False, False, False]], bool)
+    shown = [g.multi("Attention", 4, q, k, k, short, softcap=2.0, qk_matmul_output_mode=mode)[3] for mode in [1, 3]]
+    return [
+        g.node("Attention", q, k, k, left_window_size=0, right_window_size=1),
+        g.node("Attention", q, k, k, "", "", "", g.ints([3, 1]), is_causal=1),
+        g.multi("Attention", 4, q, k, k)[3],
+        *shown,
+    ]
+
+
+@model("operators")
+def losses(g: Graph) -> list[str]:
+    x, fixed = g.input("x", [2, 3, 2]), g.constant([[2, 0], [1, 1]], np.int64)
+    computed = g.node("ArgMin", x, axis=1, keepdims=0)
+    return [
+        g.node("NegativeLogLikelihoodLoss", x, fixed, reduction="none"),
+        g.node("NegativeLogLikelihoodLoss", x, fixed, g.positive(3), ignore_index=1),
+        g.node("SoftmaxCrossEntropyLoss", x, computed, g.positive(3), reduction="sum"),
+        *g.multi("SoftmaxCrossEntropyLoss", 2, x, fixed),
+    ]
+
+
+@model("operators", opset=29)
+def running(g: Graph) -> list[str]:
+    x = g.input("x", [2, 5])
+    return [
+        g.node("CumProd", x, g.ints(1)),
+        g.node("CumProd", x, g.ints(-1), exclusive=1, reverse=1),
+        g.node("LogCumSumExp", g.node("Mul", x, g.constant(100)), axis=1),
+        g.node("ReverseSequence", x, g.ints([4, 1]), batch_axis=0, time_axis=1),
+        g.node("CenterCropPad", x, g.ints([5, 2])),
+        g.node("Add", x, g.node("EyeLike", x, k=1)),
+        g.node("MeanVarianceNormalization", x, axes=[1], epsilon=0.1),
+    ]
+
+
+@model("operators", opset=20)
+def signals(g: Graph) -> list[str]:
+    x = g.input("x", [1, 4, 3, 2])
+    real, grid = g.node("Reshape", x, g.ints([4, 6, 1])), g.constant(g.random.uniform(-1.5, 1.5, [1, 2, 2, 2]))
+    columns = g.node("Reshape", x, g.ints([1, 4, 6]))
+    return [
+        g.node("DFT", x),
+        g.node("DFT", x, "", g.ints(1), inverse=1),
+        g.node("DFT", real, g.ints(8), onesided=1),
+        g.node("Col2Im", columns, g.ints([2, 7]), g.ints([1, 2]), strides=[1, 3], dilations=[1, 2], pads=[0, 1, 0, 2]),
+        g.node("GridSample", x, grid),
+        g.node("GridSample", x, grid, mode="nearest", padding_mode="border"),
+        g.node("GridSample", x, grid, mode="cubic", padding_mode="reflection", align_corners=1),
+    ]
+
+
+@model("cases", opset=29)
+def bad_layers(g: Graph) -> list[str]:
+    x, image = g.input("x", [1, 2, 4]), g.input("image", [1, 1, 2, 2])
+    labels, table, ml = g.ints([0]), g.weights(1, 2, 2), dict[str, Any](domain="ai.onnx.ml")
+    row = g.node("Flatten", image)
+
+    def machine(name: str, classes: int, sigmoids: int) -> str:
+        sizes = {"support_vectors": 4 * classes, "coefficients": classes * (classes - 1), "prob_a": sigmoids}
+        sizes |= {"prob_b": sigmoids, "rho": classes * (classes - 1) // 2}
+        lists = {key: [1.0] * size for key, size in sizes.items()}
+        counts = {"classlabels_ints": range(classes), "vectors_per_class": [1] * classes}
+        return g.node("SVMClassifier", row, name=name, **(ml | lists | counts))
+
+    return [
+        g.node("Celu", x, alpha=0.0, name="flat"),
+        g.node("Mod", x, x, fmod=2, name="mode"),
+        g.node("GeGLU", x, g.weights(4), name="gate"),
+        g.node("InstanceNormalization", x, g.weights(2), g.weights(3), name="biases"),
+        g.node("RotaryEmbedding", x, table, table, name="headless"),
+        g.node("RotaryEmbedding", x, table, table, num_heads=1, rotary_embedding_dim=3, name="odd"),
+        g.node("RotaryEmbedding", x, table, table, labels, num_heads=1, name="positions"),
+        g.node("RotaryEmbedding", x, table, table, num_heads=2, name="angles"),
+        g.node("CausalConvWithState", x, g.weights(2, 2, 2), name="mixing"),
+        g.node("CausalConvWithState", x, g.weights(3, 1, 2), name="filters"),
+        g.node("CausalConvWithState", x, g.weights(2, 1, 2), "", x, name="past"),
+        g.node("GroupedMatMul", x, table, labels, name="ranks"),
+        g.node("GroupedMatMul", row, table, g.constant([[0]], np.int64), name="depth"),
+        g.node("NegativeLogLikelihoodLoss", x, labels, name="targets"),
+        g.node("SoftmaxCrossEntropyLoss", row, labels, g.weights(3), name="weights"),
+        g.node("ReverseSequence", x, g.ints([1, 2]), name="lengths"),
+        g.node("ReverseSequence", x, g.ints([1, 1]), batch_axis=0, name="axes"),
+        g.node("CenterCropPad", x, g.ints([1]), name="sizes"),
+        g.node("EyeLike", x, name="cube"),
+        g.node("DFT", x, name="parts"),
+        g.node("DFT", image, "", g.ints(3), name="last"),
+        g.node("DFT", image, onesided=1, name="complex"),
+        g.node("DFT", image, g.ints(4096), name="long"),
+        g.node("Col2Im", x, g.ints([4]), g.ints([2]), name="columns"),
+        g.node("Col2Im", x, g.ints([1]), g.ints([2]), name="block"),
+        g.node("Col2Im", x, g.ints([5]), g.ints([2]), strides=[0], name="stride"),
+        g.node("GridSample", image, image, name="moving"),
+        g.node("GridSample", image, g.weights(2, 1, 1, 2), name="grids"),
+        g.node("GridSample", image, g.constant(np.full([1, 1, 1, 2], np.nan)), name="nowhere"),
+        g.node("Attention", image, image, image, left_window_size=-2, name="window"),
+        g.node("Attention", image, image, image, "", "", "", g.ints([1, 1]), name="padding"),
+        g.node("Attention", image, image, image, qk_matmul_output_mode=4, name="scores"),
+        machine("sigmoids", 3, 1),
+        machine("classes", 11, 55),
+        g.node("OneHotEncoder", row, cats_int64s=[1], zeros=0, name="one", **ml),
+        g.node("OneHotEncoder", row, cats_int64s=[2], zeros=0, name="two", **ml),
+    ]
+
+
 def choice(g: Graph, condition: str, then: list[Any], otherwise: list[Any]) -> dict[str, Any]:
     """The attributes of an If, whose branches each give the output of their last node."""
     graphs = (
@@ -255,10 +449,8 @@ def bad_general(g: Graph) -> list[str]:
         g.node("GatherND", x, g.ints([0, 2]), name="outside"),
         g.node("Einsum", x, equation="abcc->abc", name="diagonal"),
         g.node("Einsum", x, equation="ab->a", name="rank"),
-        g.node("Asin", x, name="arcsine"),
-        g.node("OneHotEncoder", row, cats_int64s=[1], zeros=0, name="strict", **ml),
+        g.node("OneHotEncoder", g.node("Abs", row), cats_int64s=[1], zeros=0, name="strict", **ml),
         g.node("LabelEncoder", row, keys_floats=[1.0], values_floats=[1.0, 2.0], name="keys", **ml),
-        *g.multi("SVMClassifier", 2, row, prob_a=[1.0], name="calibrated", **ml),
         g.node("LayerNormalization", x, g.weights(3), name="scale"),
         g.node("GroupNormalization", x, g.weights(2), g.weights(2), num_groups=3, name="groups"),
         g.node("LpNormalization", x, p=3, name="cubes"),

@@ -1,6 +1,7 @@
 """Writes the models and CSV files in this folder, but for the trees. It needs numpy, onnx and onnxruntime.
 
-Weights and events are seeded random numbers. Each `_output.csv` is ONNX Runtime's result for its `_input.csv`.
+Weights and events are seeded random numbers. Each `_output.csv` is ONNX Runtime's result for its `_input.csv`, or
+that of ONNX's reference evaluator if the opset is newer than ONNX Runtime knows.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,9 +15,11 @@ import onnx
 import onnxruntime  # type: ignore[import-untyped]
 from numpy.typing import DTypeLike
 from onnx import TensorProto, helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
 
 FOLDER = Path(__file__).resolve().parent
 EVENTS = 4
+RUNTIME_OPSET = 26
 LAST = np.iinfo(np.int64).max
 
 Shape = Sequence[int | str | None]
@@ -98,17 +101,20 @@ class Graph:
     def record(self) -> None:
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        session = onnxruntime.InferenceSession(self.path.with_suffix(".onnx"), options)
-        shapes = {
-            port.name: [dim if isinstance(dim, int) else 1 for dim in port.shape] for port in session.get_inputs()
-        }
+        file = str(self.path.with_suffix(".onnx"))
+        session: Any = (
+            ReferenceEvaluator(file) if self.opset > RUNTIME_OPSET else onnxruntime.InferenceSession(file, options)
+        )
+        constants = {tensor.name for tensor in self.proto.initializer}
+        ports = [port for port in self.proto.input if port.name not in constants]
+        shapes = {port.name: [dim.dim_value or 1 for dim in port.type.tensor_type.shape.dim] for port in ports}
         events = [
             {name: self.random.normal(size=shape).round(3).astype(self.dtype) for name, shape in shapes.items()}
             for _ in range(EVENTS)
         ]
         tables = {"input": [list(event.values()) for event in events], "output": [session.run(None, e) for e in events]}
         for kind, rows in tables.items():
-            lines = (",".join(str(np.float32(value)) for part in row for value in part.flat) for row in rows)
+            lines = (",".join(str(np.float32(value)) for part in row for value in np.ravel(part)) for row in rows)
             Path(f"{self.path}_{kind}.csv").write_text("".join(f"{line}\n" for line in lines))
 
 
@@ -425,7 +431,7 @@ def two_custom_ops(g: Graph) -> list[str]:
 @model("cases")
 def declared_custom_ops(g: Graph) -> list[str]:
     first = g.node("Warp", g.input("x", ["batch", 2]), domain="example", name="first", factor=2.0)
-    second = g.node("Mod", g.node("Relu", first), first, name="second")
+    second = g.node("Range", g.node("Relu", first), first, first, name="second")
     g.proto.value_info.extend(g.declare(name, ["batch", 2]) for name in [first, second])
     return [g.node("Neg", second)]
 
@@ -437,9 +443,9 @@ def unsupported(g: Graph) -> list[str]:
     hidden = g.node("Relu", g.node("Warp", x, domain="example", name="first"))
     return [
         g.node("Relu", g.node("Det", hidden, name="after an unknown type"), name="odd", slope=2.0),
-        g.node("Mod", hidden, hidden, name="hidden remainder"),
-        g.node("Mod", g.node("Shape", hidden), g.ints(2), name="folds"),
-        g.node("If", g.node("IsNaN", x), then_branch=branch, else_branch=branch, name="choice"),
+        g.node("Range", hidden, hidden, hidden, name="hidden range"),
+        g.node("Range", g.ints(0), g.node("Size", hidden), g.ints(1), name="folds"),
+        g.node("SequenceMap", x, body=branch, name="mapping"),
         g.node("Squeeze", x, axes=[0], name="old form"),
         g.node("Tile", x, x, name="moving count"),
         g.node("Cast", x, to=TensorProto.INT8, name="truncate"),
@@ -592,7 +598,7 @@ def vanishing_guard(g: Graph) -> list[str]:
 def not_numbers(g: Graph) -> list[str]:
     g.proto.input.append(helper.make_tensor_value_info("word", TensorProto.STRING, [1]))
     counts = g.input("counts", [1, 2])
-    return [g.node("Div", counts, g.ints(2), name="halve"), g.node("Cast", counts, to=TensorProto.UINT8, name="wrap")]
+    return [g.node("Pow", counts, g.ints(2), name="square"), g.node("Cast", counts, to=TensorProto.UINT8, name="wrap")]
 
 
 @model("cases", opset=99)

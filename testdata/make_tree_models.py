@@ -299,7 +299,7 @@ def broken_trees(m: Model) -> list[str]:
         *m.classifier(classes, [0, 1], base_values=[1.0, 2.0], name="two bases"),
         *m.classifier(classes | {key: classes[key][:1] for key in votes}, [0, 1], class_ids=[1], name="some leaves"),
         *m.classifier(classes, [0, 1], class_ids=[1, 1], base_values=[1.0, 2.0], name="second alone"),
-        m.node("Div", index, index, name="integer division"),
+        m.node("Pow", index, index, name="integer power"),
         m.node("Cast", index, to=TensorProto.UINT8, name="narrow"),
         m.node("ArrayFeatureExtractor", "x", index, name="moving column"),
         m.node("ArrayFeatureExtractor", "x", m.constant([4], np.int64), name="no column"),

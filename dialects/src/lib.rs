@@ -1,6 +1,7 @@
 //! GAIA's generic IR and its target-independent dialects.
 
 pub mod builtin;
+pub mod categories;
 pub mod elementwise;
 pub mod feedback;
 pub mod fixed_point;

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use itertools::Itertools;
 
 use crate::builtin::{INPUT_LIMITS, INPUT_NAMES, INPUT_TYPES, OUTPUT_NAMES};
+use crate::categories::INPUT_CATEGORIES;
 use crate::ir::{Attr, Elem, Location, Op, OpDef, Tensor, Type, Value, element_count};
 use crate::{Error, Result, attrs, bail, ensure, error, nn};
 
@@ -96,7 +97,8 @@ fn unlist(function: &mut Op, lists: &[&'static str], name: &str, kind: &str) -> 
 /// Turns some inputs and outputs of an imported model into states.
 pub fn connect(function: &mut Op, pairs: &[Pair]) -> Result<()> {
     for (id, pair) in pairs.iter().enumerate() {
-        let input = unlist(function, &[INPUT_NAMES, INPUT_TYPES, INPUT_LIMITS], &pair.input, "input")?;
+        let input =
+            unlist(function, &[INPUT_NAMES, INPUT_TYPES, INPUT_LIMITS, INPUT_CATEGORIES], &pair.input, "input")?;
         let output = unlist(function, &[OUTPUT_NAMES], &pair.output, "output")?;
         let [body] = &mut function.regions[..] else { bail!("expected a function") };
         let (old, end) = (body.args.remove(input), body.ops.len() - 1);

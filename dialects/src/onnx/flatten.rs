@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::Model;
 use super::census::MAX_NODES;
 use super::file::plain_domain;
-use super::proto::{Attribute, Function, Graph, Node, Tensor};
+use super::proto::{Attribute, Function, Graph, Node};
 use crate::ir::Location;
 use crate::{Result, ensure, error};
 
@@ -33,7 +33,7 @@ pub struct Inliner<'m> {
 }
 
 impl<'m> Inliner<'m> {
-    pub fn of_branches(model: &'m Model) -> Self {
+    pub fn of_subgraphs(model: &'m Model) -> Self {
         Self::new(model, "#branch")
     }
 
@@ -68,12 +68,6 @@ impl<'m> Inliner<'m> {
 pub fn subgraph(attribute: &Attribute) -> Result<Graph> {
     let graph = attribute.graph.clone().and_then(|bytes| Graph::decode(bytes).ok());
     graph.ok_or_else(|| error!("attribute '{}' is not a graph", attribute.name().escape_debug()))
-}
-
-/// The tensors that are local to a branch.
-pub fn defined_names(graph: &Graph) -> impl Iterator<Item = &str> {
-    let outputs = graph.nodes.iter().flat_map(|node| &node.outputs).map(String::as_str);
-    graph.initializers.iter().map(Tensor::name).chain(outputs).filter(|name| !name.is_empty())
 }
 
 /// A function's body in place of a call. `suffix` keeps its tensors apart from those of other calls.

@@ -2,16 +2,21 @@
 
 mod branches;
 mod built_in;
+mod categories;
+mod cells;
 mod digits;
 mod doubles;
+mod loops;
 mod opaque;
+mod subgraphs;
 mod survey;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use typed_arena::Arena;
 
+use self::categories::Restrictions;
 use self::doubles::Doubles;
 pub use self::opaque::{Expansions, unsupported};
+use self::subgraphs::Arenas;
 use super::data_type::{DataType, in_bytes, stored};
 use super::file::plain_domain;
 use super::flatten::Inliner;
@@ -22,7 +27,9 @@ use super::operator::{NEWEST_OPSET, Role};
 use super::tensors::TensorReader;
 use super::{CONSTANT, InputShape, Model, attributes, flatten, proto};
 use crate::builtin::{self, INPUT_LIMITS, INPUT_NAMES, INPUT_TYPES, MODEL_NAME, OUTPUT_NAMES, RETURN};
-use crate::ir::{Builder, Code, Diagnostic, Elem, Location, Module, Op, Region, Severity, Tensor, Type, Value};
+use crate::ir::{
+    Builder, Code, Diagnostic, Elem, Location, Module, Op, Region, Severity, Tensor, Type, Value, ValueMap,
+};
 use crate::rows::Limits;
 use crate::{Error, Result, attrs, bail, ensure, error};
 
@@ -47,8 +54,8 @@ impl Model {
     /// The module at stage `raw`. An error lists every node at fault, not only the first.
     pub fn import(&self, options: ImportOptions) -> Result<Imported> {
         let _span = tracing::info_span!("import", nodes = self.graph.nodes.len()).entered();
-        let (nodes, branches) = (flatten::nodes(self)?, Arena::new());
-        let mut importer = Importer::new(self, &branches, options.expansions);
+        let (nodes, arenas) = (flatten::nodes(self)?, Arenas::default());
+        let mut importer = Importer::new(self, &arenas, options.expansions);
         importer.define_initializers(&self.graph);
         let args = importer.define_inputs(options.input_shapes)?;
         nodes.iter().for_each(|node| importer.visit(node));
@@ -91,17 +98,21 @@ impl Slot<'_> {
 struct Importer<'m, 'o> {
     model: &'m Model,
     inliner: Inliner<'m>,
-    /// Owns the branches that were taken.
-    branches: &'m Arena<proto::Graph>,
-    /// How many of them the current node is in.
+    arenas: &'m Arenas,
+    /// How many subgraphs the current node is in.
     nesting: usize,
+    /// How many nodes the loops have come to so far.
+    unrolled: usize,
     expansions: Option<Expansions<'o>>,
     declared: FxHashMap<&'m str, &'m proto::ValueInfo>,
     tensors: TensorReader<'m>,
     doubles: Doubles<'m>,
     symbols: Symbols<'m>,
     slots: FxHashMap<&'m str, Slot<'m>>,
+    /// The elements of the ops' results that are constant.
+    constants: ValueMap<Tensor>,
     integers: Integers<'m>,
+    categories: Restrictions,
     /// The results of the model's own casts to float32 or less.
     narrowed: FxHashSet<Value>,
     remarks: Vec<Diagnostic>,
@@ -118,20 +129,23 @@ struct Importer<'m, 'o> {
 type Outcome<'m> = Result<Option<Vec<Slot<'m>>>>;
 
 impl<'m, 'o> Importer<'m, 'o> {
-    fn new(model: &'m Model, branches: &'m Arena<proto::Graph>, expansions: Option<Expansions<'o>>) -> Self {
+    fn new(model: &'m Model, arenas: &'m Arenas, expansions: Option<Expansions<'o>>) -> Self {
         let graph = &model.graph;
         Self {
             model,
-            inliner: Inliner::of_branches(model),
-            branches,
+            inliner: Inliner::of_subgraphs(model),
+            arenas,
             nesting: 0,
+            unrolled: 0,
             expansions,
             declared: graph.value_infos.iter().chain(&graph.outputs).map(|info| (info.name(), info)).collect(),
             tensors: TensorReader::new(&model.folder),
             doubles: Doubles::of(graph),
             symbols: Symbols::default(),
             slots: FxHashMap::default(),
+            constants: ValueMap::default(),
             integers: Integers::default(),
+            categories: Restrictions::default(),
             narrowed: FxHashSet::default(),
             remarks: Vec::new(),
             ops: Vec::new(),
@@ -184,7 +198,12 @@ impl<'m, 'o> Importer<'m, 'o> {
         if let (Some([Slot::Computed(value, _)]), true) = (slots.as_deref(), narrows(node)) {
             self.narrowed.insert(value.clone());
         }
-        let varies = self.varies(node);
+        for slot in slots.iter().flatten() {
+            if let Slot::Computed(value, Some(tensor)) = slot {
+                self.constants.insert(value.clone(), tensor.clone());
+            }
+        }
+        let varies = self.varies(node) || attributes::has_subgraph(node);
         for (index, name) in node.outputs.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
             let slot = slots.as_ref().map_or(Slot::Unknown { varies }, |slots| {
                 slots.get(index).cloned().unwrap_or(Slot::Unsupported("an optional output that is not computed"))
@@ -197,11 +216,15 @@ impl<'m, 'o> Importer<'m, 'o> {
 
     fn import_node(&mut self, node: &'m proto::Node, location: &Location) -> Outcome<'m> {
         let op_type = node.op_type();
-        if op_type == "If" && plain_domain(node.domain()).is_empty() {
-            return self.import_if(node);
-        }
-        if attributes::has_subgraph(node) {
-            return Err(branches::refusal(node));
+        match (plain_domain(node.domain()), op_type) {
+            ("", "If") => return self.import_if(node).map_err(|error| error.context(op_type)),
+            ("", "Loop") => return self.import_loop(node).map_err(|error| error.context(op_type)),
+            ("", "Scan") => return self.import_scan(node).map_err(|error| error.context(op_type)),
+            _ if attributes::has_subgraph(node) => {
+                let message = error!("operator {} has a subgraph, which is not supported", op_type.escape_debug());
+                return Err(message.help("of such operators, only If, Loop and Scan are").code(Code::UnsupportedOp));
+            }
+            _ => {}
         }
         match built_in::operator(node) {
             Some(operator) if !operator.needs_constants() || !self.varies(node) => {
@@ -247,6 +270,7 @@ impl<'m, 'o> Importer<'m, 'o> {
         let op = Op::new(CONSTANT, Vec::new(), attrs! { name = name, value = tensor.clone() }, vec![tensor.ty()]);
         let value = op.result()?.clone();
         self.ops.push(op);
+        self.constants.insert(value.clone(), tensor);
         Ok(value)
     }
 
@@ -311,6 +335,7 @@ impl<'m, 'o> Importer<'m, 'o> {
             function.attrs.set(INPUT_TYPES, types);
             function.attrs.set(INPUT_LIMITS, limits);
         }
+        self.categories.record(&mut function);
         function.attrs.set(MODEL_NAME, model.name());
         function.attrs.set(INPUT_NAMES, model.inputs().into_iter().map(proto::ValueInfo::name).collect::<Vec<_>>());
         function.attrs.set(OUTPUT_NAMES, outputs);

@@ -1,6 +1,5 @@
 //! Integer inputs, and the booleans, labels and indices that depend on the inputs. GAIA holds them all in floats.
 
-use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::data_type::DataType;
@@ -62,17 +61,20 @@ impl<'m> Integers<'m> {
         self.0.get(name) == Some(&Kind::Narrow)
     }
 
-    /// Ends a branch: each outer name of `results` takes over from its inner one, and the `locals` are forgotten.
-    pub fn leave_scope(
-        &mut self,
-        results: impl Iterator<Item = (&'m str, &'m str)>,
-        locals: impl Iterator<Item = &'m str>,
-    ) {
-        let kinds = results.filter_map(|(outer, inner)| Some((outer, *self.0.get(inner)?))).collect_vec();
-        for name in locals {
-            self.0.remove(name);
-        }
-        self.0.extend(kinds);
+    pub fn holds(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
+    /// Makes `new` hold what `old` does.
+    pub fn alias(&mut self, new: &'m str, old: &str) {
+        match self.0.get(old) {
+            Some(&kind) => self.0.insert(new, kind),
+            None => self.0.remove(new),
+        };
+    }
+
+    pub fn forget(&mut self, name: &str) {
+        self.0.remove(name);
     }
 
     /// Records the integers that a node makes, and refuses it if floats would give another result. `types` are those

@@ -26,6 +26,9 @@ pub const GIVEN: &str = "given";
 /// The domain of trees and other classical models.
 const ML_DOMAIN: &str = "ai.onnx.ml";
 
+/// For ops that the importer builds, or builds only to learn their types.
+pub static REGISTRY: LazyLock<Registry> = LazyLock::new(crate::registry);
+
 type Eval = dyn Fn(&[Tensor], &Attrs) -> Result<Vec<Tensor>> + Send + Sync;
 type Lower = dyn Fn(&mut Nn, &[Value], &Attrs) -> Result<Vec<Value>> + Send + Sync;
 
@@ -118,6 +121,8 @@ pub struct Operator {
     pub unrounded: Vec<&'static str>,
     /// What the user should know about a valid node, from its operands' types.
     pub remarks: fn(&[Type], &Attrs) -> Result<Vec<Diagnostic>>,
+    /// The only values that its first operand may hold, if any other is an error. The host checks them.
+    pub categories: fn(&Attrs) -> Result<Option<Vec<f32>>>,
     /// Checks or records how many outputs the node has.
     pub count_outputs: fn(usize, &mut Attrs) -> Result<()>,
     pub on_integers: OnIntegers,
@@ -180,6 +185,7 @@ impl Operator {
             attributes: Vec::new(),
             unrounded: Vec::new(),
             remarks: |_, _| Ok(Vec::new()),
+            categories: |_| Ok(None),
             count_outputs: |_, _| Ok(()),
             on_integers: OnIntegers::Refuses,
             is_layer: false,
@@ -288,6 +294,10 @@ impl Operator {
         Self { remarks, ..self }
     }
 
+    pub fn categories(self, categories: fn(&Attrs) -> Result<Option<Vec<f32>>>) -> Self {
+        Self { categories, ..self }
+    }
+
     pub fn outputs(self, count_outputs: fn(usize, &mut Attrs) -> Result<()>) -> Self {
         Self { count_outputs, ..self }
     }
@@ -393,7 +403,6 @@ impl Operator {
 
     /// The types that the `nn` form gives.
     pub fn result_types(&self, operands: &[Type], attrs: &Attrs) -> Result<Vec<Type>> {
-        static REGISTRY: LazyLock<Registry> = LazyLock::new(crate::registry);
         let shapes: Vec<_> = operands.iter().map(Type::tensor_shape).try_collect()?;
         let Form::Rule(result_shapes) = &self.form else {
             let operands = operands.iter().cloned().map(Value::new).collect_vec();

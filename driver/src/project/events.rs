@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use gaia_dialects::categories::Categories;
 use gaia_dialects::host::{Host, RangeSource};
 use gaia_dialects::ir::{Code, Diagnostic, Interpreter, Module, Op, Registry, Severity};
 use gaia_dialects::rows::{self, Columns, Reader, Spool, chunk_rows};
@@ -60,8 +61,10 @@ impl EventFlags {
     /// Reads and checks every event that is wanted, so that a fault shows before any result does.
     pub fn read_for(&self, function: &Op) -> Result<Inputs> {
         let (host, columns) = (Host::of(function)?, Columns::of_model(function)?);
-        let Some(path) = &self.data_file else { return self.make_up(&columns, &host) };
+        let categories = Categories::of(function)?;
+        let Some(path) = &self.data_file else { return self.make_up(&columns, &host, &categories) };
         let mut inputs = self.read(path, columns)?;
+        categories.check(inputs.rows.rows()).map_err(|error| error.context(path.display()))?;
         let saturated = host.check(inputs.rows.rows()).map_err(|error| error.context(path.display()))?;
         if saturated > 0 {
             let all = inputs.rows.len() * inputs.rows.width();
@@ -71,7 +74,7 @@ impl EventFlags {
     }
 
     /// Seeded events, spread over each column's range if it has one.
-    fn make_up(&self, columns: &Columns, host: &Host) -> Result<Inputs> {
+    fn make_up(&self, columns: &Columns, host: &Host, categories: &Categories) -> Result<Inputs> {
         let count = self.simulation_events.map_or(RANDOM_EVENTS, NonZeroUsize::get);
         let ranges =
             host.inputs.columns().map(|column| column.range).filter(|_| host.source != Some(RangeSource::Guess));
@@ -82,6 +85,7 @@ impl EventFlags {
                     *value = limits.nearest((low + (*value + 2.0) / 4.0 * (high - low)).clamp(low, high));
                 }
             }
+            categories.fill(&mut row);
             Ok(row)
         });
         Ok(Inputs { rows: Spool::collect(random)?.into(), notes: Vec::new(), sha256: None })

@@ -34,10 +34,12 @@ static void read_settings(const LineReader& line, Column& column) {
     column.is_whole = line.field_is(5, "whole");
     read_range(line, 5, column.is_whole ? "whole" : "real", column.limits);
     column.rounded = line.number(9);
+  } else if (line.field_is(0, "input_categories") && given > 0) {
+    for (size_t field = 5; field < line.fields.size; ++field) column.categories.push(line.number(field));
   } else if (line.field_is(0, "input_complete") && given == 0) {
     column.takes_missing = false;
   } else {
-    line.refuse("expected input_unit, output_unit, input_range, input_limits or input_complete, with its values");
+    line.refuse("expected input_unit, output_unit, input_range, input_limits, input_categories or input_complete, with its values");
   }
 }
 
@@ -72,6 +74,9 @@ static void check_digits(const LineReader& line, size_t index, const Column& col
 const char* Wire::objection(size_t index, float value) {
   const Column& column = column_at(inputs, index);
   if (value != value && !column.takes_missing) return "is a missing value, which an integer port cannot carry; fill it in, or compile in float32";
+  bool is_known = column.categories.size == 0;
+  for (const float category : column.categories) is_known |= value == category || (value != value && category != category);
+  if (!is_known) return "is no category that the model knows";
   if (!(value < column.accepted[0] || value > column.accepted[1])) return nullptr;
   static const char* const patterns[] = {
     "is far beyond the calibrated range of %.9g to %.9g; calibrate on such events too, or compile with --input-range",

@@ -37,6 +37,7 @@ struct Column {
   float covered[2] = {-infinity, infinity};  // Values beyond these saturate.
   float accepted[2] = {-infinity, infinity}; // Values beyond these are refused.
   bool takes_missing = true;
+  List<float> categories; // If there are any, every other value is refused.
   // Of an input that the model takes as integers or doubles.
   bool is_whole = false;
   float limits[2] = {-infinity, infinity};

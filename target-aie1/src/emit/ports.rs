@@ -1,6 +1,7 @@
 //! `hostsim/ports.txt`, which tells the emulation how a row becomes the samples on each PLIO.
 
 use gaia_dialects::Result;
+use gaia_dialects::categories::Categories;
 use gaia_dialects::fixed_point::Format;
 use gaia_dialects::host::{Column, EVERYTHING, Host, Runs};
 use gaia_dialects::ir::Op;
@@ -51,6 +52,9 @@ pub fn ports_file(graph: &Graph, function: &Op, test_events: usize) -> Result<St
     text += &lines("input_range", inputs.columns().map(range));
     text += &lines("input_complete", inputs.columns().map(|column| (!column.takes_missing).then(String::new)));
     text += &lines("input_limits", Columns::of_model(function)?.limits().map(limits));
+    for (column, values) in Categories::of(function)?.0 {
+        text += &format!("input_categories offset {column} count 1 {}\n", values.iter().join(" "));
+    }
     Ok(text)
 }
 

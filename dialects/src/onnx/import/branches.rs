@@ -1,49 +1,44 @@
-//! If, whose condition is known: exporters write one wherever the code tests a shape.
+//! If. A known condition leaves one branch. On any other, both branches run, and Where selects among their results.
 
-use super::{Importer, Outcome, Slot, present};
+use super::subgraphs::plain_attributes;
+use super::{Importer, Outcome, present};
 use crate::ir::Code;
-use crate::onnx::census::MAX_NESTING;
-use crate::onnx::numbers::numbers;
-use crate::onnx::{flatten, proto};
-use crate::{Error, bail, ensure, error};
+use crate::onnx::proto;
+use crate::{Result, bail, ensure, error};
 
-pub fn refusal(node: &proto::Node) -> Error {
-    error!("operator {} is control flow, which is not supported", node.op_type().escape_debug())
-        .help("export the model with fixed branches and unrolled loops")
-        .code(Code::UnsupportedOp)
-}
+const BRANCHES: [&str; 2] = ["then_branch", "else_branch"];
 
 impl<'m> Importer<'m, '_> {
-    /// Imports the branch that is taken, as if its nodes stood in the place of the If.
     pub(super) fn import_if(&mut self, node: &'m proto::Node) -> Outcome<'m> {
-        let [condition] = present(&node.inputs) else { bail!("If: expected one input") };
-        let taken = match self.resolve(condition)? {
-            Slot::Unknown { varies: false } => return Ok(None),
-            slot => numbers(slot.constant().ok_or_else(|| refusal(node))?),
+        plain_attributes(node, &BRANCHES, &[])?;
+        let [condition] = present(&node.inputs) else { bail!("expected one input") };
+        if self.type_of(condition)?.is_none() {
+            return Ok(None);
+        }
+        if let Some(known) = self.number(condition, "condition")? {
+            let results = self.branch(node, BRANCHES[usize::from(known == 0.0)])?;
+            return results.map_or(Ok(None), |results| self.conclude(node, &results));
+        }
+        let (Some(then), Some(otherwise)) = (self.branch(node, BRANCHES[0])?, self.branch(node, BRANCHES[1])?) else {
+            return Ok(None);
         };
-        let [taken] = taken[..] else { bail!("If: expected one condition, found {}", taken.len()) };
-        let name = if taken != 0.0 { "then_branch" } else { "else_branch" };
-        let Some(attribute) = node.attributes.iter().find(|attribute| attribute.name() == name) else {
-            bail!("If: attribute '{name}' is missing")
-        };
-        // The file's own nesting is checked already, but local functions can add to it.
-        ensure!(self.nesting < MAX_NESTING, "subgraphs nest more than {MAX_NESTING} deep");
-        let mut branch = flatten::subgraph(attribute)?;
-        branch.nodes = self.inliner.flatten(&branch.nodes)?;
-        let branch: &'m proto::Graph = self.branches.alloc(branch);
-        let (found, expected) = (branch.outputs.len(), node.outputs.len());
-        ensure!(found == expected, "If: it has {expected} outputs, but its branch gives {found}");
-        let hidden = flatten::defined_names(branch).find(|name| self.slots.contains_key(name));
-        ensure!(hidden.is_none(), "If: tensor '{}' is defined twice", hidden.unwrap_or_default().escape_debug());
+        let (condition, mut results) = (self.add_reshape(node, condition, &[])?, Vec::new());
+        for (then, otherwise) in then.into_iter().zip(otherwise) {
+            let (Some(first), Some(second)) = (self.type_of(then)?, self.type_of(otherwise)?) else { return Ok(None) };
+            if first.shape() != second.shape() {
+                let message = error!("its branches give shapes {:?} and {:?}", first.shape(), second.shape());
+                return Err(message.help("a shape cannot depend on the model's inputs").code(Code::UnsupportedOp));
+            }
+            results.push(self.add_node(node, "Where", &[condition, then, otherwise], None));
+        }
+        self.conclude(node, &results)
+    }
 
-        self.define_initializers(branch);
-        self.nesting += 1;
-        branch.nodes.iter().for_each(|node| self.visit(node));
-        self.nesting -= 1;
-        let slots = branch.outputs.iter().map(|output| self.resolve(output.name())).collect::<Result<_, _>>();
-        let results = node.outputs.iter().map(String::as_str).zip(branch.outputs.iter().map(proto::ValueInfo::name));
-        self.integers.leave_scope(results, flatten::defined_names(branch));
-        flatten::defined_names(branch).for_each(|name| drop(self.slots.remove(name)));
-        slots.map(Some)
+    fn branch(&mut self, node: &'m proto::Node, name: &str) -> Result<Option<Vec<&'m str>>> {
+        self.in_subgraph(node, name, |importer, branch| {
+            let (found, expected) = (branch.outputs.len(), node.outputs.len());
+            ensure!(found == expected, "it has {expected} outputs, but its branch gives {found}");
+            importer.run(branch, &[])
+        })
     }
 }

@@ -72,8 +72,11 @@ impl<'m> Importer<'m, '_> {
             Some(tensor) => self.constant(name, tensor),
             None => self.operand(name),
         };
-        let operands = names.into_iter().zip(converted).map(operand).collect::<Result<_>>()?;
+        let operands: Vec<_> = names.into_iter().zip(converted).map(operand).collect::<Result<_>>()?;
         let (results, remarks) = (results?, (operator.remarks)(&types, &attrs)?);
+        if let Some(categories) = (operator.categories)(&attrs)? {
+            self.categories.require(&self.ops, &operands[0], &categories)?;
+        }
         self.remarks.extend(remarks.into_iter().map(|remark| remark.at(location)));
         let values = self.push(Op::new(operator.op_name(), operands, attrs, results).at(location));
         let slot = |(index, value)| Slot::Computed(value, folded.get(index).cloned());

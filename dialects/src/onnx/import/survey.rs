@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
-use typed_arena::Arena;
 
+use super::subgraphs::Arenas;
 use super::{ImportOptions, Importer, Slot};
 use crate::ir::{Code, Elem, Type, Value, element_count};
 use crate::onnx::data_type::DataType;
@@ -32,9 +32,9 @@ impl Model {
         let made: FxHashSet<_> = nodes.iter().flat_map(|node| &node.outputs).collect();
         let (inner, outer): (Vec<_>, Vec<_>) =
             options.input_shapes.iter().cloned().partition(|it| it.name.as_ref().is_some_and(|it| made.contains(it)));
-        let branches = Arena::new();
+        let arenas = Arenas::default();
         let mut surveyor = Surveyor {
-            importer: Importer::new(self, &branches, options.expansions),
+            importer: Importer::new(self, &arenas, options.expansions),
             given: inner,
             tensors: FxHashMap::default(),
         };

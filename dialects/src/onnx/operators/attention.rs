@@ -3,15 +3,18 @@
 use itertools::{Itertools, iproduct};
 
 use super::linear::{MAX_WORK, flag};
-use crate::ir::{Attrs, Code, Elem, Tensor, Value, shape};
+use crate::ir::{Attrs, Elem, Tensor, Value, shape};
 use crate::onnx::integers::HOLDS;
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::{numbers, room_for, tensor, zip};
 use crate::onnx::operator::{Operator, given};
-use crate::{Result, attrs, bail, ensure, error};
+use crate::{Result, attrs, bail, ensure};
 
 const MASK: &str = "attn_mask";
 const PAST: [&str; 2] = ["past_key", "past_value"];
+const LENGTHS: &str = "nonpad_kv_seqlen";
+const WINDOW: [&str; 2] = ["left_window_size", "right_window_size"];
+const SHOWS_SCORES: &str = "shows_scores";
 /// From [batch, tokens, heads, size] to heads first, and back.
 const HEADS_FIRST: [usize; 4] = [0, 2, 1, 3];
 /// The axis of the keys in scores of [batch, groups, heads of a group, queries, keys].
@@ -23,6 +26,7 @@ pub fn operators() -> Vec<Operator> {
         .skippable_or_constant(MASK, "What is added to the scores, or which of them count.")
         .skippable(PAST[0])
         .skippable(PAST[1])
+        .constant::<Vec<i64>>(LENGTHS, "For each member of the batch, how many keys are not padding.")
         .attr::<i64>("is_causal", "Whether a query sees no later key.")
         .attr::<i64>("q_num_heads", "For inputs of 3 axes.")
         .attr::<i64>("kv_num_heads", "For inputs of 3 axes.")
@@ -30,10 +34,19 @@ pub fn operators() -> Vec<Operator> {
         .attr::<f32>("softcap", "Unless 0, the size that tanh limits the scores to.")
         .attr_in::<String>(0..0, HOLDS, "Present if the mask is an operand that holds booleans.")
         .attr::<i64>("softmax_precision", "Softmax is computed in float32 whatever this says.")
-        .attr::<i64>("qk_matmul_output_mode", "It concerns an output that is not supported.")
-        .outputs(|count, _| {
-            let refusal = || error!("the output qk_matmul_output is not supported").help("export the model without it");
-            if count > 3 { Err(refusal().code(Code::UnsupportedOp)) } else { Ok(()) }
+        .attr_or(
+            "qk_matmul_output_mode",
+            0usize,
+            "The fourth output is the scaled scores (0), after the cap (1), the mask (2) or softmax (3).",
+        )
+        .attr_in::<i64>(25..i64::MAX, WINDOW[0], "How many earlier keys a query sees; all by default.")
+        .attr_in::<i64>(25..i64::MAX, WINDOW[1], "How many later keys a query sees; all by default.")
+        .attr_in::<bool>(0..0, SHOWS_SCORES, "Present if the node has its fourth output.")
+        .outputs(|count, attrs| {
+            if count > 3 {
+                attrs.set(SHOWS_SCORES, true);
+            }
+            Ok(())
         })
         .eval_many(evaluate)
         .nn_many(lower);
@@ -43,6 +56,31 @@ pub fn operators() -> Vec<Operator> {
 /// What is added to the scores once a mask is. One that `selects` holds booleans.
 fn with_mask(terms: Tensor, mask: Tensor, selects: bool) -> Result<Tensor> {
     zip(&[terms, mask], Elem::F32, |v| v[0] + if selects { v[1].ln() } else { v[1] })
+}
+
+/// Minus infinity for the keys that a query does not see: later ones, those outside its window, and padding.
+fn visibility([batch, _, queries, keys]: [usize; 4], past: usize, attrs: &Attrs) -> Result<Tensor> {
+    let reach = |name| match attrs.optional::<i64>(name)?.unwrap_or(-1) {
+        -1 => Ok(i64::MAX),
+        reach @ 0.. => Ok(reach),
+        other => bail!("'{name}' cannot be {other}"),
+    };
+    let (before, after) = (reach(WINDOW[0])?, reach(WINDOW[1])?);
+    let after = if flag(attrs, "is_causal")? { 0 } else { after };
+    // Each entry is the place of the first query among the keys, and the number of keys that count.
+    let (shape, spans) = match attrs.optional::<Vec<usize>>(LENGTHS)? {
+        Some(lengths) => {
+            ensure!(lengths.len() == batch && past == 0, "'{LENGTHS}' needs {batch} lengths, and no past");
+            let spans = lengths.into_iter().map(|length| (length as i64 - queries as i64, length as i64));
+            (vec![batch, 1, queries, keys], spans.collect())
+        }
+        None if [before, after] == [i64::MAX; 2] => return Tensor::splat(&[], -0.0),
+        None => (vec![queries, keys], vec![(past as i64, keys as i64)]),
+    };
+    let terms = iproduct!(spans, 0..queries as i64, 0..keys as i64).map(|((first, length), query, key)| {
+        if key < length && (-before..=after).contains(&(key - first - query)) { -0.0 } else { f64::NEG_INFINITY }
+    });
+    tensor(&shape, Elem::F32, terms)
 }
 
 /// A node whose attributes and shapes have been checked.
@@ -57,6 +95,8 @@ struct Heads {
     selects: bool,
     /// What a constant mask and causality add to the scores.
     bias: Tensor,
+    /// After which step the scores are an output, if they are one.
+    shown: Option<usize>,
 }
 
 impl Heads {
@@ -86,14 +126,16 @@ impl Heads {
             _ => bail!("past_key and past_value must both fit K and V"),
         };
         let scores = [q[0], q[1], q[2], past + k[2]];
-        let (mut bias, causal) = (Tensor::splat(&[], -0.0)?, flag(attrs, "is_causal")?);
         room_for(&scores)?;
-        if causal {
-            let hidden = iproduct!(0..q[2], 0..scores[3]).map(|(query, key)| key > past + query);
-            bias = tensor(&scores[2..], Elem::F32, hidden.map(|hidden| if hidden { f64::NEG_INFINITY } else { -0.0 }))?;
-        }
+        let mut bias = visibility(scores, past, attrs)?;
         if let Some(mask) = attrs.optional::<Tensor>(MASK)? {
             let selects = mask.elem() == Elem::I1;
+            // A mask hides the keys that it is too short for.
+            let missing =
+                mask.shape().last().filter(|&&size| size > 1).map_or(0, |&size| scores[3].saturating_sub(size));
+            let hidden = if selects { 0.0 } else { f32::NEG_INFINITY };
+            let border = attrs! { pads = vec![0, missing], axes = vec![-1i64], constant_value = hidden };
+            let mask = if missing > 0 { super::evaluate("Pad", &[mask], &border)? } else { mask };
             bias = with_mask(bias, mask, selects)?;
         }
         for mask in optional(MASK)?.copied().into_iter().chain([bias.shape()]) {
@@ -101,12 +143,14 @@ impl Heads {
         }
         let (softcap, selects) = (attrs.optional("softcap")?.filter(|&cap| cap > 0.0), attrs.raw(HOLDS).is_some());
         let scale = attrs.optional("scale")?.unwrap_or((q[3] as f64).sqrt().recip() as f32);
-        Ok(Self { shapes: [q, k, v], scores, scale, softcap, selects, bias })
+        let (mode, shows) = (attrs.get::<usize>("qk_matmul_output_mode")?, attrs.raw(SHOWS_SCORES).is_some());
+        ensure!(mode <= 3, "'qk_matmul_output_mode' must be 0 to 3, not {mode}");
+        Ok(Self { shapes: [q, k, v], scores, scale, softcap, selects, bias, shown: shows.then_some(mode) })
     }
 }
 
 fn lower(nn: &mut Nn, operands: &[Value], attrs: &Attrs) -> Result<Vec<Value>> {
-    let Heads { shapes, scores, scale, softcap, selects, bias } =
+    let Heads { shapes, scores, scale, softcap, selects, bias, shown } =
         Heads::read(&operands.iter().map(Value::shape).collect_vec(), attrs)?;
     let (optional, groups) = (|name| given(&operands[3..], attrs, name), shapes[1][1]);
     let mut inputs = Vec::new();
@@ -132,21 +176,39 @@ fn lower(nn: &mut Nn, operands: &[Value], attrs: &Attrs) -> Result<Vec<Value>> {
     };
     let (q, k, v, mask) = (grouped(&inputs[0])?, grouped(&inputs[1])?, grouped(&inputs[2])?, grouped(&mask)?);
     let k = nn.transpose(&k, &[0, 1, 2, 4, 3])?;
-    let mut y = match softcap {
-        None => nn.op("attention", &[&q, &k, &v, &mask], attrs! { scale = scale })?,
-        Some(cap) => {
-            let scores = nn.binary("matmul", &q, &k).and_then(|scores| nn.scale(&scores, scale / cap))?;
-            let scores = nn.unary("tanh", &scores).and_then(|scores| nn.scale(&scores, cap))?;
-            let scores = nn.binary("add", &scores, &mask)?;
-            nn.op("softmax", &[&scores], attrs! { axis = KEYS })
-                .and_then(|weights| nn.binary("matmul", &weights, &v))?
-        }
-    };
     // A query that sees no key gives zeros.
-    if may_hide_all {
-        let blind = nn.reduce("max", &mask, &[KEYS]).and_then(|peak| nn.with_scalar("less", &peak, f32::MIN))?;
-        y = nn.binary("unless", &blind, &y)?;
-    }
+    let zeroed = |nn: &mut Nn, rows: Value| {
+        if !may_hide_all {
+            return Ok(rows);
+        }
+        let peak = nn.reduce("max", &mask, &[KEYS])?;
+        nn.with_scalar("less", &peak, f32::MIN).and_then(|fully_masked| nn.binary("unless", &fully_masked, &rows))
+    };
+    let y = if softcap.is_none() && shown.is_none() {
+        nn.op("attention", &[&q, &k, &v, &mask], attrs! { scale = scale })?
+    } else {
+        let products = nn.binary("matmul", &q, &k)?;
+        let capped = match softcap {
+            Some(cap) => {
+                let bounded = nn.scale(&products, scale / cap).and_then(|scores| nn.unary("tanh", &scores))?;
+                nn.scale(&bounded, cap)?
+            }
+            None => nn.scale(&products, scale)?,
+        };
+        let masked = nn.binary("add", &capped, &mask)?;
+        let weights = nn.op("softmax", &[&masked], attrs! { axis = KEYS })?;
+        if let Some(step) = shown {
+            let shown = match step {
+                0 => nn.scale(&products, scale)?,
+                1 => capped,
+                2 => masked,
+                _ => zeroed(nn, weights.clone())?,
+            };
+            inputs.push(nn.reshape(&shown, &scores)?);
+        }
+        nn.binary("matmul", &weights, &v)?
+    };
+    let y = zeroed(nn, y)?;
     let ([batch, heads, tokens, _], size) = (scores, shapes[2][3]);
     inputs[0] = nn.reshape(&y, &[batch, heads, tokens, size])?;
     if operands[0].shape().len() == 3 {
@@ -157,7 +219,7 @@ fn lower(nn: &mut Nn, operands: &[Value], attrs: &Attrs) -> Result<Vec<Value>> {
 }
 
 fn evaluate(operands: &[Tensor], attrs: &Attrs) -> Result<Vec<Tensor>> {
-    let Heads { shapes, scores, scale, softcap, selects, bias } =
+    let Heads { shapes, scores, scale, softcap, selects, bias, shown } =
         Heads::read(&operands.iter().map(Tensor::shape).collect_vec(), attrs)?;
     let ([batch, heads, tokens, keys], [_, groups, _, depth], size) = (scores, shapes[1], shapes[2][3]);
     let work = room_for(&scores)? as u64 * (depth + size) as u64;
@@ -177,21 +239,23 @@ fn evaluate(operands: &[Tensor], attrs: &Attrs) -> Result<Vec<Tensor>> {
     let ([q, k, v], mask) = ([0, 1, 2].map(|at| numbers(&inputs[at])), numbers(&mask));
     let capped = |score: f64| softcap.map(f64::from).map_or(score, |cap| cap * (score / cap).tanh());
     let mut y = Vec::with_capacity(room_for(&[batch, heads, tokens, size])?);
+    let mut all_shown = Vec::<f64>::new();
     for (row, (query, mask)) in q.chunks(depth).zip(mask.chunks(keys)).enumerate() {
-        if mask.iter().all(|&term| term == f64::NEG_INFINITY) {
-            y.extend(std::iter::repeat_n(0.0, size));
-            continue;
-        }
-        let first = row / tokens / (heads / groups) * keys;
-        let dot = |key: &[f64]| query.iter().zip(key).map(|(a, b)| a * b).sum::<f64>();
-        let scores = mask.iter().zip(k[first * depth..].chunks(depth));
-        let scores = scores.map(|(mask, key)| capped(f64::from(scale) * dot(key)) + mask).collect_vec();
-        let peak = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        let powers = scores.iter().map(|score| (score - peak).exp()).collect_vec();
-        let total: f64 = powers.iter().sum();
-        let weighted = |at: usize| powers.iter().zip(v[first * size + at..].iter().step_by(size));
-        y.extend((0..size).map(|at| weighted(at).map(|(power, value)| power * value).sum::<f64>() / total));
+        let (first, is_fully_masked) =
+            (row / tokens / (heads / groups) * keys, mask.iter().all(|&term| term == f64::NEG_INFINITY));
+        let dot = |key: &[f64]| f64::from(scale) * query.iter().zip(key).map(|(a, b)| a * b).sum::<f64>();
+        let scaled = k[first * depth..].chunks(depth).take(keys).map(dot).collect_vec();
+        let limited = scaled.iter().copied().map(capped).collect_vec();
+        let masked = limited.iter().zip(mask).map(|(score, term)| score + term).collect_vec();
+        let peak = masked.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        let total: f64 = masked.iter().map(|score| (score - peak).exp()).sum();
+        let unless_masked = |value: f64| if is_fully_masked { 0.0 } else { value };
+        let weights = masked.iter().map(|score| unless_masked((score - peak).exp() / total)).collect_vec();
+        let weighted = |at: usize| weights.iter().zip(v[first * size + at..].iter().step_by(size));
+        y.extend((0..size).map(|at| unless_masked(weighted(at).map(|(weight, value)| weight * value).sum())));
+        all_shown.extend(shown.into_iter().flat_map(|step| [&scaled, &limited, &masked, &weights][step]));
     }
+    inputs.extend(shown.map(|_| tensor(&scores, Elem::F32, all_shown)).transpose()?);
     inputs[0] = tensor(&[batch, heads, tokens, size], Elem::F32, y)?;
     if operands[0].shape().len() == 3 {
         inputs[0] = inputs[0].transposed(&HEADS_FIRST)?.reshaped(&[batch, tokens, heads * size])?;

@@ -3,12 +3,12 @@
 use itertools::Itertools;
 
 use super::trees::{list, matrix};
-use crate::ir::{Attrs, Code, Elem, Tensor, Value};
+use crate::ir::{Attrs, Elem, Tensor, Value};
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::as_float;
 use crate::onnx::numbers::{join, map, numbers, tensor, zip};
 use crate::onnx::operator::{OnIntegers, Operator, Role};
-use crate::{Result, ensure, error};
+use crate::{Result, ensure};
 
 pub fn operators() -> Vec<Operator> {
     vec![imputer(), one_hot_encoder(), label_encoder(), vectorizer()]
@@ -62,10 +62,6 @@ fn imputer() -> Operator {
 }
 
 fn categories(attrs: &Attrs) -> Result<Vec<f32>> {
-    if attrs.optional::<i64>("zeros")? == Some(0) {
-        let message = error!("a kernel cannot fail on an unknown category, as 'zeros' of 0 asks");
-        return Err(message.help("use OneHotEncoder(handle_unknown=\"ignore\")").code(Code::UnsupportedOp));
-    }
     attrs.get::<Vec<i64>>("cats_int64s")?.into_iter().map(as_float).collect()
 }
 
@@ -73,7 +69,12 @@ fn one_hot_encoder() -> Operator {
     Operator::ml("OneHotEncoder", "A new last axis that is 1 at the category of X, and 0 elsewhere.", &["X"])
         .on_integers(OnIntegers::Reads)
         .attr::<Vec<i64>>("cats_int64s", "The categories.")
-        .attr::<i64>("zeros", "It must be 1: an unknown category gives only zeros.")
+        .attr_or(
+            "zeros",
+            1i64,
+            "Whether an unknown category gives only zeros, as by default. If not, the host refuses it.",
+        )
+        .categories(|attrs| (attrs.get::<i64>("zeros")? == 0).then(|| categories(attrs)).transpose())
         .eval(|x, attrs| {
             let (categories, values) = (categories(attrs)?, numbers(&x[0]));
             let hot = values.iter().cartesian_product(&categories).map(|(x, &key)| same(x.trunc(), key).into());

@@ -3,14 +3,17 @@
 mod activations;
 mod arithmetic;
 mod attention;
+mod columns;
 mod constants;
 mod cumulative;
 mod dynamic;
 mod einsum;
 mod encoders;
 mod features;
+mod fourier;
 mod functions;
 mod gathers;
+mod grid_sample;
 mod indexing;
 mod linear;
 mod linear_models;
@@ -27,6 +30,7 @@ mod resize;
 mod rotary;
 mod scatters;
 mod selections;
+mod sequences;
 mod support_vectors;
 mod top_k;
 mod transposed;
@@ -49,7 +53,10 @@ static TABLE: LazyLock<IndexMap<&str, Operator>> = LazyLock::new(|| {
         einsum::operators(),
         windows::operators(),
         transposed::operators(),
+        columns::operators(),
         resize::operators(),
+        grid_sample::operators(),
+        fourier::operators(),
         padding::operators(),
         arithmetic::operators(),
         powers::operators(),
@@ -62,6 +69,7 @@ static TABLE: LazyLock<IndexMap<&str, Operator>> = LazyLock::new(|| {
         recurrences::operators(),
         attention::operators(),
         rotary::operators(),
+        sequences::operators(),
         losses::operators(),
         views::operators(),
         selections::operators(),
@@ -96,7 +104,7 @@ pub fn of(op: &Op) -> Option<&'static Operator> {
 }
 
 /// The first result of another operator, for a meaning that is stated in its terms.
-fn evaluate(op_type: &str, operands: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
+pub fn evaluate(op_type: &str, operands: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
     let operator = find(op_type).ok_or_else(|| error!("operator {op_type} is not supported"))?;
     operator.evaluate(operands, attrs)?.into_iter().next().ok_or_else(|| error!("expected a result"))
 }
@@ -112,9 +120,18 @@ pub struct OperatorSummary {
 }
 
 pub fn supported_operators() -> impl Iterator<Item = OperatorSummary> {
-    // The importer resolves it, since its attributes are graphs.
-    let meaning = "One of two subgraphs.";
-    let branch = OperatorSummary { name: "If", domain: "", meaning, constant_inputs: Some(vec!["cond"]) };
+    // The importer resolves these, since their attributes are graphs.
+    let with_subgraphs = [
+        ("If", "One of two subgraphs. Both run, unless the condition is constant.", vec![]),
+        ("Loop", "A subgraph, repeated a constant number of times.", vec!["M", "cond"]),
+        ("Scan", "A subgraph, repeated for each step of some sequences.", vec![]),
+    ]
+    .map(|(name, meaning, constant)| OperatorSummary {
+        name,
+        domain: "",
+        meaning,
+        constant_inputs: Some(constant),
+    });
     let table = all().map(|operator| {
         let constant = operator.inputs.iter().filter(|input| matches!(input.role, Role::Constant(_)));
         let reads_elements = operator.inputs.iter().any(|input| !matches!(input.role, Role::TypeOnly));
@@ -126,5 +143,5 @@ pub fn supported_operators() -> impl Iterator<Item = OperatorSummary> {
                 .then(|| constant.map(|input| input.name).collect()),
         }
     });
-    table.chain([branch])
+    table.chain(with_subgraphs)
 }

@@ -1,4 +1,4 @@
-//! Pad.
+//! Pad and CenterCropPad.
 
 use itertools::Itertools;
 
@@ -19,7 +19,28 @@ pub fn operators() -> Vec<Operator> {
             .attr::<String>("mode", "constant, reflect, edge or wrap.")
             .eval(|x, attrs| eval(&x[0], attrs))
             .nn(|nn, x, attrs| lower(nn, &x[0], attrs)),
+        Operator::new(
+            "CenterCropPad",
+            "The middle of the input, or the input in the middle of zeros.",
+            &["input_data"],
+        )
+        .on_integers(OnIntegers::Moves)
+        .constant::<Vec<i64>>("shape", "The new size of each axis.")
+        .attr::<Vec<i64>>("axes", "The axes that 'shape' is about; all by default.")
+        .eval(|x, attrs| eval(&x[0], &centred(x[0].shape(), attrs)?))
+        .nn(|nn, x, attrs| lower(nn, &x[0], &centred(x[0].shape(), attrs)?)),
     ]
+}
+
+/// CenterCropPad's attributes as those of Pad. An odd element is added or cut at the end.
+fn centred(shape: &[usize], attrs: &Attrs) -> Result<Attrs> {
+    let sizes = attrs.get::<Vec<usize>>("shape")?;
+    let axes = attrs.optional("axes")?.unwrap_or_else(|| (0..shape.len() as i64).collect_vec());
+    ensure!(sizes.len() == axes.len(), "expected {} sizes, found {sizes:?}", axes.len());
+    let growth = |(&axis, size): (&i64, usize)| Ok(size as i64 - shape[numbers::axis(axis, shape.len())?] as i64);
+    let growths = axes.iter().zip(sizes).map(growth).collect::<Result<Vec<_>>>()?;
+    let pads = growths.iter().map(|growth| growth / 2).chain(growths.iter().map(|growth| growth - growth / 2));
+    Ok(attrs! { pads = pads.collect_vec(), axes = axes })
 }
 
 #[derive(Clone, Copy)]

@@ -133,7 +133,7 @@ fn radius(attrs: &Attrs) -> Result<u8> {
 }
 
 /// The weight of an input at a distance within the radius. `a` shapes the cubic.
-fn filter(radius: u8, a: f64, distance: f64) -> f64 {
+pub fn filter(radius: u8, a: f64, distance: f64) -> f64 {
     match radius {
         1 => 1.0 - distance,
         _ if distance <= 1.0 => ((a + 2.0) * distance - (a + 3.0)) * distance * distance + 1.0,

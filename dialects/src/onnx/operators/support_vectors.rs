@@ -1,14 +1,17 @@
 //! Support vector machines: a kernel function of each support vector, and a dense layer on those.
 
+mod probabilities;
+
 use itertools::Itertools;
 
+use self::probabilities::Calibration;
 use super::linear::{MAX_WORK, flag};
 use super::trees::{choice, class_labels, list, matrix, rows};
-use crate::ir::{Attrs, Code, Elem, Tensor, Value};
+use crate::ir::{Attrs, Elem, Tensor, Value};
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::{map, room_for, tensor};
 use crate::onnx::operator::{OnIntegers, Operator};
-use crate::{Result, attrs, bail, ensure, error};
+use crate::{Result, attrs, bail, ensure};
 
 const INTEGER_LABELS: &str = "classlabels_ints";
 /// Each pair of classes has a score.
@@ -59,13 +62,13 @@ fn regressor() -> Operator {
 }
 
 fn classifier() -> Operator {
-    machine("SVMClassifier", "The label, as a float, that wins most pairs of classes, and the score of each pair.")
+    machine("SVMClassifier", "The label, as a float, that wins most pairs of classes, and the score of each pair or the probability of each class.")
         .on_integers(OnIntegers::Labels)
         .attr::<Vec<usize>>("vectors_per_class", "How many support vectors each class has.")
         .attr::<Vec<i64>>(INTEGER_LABELS, "The label of each class.")
         .attr::<Vec<String>>("classlabels_strings", "The name of each class. Its label is then its index.")
-        .attr::<Vec<f32>>("prob_a", "It must be empty: probabilities are refused.")
-        .attr::<Vec<f32>>("prob_b", "Likewise.")
+        .attr::<Vec<f32>>("prob_a", "For each pair, the slope of the sigmoid that makes its score a probability.")
+        .attr::<Vec<f32>>("prob_b", "The offset of that sigmoid.")
         .remarks(|_, attrs| Ok(Vec::from_iter(class_labels(attrs, INTEGER_LABELS)?.1)))
         .eval_many(|x, attrs| {
             let (labels, machine) = read_classifier(x[0].shape(), attrs)?;
@@ -77,7 +80,11 @@ fn classifier() -> Operator {
                 labels[best.unwrap_or(0)]
             };
             let chosen = Tensor::from_floats(&scores.shape()[..1], rows(&scores)?.map(label).collect())?;
-            let scores = if labels.len() == 2 { Tensor::concat(&[map(&scores, |s| -s)?, scores], 1)? } else { scores };
+            let scores = match Calibration::read(labels.len(), attrs)? {
+                Some(calibration) => calibration.evaluate(&scores)?,
+                None if labels.len() == 2 => Tensor::concat(&[map(&scores, |s| -s)?, scores], 1)?,
+                None => scores,
+            };
             Ok(vec![chosen, scores])
         })
         .nn_many(|nn, x, attrs| {
@@ -92,7 +99,11 @@ fn classifier() -> Operator {
             let wins = nn.affine(&gains, &[], &(0..classes).map(|class| class as f32).collect_vec())?;
             let class = nn.arg_extreme("max", &wins, 1, false)?;
             let class = nn.reshape(&class, &scores.shape()[..1])?;
-            let scores = if classes == 2 { nn.with_list("mul", &scores, &[-1.0, 1.0])? } else { scores };
+            let scores = match Calibration::read(classes, attrs)? {
+                Some(calibration) => calibration.lower(nn, &scores)?,
+                None if classes == 2 => nn.with_list("mul", &scores, &[-1.0, 1.0])?,
+                None => scores,
+            };
             Ok(vec![nn.look_up(&labels, &class)?, scores])
         })
 }
@@ -102,10 +113,6 @@ fn pairs(classes: usize) -> impl Iterator<Item = (usize, usize)> {
 }
 
 fn read_classifier(x: &[usize], attrs: &Attrs) -> Result<(Vec<f32>, Machine)> {
-    if !list::<f32>(attrs, "prob_a")?.is_empty() {
-        let message = error!("probabilities are not supported").code(Code::UnsupportedOp);
-        return Err(message.help("train it with probability=False"));
-    }
     let ((labels, _), counts) = (class_labels(attrs, INTEGER_LABELS)?, attrs.get::<Vec<usize>>("vectors_per_class")?);
     let (classes, total, given) = (labels.len(), counts.iter().sum::<usize>(), list::<f32>(attrs, "coefficients")?);
     ensure!((2..=MAX_CLASSES).contains(&classes), "expected 2 to {MAX_CLASSES} classes, found {classes}");
