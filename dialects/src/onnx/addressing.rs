@@ -1,7 +1,7 @@
 //! Which elements the indices of a gather or a scatter name, and how `nn` ops find those that are computed.
 
 use super::lowering::Nn;
-use super::numbers::{self, numbers, room_for, wrap_index};
+use super::numbers::{self, checked_count, numbers, wrap_index};
 use super::take::{MAX_POSITIONS, too_many_positions};
 use crate::ir::{Attrs, Op, Tensor, Value, shape};
 use crate::{Result, attrs, ensure, error, nn};
@@ -20,8 +20,8 @@ pub struct Addressing {
     indexed: Vec<(usize, usize)>,
 }
 
-pub fn few_enough(shape: &[usize]) -> Result<usize> {
-    room_for(shape).and_then(|count| if count > MAX_POSITIONS { Err(too_many_positions()) } else { Ok(count) })
+pub fn checked_positions(shape: &[usize]) -> Result<usize> {
+    checked_count(shape).and_then(|count| if count > MAX_POSITIONS { Err(too_many_positions()) } else { Ok(count) })
 }
 
 fn count(shape: &[usize]) -> usize {
@@ -34,7 +34,7 @@ impl Addressing {
         let (outer, inner, list) =
             (&shape[..axis], &shape[axis + 1..], if indices.is_empty() { &[1] } else { indices });
         let [stated, named] = [indices, list].map(|indices| [outer, indices, inner].concat());
-        few_enough(&stated)?;
+        checked_positions(&stated)?;
         let data = [outer, &vec![1; list.len() - 1], &shape[axis..]].concat();
         let tuples = [&vec![1; outer.len()], list, &vec![1; inner.len()]].concat();
         Ok(Self { data, axis: axis + list.len() - 1, named, stated, tuples, indexed: vec![(axis, shape[axis])] })
@@ -45,7 +45,7 @@ impl Addressing {
         let axis = numbers::axis(attrs.optional("axis")?.unwrap_or(0), shape.len())?;
         let fits = indices.len() == shape.len() && (0..shape.len()).all(|at| at == axis || indices[at] <= shape[at]);
         ensure!(fits, "indices of shape {indices:?} do not fit data of shape {shape:?}");
-        few_enough(indices)?;
+        checked_positions(indices)?;
         let [named, stated, tuples] = [(); 3].map(|()| indices.to_vec());
         Ok(Self { data: shape.to_vec(), axis, named, stated, tuples, indexed: vec![(axis, shape[axis])] })
     }
@@ -58,7 +58,7 @@ impl Addressing {
         let inner = shape.get(batch.saturating_add(depth)..).filter(|_| outer.get(..batch) == shape.get(..batch));
         let inner = inner.ok_or_else(misfit)?;
         let (stated, axes) = ([outer, inner].concat(), batch..batch + depth);
-        few_enough(&stated)?;
+        checked_positions(&stated)?;
         let [samples, each] = [&outer[..batch], &outer[batch..]].map(count);
         let [data, named] = [count(&shape[axes.clone()]), each].map(|size| vec![samples, size, count(inner)]);
         let indexed = axes.map(|axis| (axis, shape[axis])).collect();
@@ -91,13 +91,13 @@ impl Addressing {
         if let [_] = self.indexed[..] {
             // PyTorch repeats each index for all the features, which can then share one comparison.
             let repeated =
-                nn.maker(indices).filter(|op| op.mnemonic() == "broadcast" && indices.shape() == self.tuples);
+                nn.defining_op(indices).filter(|op| op.mnemonic() == "broadcast" && indices.shape() == self.tuples);
             let (list, shape) = match repeated.map(|op| &op.operands[0]) {
                 Some(list) => (list, [&vec![1; self.tuples.len() - list.shape().len()], list.shape()].concat()),
                 None => (indices, self.tuples.clone()),
             };
             // Nodes that read one list under several shapes can share this work.
-            let list = nn.behind(list, &["reshape"]);
+            let list = nn.source_through(list, &["reshape"]);
             return wrapped(nn, &list, total, total).and_then(|places| nn.reshape(&places, &shape));
         }
         let table = nn.reshape(indices, &[count(&self.tuples), self.indexed.len()])?;
@@ -122,9 +122,9 @@ fn place(index: f64, size: usize) -> Option<usize> {
 
 /// Indices that count from the start of their axis. One out of range is `-total`, which outweighs the rest of a tuple.
 fn wrapped(nn: &mut Nn, indices: &Value, size: usize, total: usize) -> Result<Value> {
-    let source = nn.behind(indices, &["reshape", "transpose", "slice", "broadcast"]);
+    let source = nn.source_through(indices, &["reshape", "transpose", "slice", "broadcast"]);
     let is_inside = |op: &Op| op.attrs.get("axis").is_ok_and(|axis: usize| op.operands[0].shape()[axis] <= size);
-    if nn.maker(&source).is_some_and(|op| op.name == nn::ARG_SORT && is_inside(op)) {
+    if nn.defining_op(&source).is_some_and(|op| op.name == nn::ARG_SORT && is_inside(op)) {
         return Ok(indices.clone());
     }
     let size = size as f32;

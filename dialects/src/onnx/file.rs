@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use prost::Message;
 use prost::bytes::Bytes;
 
-use super::{census, proto};
+use super::{file_limits, proto};
 use crate::ir::Code;
 use crate::{Error, Result, ensure, error};
 
@@ -43,7 +43,7 @@ impl Model {
         if bytes.len() as u64 == MAX_FILE_BYTES {
             return Err(too_large(name));
         }
-        census::check(&bytes).map_err(|error| {
+        file_limits::check(&bytes).map_err(|error| {
             error.context(format_args!("{name} is beyond the limits of GAIA")).code(Code::CompileException)
         })?;
         let bytes = Bytes::from(bytes);

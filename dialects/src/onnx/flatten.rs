@@ -8,8 +8,8 @@ use prost::Message;
 use rustc_hash::FxHashMap;
 
 use super::Model;
-use super::census::MAX_NODES;
 use super::file::plain_domain;
+use super::file_limits::MAX_NODES;
 use super::proto::{Attribute, Function, Graph, Node};
 use crate::ir::Location;
 use crate::{Result, ensure, error};

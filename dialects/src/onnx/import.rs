@@ -4,10 +4,10 @@ mod branches;
 mod built_in;
 mod categories;
 mod cells;
-mod digits;
 mod doubles;
 mod loops;
 mod opaque;
+mod precision;
 mod subgraphs;
 mod survey;
 
@@ -328,7 +328,7 @@ impl<'m, 'o> Importer<'m, 'o> {
         let types: Vec<_> = model.inputs().into_iter().filter_map(type_name).collect();
         let is_limited = types.iter().any(|&name| name == "double" || Limits::of_type(name).whole);
         let limits = (is_limited || self.tensors.converted.contains("double"))
-            .then(|| digits::input_limits(&body, lowering, &types, &self.narrowed, &self.tensors.originals))
+            .then(|| precision::input_limits(&body, lowering, &types, &self.narrowed, &self.tensors.originals))
             .transpose()?;
         let mut function = builtin::function("main", body);
         if let Some(limits) = limits.filter(|_| is_limited) {

@@ -42,12 +42,12 @@ impl Nn<'_, '_> {
     }
 
     /// The op that made a value. While only types are inferred, a node's operands have none.
-    pub fn maker(&self, value: &Value) -> Option<&Op> {
+    pub fn defining_op(&self, value: &Value) -> Option<&Op> {
         self.0.ops.iter().rfind(|op| op.results.contains(value))
     }
 
     /// What a value is made of by these views alone.
-    pub fn behind(&self, value: &Value, views: &[&str]) -> Value {
+    pub fn source_through(&self, value: &Value, views: &[&str]) -> Value {
         let earlier = |value: Value, op: &Op| {
             if op.results.contains(&value) && views.contains(&op.mnemonic()) { op.operands[0].clone() } else { value }
         };

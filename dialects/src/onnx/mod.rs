@@ -4,10 +4,10 @@
 
 mod addressing;
 mod attributes;
-mod census;
 mod data_type;
 mod decisions;
 mod file;
+mod file_limits;
 mod flatten;
 mod import;
 mod inference;

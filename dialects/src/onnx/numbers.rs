@@ -15,7 +15,7 @@ const MAX_EXACT: f64 = (1u64 << 53) as f64;
 pub const MAX_WHOLE: u64 = 1 << 24;
 
 /// The number of elements of a result that is about to be allocated.
-pub fn room_for(shape: &[usize]) -> Result<usize> {
+pub fn checked_count(shape: &[usize]) -> Result<usize> {
     let count = element_count(shape)?;
     ensure!(count <= MAX_COMPUTED, "a result of shape {shape:?} exceeds the limit of {MAX_COMPUTED} elements");
     Ok(count)
@@ -30,7 +30,7 @@ pub fn numbers(tensor: &Tensor) -> Vec<f64> {
 
 /// Rounds to float32, or towards zero for an integer type.
 pub fn tensor(shape: &[usize], elem: Elem, values: impl IntoIterator<Item = f64>) -> Result<Tensor> {
-    room_for(shape)?;
+    checked_count(shape)?;
     let integer = |value: f64| {
         let exact = value.abs() <= MAX_EXACT;
         ensure!(exact, "{value} is out of range for integer arithmetic");
@@ -75,7 +75,7 @@ pub fn map(x: &Tensor, function: impl Fn(f64) -> f64) -> Result<Tensor> {
 /// A function of the elements that broadcasting lines up.
 pub fn zip(operands: &[Tensor], elem: Elem, function: impl Fn(&[f64]) -> f64) -> Result<Tensor> {
     let shape = operands.iter().try_fold(Vec::new(), |all, operand| shape::broadcast(&all, operand.shape()))?;
-    let count = room_for(&shape)?;
+    let count = checked_count(&shape)?;
     let mut columns = Vec::new();
     for operand in operands {
         let positions = shape::offsets(&shape, &shape::broadcast_strides(operand.shape(), &shape)?);
@@ -91,7 +91,7 @@ pub fn zip(operands: &[Tensor], elem: Elem, function: impl Fn(&[f64]) -> f64) ->
 }
 
 pub fn join(parts: &[Tensor], axis: usize) -> Result<Tensor> {
-    room_for(&shape::concat(parts.iter().map(Tensor::shape), axis)?).and_then(|_| Tensor::concat(parts, axis))
+    checked_count(&shape::concat(parts.iter().map(Tensor::shape), axis)?).and_then(|_| Tensor::concat(parts, axis))
 }
 
 /// An index that counts from the end if it is negative.

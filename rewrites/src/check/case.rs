@@ -8,7 +8,7 @@ use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 use rustc_hash::FxHashMap;
 
-use super::sketch::{MAX_ELEMENTS, Sketch, Source};
+use super::instance::{Instance, MAX_ELEMENTS, Source};
 use super::stress::Stress;
 use super::values::Hints;
 use crate::apply::{Refusal, replacement};
@@ -37,48 +37,48 @@ pub struct Fault {
 
 /// An e-graph with no unions, and the value of each node.
 #[derive(Default)]
-struct Bench {
+struct Evaluator {
     graph: Graph,
     values: FxHashMap<Id, Tensor>,
     /// For each element of each result, the error allowed for cancellation. If empty, the largest number sets it.
     slack: Vec<Vec<f32>>,
 }
 
-pub fn run(rule: &Rule, sketch: &Sketch, hints: &Hints, rng: &mut ChaCha8Rng) -> Case {
+pub fn run(rule: &Rule, instance: &Instance, hints: &Hints, rng: &mut ChaCha8Rng) -> Case {
     let edges = rng.random();
     let extremes = edges && rule.exact && rng.random();
     let leaf = |_, shape: &[usize]| hints.tensor(shape, edges, extremes, rng);
-    Bench::default().run(rule, sketch, extremes, leaf).unwrap_or_else(|error| Case::Skipped(error.message()))
+    Evaluator::default().run(rule, instance, extremes, leaf).unwrap_or_else(|error| Case::Skipped(error.message()))
 }
 
 /// On constants of very different sizes, and inputs that nearly cancel them.
-pub fn run_stressed(rule: &Rule, sketch: &Sketch, rng: &mut ChaCha8Rng) -> Case {
-    let case = Stress::draw(sketch, rng).and_then(|Stress { values, slack }| {
-        Bench { slack, ..Bench::default() }.run(rule, sketch, false, |step, _| Ok(values[step].clone()))
+pub fn run_stressed(rule: &Rule, instance: &Instance, rng: &mut ChaCha8Rng) -> Case {
+    let case = Stress::draw(instance, rng).and_then(|Stress { values, slack }| {
+        Evaluator { slack, ..Evaluator::default() }.run(rule, instance, false, |step, _| Ok(values[step].clone()))
     });
     case.unwrap_or_else(|error| Case::Skipped(error.message()))
 }
 
-impl Bench {
+impl Evaluator {
     /// `leaf` gives the value of a variable, from its step and shape.
     fn run(
         &mut self,
         rule: &Rule,
-        sketch: &Sketch,
+        instance: &Instance,
         extremes: bool,
         leaf: impl FnMut(usize, &[usize]) -> Result<Tensor>,
     ) -> Result<Case> {
-        let classes = self.build(sketch, leaf)?;
-        let roots = sketch.roots.iter().map(|&root| classes[root]).collect_vec();
+        let classes = self.build(instance, leaf)?;
+        let roots = instance.roots.iter().map(|&root| classes[root]).collect_vec();
         let matches = Matcher::new(&self.graph, 1 << 12).search(rule, roots[0], &|_| &roots);
         let mut outcome = Case::Skipped("its left side does not match what was built from it".to_owned());
         for found in matches {
             match self.compare(rule, &found)? {
                 Comparison::Equal => outcome = Case::Agreed,
-                Comparison::Void(reason) if !matches!(outcome, Case::Agreed) => outcome = Case::Skipped(reason),
-                Comparison::Void(_) => {}
+                Comparison::Skipped(reason) if !matches!(outcome, Case::Agreed) => outcome = Case::Skipped(reason),
+                Comparison::Skipped(_) => {}
                 Comparison::Different { slight, text } => {
-                    let size = sketch.steps.iter().map(|step| step.ty.count()).sum();
+                    let size = instance.steps.iter().map(|step| step.ty.count()).sum();
                     let text = format!("{text}\n  counterexample:{}", self.inputs(rule, &found));
                     return Ok(Case::Failed(Fault { rank: (slight, extremes, size), text }));
                 }
@@ -88,15 +88,19 @@ impl Bench {
     }
 
     /// The class of each step.
-    fn build(&mut self, sketch: &Sketch, mut leaf: impl FnMut(usize, &[usize]) -> Result<Tensor>) -> Result<Vec<Id>> {
+    fn build(
+        &mut self,
+        instance: &Instance,
+        mut leaf: impl FnMut(usize, &[usize]) -> Result<Tensor>,
+    ) -> Result<Vec<Id>> {
         let (origin, mut classes) = (self.graph.origin(Origin::Source(Default::default())), Vec::new());
-        for (index, step) in sketch.steps.iter().enumerate() {
+        for (index, step) in instance.steps.iter().enumerate() {
             let (value, constant) = match &step.source {
                 Source::Variable { constant } => (leaf(index, step.ty.shape())?, *constant),
                 Source::Weight => (leaf(index, step.ty.shape())?, true),
                 Source::Number(number) => (Tensor::splat(step.ty.shape(), *number)?, true),
                 Source::Op(operation, operands) => {
-                    let types = operands.iter().map(|&operand| sketch.steps[operand].ty.clone()).collect_vec();
+                    let types = operands.iter().map(|&operand| instance.steps[operand].ty.clone()).collect_vec();
                     let types = operation.def.result_types(&types, &operation.attrs)?;
                     let head = Head { kind: Kind::Op(operation.clone()), types };
                     classes.push(self.graph.add(head, operands.iter().map(|&step| classes[step]).collect(), origin));
@@ -140,13 +144,13 @@ impl Bench {
         let mut scope = Scope::new(&mut self.graph);
         let right = match replacement(&mut scope, rule, found) {
             Ok(terms) => scope.commit(&terms, 0),
-            Err(refusal @ Refusal::Declined(..)) => return Ok(Comparison::Void(refusal.reason())),
+            Err(refusal @ Refusal::Declined(..)) => return Ok(Comparison::Skipped(refusal.reason())),
             Err(refusal) => return Ok(Comparison::Different { slight: false, text: refusal.reason() }),
         };
         let steps = self.values.values().filter_map(|value| value.floats().ok()).flatten();
         let underflows = steps.clone().any(|value| value.is_subnormal());
         let peak = steps.map(|value| value.abs()).filter(|size| size.is_finite()).fold(0.0, f32::max);
-        let mut outcome = Comparison::Void("its left side was never finite".to_owned());
+        let mut outcome = Comparison::Skipped("its left side was never finite".to_owned());
         for (result, (left, right)) in left.iter().zip(right).enumerate() {
             let right = self.value(right)?;
             let pairs = left.floats()?.iter().zip(right.floats()?).map(|(&a, &b)| (a, b)).enumerate();
@@ -193,7 +197,7 @@ impl Bench {
 enum Comparison {
     Equal,
     /// Nothing was compared, for this reason.
-    Void(String),
+    Skipped(String),
     Different {
         slight: bool,
         text: String,

@@ -1,7 +1,7 @@
 //! Tests rules by running both sides on seeded shapes, and on random and edge values.
 
 mod case;
-mod sketch;
+mod instance;
 mod stress;
 mod values;
 
@@ -15,7 +15,7 @@ use rand_chacha::ChaCha8Rng;
 use crate::RuleSet;
 use crate::language::Rule;
 use case::{Case, Fault};
-use sketch::{Sketch, Sketcher};
+use instance::{Generator, Instance};
 use values::Hints;
 
 /// A rule is done after this many cases, or when it has had all its attempts at shapes.
@@ -23,7 +23,7 @@ const CASES: usize = 200;
 const ATTEMPTS: usize = 3000;
 /// Or when this many attempts in a row found none.
 const MAX_MISFITS: usize = 100;
-const VALUES_PER_SKETCH: usize = 4;
+const VALUES_PER_INSTANCE: usize = 4;
 /// How often a rule that changes rounding is tried on inputs that cancel its constants.
 const STRESS_CASES: usize = 600;
 /// With fewer cases than this a rule does not pass.
@@ -91,24 +91,24 @@ fn check(rule: &Rule) -> Verdict {
     }
     let (mut rng, hints) = (ChaCha8Rng::seed_from_u64(0), Hints::of(rule));
     let (mut agreed, mut faults, mut obstacles) = (0, Vec::<Fault>::new(), Vec::new());
-    let (mut misfit, mut misfits, mut sketches) = (None, 0, Vec::new());
+    let (mut misfit, mut misfits, mut instances) = (None, 0, Vec::new());
     for _ in 0..ATTEMPTS {
-        match Sketcher::new(rule, &hints, &mut rng).sketch() {
+        match Generator::new(rule, &hints, &mut rng).generate() {
             Err(error) => {
                 misfit = Some(format!("no shapes and attributes were found for it: {}", error.message()));
                 misfits += 1;
             }
-            Ok(sketch) => {
+            Ok(instance) => {
                 misfits = 0;
                 let before = agreed;
-                for _ in 0..VALUES_PER_SKETCH {
-                    match case::run(rule, &sketch, &hints, &mut rng) {
+                for _ in 0..VALUES_PER_INSTANCE {
+                    match case::run(rule, &instance, &hints, &mut rng) {
                         Case::Agreed => agreed += 1,
                         Case::Failed(fault) => faults.push(fault),
                         Case::Skipped(reason) => obstacles.push(reason),
                     }
                 }
-                sketches.extend(sketch.with_weights().filter(|_| agreed > before));
+                instances.extend(instance.with_weights().filter(|_| agreed > before));
             }
         }
         if agreed + faults.len() >= CASES || misfits == MAX_MISFITS {
@@ -116,7 +116,7 @@ fn check(rule: &Rule) -> Verdict {
         }
     }
     if faults.is_empty() && !rule.exact {
-        faults = stress(rule, &sketches, &mut rng);
+        faults = stress(rule, &instances, &mut rng);
     }
     if let Some(fault) = faults.into_iter().min_by_key(|fault| fault.rank) {
         return Verdict::Unsound(fault.text);
@@ -129,7 +129,7 @@ fn check(rule: &Rule) -> Verdict {
     Verdict::NotExercised(format!("{agreed} usable cases; {reason}"))
 }
 
-fn stress(rule: &Rule, sketches: &[Sketch], rng: &mut ChaCha8Rng) -> Vec<Fault> {
-    let cases = sketches.iter().cycle().take(STRESS_CASES).map(|sketch| case::run_stressed(rule, sketch, rng));
+fn stress(rule: &Rule, instances: &[Instance], rng: &mut ChaCha8Rng) -> Vec<Fault> {
+    let cases = instances.iter().cycle().take(STRESS_CASES).map(|instance| case::run_stressed(rule, instance, rng));
     cases.filter_map(|case| if let Case::Failed(fault) = case { Some(fault) } else { None }).collect()
 }

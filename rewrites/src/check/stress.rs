@@ -11,7 +11,7 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::sketch::{Sketch, Source};
+use super::instance::{Instance, Source};
 use super::values::signed;
 use crate::graph::Operation;
 
@@ -25,22 +25,22 @@ const TRIALS: u64 = 8;
 const MARGIN: f32 = 4.0;
 
 pub struct Stress {
-    /// One for each step of the sketch.
+    /// One for each step of the instance.
     pub values: Vec<Tensor>,
     /// For each element of each result, how far the left side's roundings can move it.
     pub slack: Vec<Vec<f32>>,
 }
 
 impl Stress {
-    pub fn draw(sketch: &Sketch, rng: &mut ChaCha8Rng) -> Result<Self> {
+    pub fn draw(instance: &Instance, rng: &mut ChaCha8Rng) -> Result<Self> {
         let mut values: Vec<Tensor> = Vec::new();
-        for step in &sketch.steps {
+        for step in &instance.steps {
             let value = match &step.source {
                 Source::Variable { .. } => input(step.ty.shape(), rng)?,
                 Source::Weight => weights(step.ty.shape(), rng)?,
                 Source::Number(number) => Tensor::splat(step.ty.shape(), *number)?,
                 Source::Op(operation, operands) => {
-                    let is_free = |&step: &usize| matches!(sketch.steps[step].source, Source::Weight);
+                    let is_free = |&step: &usize| matches!(instance.steps[step].source, Source::Weight);
                     if let Some(term) = added_term(operation, operands).find(is_free).filter(|_| rng.random()) {
                         cancel(operation, operands, term, &mut values)?;
                     }
@@ -49,10 +49,10 @@ impl Stress {
             };
             values.push(value);
         }
-        let (values, mut trials) = (replay(sketch, &values, None)?, Vec::new());
+        let (values, mut trials) = (replay(instance, &values, None)?, Vec::new());
         // Each trial is made both ways, so that a kink or the edge of a domain is seen from both sides.
         for (seed, by) in iproduct!(0..TRIALS, [JITTER, -JITTER]) {
-            trials.push(replay(sketch, &values, Some(Jitter { by, rng: ChaCha8Rng::seed_from_u64(seed) }))?);
+            trials.push(replay(instance, &values, Some(Jitter { by, rng: ChaCha8Rng::seed_from_u64(seed) }))?);
         }
         let slack = |&root: &usize| {
             let trials: Vec<_> = trials.iter().map(|trial| trial[root].floats()).try_collect()?;
@@ -63,7 +63,7 @@ impl Stress {
             };
             Ok(values[root].floats()?.iter().enumerate().map(of_element).collect())
         };
-        Ok(Self { slack: sketch.roots.iter().map(slack).collect::<Result<_>>()?, values })
+        Ok(Self { slack: instance.roots.iter().map(slack).collect::<Result<_>>()?, values })
     }
 }
 
@@ -155,9 +155,9 @@ fn evaluate(operation: &Operation, operands: &[Tensor]) -> Result<Tensor> {
 }
 
 /// The value of each step, from those of the leaves.
-fn replay(sketch: &Sketch, leaves: &[Tensor], mut jitter: Option<Jitter>) -> Result<Vec<Tensor>> {
+fn replay(instance: &Instance, leaves: &[Tensor], mut jitter: Option<Jitter>) -> Result<Vec<Tensor>> {
     let mut values = leaves.to_vec();
-    for (index, step) in sketch.steps.iter().enumerate() {
+    for (index, step) in instance.steps.iter().enumerate() {
         if let Source::Op(operation, operands) = &step.source {
             let operands = picked(&values, operands);
             values[index] = match &mut jitter {

@@ -5,7 +5,7 @@ use crate::ir::{Attrs, Code, Elem, Location, Op, Tensor, Type};
 use crate::onnx::data_type::{four_bit_code, in_bytes};
 use crate::onnx::file::plain_domain;
 use crate::onnx::numbers::as_floats;
-use crate::onnx::numbers::room_for;
+use crate::onnx::numbers::checked_count;
 use crate::onnx::operator::{GIVEN, OPSET, Operator, Role};
 use crate::onnx::operators::{self, SOFTMAX_OPSET, qonnx};
 use crate::onnx::{attributes, proto};
@@ -180,7 +180,7 @@ fn must_be_constant(input: &str) -> Error {
 fn placeholder(ty: &Type) -> Result<Tensor> {
     match ty.elem() {
         Elem::F32 => Tensor::splat(ty.shape(), 0.0),
-        elem => Tensor::from_ints(ty.shape(), elem, vec![0; room_for(ty.shape())?]),
+        elem => Tensor::from_ints(ty.shape(), elem, vec![0; checked_count(ty.shape())?]),
     }
 }
 

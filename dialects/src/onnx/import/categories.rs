@@ -8,7 +8,7 @@ use itertools::Itertools;
 use crate::categories::{INPUT_CATEGORIES, contains};
 use crate::ir::{Attr, Code, Op, Tensor, Value, ValueMap};
 use crate::onnx::integers::{BOOLEAN, HOLDS};
-use crate::onnx::numbers::{as_float, room_for};
+use crate::onnx::numbers::{as_float, checked_count};
 use crate::onnx::operator::REGISTRY;
 use crate::{Error, Result, attrs, error};
 
@@ -66,7 +66,7 @@ impl Restrictions {
                 op.attrs.optional("replaced_value_int64")?.filter(|_| op.attrs.raw("imputed_value_int64s").is_some());
             let missing =
                 integer.map(as_float).transpose()?.or(op.attrs.optional("replaced_value_float")?).unwrap_or(0.0);
-            let imputed = room_for(x.shape()).and_then(|_| evaluate(&[Tensor::splat(x.shape(), missing)?]))?;
+            let imputed = checked_count(x.shape()).and_then(|_| evaluate(&[Tensor::splat(x.shape(), missing)?]))?;
             for (element, mut values) in allowed {
                 let takes_missing = contains(&values, imputed[index].floats()?[element]);
                 values.retain(|&value| !contains(&[missing], value));

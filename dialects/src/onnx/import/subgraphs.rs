@@ -5,7 +5,7 @@ use typed_arena::Arena;
 
 use super::{Importer, Outcome, Slot};
 use crate::ir::{Attrs, Code, Elem, Tensor, Type};
-use crate::onnx::census::MAX_NESTING;
+use crate::onnx::file_limits::MAX_NESTING;
 use crate::onnx::numbers::numbers;
 use crate::onnx::{attributes, flatten, proto};
 use crate::{Result, bail, ensure, error};

@@ -89,7 +89,7 @@ impl<'m> Surveyor<'m, '_> {
         let missed = node.outputs.iter().find(is_missed);
         let refusal = (!faults.0.is_empty())
             .then(|| faults.message())
-            .or(hidden.map(|name| self.obscurity(name)))
+            .or(hidden.map(|name| self.why_unknown(name)))
             .or(missed.map(|name| format!("its output '{}' is not supported", name.escape_debug())));
 
         let inputs = node.inputs.iter().map(|name| self.tensors.get(name).cloned().unwrap_or_default()).collect_vec();
@@ -143,7 +143,7 @@ impl<'m> Surveyor<'m, '_> {
         self.importer.slots.insert(name, slot);
     }
 
-    fn obscurity(&self, name: &str) -> String {
+    fn why_unknown(&self, name: &str) -> String {
         let shown = name.escape_debug();
         match self.tensors.get(name).and_then(|known| known.data_type).map(DataType::from_code) {
             Some(Err(_)) => format!("it reads '{shown}', which does not hold real numbers"),

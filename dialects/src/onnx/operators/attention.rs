@@ -6,7 +6,7 @@ use super::linear::{MAX_WORK, flag};
 use crate::ir::{Attrs, Elem, Tensor, Value, shape};
 use crate::onnx::integers::HOLDS;
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{numbers, room_for, tensor, zip};
+use crate::onnx::numbers::{checked_count, numbers, tensor, zip};
 use crate::onnx::operator::{Operator, given};
 use crate::{Result, attrs, bail, ensure};
 
@@ -126,7 +126,7 @@ impl Heads {
             _ => bail!("past_key and past_value must both fit K and V"),
         };
         let scores = [q[0], q[1], q[2], past + k[2]];
-        room_for(&scores)?;
+        checked_count(&scores)?;
         let mut bias = visibility(scores, past, attrs)?;
         if let Some(mask) = attrs.optional::<Tensor>(MASK)? {
             let selects = mask.elem() == Elem::I1;
@@ -222,7 +222,7 @@ fn evaluate(operands: &[Tensor], attrs: &Attrs) -> Result<Vec<Tensor>> {
     let Heads { shapes, scores, scale, softcap, selects, bias, shown } =
         Heads::read(&operands.iter().map(Tensor::shape).collect_vec(), attrs)?;
     let ([batch, heads, tokens, keys], [_, groups, _, depth], size) = (scores, shapes[1], shapes[2][3]);
-    let work = room_for(&scores)? as u64 * (depth + size) as u64;
+    let work = checked_count(&scores)? as u64 * (depth + size) as u64;
     ensure!(work <= MAX_WORK, "the attention exceeds the limit of {MAX_WORK} multiply-adds");
     let (optional, mut inputs) = (|name| given(&operands[3..], attrs, name), Vec::new());
     for ((x, [batch, heads, tokens, size]), past) in operands.iter().zip(shapes).zip(["", PAST[0], PAST[1]]) {
@@ -238,7 +238,7 @@ fn evaluate(operands: &[Tensor], attrs: &Attrs) -> Result<Vec<Tensor>> {
     }
     let ([q, k, v], mask) = ([0, 1, 2].map(|at| numbers(&inputs[at])), numbers(&mask));
     let capped = |score: f64| softcap.map(f64::from).map_or(score, |cap| cap * (score / cap).tanh());
-    let mut y = Vec::with_capacity(room_for(&[batch, heads, tokens, size])?);
+    let mut y = Vec::with_capacity(checked_count(&[batch, heads, tokens, size])?);
     let mut all_shown = Vec::<f64>::new();
     for (row, (query, mask)) in q.chunks(depth).zip(mask.chunks(keys)).enumerate() {
         let (first, is_fully_masked) =

@@ -6,7 +6,7 @@ use crate::ir::shape::{offsets, strides};
 use crate::ir::{Attrs, Elem, Tensor, Value, element_count};
 use crate::nn::MAX_SPATIAL_AXES;
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{numbers, room_for, tensor};
+use crate::onnx::numbers::{checked_count, numbers, tensor};
 use crate::onnx::operator::Operator;
 use crate::{Result, attrs, bail, ensure};
 
@@ -55,13 +55,13 @@ impl Blocks {
             }
             _ => bail!("expected {total} columns of blocks of {area} taps, found shape {shape:?}"),
         };
-        room_for(&image).map(|_| Self { image, taps, steps, dilations, pads, counts, beyond })
+        checked_count(&image).map(|_| Self { image, taps, steps, dilations, pads, counts, beyond })
     }
 }
 
 fn evaluate(x: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
     let Blocks { image, taps, steps, dilations, pads, counts, .. } = Blocks::read(x[0].shape(), attrs)?;
-    let (mut sums, image_strides) = (vec![0.0; room_for(&image)?], strides(&image));
+    let (mut sums, image_strides) = (vec![0.0; checked_count(&image)?], strides(&image));
     let layout = [&[image[0] * image[1]], &taps[..], &counts].concat();
     let layout_strides = strides(&layout);
     for (at, value) in offsets(&layout, &layout_strides).zip(numbers(&x[0])) {

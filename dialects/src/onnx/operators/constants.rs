@@ -4,7 +4,7 @@ use itertools::iproduct;
 
 use crate::ir::{Attr, Attrs, Elem, Tensor};
 use crate::onnx::data_type::DataType;
-use crate::onnx::numbers::{numbers, room_for, sizes, tensor};
+use crate::onnx::numbers::{checked_count, numbers, sizes, tensor};
 use crate::onnx::operator::{OPSET, OnIntegers, Operator, Role};
 use crate::{Result, bail, ensure};
 
@@ -23,7 +23,7 @@ pub fn operators() -> Vec<Operator> {
             .eval(|_, attrs| {
                 let shape = sizes(&attrs.get::<Vec<i64>>("shape")?)?;
                 let value = attrs.optional("value")?.map_or_else(|| Tensor::splat(&[], 0.0), Ok)?;
-                room_for(&shape).and_then(|_| value.reshaped(&[])?.broadcast(&shape))
+                checked_count(&shape).and_then(|_| value.reshaped(&[])?.broadcast(&shape))
             }),
         Operator::new("Shape", "The sizes of a tensor's axes.", &[])
             .on_integers(OnIntegers::Reads)

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::linear::MAX_WORK;
 use crate::ir::{Attrs, Code, Tensor, Value, shape};
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{numbers, room_for, tensor};
+use crate::onnx::numbers::{checked_count, numbers, tensor};
 use crate::onnx::operator::{Operator, Role};
 use crate::{Result, attrs, ensure, error};
 
@@ -88,7 +88,7 @@ fn eval(x: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
         let step = |label| labels.iter().position(|it| it == label).filter(|&axis| shape[axis] > 1);
         shape::offsets(&space, &equation.sizes.keys().map(|it| step(it).map_or(0, |axis| strides[axis])).collect_vec())
     };
-    let mut sums = vec![0.0; room_for(&shape)?];
+    let mut sums = vec![0.0; checked_count(&shape)?];
     let mut factors = x.iter().zip(&equation.inputs).map(|(x, it)| (numbers(x), walk(it, x.shape()))).collect_vec();
     for at in walk(&equation.output, &shape) {
         sums[at] += factors.iter_mut().filter_map(|(values, places)| Some(values[places.next()?])).product::<f64>();

@@ -6,7 +6,7 @@ use super::linear::flag;
 use super::trees::{choice, matrix, rows};
 use crate::ir::{Attrs, Code, Data, Elem, Tensor, Value};
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{self, map, room_for, tensor};
+use crate::onnx::numbers::{self, checked_count, map, tensor};
 use crate::onnx::operator::{OnIntegers, Operator};
 use crate::{Result, bail, ensure, error};
 
@@ -157,7 +157,7 @@ fn extractor() -> Operator {
                 let columns = columns(x.shape(), &indices)?;
                 let (shape, size) = (extracted(x.shape(), columns.len())?, x.shape()[x.shape().len() - 1]);
                 let source = |at: usize| at / columns.len() * size + columns[at % columns.len()];
-                x.gather(&shape, (0..room_for(&shape)?).map(source))
+                x.gather(&shape, (0..checked_count(&shape)?).map(source))
             }
             ([indices, ..], None) => {
                 let table = table(attrs)?;

@@ -7,7 +7,7 @@ use itertools::{Itertools, iproduct};
 use super::linear::{MAX_WORK, flag};
 use crate::ir::{Attrs, Code, Elem, Tensor, Value, shape};
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{self, numbers, room_for, tensor};
+use crate::onnx::numbers::{self, checked_count, numbers, tensor};
 use crate::onnx::operator::{OPSET, Operator};
 use crate::{Result, bail, ensure, error};
 
@@ -73,7 +73,7 @@ impl Transform {
 fn evaluate(x: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
     let (transform, values) = (Transform::read(x[0].shape(), attrs)?, numbers(&x[0]));
     let Transform { axis, read, ref result, .. } = transform;
-    let (count, last) = (room_for(result)?, result.len() - 1);
+    let (count, last) = (checked_count(result)?, result.len() - 1);
     ensure!(count as u64 * read as u64 <= MAX_WORK, "the result exceeds the limit of {MAX_WORK} multiply-adds");
     let (from, to) = (shape::strides(x[0].shape()), shape::strides(result));
     let element = |at: usize| {

@@ -86,11 +86,11 @@ fn select(nn: &mut Nn, data: &Value, indices: &Value, addressing: &Addressing) -
 pub fn look_up(nn: &mut Nn, table: &Value, indices: &Value, axis: usize) -> Result<Value> {
     let (shape, stated) = (table.shape(), Addressing::entries(table.shape(), indices.shape(), axis)?.stated);
     let is_finite = |known: Tensor| known.floats().is_ok_and(|all| all.iter().all(|entry| entry.is_finite()));
-    if nn.maker(table).and_then(Op::constant).is_some_and(is_finite) {
+    if nn.defining_op(table).and_then(Op::constant).is_some_and(is_finite) {
         return multiply(nn, table, indices, axis).and_then(|picked| nn.reshape(&picked, &stated));
     }
     // Models flatten a table of neighbours only to index with it, and their next layers have its rows again.
-    let flattened = nn.maker(indices).filter(|op| op.mnemonic() == "reshape" && indices.shape().len() == 1);
+    let flattened = nn.defining_op(indices).filter(|op| op.mnemonic() == "reshape" && indices.shape().len() == 1);
     let indices = &flattened.map_or(indices, |op| &op.operands[0]).clone();
     let features = shape[..axis].iter().product();
     let picked = if axis + 1 == shape.len() && features > 1 {

@@ -7,7 +7,7 @@ use super::resize::filter;
 use super::trees::choice;
 use crate::ir::{Attrs, Code, Elem, Tensor, Value};
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{numbers, room_for, tensor};
+use crate::onnx::numbers::{checked_count, numbers, tensor};
 use crate::onnx::operator::Operator;
 use crate::{Result, attrs, bail, ensure, error};
 
@@ -100,7 +100,7 @@ fn axis_taps(coordinate: f32, size: usize, radius: u8, padding: Padding, aligned
 
 fn evaluate(x: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
     let (Sampling { result, points }, values) = (Sampling::read(x[0].shape(), attrs)?, numbers(&x[0]));
-    let work = room_for(&result)? as u64 * points[0].len() as u64;
+    let work = checked_count(&result)? as u64 * points[0].len() as u64;
     ensure!(work <= MAX_WORK, "the result exceeds the limit of {MAX_WORK} multiply-adds");
     let (pixels, each) = (values.len() / result[0] / result[1], points.len() / result[0]);
     let samples = values.chunks(pixels).enumerate().flat_map(|(at, plane)| {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::ir::{Attrs, Elem, Tensor};
-use crate::onnx::addressing::few_enough;
+use crate::onnx::addressing::checked_positions;
 use crate::onnx::numbers::{self, numbers, tensor, wrap_index};
 use crate::onnx::operator::{OnIntegers, Operator};
 use crate::{Result, bail};
@@ -17,7 +17,7 @@ fn encoding(indices: &[usize], attrs: &Attrs) -> Result<(usize, Vec<usize>, [f64
     let axis = numbers::axis(attrs.optional("axis")?.unwrap_or(-1), indices.len() + 1)?;
     let shape = [&indices[..axis], &[attrs.get::<f32>("depth")? as usize], &indices[axis..]].concat();
     let [off, on] = numbers(&attrs.get("values")?)[..] else { bail!("expected two 'values'") };
-    few_enough(&shape).map(|_| (axis, shape, [off, on]))
+    checked_positions(&shape).map(|_| (axis, shape, [off, on]))
 }
 
 fn one_hot() -> Operator {

@@ -3,7 +3,7 @@
 use crate::ir::shape::{self, offsets};
 use crate::ir::{Attrs, Code, Elem, Example, Tensor, Value};
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{map, numbers, room_for, tensor, zip};
+use crate::onnx::numbers::{checked_count, map, numbers, tensor, zip};
 use crate::onnx::operator::{OPSET, OnIntegers, Operator, Role, given};
 use crate::{Result, attrs, bail, ensure, error};
 
@@ -102,7 +102,7 @@ pub fn product_shape(left: &[usize], right: &[usize]) -> Result<Vec<usize>> {
 
 pub fn product(left: &Tensor, right: &Tensor) -> Result<Tensor> {
     let Product { a, b, batch, sizes: [rows, depth, columns], result } = Product::of(left.shape(), right.shape())?;
-    let count = room_for(&result)?;
+    let count = checked_count(&result)?;
     ensure!(count as u64 * depth as u64 <= MAX_WORK, "the product exceeds the limit of {MAX_WORK} multiply-adds");
     if count == 0 {
         return tensor(&result, left.elem(), []);

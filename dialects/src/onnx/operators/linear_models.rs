@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::trees::{Transform, choice, class_labels, list, matrix, rows};
 use crate::ir::{Attrs, Code, Elem, Tensor, Value};
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{room_for, tensor};
+use crate::onnx::numbers::{checked_count, tensor};
 use crate::onnx::operator::{OnIntegers, Operator};
 use crate::{Result, attrs, ensure, error};
 
@@ -93,7 +93,7 @@ impl Layer {
     /// Before the transform, a row for each row of `x`.
     fn scores(&self, x: &Tensor) -> Result<Vec<Vec<f32>>> {
         let (events, weights) = (rows(x)?, rows(&self.weights)?);
-        room_for(&[events.len(), weights.len()])?;
+        checked_count(&[events.len(), weights.len()])?;
         let score = |row: &[f32], (index, weights): (usize, &[f32])| {
             let products = row.iter().zip(weights).map(|(&x, &weight)| f64::from(x) * f64::from(weight));
             (products.sum::<f64>() + self.intercepts.get(index).map_or(0.0, |&value| value.into())) as f32

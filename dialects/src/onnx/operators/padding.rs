@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::ir::{Attrs, Tensor, Value, element_count, shape};
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{self, numbers, room_for, tensor};
+use crate::onnx::numbers::{self, checked_count, numbers, tensor};
 use crate::onnx::operator::{OnIntegers, Operator};
 use crate::{Result, attrs, bail, ensure};
 
@@ -113,7 +113,7 @@ fn eval(x: &Tensor, attrs: &Attrs) -> Result<Tensor> {
         });
         source.map_or(filler, |place| values[place])
     };
-    tensor(&shape, x.elem(), (0..room_for(&shape)?).map(element))
+    tensor(&shape, x.elem(), (0..checked_count(&shape)?).map(element))
 }
 
 fn lower(nn: &mut Nn, x: &Value, attrs: &Attrs) -> Result<Value> {

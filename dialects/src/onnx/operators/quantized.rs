@@ -6,7 +6,7 @@ use super::windows::{eval_conv, lower_conv, sliding};
 use crate::ir::{Attrs, Code, Elem, Quant, Tensor, Value, shape, storage_bounds};
 use crate::onnx::data_type::{DataType, four_bits, stored};
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{as_floats, axis, numbers, room_for, tensor, zip};
+use crate::onnx::numbers::{as_floats, axis, checked_count, numbers, tensor, zip};
 use crate::onnx::operator::{OnIntegers, Operator, Role, given};
 use crate::{Result, attrs, ensure, error, nn, qnn};
 
@@ -176,7 +176,7 @@ fn in_blocks(given: &Tensor, whole: &[usize], axis: usize, block: usize) -> Resu
         let (outer, along) = (at / run / whole[axis], at / run % whole[axis]);
         values[(outer * blocks[axis] + along / block) * run + at % run]
     };
-    tensor(whole, Elem::F32, (0..room_for(whole)?).map(value))
+    tensor(whole, Elem::F32, (0..checked_count(whole)?).map(value))
 }
 
 pub(super) fn round(nn: &mut Nn, x: &Value, quant: Quant) -> Result<Value> {

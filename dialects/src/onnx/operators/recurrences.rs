@@ -6,7 +6,7 @@ use super::linear::{MAX_WORK, flag};
 use crate::ir::{Attrs, Code, Elem, Tensor, Value};
 use crate::nn::{self, Activation, Cell, Recurrence};
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{numbers, room_for, tensor};
+use crate::onnx::numbers::{checked_count, numbers, tensor};
 use crate::onnx::operator::{Operator, given};
 use crate::{Result, attrs, bail, ensure, error};
 
@@ -129,7 +129,7 @@ fn lower(nn: &mut Nn, cell: Cell, operands: &[Value], attrs: &Attrs) -> Result<V
     for (direction, (recurrence, backwards)) in layer.directions.iter().enumerate() {
         let own = |nn: &mut Nn, x: Option<&Value>, shape: &[usize]| match x {
             Some(x) => nn.slice(x, 0, direction, 1).and_then(|x| nn.reshape(&x, shape)),
-            None => room_for(shape).and_then(|_| nn.constant(Tensor::splat(shape, 0.0)?)),
+            None => checked_count(shape).and_then(|_| nn.constant(Tensor::splat(shape, 0.0)?)),
         };
         let turn = |nn: &mut Nn, x: &Value| if *backwards { nn.unary("reverse", x) } else { Ok(x.clone()) };
         let (w, r) = (own(nn, Some(&operands[1]), &[width, inputs])?, own(nn, Some(&operands[2]), &[width, hidden])?);
@@ -173,7 +173,7 @@ fn evaluate(cell: Cell, operands: &[Tensor], attrs: &Attrs) -> Result<Vec<Tensor
         true => ([batch, steps, count, hidden], [batch, count, hidden]),
         false => ([steps, count, batch, hidden], [count, batch, hidden]),
     };
-    let mut y = vec![0.0; room_for(&y_shape)?];
+    let mut y = vec![0.0; checked_count(&y_shape)?];
     let work = y.len() as u64 * (cell.gates() * (inputs + hidden)) as u64;
     ensure!(work <= MAX_WORK, "the recurrence exceeds the limit of {MAX_WORK} multiply-adds");
     let or_zeros = |name, size| given(&operands[3..], attrs, name).map(|x| x.map_or(vec![0.0; size], numbers));

@@ -5,7 +5,7 @@ use super::linear::flag;
 use crate::ir::shape::{self, offsets};
 use crate::ir::{Attrs, Elem, Tensor, Value};
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{self, numbers, room_for, tensor};
+use crate::onnx::numbers::{self, checked_count, numbers, tensor};
 use crate::onnx::operator::{OPSET, OnIntegers, Operator};
 use crate::{Result, attrs, ensure};
 
@@ -69,7 +69,7 @@ pub fn groups(shape: &[usize], axes: &[usize]) -> Result<impl Iterator<Item = Ve
         shape.iter().enumerate().map(|(axis, &size)| if axes.contains(&axis) == along { size } else { 1 }).collect()
     };
     let (strides, within, across) = (shape::strides(shape), sizes(true), sizes(false));
-    room_for(&across)?;
+    checked_count(&across)?;
     Ok(offsets(&across, &strides).map(move |start| offsets(&within, &strides).map(|at| start + at).collect()))
 }
 

@@ -6,7 +6,7 @@ use super::linear::flag;
 use super::trees::choice;
 use crate::ir::{Attrs, Code, Elem, Tensor, Value, element_count};
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{self, numbers, room_for, sizes, tensor};
+use crate::onnx::numbers::{self, checked_count, numbers, sizes, tensor};
 use crate::onnx::operator::{OPSET, Operator};
 use crate::onnx::take::{MAX_POSITIONS, too_many_positions};
 use crate::{Result, bail, ensure, error};
@@ -207,7 +207,7 @@ impl Sampling {
             let (outer, terms) = (at / inner / count, &self.outputs[at / inner % count]);
             terms.iter().map(|(index, weight)| weight * values[(outer * size + index) * inner + at % inner]).sum()
         };
-        tensor(&shape, x.elem(), (0..room_for(&shape)?).map(element))
+        tensor(&shape, x.elem(), (0..checked_count(&shape)?).map(element))
     }
 
     fn lower(&self, nn: &mut Nn, x: &Value) -> Result<Value> {

@@ -7,7 +7,7 @@ use super::gathers::{Address, addressed, pick};
 use super::reductions::product;
 use super::trees::choice;
 use crate::ir::{Attrs, Elem, Tensor, Value};
-use crate::onnx::addressing::{Addressing, few_enough};
+use crate::onnx::addressing::{Addressing, checked_positions};
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::as_floats;
 use crate::onnx::numbers::{numbers, tensor};
@@ -79,7 +79,7 @@ fn scatter(name: &'static str, summary: &str, address: Address) -> Operator {
 
 fn check_shapes(data: &[usize], updates: &[usize], addressing: &Addressing) -> Result<()> {
     ensure!(addressing.stated == updates, "expected updates of shape {:?}, found {updates:?}", addressing.stated);
-    few_enough(data).map(drop)
+    checked_positions(data).map(drop)
 }
 
 /// A kernel cannot fail, so an update whose computed index is out of range is dropped.

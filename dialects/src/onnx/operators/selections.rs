@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::gathers::{look_up, read};
 use crate::ir::{Attrs, Tensor, shape};
 use crate::onnx::addressing::Addressing;
-use crate::onnx::numbers::{self, join, room_for, sizes, wrap_index};
+use crate::onnx::numbers::{self, checked_count, join, sizes, wrap_index};
 use crate::onnx::operator::{OPSET, OnIntegers, Operator, Role};
 use crate::{Result, ensure, error};
 
@@ -96,7 +96,7 @@ fn take(x: &Tensor, axis: usize, positions: &[usize]) -> Result<Tensor> {
         let row = at / inner;
         (row / positions.len() * size + positions[row % positions.len()]) * inner + at % inner
     };
-    x.gather(&shape, (0..room_for(&shape)?).map(source))
+    x.gather(&shape, (0..checked_count(&shape)?).map(source))
 }
 
 /// Split's axis, and the start and size of each part.

@@ -7,7 +7,7 @@ use super::linear::MAX_WORK;
 use super::trees::choice;
 use crate::ir::{Attrs, Elem, Tensor, Value};
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{join, numbers, room_for, sizes, tensor};
+use crate::onnx::numbers::{checked_count, join, numbers, sizes, tensor};
 use crate::onnx::operator::{OnIntegers, Operator, given};
 use crate::{Result, attrs, bail, ensure};
 
@@ -50,7 +50,7 @@ fn reversed_rows(shape: &[usize], attrs: &Attrs) -> Result<(Vec<usize>, usize)> 
     ensure!(batch + attrs.get::<usize>("time_axis")? == 1, "'batch_axis' and 'time_axis' must be 0 and 1");
     let fits = lengths.len() == shape[batch] && lengths.iter().all(|&length| length <= shape[1 - batch]);
     ensure!(fits, "expected {} lengths of at most {}", shape[batch], shape[1 - batch]);
-    room_for(&[outer, inner])?;
+    checked_count(&[outer, inner])?;
     let source = |(first, second): (usize, usize)| {
         let mut place = [first, second];
         let (length, step) = (lengths[place[batch]], place[1 - batch]);
@@ -80,7 +80,7 @@ impl Causal {
         let dilation = attrs.get::<usize>("dilation")?;
         ensure!(filters == channels && dilation > 0, "expected {channels} filters, and a dilation above 0");
         let state = [batch, channels, (taps - 1).saturating_mul(dilation)];
-        room_for(&state)?;
+        checked_count(&state)?;
         for (name, shape) in [("bias", &state[1..2]), ("past_state", &state[..])] {
             ensure!(
                 given(&shapes[2..], attrs, name)?.is_none_or(|found| *found == shape),

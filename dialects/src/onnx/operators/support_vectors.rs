@@ -9,7 +9,7 @@ use super::linear::{MAX_WORK, flag};
 use super::trees::{choice, class_labels, list, matrix, rows};
 use crate::ir::{Attrs, Elem, Tensor, Value};
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{map, room_for, tensor};
+use crate::onnx::numbers::{checked_count, map, tensor};
 use crate::onnx::operator::{OnIntegers, Operator};
 use crate::{Result, attrs, bail, ensure};
 
@@ -187,7 +187,7 @@ impl Machine {
         let shape = [rows(x)?.len(), self.offsets.len()];
         let work = shape[0] as u64 * (self.vectors.count() + self.weights.count()) as u64;
         ensure!(work <= MAX_WORK, "the result exceeds the limit of {MAX_WORK} multiply-adds");
-        let mut scores = Vec::with_capacity(room_for(&shape)?);
+        let mut scores = Vec::with_capacity(checked_count(&shape)?);
         for row in rows(x)? {
             let mut sums = self.offsets.iter().copied().map(f64::from).collect_vec();
             for (vector, weights) in rows(&self.vectors)?.zip(rows(&self.weights)?) {

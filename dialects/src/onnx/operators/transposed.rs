@@ -12,7 +12,7 @@ use super::windows::{bias_or_nothing, check_kernel, sliding, stated_window};
 use crate::ir::{Attrs, Code, Elem, Tensor, Value, element_count, shape};
 use crate::nn::Window;
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{numbers, room_for, tensor};
+use crate::onnx::numbers::{checked_count, numbers, tensor};
 use crate::onnx::operator::{Operator, Role};
 use crate::{Result, bail, ensure, error};
 
@@ -90,7 +90,7 @@ fn eval(x: &[Tensor], attrs: &Attrs) -> Result<Tensor> {
     let Geometry { groups, axes, result } = Geometry::of(image, filters, attrs)?;
     let work = x[0].count() as u64 * (x[1].count() / filters[0]) as u64;
     ensure!(work <= MAX_WORK, "the result exceeds the limit of {MAX_WORK} multiply-adds");
-    room_for(&result)?;
+    checked_count(&result)?;
     let [area, taps, pixels] = [image, filters, &result].map(|shape| shape[2..].iter().product::<usize>());
     let bias = x.get(2).map_or(Tensor::splat(&[], 0.0), |bias| bias.reshaped(&[result[1], 1]))?;
     let mut sums = numbers(&bias.broadcast(&[result[0], result[1], pixels])?);

@@ -6,7 +6,7 @@ use crate::ir::{Attrs, Code, Data, Elem, Tensor, Value, element_count, shape};
 use crate::onnx::data_type::DataType;
 use crate::onnx::integers::{BOOLEAN, HOLDS};
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{self, map, numbers, room_for, sizes, tensor};
+use crate::onnx::numbers::{self, checked_count, map, numbers, sizes, tensor};
 use crate::onnx::operator::{OPSET, OnIntegers, Operator, Role};
 use crate::{Result, bail, ensure, error};
 
@@ -46,7 +46,7 @@ pub fn operators() -> Vec<Operator> {
             .constant::<Vec<i64>>("shape", "The other shape.")
             .eval(|x, attrs| {
                 let shape = expanded(x[0].shape(), attrs)?;
-                room_for(&shape).and_then(|_| x[0].broadcast(&shape))
+                checked_count(&shape).and_then(|_| x[0].broadcast(&shape))
             })
             .nn(|nn, x, attrs| nn.broadcast(&x[0], &expanded(x[0].shape(), attrs)?)),
         Operator::new("Tile", "Repeats the input along each axis.", &["input"])
@@ -54,7 +54,7 @@ pub fn operators() -> Vec<Operator> {
             .constant::<Vec<i64>>("repeats", "How often, for each axis.")
             .eval(|x, attrs| {
                 let [spaced, repeated, result] = tiled(x[0].shape(), attrs)?;
-                room_for(&result).and_then(|_| x[0].reshaped(&spaced)?.broadcast(&repeated)?.reshaped(&result))
+                checked_count(&result).and_then(|_| x[0].reshaped(&spaced)?.broadcast(&repeated)?.reshaped(&result))
             })
             .nn(|nn, x, attrs| {
                 let [spaced, repeated, result] = tiled(x[0].shape(), attrs)?;

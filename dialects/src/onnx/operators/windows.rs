@@ -7,7 +7,7 @@ use super::reductions::peak;
 use crate::ir::{Attrs, Code, Elem, Tensor, Value, shape};
 use crate::nn::{MAX_SPATIAL_AXES, Window};
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{numbers, room_for, tensor};
+use crate::onnx::numbers::{checked_count, numbers, tensor};
 use crate::onnx::operator::{OnIntegers, Operator, Role};
 use crate::{Result, bail, ensure, error};
 
@@ -176,7 +176,7 @@ impl Geometry {
         let Window { kernel, strides, dilations, low, .. } = &geometry.window;
         let mut counts = Vec::new();
         for (axis, &size) in geometry.sizes.iter().enumerate() {
-            room_for(&geometry.positions[axis..=axis])?;
+            checked_count(&geometry.positions[axis..=axis])?;
             let (from, end) = (low[axis], low[axis] + size);
             let (from, end) = if padding_counts { (0, end + geometry.stated_high[axis]) } else { (from, end) };
             let before = |bound: usize, start| bound.saturating_sub(start).div_ceil(dilations[axis]).min(kernel[axis]);
@@ -194,8 +194,8 @@ impl Geometry {
     /// The result's shape, if `work` multiply-adds for each tap of each of its elements are within the limit.
     fn result(&self, batch: usize, channels: usize, work: usize) -> Result<Vec<usize>> {
         let shape = [&[batch, channels], &self.positions[..]].concat();
-        let taps = room_for(&self.window.kernel)? as u64;
-        let total = (room_for(&shape)? as u64 * taps).saturating_mul(work as u64);
+        let taps = checked_count(&self.window.kernel)? as u64;
+        let total = (checked_count(&shape)? as u64 * taps).saturating_mul(work as u64);
         ensure!(total <= MAX_WORK, "the result exceeds the limit of {MAX_WORK} multiply-adds");
         Ok(shape)
     }
@@ -263,7 +263,7 @@ pub fn bias_or_nothing(nn: &mut Nn, bias: Option<&Value>, outputs: usize) -> Res
     match bias {
         Some(bias) => Ok(bias.clone()),
         // The one number whose addition changes no bit.
-        None => nn.constant(Tensor::splat(&[room_for(&[outputs])?], -0.0)?),
+        None => nn.constant(Tensor::splat(&[checked_count(&[outputs])?], -0.0)?),
     }
 }
 

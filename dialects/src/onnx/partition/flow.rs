@@ -7,7 +7,7 @@ use prost::bytes::Bytes;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::Location;
-use crate::onnx::census::MAX_NESTING;
+use crate::onnx::file_limits::MAX_NESTING;
 use crate::onnx::inference::{Known, STRING, is_standard};
 use crate::onnx::{ImportOptions, Model, flatten, operators, proto};
 use crate::{Result, ensure, error};

@@ -108,9 +108,9 @@ impl<'m> Partitioner<'m> {
     /// The first tensor of unknown shape, if a layer stays on the host for want of one.
     fn missing_shape(&self) -> Option<Diagnostic> {
         let flow = &self.flow;
-        let is_blind = |&at: &usize| flow.nodes[at].inputs.iter().any(|name| flow.tensor(name).shape.is_none());
-        let layer = flow.computing().filter(is_blind).find(|&at| flow.nodes[at].is_layer)?;
-        let leads_there = flow.ancestry(flow.nodes[layer].outputs.iter().copied(), |at| is_blind(&at));
+        let lacks_shape = |&at: &usize| flow.nodes[at].inputs.iter().any(|name| flow.tensor(name).shape.is_none());
+        let layer = flow.computing().filter(lacks_shape).find(|&at| flow.nodes[at].is_layer)?;
+        let leads_there = flow.ancestry(flow.nodes[layer].outputs.iter().copied(), |at| lacks_shape(&at));
         let first = flow.computing().find(|&at| leads_there[at])?;
         let name = flow.nodes[first].inputs.iter().find(|name| flow.tensor(name).shape.is_none())?.escape_debug();
         let message = format!("it stays on the host, since the shape of '{name}' is not known");

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use crate::ir::{Elem, Op, Tensor, Value, ValueMap};
-use crate::onnx::numbers::{as_float, room_for, zip};
+use crate::onnx::numbers::{as_float, checked_count, zip};
 use crate::onnx::operator::REGISTRY;
 use crate::onnx::operators::evaluate;
 use crate::{Result, attrs};
@@ -29,7 +29,7 @@ pub struct Affine {
 impl Affine {
     fn variable(value: &Value) -> Option<Self> {
         let &[_, width] = value.shape() else { return None };
-        room_for(&[width]).ok()?;
+        checked_count(&[width]).ok()?;
         Some(Self { bias: Tensor::splat(&[1, width], 0.0).ok()?, terms: [(value.clone(), Weights::Copy(0))].into() })
     }
 
@@ -55,7 +55,7 @@ impl Affine {
             None => None,
         };
         let is_one = |at: usize| first.is_some_and(|first| at % shape[1] == first + at / shape[1]);
-        Tensor::from_floats(&shape, (0..room_for(&shape)?).map(|at| is_one(at).into()).collect())
+        Tensor::from_floats(&shape, (0..checked_count(&shape)?).map(|at| is_one(at).into()).collect())
     }
 
     fn mapped(&self, change: impl Fn(&Tensor) -> Result<Tensor>) -> Result<Self> {
@@ -109,7 +109,7 @@ impl<'c> Forms<'c> {
     /// The form of an operand of an op whose result has this shape.
     pub fn get(&self, value: &Value, shape: &[usize]) -> Option<Affine> {
         if let Some(constant) = (self.constant)(value) {
-            let bias = room_for(shape).and_then(|_| constant.broadcast(&[1, shape[1]])).ok()?;
+            let bias = checked_count(shape).and_then(|_| constant.broadcast(&[1, shape[1]])).ok()?;
             return Some(Affine { bias, terms: IndexMap::new() });
         }
         self.known.get(value).cloned().or_else(|| Affine::variable(value)).filter(|_| value.shape() == shape)

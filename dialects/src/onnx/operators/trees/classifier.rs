@@ -10,7 +10,7 @@ use super::{base_values, choice, matrix, read, rows};
 use crate::ir::{Attrs, Code, Diagnostic, Elem, Severity, Tensor, Value};
 use crate::onnx::lowering::Nn;
 use crate::onnx::numbers::as_float;
-use crate::onnx::numbers::{room_for, tensor};
+use crate::onnx::numbers::{checked_count, tensor};
 use crate::{Error, Result, ensure, error};
 
 pub struct Classifier {
@@ -99,7 +99,7 @@ impl Classifier {
     pub fn evaluate(&self, x: &Tensor) -> Result<Vec<Tensor>> {
         let (rows, mut labels, mut values) = (rows(x)?, Vec::new(), Vec::new());
         let shape = [rows.len(), self.labels.len()];
-        room_for(&shape)?;
+        checked_count(&shape)?;
         for (class, scores) in rows.map(|row| self.classify(row)) {
             labels.push(self.labels[class]);
             values.extend(self.transform.apply(&scores));

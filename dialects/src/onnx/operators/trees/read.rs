@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::ensemble::{Ensemble, Item, Mode, Split, Vote, children_first};
 use crate::ir::{Attrs, Data, FromAttr, Tensor};
-use crate::onnx::numbers::room_for;
+use crate::onnx::numbers::checked_count;
 use crate::{Error, Result, bail, ensure, error};
 
 const MODES: [(&str, Mode); 7] = [
@@ -87,7 +87,7 @@ fn ordered(items: &[Item], describe: impl Fn(usize) -> String) -> Result<Vec<usi
 
 /// TreeEnsembleRegressor's and TreeEnsembleClassifier's encoding. `prefix` starts the names of the votes' lists.
 pub fn by_ids(attrs: &Attrs, prefix: &str, features: usize, targets: usize) -> Result<Ensemble> {
-    room_for(&[targets])?;
+    checked_count(&[targets])?;
     read_by_ids(attrs, prefix, features, targets).map_err(damaged)
 }
 
@@ -152,7 +152,7 @@ fn read_by_ids(attrs: &Attrs, prefix: &str, features: usize, targets: usize) -> 
 
 /// TreeEnsemble's encoding.
 pub fn by_positions(attrs: &Attrs, features: usize, targets: usize) -> Result<Ensemble> {
-    room_for(&[targets])?;
+    checked_count(&[targets])?;
     read_by_positions(attrs, features, targets).map_err(damaged)
 }
 

@@ -7,7 +7,7 @@ use super::{base_values, choice, matrix, read, rows};
 use crate::elementwise::{maximum, minimum};
 use crate::ir::{Attrs, Elem, Tensor, Value};
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{room_for, tensor};
+use crate::onnx::numbers::{checked_count, tensor};
 use crate::{Result, ensure, error};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -70,7 +70,7 @@ impl Regressor {
     pub fn evaluate(&self, x: &Tensor) -> Result<Tensor> {
         let (rows, mut values) = (rows(x)?, Vec::new());
         let shape = [rows.len(), self.ensemble.targets];
-        room_for(&shape)?;
+        checked_count(&shape)?;
         let combine = match self.aggregate {
             Aggregate::Average | Aggregate::Sum => |a, b| a + b,
             Aggregate::Min => minimum,

@@ -12,7 +12,7 @@ use crate::arithmetic::{conform, number};
 use crate::graph::Operation;
 use crate::language::{Expr, Form, OpExpr, Rule};
 
-/// How often an op is given new operands and attributes before the whole sketch is dropped.
+/// How often an op is given new operands and attributes before the whole instance is dropped.
 const TRIES_PER_OP: usize = 200;
 pub const MAX_ELEMENTS: usize = 1 << 18;
 
@@ -29,7 +29,7 @@ pub enum Source {
 }
 
 #[derive(Clone)]
-pub struct Step {
+pub struct Definition {
     pub source: Source,
     /// That of its first result.
     pub ty: Type,
@@ -37,15 +37,15 @@ pub struct Step {
 
 /// An instance of the left side, without values.
 #[derive(Clone, Default)]
-pub struct Sketch {
-    pub steps: Vec<Step>,
+pub struct Instance {
+    pub steps: Vec<Definition>,
     pub roots: Vec<usize>,
     /// By variable: the step of a tensor, and the value of an attribute.
     tensors: Vec<Option<usize>>,
     attrs: Vec<Option<Attr>>,
 }
 
-impl Sketch {
+impl Instance {
     /// The same with no variable that is constant by chance, but for a layer's weights. `None` if the rule declares
     /// no constant.
     pub fn with_weights(mut self) -> Option<Self> {
@@ -67,7 +67,7 @@ impl Sketch {
     }
 }
 
-pub struct Sketcher<'a> {
+pub struct Generator<'a> {
     rule: &'a Rule,
     hints: &'a Hints,
     rng: &'a mut ChaCha8Rng,
@@ -76,39 +76,39 @@ pub struct Sketcher<'a> {
     rank: usize,
     /// Whether the rule has an op with examples, such as a convolution.
     images: bool,
-    /// The shape that an example gives the operand being sketched.
+    /// The shape that an example gives the operand being generated.
     suggested: Option<Vec<usize>>,
-    sketch: Sketch,
+    instance: Instance,
 }
 
-impl<'a> Sketcher<'a> {
+impl<'a> Generator<'a> {
     pub fn new(rule: &'a Rule, hints: &'a Hints, rng: &'a mut ChaCha8Rng) -> Self {
         // The rule's own numbers may be large, which makes a case slow.
         let hinted = if rng.random_ratio(1, 6) { &hints.counts[..] } else { &[] };
         let mut dim = |most| hinted.choose(rng).copied().filter(|_| rng.random()).unwrap_or(rng.random_range(1..=most));
         let dims = [dim(2), dim(4), dim(5)];
         let count = rule.variables.len();
-        let sketch = Sketch { tensors: vec![None; count], attrs: vec![None; count], ..Sketch::default() };
+        let instance = Instance { tensors: vec![None; count], attrs: vec![None; count], ..Instance::default() };
         let mut images = false;
         for pattern in &rule.left {
             pattern.walk(&mut |part| images |= matches!(&part.form, Form::Op(op) if op.def.example.is_some()));
         }
         let rank = rng.random_range(if images { 3 } else { 1 }..=4);
-        Self { rule, hints, dims, rank, images, suggested: None, rng, sketch }
+        Self { rule, hints, dims, rank, images, suggested: None, rng, instance }
     }
 
-    pub fn sketch(mut self) -> Result<Sketch> {
+    pub fn generate(mut self) -> Result<Instance> {
         for pattern in &self.rule.left {
             let root = self.tensor(pattern)?;
-            self.sketch.roots.push(root);
+            self.instance.roots.push(root);
         }
-        Ok(self.sketch)
+        Ok(self.instance)
     }
 
     fn push(&mut self, source: Source, ty: Type) -> Result<usize> {
         ensure!((1..=MAX_ELEMENTS).contains(&ty.count()), "{ty} is empty or too large to try");
-        self.sketch.steps.push(Step { source, ty });
-        Ok(self.sketch.steps.len() - 1)
+        self.instance.steps.push(Definition { source, ty });
+        Ok(self.instance.steps.len() - 1)
     }
 
     fn leaf(&mut self, source: Source, shape: Option<Vec<usize>>) -> Result<usize> {
@@ -122,9 +122,9 @@ impl<'a> Sketcher<'a> {
             Form::Op(op) => self.op(op),
             Form::Named(inner, slot) => {
                 let step = self.tensor(inner)?;
-                Ok(*self.sketch.tensors[*slot].insert(step))
+                Ok(*self.instance.tensors[*slot].insert(step))
             }
-            Form::Variable(slot) => self.sketch.tensors[*slot].map_or_else(|| self.variable(*slot), Ok),
+            Form::Variable(slot) => self.instance.tensors[*slot].map_or_else(|| self.variable(*slot), Ok),
             Form::Literal(literal) => self.leaf(Source::Number(number(literal).unwrap_or_default() as f32), None),
             _ => self.leaf(Source::Variable { constant: false }, None),
         }
@@ -148,17 +148,17 @@ impl<'a> Sketcher<'a> {
             None => Source::Variable { constant: self.rng.random_ratio(1, 3) },
         };
         let step = self.leaf(source, shape.as_ref().and_then(Vec::from_attr))?;
-        Ok(*self.sketch.tensors[slot].insert(step))
+        Ok(*self.instance.tensors[slot].insert(step))
     }
 
     fn dim(&mut self) -> usize {
-        let known = self.sketch.steps.choose(self.rng).and_then(|step| step.ty.shape().choose(self.rng)).copied();
+        let known = self.instance.steps.choose(self.rng).and_then(|step| step.ty.shape().choose(self.rng)).copied();
         known.filter(|_| self.rng.random_ratio(1, 3)).unwrap_or(self.dims[self.rng.random_range(0..self.dims.len())])
     }
 
     /// An image, or what varies along one axis of the latest tensor, as a bias does.
     fn image_shape(&mut self) -> Vec<usize> {
-        let Some(latest) = self.sketch.steps.last() else { return (0..self.rank).map(|_| self.dim()).collect() };
+        let Some(latest) = self.instance.steps.last() else { return (0..self.rank).map(|_| self.dim()).collect() };
         let (axis, sizes) = (self.rng.random_range(1..=2), latest.ty.shape().iter().enumerate());
         sizes.map(|(at, &size)| if at == axis { size } else { 1 }).skip(self.rng.random_range(0..2)).collect()
     }
@@ -170,7 +170,7 @@ impl<'a> Sketcher<'a> {
         if self.images && self.rng.random_ratio(3, 4) {
             return self.image_shape();
         }
-        let known = self.sketch.steps.choose(self.rng).map(|step| step.ty.shape().to_vec());
+        let known = self.instance.steps.choose(self.rng).map(|step| step.ty.shape().to_vec());
         match (self.rng.random_range(0..6), known) {
             (0, Some(shape)) => shape,
             (1, Some(shape)) => shape[self.rng.random_range(0..=shape.len())..].to_vec(),
@@ -184,8 +184,8 @@ impl<'a> Sketcher<'a> {
         match &pattern.form {
             Form::Literal(literal) => literal.clone(),
             Form::Variable(slot) => {
-                let value = self.sketch.attrs[*slot].clone().unwrap_or_else(|| free(self));
-                self.sketch.attrs[*slot].insert(value).clone()
+                let value = self.instance.attrs[*slot].clone().unwrap_or_else(|| free(self));
+                self.instance.attrs[*slot].insert(value).clone()
             }
             Form::List(patterns) => {
                 let like = free(self);
@@ -228,15 +228,15 @@ impl<'a> Sketcher<'a> {
     fn op(&mut self, op: &OpExpr) -> Result<usize> {
         let nested = |operand: &Expr| operand.root().map(|_| self.tensor(operand)).transpose();
         let nested: Vec<_> = op.operands.iter().map(nested).collect::<Result<_>>()?;
-        let (before, mut failure) = (self.sketch.clone(), error!("it was not tried"));
+        let (before, mut failure) = (self.instance.clone(), error!("it was not tried"));
         for _ in 0..TRIES_PER_OP {
             match self.try_op(op, &nested) {
                 Ok(step) => return Ok(step),
                 Err(error) => failure = error,
             }
-            self.sketch.steps.truncate(before.steps.len());
-            self.sketch.tensors.clone_from(&before.tensors);
-            self.sketch.attrs.clone_from(&before.attrs);
+            self.instance.steps.truncate(before.steps.len());
+            self.instance.tensors.clone_from(&before.tensors);
+            self.instance.attrs.clone_from(&before.attrs);
         }
         Err(failure.context(format_args!("'{}'", op.def.name)))
     }
@@ -248,13 +248,13 @@ impl<'a> Sketcher<'a> {
             operands.push(step.map_or_else(|| self.tensor(pattern), Ok)?);
             self.suggested = None;
             if let (Some(make), &[first]) = (op.def.example, &operands[..]) {
-                example = make(self.sketch.steps[first].ty.shape(), &mut |bound| self.rng.random_range(0..bound));
+                example = make(self.instance.steps[first].ty.shape(), &mut |bound| self.rng.random_range(0..bound));
             }
         }
         let free = |this: &mut Self, name: &str, kind: &str, summary: &str, shape: &[usize]| {
             example.attrs.raw(name).cloned().unwrap_or_else(|| this.any_attr(kind, summary, shape))
         };
-        let types = operands.iter().map(|&step| self.sketch.steps[step].ty.clone()).collect_vec();
+        let types = operands.iter().map(|&step| self.instance.steps[step].ty.clone()).collect_vec();
         let (shape, mut attrs) = (types.first().map_or(&[][..], Type::shape), Attrs::default());
         for (name, pattern) in &op.attrs {
             let def = op.def.attrs.iter().find(|attr| attr.name == name);

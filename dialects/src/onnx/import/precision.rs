@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Lowering;
 use crate::ir::{Builder, Op, Region, Registry, Tensor, Value, ValueMap, shape, types_of};
-use crate::onnx::numbers::room_for;
+use crate::onnx::numbers::checked_count;
 use crate::rows::{Limits, MAX_WHOLE};
 use crate::{Result, attrs, error};
 
@@ -22,7 +22,7 @@ const GREATEST_OFFSET: f64 = u64::MAX as f64;
 const MAX_ELEMENTS: usize = 1 << 12;
 const LAYERS: [&str; 2] = ["matmul", "conv"];
 /// Stands for the model's own cast to float32, which the `nn` form leaves out.
-const NARROW: &str = "digits.narrow";
+const NARROW: &str = "precision.narrow";
 
 /// What the readers of a value need of it.
 #[derive(Clone, Copy)]
@@ -150,7 +150,7 @@ fn lower(
 
 struct Analysis<'o> {
     registry: &'o Registry,
-    makers: ValueMap<&'o Op>,
+    definitions: ValueMap<&'o Op>,
     constants: ValueMap<Tensor>,
     /// What is computed from the results of a weighted sum.
     hidden: FxHashSet<Value>,
@@ -161,7 +161,7 @@ struct Analysis<'o> {
 impl<'o> Analysis<'o> {
     fn new(ops: &'o [Op], registry: &'o Registry) -> Self {
         let mut constants = ValueMap::default();
-        for op in ops.iter().filter(|op| op.results.iter().all(|result| room_for(result.shape()).is_ok())) {
+        for op in ops.iter().filter(|op| op.results.iter().all(|result| checked_count(result.shape()).is_ok())) {
             let Some(known): Option<Vec<Tensor>> = op.operands.iter().map(|it| constants.get(it).cloned()).collect()
             else {
                 continue;
@@ -170,14 +170,14 @@ impl<'o> Analysis<'o> {
             let values = if op.name == NARROW { known } else { values.unwrap_or_default() };
             constants.extend(op.results.iter().cloned().zip(values));
         }
-        let makers = ops.iter().flat_map(|op| op.results.iter().map(move |result| (result.clone(), op))).collect();
+        let definitions = ops.iter().flat_map(|op| op.results.iter().map(move |result| (result.clone(), op))).collect();
         let mut hidden = FxHashSet::default();
         for op in ops {
             if LAYERS.contains(&op.mnemonic()) || op.operands.iter().any(|operand| hidden.contains(operand)) {
                 hidden.extend(op.results.iter().cloned());
             }
         }
-        Self { registry, makers, constants, hidden, needs: ValueMap::default() }
+        Self { registry, definitions, constants, hidden, needs: ValueMap::default() }
     }
 
     /// Adds a need of one element, or of all.
@@ -190,11 +190,11 @@ impl<'o> Analysis<'o> {
     }
 
     fn made_by(&self, value: &Value, mnemonics: &[&str]) -> bool {
-        self.makers.get(value).is_some_and(|op| mnemonics.contains(&op.mnemonic()))
+        self.definitions.get(value).is_some_and(|op| mnemonics.contains(&op.mnemonic()))
     }
 
     fn is_never_negative(&self, value: &Value) -> bool {
-        let is_square = self.made_by(value, &["mul"]) && self.makers[value].operands.iter().all_equal();
+        let is_square = self.made_by(value, &["mul"]) && self.definitions[value].operands.iter().all_equal();
         is_square || self.made_by(value, &["abs", "relu", "sqrt", "exp", "sigmoid"])
     }
 
