@@ -1,6 +1,8 @@
 //! What the evaluators share. They compute in double precision, for floats and for the integers of shapes alike.
 
-use crate::ir::{Data, Elem, Tensor, element_count, shape};
+use itertools::Itertools;
+
+use crate::ir::{Code, Data, Elem, Tensor, element_count, shape};
 use crate::{Result, ensure, error};
 
 /// The most elements that an evaluator makes, so that a small file cannot ask for gigabytes.
@@ -9,8 +11,11 @@ pub const MAX_COMPUTED: usize = 1 << 25;
 /// Integers up to this size are exact in double precision.
 const MAX_EXACT: f64 = (1u64 << 53) as f64;
 
+/// float32 holds every integer up to this size.
+pub const MAX_WHOLE: u64 = 1 << 24;
+
 /// The number of elements of a result that is about to be allocated.
-pub fn room_for(shape: &[usize]) -> Result<usize> {
+pub fn checked_count(shape: &[usize]) -> Result<usize> {
     let count = element_count(shape)?;
     ensure!(count <= MAX_COMPUTED, "a result of shape {shape:?} exceeds the limit of {MAX_COMPUTED} elements");
     Ok(count)
@@ -25,7 +30,7 @@ pub fn numbers(tensor: &Tensor) -> Vec<f64> {
 
 /// Rounds to float32, or towards zero for an integer type.
 pub fn tensor(shape: &[usize], elem: Elem, values: impl IntoIterator<Item = f64>) -> Result<Tensor> {
-    room_for(shape)?;
+    checked_count(shape)?;
     let integer = |value: f64| {
         let exact = value.abs() <= MAX_EXACT;
         ensure!(exact, "{value} is out of range for integer arithmetic");
@@ -36,6 +41,24 @@ pub fn tensor(shape: &[usize], elem: Elem, values: impl IntoIterator<Item = f64>
         Elem::F32 => Tensor::from_floats(shape, values.map(|value| value as f32).collect()),
         Elem::I1 => Tensor::from_ints(shape, elem, values.map(|value| (value != 0.0).into()).collect()),
         _ => Tensor::from_ints(shape, elem, values.map(integer).collect::<Result<_>>()?),
+    }
+}
+
+pub fn as_float(value: i64) -> Result<f32> {
+    if value.unsigned_abs() > MAX_WHOLE {
+        let message = error!("{value} is beyond {MAX_WHOLE}, up to which float32 holds every integer");
+        return Err(message
+            .help("use smaller integers; for example, number the classes from 0")
+            .code(Code::UnsupportedOp));
+    }
+    Ok(value as f32)
+}
+
+/// A tensor as floats of the same values.
+pub fn as_floats(tensor: &Tensor) -> Result<Tensor> {
+    match tensor.data() {
+        Data::Float(_) => Ok(tensor.clone()),
+        Data::Int(values) => Tensor::from_floats(tensor.shape(), values.iter().copied().map(as_float).try_collect()?),
     }
 }
 
@@ -52,7 +75,7 @@ pub fn map(x: &Tensor, function: impl Fn(f64) -> f64) -> Result<Tensor> {
 /// A function of the elements that broadcasting lines up.
 pub fn zip(operands: &[Tensor], elem: Elem, function: impl Fn(&[f64]) -> f64) -> Result<Tensor> {
     let shape = operands.iter().try_fold(Vec::new(), |all, operand| shape::broadcast(&all, operand.shape()))?;
-    let count = room_for(&shape)?;
+    let count = checked_count(&shape)?;
     let mut columns = Vec::new();
     for operand in operands {
         let positions = shape::offsets(&shape, &shape::broadcast_strides(operand.shape(), &shape)?);
@@ -65,6 +88,10 @@ pub fn zip(operands: &[Tensor], elem: Elem, function: impl Fn(&[f64]) -> f64) ->
         function(&row)
     });
     tensor(&shape, elem, values)
+}
+
+pub fn join(parts: &[Tensor], axis: usize) -> Result<Tensor> {
+    checked_count(&shape::concat(parts.iter().map(Tensor::shape), axis)?).and_then(|_| Tensor::concat(parts, axis))
 }
 
 /// An index that counts from the end if it is negative.

@@ -4,8 +4,8 @@ use super::{Importer, Outcome, Slot, present};
 use crate::ir::{Attrs, Code, Elem, Location, Op, Tensor, Type};
 use crate::onnx::data_type::{four_bit_code, in_bytes};
 use crate::onnx::file::plain_domain;
-use crate::onnx::integers::as_floats;
-use crate::onnx::numbers::room_for;
+use crate::onnx::numbers::as_floats;
+use crate::onnx::numbers::checked_count;
 use crate::onnx::operator::{GIVEN, OPSET, Operator, Role};
 use crate::onnx::operators::{self, SOFTMAX_OPSET, qonnx};
 use crate::onnx::{attributes, proto};
@@ -72,8 +72,11 @@ impl<'m> Importer<'m, '_> {
             Some(tensor) => self.constant(name, tensor),
             None => self.operand(name),
         };
-        let operands = names.into_iter().zip(converted).map(operand).collect::<Result<_>>()?;
+        let operands: Vec<_> = names.into_iter().zip(converted).map(operand).collect::<Result<_>>()?;
         let (results, remarks) = (results?, (operator.remarks)(&types, &attrs)?);
+        if let Some(categories) = (operator.categories)(&attrs)? {
+            self.categories.require(&self.ops, &operands[0], &categories)?;
+        }
         self.remarks.extend(remarks.into_iter().map(|remark| remark.at(location)));
         let values = self.push(Op::new(operator.op_name(), operands, attrs, results).at(location));
         let slot = |(index, value)| Slot::Computed(value, folded.get(index).cloned());
@@ -177,7 +180,7 @@ fn must_be_constant(input: &str) -> Error {
 fn placeholder(ty: &Type) -> Result<Tensor> {
     match ty.elem() {
         Elem::F32 => Tensor::splat(ty.shape(), 0.0),
-        elem => Tensor::from_ints(ty.shape(), elem, vec![0; room_for(ty.shape())?]),
+        elem => Tensor::from_ints(ty.shape(), elem, vec![0; checked_count(ty.shape())?]),
     }
 }
 

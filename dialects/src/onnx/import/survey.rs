@@ -2,12 +2,12 @@
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
-use typed_arena::Arena;
 
+use super::subgraphs::Arenas;
 use super::{ImportOptions, Importer, Slot};
 use crate::ir::{Code, Elem, Type, Value, element_count};
 use crate::onnx::data_type::DataType;
-use crate::onnx::partition::types::{self, Known};
+use crate::onnx::inference::{self, Known};
 use crate::onnx::{InputShape, Model, proto};
 use crate::{Error, Result, ensure};
 
@@ -32,9 +32,9 @@ impl Model {
         let made: FxHashSet<_> = nodes.iter().flat_map(|node| &node.outputs).collect();
         let (inner, outer): (Vec<_>, Vec<_>) =
             options.input_shapes.iter().cloned().partition(|it| it.name.as_ref().is_some_and(|it| made.contains(it)));
-        let branches = Arena::new();
+        let arenas = Arenas::default();
         let mut surveyor = Surveyor {
-            importer: Importer::new(self, &branches, options.expansions),
+            importer: Importer::new(self, &arenas, options.expansions),
             given: inner,
             tensors: FxHashMap::default(),
         };
@@ -89,7 +89,7 @@ impl<'m> Surveyor<'m, '_> {
         let missed = node.outputs.iter().find(is_missed);
         let refusal = (!faults.0.is_empty())
             .then(|| faults.message())
-            .or(hidden.map(|name| self.obscurity(name)))
+            .or(hidden.map(|name| self.why_unknown(name)))
             .or(missed.map(|name| format!("its output '{}' is not supported", name.escape_debug())));
 
         let inputs = node.inputs.iter().map(|name| self.tensors.get(name).cloned().unwrap_or_default()).collect_vec();
@@ -99,10 +99,10 @@ impl<'m> Surveyor<'m, '_> {
             let given = self.given.iter().find(|given| given.name.as_ref() == Some(name));
             let data_type = match declared.filter(|info| info.value_type.is_some()) {
                 Some(info) => info.tensor().and_then(|tensor| tensor.data_type),
-                None => types::data_type(node, index, &inputs).or(given.map(|_| types::FLOAT)),
+                None => inference::data_type(node, index, &inputs).or(given.map(|_| inference::FLOAT)),
             };
             let shape = (slot.and_then(Slot::ty).map(|ty| ty.shape().to_vec()))
-                .or_else(|| types::shape(node, index, &inputs))
+                .or_else(|| inference::shape(node, index, &inputs))
                 .or_else(|| Some(given?.dims.clone()))
                 .or_else(|| self.declared_shape(declared?, node, &inputs))
                 .filter(|shape| element_count(shape).is_ok());
@@ -124,7 +124,7 @@ impl<'m> Surveyor<'m, '_> {
             dim.fixed().is_some() || (!dim.symbol().is_empty() && bound.contains(dim.symbol()))
         };
         let is_single = |input: &Known| input.shape.as_ref().is_some_and(|shape| shape.first() == Some(&1));
-        let is_batch = !types::SELECTORS.contains(&node.op_type()) && inputs.iter().any(is_single);
+        let is_batch = !inference::SELECTORS.contains(&node.op_type()) && inputs.iter().any(is_single);
         self.importer.symbols.shape(info).filter(|_| is_batch || info.dims().is_some_and(|it| it.iter().all(is_bound)))
     }
 
@@ -143,7 +143,7 @@ impl<'m> Surveyor<'m, '_> {
         self.importer.slots.insert(name, slot);
     }
 
-    fn obscurity(&self, name: &str) -> String {
+    fn why_unknown(&self, name: &str) -> String {
         let shown = name.escape_debug();
         match self.tensors.get(name).and_then(|known| known.data_type).map(DataType::from_code) {
             Some(Err(_)) => format!("it reads '{shown}', which does not hold real numbers"),

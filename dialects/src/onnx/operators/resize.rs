@@ -6,7 +6,7 @@ use super::linear::flag;
 use super::trees::choice;
 use crate::ir::{Attrs, Code, Elem, Tensor, Value, element_count};
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{self, numbers, room_for, sizes, tensor};
+use crate::onnx::numbers::{self, checked_count, numbers, sizes, tensor};
 use crate::onnx::operator::{OPSET, Operator};
 use crate::onnx::take::{MAX_POSITIONS, too_many_positions};
 use crate::{Result, bail, ensure, error};
@@ -133,7 +133,7 @@ fn radius(attrs: &Attrs) -> Result<u8> {
 }
 
 /// The weight of an input at a distance within the radius. `a` shapes the cubic.
-fn filter(radius: u8, a: f64, distance: f64) -> f64 {
+pub fn filter(radius: u8, a: f64, distance: f64) -> f64 {
     match radius {
         1 => 1.0 - distance,
         _ if distance <= 1.0 => ((a + 2.0) * distance - (a + 3.0)) * distance * distance + 1.0,
@@ -207,7 +207,7 @@ impl Sampling {
             let (outer, terms) = (at / inner / count, &self.outputs[at / inner % count]);
             terms.iter().map(|(index, weight)| weight * values[(outer * size + index) * inner + at % inner]).sum()
         };
-        tensor(&shape, x.elem(), (0..room_for(&shape)?).map(element))
+        tensor(&shape, x.elem(), (0..checked_count(&shape)?).map(element))
     }
 
     fn lower(&self, nn: &mut Nn, x: &Value) -> Result<Value> {

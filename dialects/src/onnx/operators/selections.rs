@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::gathers::{look_up, read};
 use crate::ir::{Attrs, Tensor, shape};
 use crate::onnx::addressing::Addressing;
-use crate::onnx::numbers::{self, room_for, sizes, wrap_index};
+use crate::onnx::numbers::{self, checked_count, join, sizes, wrap_index};
 use crate::onnx::operator::{OPSET, OnIntegers, Operator, Role};
 use crate::{Result, ensure, error};
 
@@ -88,10 +88,6 @@ fn chosen_axis(shape: &[usize], attrs: &Attrs) -> Result<usize> {
     numbers::axis(attrs.optional("axis")?.unwrap_or(0), shape.len())
 }
 
-pub fn join(parts: &[Tensor], axis: usize) -> Result<Tensor> {
-    room_for(&shape::concat(parts.iter().map(Tensor::shape), axis)?).and_then(|_| Tensor::concat(parts, axis))
-}
-
 fn take(x: &Tensor, axis: usize, positions: &[usize]) -> Result<Tensor> {
     let mut shape = x.shape().to_vec();
     let size = std::mem::replace(&mut shape[axis], positions.len());
@@ -100,7 +96,7 @@ fn take(x: &Tensor, axis: usize, positions: &[usize]) -> Result<Tensor> {
         let row = at / inner;
         (row / positions.len() * size + positions[row % positions.len()]) * inner + at % inner
     };
-    x.gather(&shape, (0..room_for(&shape)?).map(source))
+    x.gather(&shape, (0..checked_count(&shape)?).map(source))
 }
 
 /// Split's axis, and the start and size of each part.

@@ -8,9 +8,9 @@ use super::ties::Ties;
 use super::transform::Transform;
 use super::{base_values, choice, matrix, read, rows};
 use crate::ir::{Attrs, Code, Diagnostic, Elem, Severity, Tensor, Value};
-use crate::onnx::integers;
 use crate::onnx::lowering::Nn;
-use crate::onnx::numbers::{room_for, tensor};
+use crate::onnx::numbers::as_float;
+use crate::onnx::numbers::{checked_count, tensor};
 use crate::{Error, Result, ensure, error};
 
 pub struct Classifier {
@@ -99,7 +99,7 @@ impl Classifier {
     pub fn evaluate(&self, x: &Tensor) -> Result<Vec<Tensor>> {
         let (rows, mut labels, mut values) = (rows(x)?, Vec::new(), Vec::new());
         let shape = [rows.len(), self.labels.len()];
-        room_for(&shape)?;
+        checked_count(&shape)?;
         for (class, scores) in rows.map(|row| self.classify(row)) {
             labels.push(self.labels[class]);
             values.extend(self.transform.apply(&scores));
@@ -176,7 +176,7 @@ impl Pair {
 pub fn class_labels(attrs: &Attrs, integers: &str) -> Result<(Vec<f32>, Option<Diagnostic>)> {
     let (numbers, names) = (read::list(attrs, integers)?, read::list(attrs, "classlabels_strings")?);
     ensure!(numbers.is_empty() || names.is_empty(), "it has both integer and string labels");
-    let labels = numbers.into_iter().chain(0..names.len() as i64).map(integers::as_float);
+    let labels = numbers.into_iter().chain(0..names.len() as i64).map(as_float);
     let labels: Vec<_> = labels.try_collect().map_err(|error| error.context("labels"))?;
     ensure!(labels.len() >= 2, "expected at least 2 class labels, found {}", labels.len());
     Ok((labels, (!names.is_empty()).then(|| index_note(&names))))
