@@ -3,9 +3,10 @@
 from itertools import pairwise
 
 import numpy as np
+import onnx
 from make_forest import ML, events_for, grow, record, save
 from make_models import EVENTS, FOLDER, Graph, model
-from onnx import helper
+from onnx import TensorProto, helper
 
 
 def layers(g: Graph, x: str, *widths: int) -> str:
@@ -96,6 +97,10 @@ def forest(trees: int, depth: int, features: int) -> None:
         "TreeEnsembleRegressor", ["x"], ["y"], "forest", None, ML, None, n_targets=1, base_values=[0.5], **lists
     )
     save(path, [node], ["y"], features)
+    # gaia-ml, which compiles these models too, needs the output's type.
+    saved = onnx.load(f"{path}.onnx")
+    saved.graph.output[0].CopyFrom(helper.make_tensor_value_info("y", TensorProto.FLOAT, ["batch", 1]))
+    onnx.save(saved, f"{path}.onnx")
     record(path, events_for(random, [lists], features, EVENTS))
 
 

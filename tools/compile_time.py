@@ -1,4 +1,4 @@
-"""Times `gaia_ml compile` beside gaia-ml's, on a folder of models with a baseline.json that holds gaia-ml's flags.
+"""Times `gaia_ml compile` beside gaia-ml's, on the models of testdata/bench with the flags in its gaia_ml.json.
 
 Both compilers get the same command, once for each metric. GAIA also runs with no flag, and within gaia-ml's tile count.
 Each time is the least of a few runs, so use an idle machine.
@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 
+MODELS = Path(__file__).resolve().parent.parent / "testdata/bench"
 METRICS = ("first-output", "interval")
 
 
@@ -27,7 +28,7 @@ class Cost:
 
 def compile_once(program: Path, model: Path, flags: list[str]) -> Cost:
     with tempfile.TemporaryDirectory() as scratch:
-        files = [model / "model.onnx", "--data-file", model / "model_input.csv", "--output", Path(scratch) / "out"]
+        files = [f"{model}.onnx", "--data-file", f"{model}_input.csv", "--output", Path(scratch) / "out"]
         start = time.perf_counter()
         child = subprocess.Popen([program, "compile", *map(str, files), *flags], stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(child.pid, 0)
@@ -44,7 +45,6 @@ def cost(program: Path, model: Path, flags: list[str], runs: int) -> Cost:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", type=Path)
     parser.add_argument("--peer", type=Path, required=True, help="gaia-ml's own gaia_ml")
     parser.add_argument("--gaia", type=Path, default=Path("target/release/gaia_ml"))
     parser.add_argument("--runs", type=int, default=3)
@@ -56,8 +56,8 @@ def main() -> int:
     ratios: list[float] = []
     own: list[Cost] = []
     print(f"{'model':16} {'flags for':12} {'gaia-ml s':>9} {'GAIA s':>7} {'ratio':>6} {'other flags s':>13} {'MB':>4}")
-    for name, baseline in json.loads((options.models / "baseline.json").read_text()).items():
-        model = options.models / name
+    for name, baseline in json.loads((MODELS / "gaia_ml.json").read_text()).items():
+        model = MODELS / name
         plain = cost(options.gaia, model, [], options.runs)
         for metric in METRICS:
             flags = shlex.split(baseline[metric]["flags"])

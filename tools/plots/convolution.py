@@ -1,7 +1,7 @@
 """Plots the modelled latency of one convolution against image size and kernel size.
 
 pip install matplotlib numpy onnx
-python docs/plots/convolution.py [path/to/gaia_ml]
+python tools/plots/convolution.py [path/to/gaia_ml]
 """
 
 import json

@@ -1,0 +1,1 @@
+"""Reproduces the figures of docs/benchmarks.md, from models that it generates."""
