@@ -1,4 +1,24 @@
 //! Takes attention apart into stages that can each have their own precision, strategy and tiles.
+//!
+//! The stages are named after the first node:
+//!
+//! - **`NAME/keys`.** Scales the keys and lays them out for the lanes. With fewer than 4 queries for each set of keys,
+//!   `NAME/queries` scales those instead.
+//! - **`NAME/scores`.** Multiplies each query by the keys.
+//! - **`NAME/softmax`.** Adds the mask and normalises. Its further nests are `NAME/softmax#2` to `#4`.
+//! - **`NAME/values`.** Multiplies the weights by the values.
+//!
+//! The plans for a large layer are pipelines:
+//!
+//! - **Keys and values stay.** A tile holds some keys, or some columns of the values, while the queries of every head
+//!   in the group flow past. The next group then takes the same memory.
+//! - **Stages are balanced.** The tiles go to the slowest stages, and light ones share a tile.
+//! - **Masked work is skipped.** Where a constant mask holds minus infinity, or -1e9 or less, whole vectors of scores,
+//!   exponentials and products are left out. An infinity or NaN in a hidden key or value may therefore not reach the
+//!   result.
+//! - **Ports are shared.** Within `--max-plios`, each copy of the pipeline gets a slice of each tensor and takes
+//!   several groups in turn. An input is multicast to its tiles, and results are gathered into one stream. The order is
+//!   fixed, so no packet headers are needed.
 
 use gaia_dialects::ir::{Builder, Location, Op, Region, Registry, Tensor, Value, ValueMap, convert_region};
 use gaia_dialects::{Result, attrs, bail, nn};

@@ -1,4 +1,19 @@
 //! The encoding of a tensor type: how its elements are stored.
+//!
+//! ```text
+//! tensor<1x4x8x6xf32, {order = [0, 2, 3, 1]}>
+//! tensor<1x4x8x6xf32, {high = [0, 0, 1, 1], low = [0, 0, 1, 1], order = [0, 2, 3, 1], value = 0.0 : f32}>
+//! ```
+//!
+//! The shape stays the logical one, and every `axis` attribute counts logical axes. A tensor with an encoding is
+//! *packed*; one without is stored in row-major order. A model's arguments and results are never packed.
+//!
+//! - **`order`.** The logical axes, outermost first. A number past the last axis is a stored axis of size 1, so under
+//!   `[0, 2, 3, 1]` a sequence `[N, C, L]` is stored as `[N, L, 1, C]`.
+//! - **`low`, `high`, `value`.** A border before and after each logical axis, and what it holds.
+//!
+//! The two types above are stored as `1x8x6x4` and `1x10x8x4`. Padding channels to whole vectors is not part of a
+//! layout: the schedule decides it.
 
 use itertools::Itertools;
 

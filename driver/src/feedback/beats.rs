@@ -1,6 +1,11 @@
 //! Reads a PLIO's file as Vitis's simulators write it: text with `T 1600 ns` lines, or CSV with a `TIME_NS` column.
 //!
 //! The content decides the format, not the file's name. Memory does not grow with the file.
+//!
+//! Both of aiesimulator's formats are read, whatever the file is called: CSV with a `TIME_NS` column, and text with
+//! stamps such as `T 1600 ns`, in any mix of `ps`, `ns`, `us`, `ms` and `s`. An event ends with its last sample on the
+//! slowest port. In CSV, a column `D` holds one sample, or 32 bits of them if the header has a column for each 32 bits
+//! of the PLIO.
 
 use std::io::{BufRead, Read};
 

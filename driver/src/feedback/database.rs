@@ -1,6 +1,11 @@
 //! The feedback database: one JSON file in gaia-ml's schema, with the observations of each fingerprint.
 //!
 //! It is held as plain JSON, so records and keys that another program wrote go back as they came.
+//!
+//! The form is `records.FINGERPRINT.{descriptor,observations,aggregate}`, with `schema_version` 2. A damaged file or
+//! another version is an error, and stays as it is. Writers take turns through `FILE.lock`, and replace the file in one
+//! step, so a kill loses nothing. Simulator output with the same bytes counts once, and the aggregate has the medians
+//! of the runs.
 
 use std::fs::{self, File};
 use std::io::ErrorKind;

@@ -2,6 +2,11 @@
 //!
 //! The single precisions that meet the limit are compiled, and so is one mix. That has the narrowest precision which
 //! meets it, and the next narrower one in as many layers as the error allows. The timing model picks among them.
+//!
+//! `--quantize auto` measures the error of int8, int16, int32 and float32 on the calibration events. It also tries one
+//! mix: the narrowest precision that meets `--max-error`, with the next narrower one in as many layers as the error
+//! allows. Those layers go first that have the most arithmetic for the error that they add. Each choice that meets the
+//! limit is searched, and the best by the goal wins. This takes four or five times as long as one compile.
 
 use std::collections::BTreeMap;
 use std::io::Write;

@@ -1,4 +1,24 @@
 //! Writes the `loop` dialect as upstream MLIR: `linalg`, `arith`, `math`, `scf` and `tensor`.
+//!
+//! The export keeps the function's attributes and drops locations. Its arguments and results are in the units that
+//! those attributes give.
+//!
+//! Each op becomes this:
+//!
+//! - **`loop.generic`.** `linalg.generic`. A reduction axis that indexes no operand alone, such as a pooling window,
+//!   gets an unread `tensor.empty` operand that states its extent.
+//! - **`loop.view`.** A `linalg.generic` that copies, or `tensor.extract_slice`.
+//! - **`loop.reshape`.** `tensor.collapse_shape` and `tensor.expand_shape`.
+//! - **`loop.pad`.** `linalg.fill`, then a copy into a slice.
+//! - **`loop.concat`.** `linalg.copy` into slices of one tensor.
+//! - **`loop.forest`.** Upstream ops that walk each tree, with `scf` for the loops.
+//! - **`loop.constant`, `loop.scalar`.** `arith.constant`.
+//! - **Scalar functions.** `arith` and `math` ops, with no fast-math flags.
+//! - **Tensors of integers.** Tensors of `i32`, saturated to the original type by a further `linalg.generic`. A sum of
+//!   products runs in `i64`.
+//!
+//! A new `loop` op needs a case in this module and a use in `lit-tests/round-trip/loop.mlir`. `cargo test` fails until
+//! it has both, with or without the feature.
 
 mod forest;
 mod integer;

@@ -1,4 +1,8 @@
 //! How far a result may be from the expected one.
+//!
+//! A column's size is its root mean square over the events, and no more than that of its output tensor. Where a column
+//! has few values other than 0, it may look small by chance, and its size is raised by a factor that tends to 1 as they
+//! grow in number. The allowance is at least 1e-6, or 1e-4 of the tensor's size if that is less.
 
 use std::iter::repeat_n;
 

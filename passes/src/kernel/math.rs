@@ -1,5 +1,37 @@
 //! Transcendental functions as short polynomials. Chains of dependent operations are kept shallow, since a lone
 //! vector waits for each in turn.
+//!
+//! `docs/arithmetic.md` states the error bounds. The methods are these:
+//!
+//! - **Exp.** Range reduction and a polynomial of degree 5.
+//! - **Log.** A polynomial of degree 9.
+//! - **Sqrt.** A guess from the bits, and one polynomial correction.
+//! - **Div.** A reciprocal and a product.
+//! - **Round.** An addition that pushes the fraction out.
+//! - **Pow, to a multiple of 1/2.** Products, and at most one root.
+//! - **Pow, to any other.** Exp and Log.
+//! - **Sigmoid.** Exp and a reciprocal.
+//! - **Tanh.** exp(2x) - 1 and a reciprocal.
+//! - **Erf.** A quotient of polynomials.
+//! - **Softplus.** Exp and a polynomial for log(1 + u).
+//! - **Softsign.** A reciprocal.
+//! - **Elu.** Exp.
+//! - **Celu.** Exp.
+//! - **Selu.** Exp.
+//! - **Gelu.** Erf.
+//! - **Gelu, by tanh.** Sigmoid.
+//! - **Swish.** Sigmoid.
+//! - **Mish.** Exp and a reciprocal.
+//! - **Softmax.** Exp, after the maximum is taken off.
+//! - **LogSoftmax.** Exp and Log.
+//! - **Sin.** Reduction to half a turn, and a polynomial of degree 11.
+//! - **Tan.** Sin over Cos.
+//! - **Atan.** A reciprocal and a polynomial of degree 17.
+//! - **Cosh.** The square of exp(x / 2), and a reciprocal.
+//! - **Sinh.** Cosh times Tanh.
+//!
+//! Cos works as Sin does, and 1 / Sqrt as Sqrt does. Softmax and Elu never take the exponential of a large number, so
+//! they use the shorter `bounded_exp`. `exact_div` needs only the first 15 bits of the hardware's reciprocal.
 
 mod choices;
 mod quotients;

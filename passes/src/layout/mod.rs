@@ -1,6 +1,47 @@
 //! Chooses how each tensor of a convolutional network is stored.
 //!
 //! One sweep in program order. A tensor stays in the layout in which it was made until a reader needs another.
+//!
+//! ONNX states every image as `[batch, channels, height, width]`. GAIA computes convolutions and pools channels-last,
+//! so that a pixel is finished at once and the next layer can start on it.
+//!
+//! # Ops
+//!
+//! - `nn.pack` stores a tensor in another order, and `nn.unpack` in row-major order. Both move elements, as a
+//!   `loop.view`.
+//! - `nn.reinterpret` gives the same memory another shape and order. It becomes a `loop.reshape`, or nothing.
+//! - `nn.border` adds the padding that a convolution or pool really reads. It becomes a `loop.pad`.
+//!
+//! `nn.conv` and `nn.pool` take an image that is channels-last or not packed, and give one alike. Elementwise ops,
+//! `pad`, `concat`, `slice`, `reduce`, `softmax` and `log_softmax` take operands in any one layout and keep it. Every
+//! other op refuses a packed operand. Rules leave a function with packed tensors as it is.
+//!
+//! # What the pass does
+//!
+//! It changes only functions that have a convolution, a pool or a packed tensor.
+//!
+//! - **Convolution, pool.** Its image is made channels-last, unless it already is.
+//! - **An op that takes any layout.** It follows a run-time operand of its own shape, a channels-last one if there is a
+//!   choice.
+//! - **Transpose.** It only renames the stored axes. The transposes around a Keras layer therefore move nothing.
+//! - **Reshape.** It moves nothing if it only splits axes, or merges axes that are stored together.
+//! - **Flatten before a dense layer.** The image is flattened as it lies, and the weights are permuted to match. This
+//!   reaches through elementwise ops and through a concatenation of features.
+//! - **Constant.** It is reordered when compiling.
+//! - **Existing pack and unpack.** They are dropped and made anew where needed, so pairs cancel. A tensor is converted
+//!   once for all readers that want one order.
+//! - **Anything else.** Its operands are unpacked.
+//!
+//! Two orders that differ only in axes of size 1 need no conversion: an image of one channel is already channels-last.
+//!
+//! # Conversions that remain
+//!
+//! A conversion is a view, so the kernel beside it gathers the elements, and the timing model counts that work. One at
+//! an input also delays the start: a channels-first image has no whole pixel until its last channel arrives. Export
+//! with channels last to avoid it.
+//!
+//! A conversion between layers remains before a dense layer along an axis that is not stored last, at a reshape that
+//! merges axes which are stored apart, and where a dense layer's result is reshaped into a channels-first image.
 
 mod flatten;
 mod forms;

@@ -1,4 +1,20 @@
 //! Lowers a recurrence to nests over all its steps, which read the states of the step before from `loop.feedback`.
+//!
+//! Each direction becomes a dense layer over all steps, for the inputs, and one `nn.recurrence`. Its weights hold all
+//! the gates side by side, so a step is one product, or two in a GRU that resets before its product. Under quantisation
+//! those products can be integer sums, while the gates stay in float32.
+//!
+//! In the `loop` dialect a recurrence is ordinary nests whose first axis is time. They read the state of the step
+//! before from `loop.feedback`, which the `loop.close` of the same `id` defines. So the strategies and splits of dense
+//! layers apply, and a step starts as soon as its input has arrived.
+//!
+//! There are two cases:
+//!
+//! - **The layer fits a tile.** Each state overwrites the one before in that tile's memory.
+//! - **The product is split.** The new state is multicast back to the pieces on a stream. In the kernels of that cycle,
+//!   `chess_separator_scheduler()` keeps a read behind the write that it waits for.
+//!
+//! The interpreters run such a cycle again until nothing in it changes, which can take one run for each step.
 
 use gaia_dialects::ir::{AffineExpr, AffineMap, Attrs, Builder, Elem, Op, Quant, Tensor, Type, Value};
 use gaia_dialects::loops::{self, Nest};

@@ -1,4 +1,16 @@
 //! Convolution and pooling, as one nest over a channels-last image.
+//!
+//! `convert-nn-to-loop` gives each packed tensor its stored shape. Without layouts it is still right, but puts a view
+//! on each side of every convolution and pool.
+//!
+//! - A convolution has the parallel axes `N, H, W, outputs`, and reduces `KH, KW, channels of a group`. Its activation
+//!   follows.
+//! - A pool has the parallel axes `N, H, W, channels`, and reduces `KH, KW`. An average is then multiplied by a
+//!   constant.
+//! - A global pool has the parallel axes `N, 1, 1, channels`, and reduces `H, W`.
+//!
+//! A sequence has `W = 1`, and a volume has one more axis of each kind. With groups, the image is first viewed as
+//! `[N, H, W, outputs, channels of a group]`, so that each output channel sees its own inputs and the nest is the same.
 
 use gaia_dialects::Result;
 use gaia_dialects::ir::{AffineExpr, AffineMap, Border, Builder, Layout, Op, Tensor, Type, Value, shape};

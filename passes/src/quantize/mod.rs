@@ -1,6 +1,71 @@
 //! Turns a graph of floats into one of integers, with the scales that the model was trained with or from calibration.
 //!
 //! One sweep in program order gives each op an integer form, or a reason why it has none.
+//!
+//! # Scales
+//!
+//! A tensor's type covers the range that it had on the calibration events, times a headroom, but no more than it can
+//! ever reach, such as 0 to 1 after a sigmoid. Values beyond the type saturate. All rounding is to even.
+//!
+//! - At int4 and int8, the headroom is 1 and 1.1. An activation is unsigned if it is never negative, has a zero point
+//!   if it is lopsided, and is otherwise symmetric. Weights are symmetric, with a scale for each output.
+//! - At int16, the headroom is 2. Activations are symmetric, or have a zero point after ReLU. Weights are symmetric,
+//!   with one scale such that a shift alone rescales the sums.
+//! - At int32, the headroom is 16. Activations are symmetric, and weights are as at int16.
+//! - The operands of a product of two activations are symmetric. At int8 they may clip rare values, if that lowers the
+//!   squared error.
+//! - A result that no product reads, such as the input of a softmax, keeps at least 16 bits.
+//!
+//! No sum can overflow, on any input. Where its bound would be too large, the weights get a coarser scale.
+//!
+//! # Outputs
+//!
+//! An output never clips. Its type covers all that the last layer can reach from the type of its input, and so does the
+//! type of every result between that layer and the output. If that leaves the calibrated range fewer than 64 steps at
+//! int8, 4096 at int16 or 2^20 at int32, a wider type is used, also on the port. An image then skips 16 bits, which are
+//! slow to reorder. A wider type is also used if a step would be more than an eighth of the smallest group of columns.
+//! What 32 bits cannot hold stays in float.
+//!
+//! # A scale for each column
+//!
+//! Columns of very different sizes, such as pT in MeV beside eta, get a scale each at input ports, at output ports and
+//! in forests. The scales of one port differ by powers of two, and the nearest weights or thresholds take them in at no
+//! cost. A convolution has one for each channel. GAIA measures the error both ways, and keeps one scale unless that is
+//! more than 1.5 times worse, and worse than 1e-2 at int8, 1e-3 at int16 or 1e-5 at int32. A model with its own
+//! quantisers keeps its scales.
+//!
+//! # What has an integer form
+//!
+//! - **Dense, convolution, matrix product.** Sums of the stored integers. A zero point goes into the bias.
+//! - **ReLU, Clip.** Narrower bounds on the type of the layer before.
+//! - **Pools, sum, mean, maximum and minimum along axes.** On the stored integers. A mean only changes the scale.
+//! - **Add, Sub, Mul, Max, Min, Neg, Abs, Concat, Pad, views.** Operands are brought to one scale, in 32 bits.
+//! - **Sigmoid, tanh, softmax.** A polynomial for exp and Newton's iteration for the reciprocal, with as many terms as
+//!   the result's step needs. A calibrated result of 8 bits is worked out on 16 lanes with 14 fractional bits, and a
+//!   wider one in 32 bits. A softmax has at most 4096 values.
+//! - **Forests.** Integer features.
+//! - **Recurrences.** Integer products, and float gates.
+//!
+//! An elementwise operation whose input is a float already stays in float, since only a product is worth converting
+//! for.
+//!
+//! The features of a forest are sent as integers. The scale is the least power of two that reaches the largest
+//! threshold, or the calibrated range if that is less, for all features or for each. A threshold is rounded down to a
+//! whole step, so each branch decides as the float model does on the value that was sent. Features that are whole
+//! numbers within the type's range therefore keep every decision. Scores stay floats. If the features are computed on
+//! the tiles in float, the forest stays in float.
+//!
+//! # In the IR
+//!
+//! The pass `nn-quantize` ends stage `math`. Its types are MLIR's, and its ops are the dialect `qnn`, which is exact to
+//! the bit.
+//!
+//! `!quant.uniform<u8<0:15>:f32, 0.5:3>` has the storage type, its bounds, the scale and the zero point. A model's own
+//! quantisers are imported as `nn.quantizer`, and rules that change rounding keep off the way into them.
+//! `convert-nn-to-loop` leaves plain integer tensors.
+//!
+//! The function's attributes `gaia.input_columns` and `gaia.output_columns` describe each run of columns in a row: its
+//! `count`, its ranges, and its `unit`. An argument holds the real value divided by the unit, and so does a result.
 
 mod affine;
 mod attempt;

@@ -1,4 +1,8 @@
 //! The relative RMS error of each output, and of each group of its columns that differs much in size from the rest.
+//!
+//! The limit holds for each output, labels included, and for each group of its columns. A column starts a new group if
+//! it is 16 times smaller than the largest in the group before it. A NaN or an infinity must match. A group counts as
+//! at least 1e-5 in size, or that share of a smaller tensor, and a group of class probabilities as at least 1e-3.
 
 use std::fmt;
 

@@ -1,4 +1,15 @@
 //! Tests rules by running both sides on seeded shapes, and on random and edge values.
+//!
+//! An `exact` rule must give the same bits, also on infinities, NaN, subnormals and the largest floats. Any NaN equals
+//! any other. A `rounding` rule is tried on values up to 1e4, and may be off by 1e-4 of the result plus 2e-6 of the
+//! largest intermediate.
+//!
+//! A `rounding` rule that has a `const` is also tried on constants from 1e-8 to 1e6, with inputs that nearly cancel
+//! them. There the right side may err only about as much as the left side's own roundings could, so a rule that loses a
+//! small term or creates a cancellation is unsound.
+//!
+//! An op whose operands would never fit by chance, such as `conv`, guides the checker with `OpDef::example`. A rule
+//! that calls `sparsity` or `varying` is also tried on constants with rows or blocks of zeros, and on one-hot matrices.
 
 mod case;
 mod sketch;

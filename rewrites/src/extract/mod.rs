@@ -1,4 +1,9 @@
 //! Chooses a node for each class. Cost is that of the DAG: a shared value is paid for once.
+//!
+//! Each op declares its work in multiply-adds. A dense layer or convolution counts its outputs padded to 8 lanes, plus
+//! 200 (25 cycles) for the layer itself; a transpose counts 8 for each element, and `nn.take` counts more the less
+//! evenly its positions advance. A shared value is paid for once. Extraction is a local search, so it may miss the
+//! optimum, but it keeps the input unless it finds a cheaper form.
 
 mod improve;
 

@@ -1,4 +1,20 @@
 //! Runs rules on a function in rounds: grow an e-graph, extract the cheapest form, fold its constants.
+//!
+//! A round grows an e-graph until no rule adds anything or a limit is reached, extracts the cheapest form, and only
+//! then folds its constants. Rounds repeat while the cost falls, 16 at most. While that goes on, a round also ends at
+//! 1,000 nodes and 4 for each op, which keeps long runs of foldable ops fast. Rules with several patterns run once a
+//! round, from the second. A form that differs from a known one only in the values of its constants is not added.
+//!
+//! A view moves past one op an iteration, so it stops partway along a chain longer than `max-iterations`. If that limit
+//! is 64 or more and only built-in rules applied, `explain-rules` tells of this, and there is no warning.
+//!
+//! One bit can flip a decision, so the exact rules run first, on the whole function. The ops before a decision, which
+//! an op asks for with `OpDef::decides`, are then hidden while all rules run on the rest:
+//!
+//! - **A comparison or a rounding.** The ops after the nearest product with weights. What comes before that product may
+//!   still fold into it.
+//! - **A model's own quantiser.** Those, and the product.
+//! - **A forest.** Every op back to the inputs.
 
 mod round;
 

@@ -2,6 +2,9 @@
 //
 // None ever blocks on a PLIO. Each takes one trip a clock, so its trips are its clock, and it gives up on a port that
 // has not moved for `patience` clocks. The kernel therefore always ends, and says which port stalled.
+//
+// The mover is one HLS kernel. Ports share a memory port of 512 bits as far as that can feed each a beat a clock, on at
+// most four memory ports. In memory, each port's part of an event starts on a multiple of 64 bytes.
 #pragma once
 
 #include <ap_axi_sdata.h>

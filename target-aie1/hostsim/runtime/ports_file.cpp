@@ -1,4 +1,35 @@
 // Reads hostsim/ports.txt, and holds it against the graph.
+//
+// That file maps the columns of a row to PLIOs. Each PLIO carries `count` columns from `offset`, then zeros up to
+// `wire` samples. `test_events` counts the events of the test vectors, so that those that fill the last iteration give
+// no rows.
+//
+//   gaia-ports 1
+//   events_per_iteration 1
+//   input_columns 16
+//   test_events 8
+//   input modelInput0 float32 offset 0 count 16 wire 16
+//   output modelOutput0 int8 offset 0 count 5 wire 16 scale 0.0625 zero_point -3
+//
+// The types are `float32`, `int8`, `uint8`, `int16` and `int32`. An integer port ends in its scale and zero point, and
+// its `wire` fills whole words. Its PLIO file holds decimal samples, a beat a line. After the zero point, `packed N`
+// says that only the first N samples of an event are packed, and the others take a word each, as a scalar `readincr`
+// needs. An output then accepts either form.
+//
+// A line `turn PLIO group G groups R events N` says that the port carries event n only if n mod R is G, and N events in
+// an iteration. A port with no such line carries every event.
+//
+// Values are converted in float32:
+//
+// - In: `nearbyint(x / unit / scale) + zero_point`, saturated.
+// - Out: `float(q - zero_point) * scale * unit`.
+//
+// After the ports, each further line has a key, then `offset N count N` for some columns of a row, then its values:
+//
+// - `input_unit` and `output_unit` have a `UNIT`, the factor on the port's scale. It is 1 elsewhere.
+// - `input_range` has `SOURCE LOW HIGH covered LOW HIGH accepted LOW HIGH`, as in the manifest.
+// - `input_complete` has no values. It refuses a missing value, even on a float port.
+// - `input_limits` has `whole` or `real`, and then `LOW HIGH rounded SIZE`: the limits of integers and doubles.
 #include <stdlib.h>
 #include <string.h>
 

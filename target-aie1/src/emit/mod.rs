@@ -1,4 +1,6 @@
 //! Prints a placed `aie1` module as an ADF project. Every decision is already in the IR.
+//!
+#![doc = include_str!("documented.md")]
 
 mod board;
 mod body;

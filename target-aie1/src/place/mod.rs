@@ -1,4 +1,26 @@
 //! Placement: tiles, PLIO columns, routes, FIFO depths and addresses, with a check of every limit.
+//!
+//! `aie1-place` takes `target`, `board`, `plio-bits`, `plio-frequency-mhz`, `memory-limit-bytes`, `region` and
+//! `event-period-ns`, and records them as module attributes. An option that is not given keeps its recorded value.
+//!
+//! 1. **Tiles and columns.** Kernels joined by cascades lie along the cascade: rightward on even rows, leftward on odd
+//!    rows. Each chain and PLIO goes where the sum of its squared stream lengths is least.
+//! 2. **Routes.** Each stream is a tree of shortest paths through switches with 6 streams north and 4 in each other
+//!    direction. If one does not fit, the kernels are spread out and routed again. Each reader's `hops` stay in the IR
+//!    for the timing model; Vitis routes for itself.
+//! 3. **Memory.** A kernel's arrays, stack and heap are on its own tile, with the stack at the top. Arrays that are
+//!    touched together go in different banks where they fit. If the tile overflows, buffers that are never live
+//!    together become one array.
+//! 4. **FIFOs.** The timing model chooses each depth. One of 40 words or more takes memory and a DMA channel each way
+//!    on some tile.
+//!
+//! The pass refuses a graph for these causes:
+//!
+//! - **`GAIA-AIE-RESOURCE-FIT`.** Too many kernels or PLIOs; more than 2 streams, 2 windows or 1 cascade each way on a
+//!   kernel; a channel whose ends move different numbers of words; no route; code over 16 KiB.
+//! - **`GAIA-AIE-MEMORY-FIT`.** Data over the memory limit; a stack over a bank; no room for a FIFO.
+//!
+//! Running the pass again replaces every edit that was made to its output.
 
 mod banks;
 mod limits;

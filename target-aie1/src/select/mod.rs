@@ -1,4 +1,23 @@
 //! Instruction selection: `kernel` to `aie1`.
+//!
+//! `convert-kernel-to-aie1` keeps every value in 8-lane registers.
+//!
+//! Each op becomes this in C++:
+//!
+//! - **`add` or `sub` of a product with one user.** `fpmac`, `fpmsc`.
+//! - **A shuffle that feeds float arithmetic.** The intrinsic's start and offsets. A broadcast goes in Z, and lanes
+//!   from two registers in X.
+//! - **A constant.** A load from a table. Scalars share one register and are picked by offset.
+//! - **A load whose strides are multiples of 4 words.** Up to three `load_v`, which neighbouring loads share.
+//! - **Any other load.** `load_unaligned_v`, or scalar loads.
+//! - **A store.** `store_v` of 8 or 4 lanes where it is aligned and the words may be written; else scalar stores.
+//! - **`get` and `put` on a stream.** 128-bit accesses, then single words. The last of an event for a PLIO has TLAST.
+//! - **`fence`.** `chess_separator_scheduler`.
+//! - **A link, a window.** A cascade of `accfloat`, a ping-pong buffer.
+//! - **`dot`, `mac`, `widen`, `narrow`, `pack`.** The integer intrinsics.
+//! - **`recip`.** The scalar `inv`, once for each different lane.
+//!
+//! A load or store that can leave its array is an error. Arrays are padded for vector loads that read past their lanes.
 
 mod arithmetic;
 mod arrays;

@@ -1,4 +1,38 @@
 //! Integer sums, which live in the accumulator registers.
+//!
+//! Samples of 8 and 16 bits stay packed in memory, on streams and on the PLIO, 128 bits to a cell. 32-bit integers lie
+//! as floats do. The host converts at the ports, with the scale and zero point in the manifest.
+//!
+//! # Multiplications
+//!
+//! - 8-bit data times constant int8 takes `mac16`, 16 lanes by 8 columns, or `mac8`, 8 by 16. That gives 128 products a
+//!   cycle, or 64 if each weight is loaded for one use. The accumulator has 48 bits.
+//! - int16 times constant int16 takes `mac16`, 16 lanes by 2 columns, or `mac8`, 8 by 4. That gives 32 products a
+//!   cycle, in 48 bits.
+//! - Two activations of 8 or 16 bits take the same intrinsics, where their samples lie as those need.
+//! - int32 and other products of two activations take `lmac8`. That gives 8 products a cycle, in 80 bits.
+//!
+//! These intrinsics take evenly spaced samples from two cells, and a matrix with a column for each. Zeros in a constant
+//! matrix pass over the samples that a lane has no use for. So one instruction serves as a dense block, as a sliding
+//! window, as a depthwise window, and as a sum for pooling, and no patch is ever copied. Equal matrices are stored
+//! once. Each is cut in two halves that lie in different banks, so that both load ports work at once.
+//!
+//! Two vectors of results share one accumulator of 16 lanes where they can, so that they are also rounded and packed
+//! together.
+//!
+//! AIE1 has no 8-bit vector ALU. Other work on packed samples, such as a maximum or a residual addition, unpacks them
+//! to 16 lanes of 16 bits. The bounds of each value decide: one that may not fit 16 bits is worked on in an
+//! accumulator, or in 8 lanes of 32 bits. A clamp at the end costs nothing if saturation does it. A matrix of ones puts
+//! samples in order for an output port.
+//!
+//! # Rounding and overflow
+//!
+//! - A kernel sets round-to-even and saturation when it starts, since the modes belong to the tile.
+//! - Each sum's greatest magnitude is worked out from its weights and from the whole range of its input's type. Below
+//!   2^45 it may use the 48-bit accumulator, and below 2^61 the 80-bit one. A larger sum is refused. A product of two
+//!   32-bit activations takes its bound from their quantised types, as the nest's `sum_bits`.
+//! - A sum that is split over tiles, or waits in memory, is cut exactly into one or two 32-bit words. Splitting a layer
+//!   therefore never changes a bit.
 
 use gaia_dialects::ir::{Attrs, Elem, Op, Type, Value};
 use gaia_dialects::{Result, attrs, bail, kernel};

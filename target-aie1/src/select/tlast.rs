@@ -1,4 +1,8 @@
 //! Sets TLAST on the last word of each event that goes to an output PLIO, which would otherwise hold an unpaired word.
+//!
+//! TLAST ends each event on an output. A FIFO in memory drops it, and so stands only where an event is a multiple of
+//! four words. With replicas, events may be padded to four words, so that the inputs can have such FIFOs. That is done
+//! only if it adds at most a quarter to the longest input, and never under `--io-vectorization compact` or `logical`.
 
 use gaia_dialects::ir::{Op, Region, Value, ValueMap};
 use gaia_dialects::kernel::{Address, Port};

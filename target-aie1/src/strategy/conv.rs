@@ -1,4 +1,31 @@
 //! Strategies for convolutions. None copies patches: a multiply picks its lanes straight from the rows.
+//!
+//! Padding is written to memory once, by a small nest before the layer. A grouped convolution takes the `conv2d_`
+//! strategies. Pools and convolutions in three dimensions take the general ones.
+//!
+//! A strategy's variants differ in the length of a block, in the order of taps and channels, and in what a layer waits
+//! for: one window, a row, or its whole input. The first two let the next layer start at once. The last takes the least
+//! code, so that a small network fits one tile.
+//!
+//! Each `--weight-layout` selects some strategies:
+//!
+//! - **`conv_oc_packed`.** The strategies with output channels in lanes.
+//! - **`conv_sliding_packed`, `conv_spatial4_packed`, `conv_spatial_broadcast_packed`.** The sliding ones. A multiply
+//!   broadcasts a tap by itself, so taps are stored once.
+//! - **`row_major`.** `conv2d_stream_vector` and `depthwise_conv2d_multiplier_vector`.
+//!
+//! The report classes each layer as `pointwise`, `small_image` (at most 4 pixels), `channel_rich` (8 output channels or
+//! more), `large_window` (25 taps or more), `few_channels`, `depthwise` or `pooling`.
+//!
+//! # Large images
+//!
+//! The layers of a large image take its rows in step, so each kernel is one loop over rows with a few before and after
+//! it. A layer is usually cut into strips of columns. Each strip writes its own border, and gets its halo from its
+//! neighbours.
+//!
+//! A channels-last image streams through line buffers, so its height is not limited by memory. A channels-first image
+//! has no whole pixel until its last channel arrives, so it is cut into bands of rows that wait on tiles of their own;
+//! results wait there too until the wire reaches their channel. Export large images with channels last.
 
 use itertools::iproduct;
 

@@ -1,7 +1,7 @@
 //! Every constant of the timing model, in core cycles unless it says otherwise.
 //!
 //! Sources: AM009 and UG1079 are AMD's manuals; "llvm-aie" is the AIE1 schedule and formats in Xilinx/llvm-aie;
-//! "tutorial n" is an AIE feature tutorial in Xilinx/Vitis-Tutorials; M1 to M22 are the measurements in docs/timing.md.
+//! "tutorial n" is an AIE feature tutorial in Xilinx/Vitis-Tutorials; M1 to M22 are the measurements in validation.md.
 //! Sizes that also decide what is legal are in [`crate::device`].
 
 use crate::device::{LANES, PROGRAM_BYTES};

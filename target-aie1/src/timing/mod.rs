@@ -1,4 +1,8 @@
-//! The one timing model: how long an `aie1` module takes, in core cycles. docs/timing.md explains and validates it.
+//! The one timing model: how long an `aie1` module takes, in core cycles.
+//!
+#![doc = include_str!("model.md")]
+//!
+#![doc = include_str!("validation.md")]
 
 mod core;
 mod graph;

@@ -1,4 +1,4 @@
-//! The model's error on published measurements, and the tables of docs/timing.md.
+//! The model's error on published measurements, and the tables of src/timing/validation.md.
 
 use std::sync::LazyLock;
 
@@ -84,14 +84,14 @@ fn tables() -> String {
 
 #[test]
 fn the_manual_is_current() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/timing.md");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/src/timing/validation.md");
     let page = std::fs::read_to_string(path).unwrap();
     let (prose, _) = page.split_once("| Grade | Figures |").expect("the page ends with the tables");
     let current = format!("{prose}{}\n", tables());
     if std::env::var_os("GAIA_BLESS").is_some() {
         std::fs::write(path, current).unwrap();
     } else {
-        assert!(page == current, "docs/timing.md is stale: run this test with GAIA_BLESS=1\n{}", tables());
+        assert!(page == current, "validation.md is stale: run this test with GAIA_BLESS=1\n{}", tables());
     }
 }
 

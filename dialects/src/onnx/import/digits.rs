@@ -2,6 +2,27 @@
 //!
 //! Rounding changes a value by 6e-8 of its size, and products keep that. A sum can cancel and leave only the error, so
 //! it limits the size of what may be rounded before it. Those limits are carried back through the model's `nn` form.
+//!
+//! Each column of an input gets the limits `low`, `high` and `rounded`. A value is refused outside the first two. It is
+//! also refused if float32 would change it and it is greater in size than a finite `rounded`, or smaller than 2^-126.
+//! The limits depend on what the model does with the input:
+//!
+//! - An input that is float32, has at most 16 bits, or is only cast to float32, has the range of its type and an
+//!   infinite `rounded`.
+//! - One that is multiplied, goes through a smooth function, or has a constant of up to 128 added, may be rounded at
+//!   any finite size. Its range is that in which no product overflows, and ±2^24 for integers.
+//! - With a greater constant added, the range is the same, and `rounded` is 256, where the error is below 1e-5.
+//! - With another value added, the range is ±2^24, and `rounded` is 256.
+//! - In a weighted sum or a rounding, the range is ±2^24, and `rounded` is 16384, where the error is below 5e-4.
+//! - In a comparison or a forest, the range is ±2^24, and it may be rounded at any finite size.
+//!
+//! Constant factors before and after a sum scale its limits, and those of a later op are carried back as far as from
+//! the first layer of a network. A constant of the model that needs rounding, and is greater than a sum's `rounded`, is
+//! an error too.
+//!
+//! The IR holds each input's element type in `gaia.input_types`, and its limits in `gaia.input_limits`: a row of `low`,
+//! `high` and `rounded` for each element, or one for them all. A model whose inputs are all float32 or less has
+//! neither.
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -1,4 +1,12 @@
 //! `compile --calibration-db`: shows a plan's measurement beside its model, and on request keeps a measured plan.
+//!
+//! A measured plan is kept on these terms:
+//!
+//! - The plan must give the measured fingerprint under today's flags, agree with every forced choice, and keep to the
+//!   limits.
+//! - Against a modelled rival it counts with its measured interval, and with the lesser of its two first outputs, since
+//!   the measured one includes start-up. Of two measured plans, the better wins.
+//! - Where the fewest tiles are wanted, a difference in tiles is what counts.
 
 use std::path::{Path, PathBuf};
 

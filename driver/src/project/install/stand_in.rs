@@ -2,6 +2,24 @@
 //!
 //! A stand-in of hard links takes the directory's place while it is changed under another name. Then the two trade
 //! places again. It is still the same directory, so a shell that stands in it sees the change.
+//!
+//! After an error, a full disk or `kill -9`, the path `DIR` holds the whole of the old project or the whole of the new
+//! one:
+//!
+//! 1. The new files are written to `DIR/.gaia-staging`.
+//! 2. A stand-in, made of hard links to all that `DIR` holds, trades places with it in one step.
+//! 3. The new files are renamed into place while the directory lies beside it, as `.DIR.gaia-aside-*`.
+//! 4. The two trade places again. `DIR` is still the same directory, so a shell that stands in it sees the new project.
+//!
+//! Ctrl-C, `kill` and a closed terminal wait for the last three steps. `kill -9` during them leaves `.DIR.gaia-aside-*`
+//! behind, and a shell that stood in the project may have to enter it again. The next `--force` removes that leftover.
+//! It first moves to `DIR` any file that was saved only there; if the name is taken, the file stays and a note says so.
+//! Nothing is forced to disk, so a power cut is not covered.
+//!
+//! There is no stand-in where the file system cannot exchange two directories or make hard links, as on NFS; where
+//! `DIR` is a mount point, has another owner or holds over 65,536 entries; or where its parent cannot be written. The
+//! files are then renamed where they lie. `kill -9` during those renames leaves an incomplete project, marked by
+//! `.gaia-incomplete.json`, and the next `--force` finishes the job.
 
 use std::ffi::OsString;
 use std::fs::{self, DirEntry, File};

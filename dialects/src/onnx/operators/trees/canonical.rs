@@ -1,4 +1,23 @@
 //! Turns an ensemble into a [`Forest`] that takes the same decision on every float32.
+//!
+//! `nn.forest` has one kind of branch, `x[feature] <= threshold`, with a flag for NaN.
+//!
+//! Each test of the file becomes this:
+//!
+//! - **`x <= t`, `x > t`.** The greatest float32 that is at most `t`. For `>` the children are swapped.
+//! - **`x < t`, `x >= t`.** The greatest float32 below `t`. For `>=` the children are swapped.
+//! - **`x == t`, `x != t`, set membership.** A balanced search with up to two branches for each value. They share the
+//!   node's two children.
+//! - **A test that no input passes, or none fails.** No branch.
+//! - **NaN.** It follows `nodes_missing_value_tracks_true` in every mode.
+//!
+//! Thresholds in double precision are treated alike. They are first rounded to the nearest float32 only if the input is
+//! a double too, so that an input on a threshold stays on it. Inputs, votes and sums are float32. A target may add
+//! votes in any order, which changes no even vote.
+//!
+//! A cycle, a missing child, a repeated node, a feature or target out of range, and lists of different lengths are
+//! errors that name the tree and the node. Nodes that no root reaches, and votes on branches, are ignored. One ensemble
+//! may hold 2^24 nodes and votes. The import has no other limit on features, depth or trees.
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;

@@ -1,4 +1,11 @@
 //! Even votes. The training library finds them exactly and takes the first class, but float32 sums hide them.
+//!
+//! They are found in a classifier with no negative vote, no base value and no transform, which is how a random forest
+//! is exported.
+//!
+//! The exporter divides each vote by the number of trees `n`. GAIA multiplies it back, and divides the sums instead.
+//! Pure leaves then vote 0 or 1, and their sums are exact in any order. With mixed leaves, a score counts as tied if it
+//! is within the rounding of its sum: `(n + 2) * 2^-24` of its size, or twice that between two sums.
 
 use super::ensemble::Ensemble;
 
