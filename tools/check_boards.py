@@ -1,5 +1,6 @@
-"""Runs cases of the corpus through `make systemsim`, and compares the rows with those of `make hostsim`.
+"""Runs models through `make systemsim`, and compares the rows with those of `make hostsim`.
 
+A case is NAME.onnx with its events in NAME_input.csv. A case.json beside it may give further flags, as `args`.
 With --retrain, each case is compiled with --reloadable. A copy with other weights then runs on that project from a
 weights file, and is compared with the interpreter. It needs numpy and onnx.
 """
@@ -39,9 +40,9 @@ def retrain(source: Path, target: Path) -> None:
     onnx.save(model, target)
 
 
-def check(case: Path, flags: list[str], is_retrained: bool, work: Path) -> str:
-    model, rows, project = case / "model.onnx", case / "model_input.csv", work / "project"
-    own = json.loads((case / "case.json").read_text())["args"]
+def check(model: Path, flags: list[str], is_retrained: bool, work: Path) -> str:
+    case, rows, project = model.parent, model.with_name(f"{model.stem}_input.csv"), work / "project"
+    own = json.loads((case / "case.json").read_text())["args"] if (case / "case.json").exists() else []
     own = [str(case / flag) if (case / flag).is_file() else flag for flag in own] + flags
     if "--quantize" in flags:
         own += ["--calibration-data", str(rows), "--max-error", "inf"]
@@ -72,7 +73,7 @@ def check(case: Path, flags: list[str], is_retrained: bool, work: Path) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="+", type=Path, help="cases, or groups of them")
+    parser.add_argument("paths", nargs="+", type=Path, help="ONNX files, or folders to search for them")
     parser.add_argument("--flags", type=shlex.split, required=True, help="of compile, with --board")
     parser.add_argument("--retrain", action="store_true")
     parser.add_argument("--allow-refused", action="store_true")
@@ -84,10 +85,10 @@ def main() -> int:
                 said = check(case, arguments.flags, arguments.retrain, Path(work))
             except subprocess.CalledProcessError as error:
                 said = "BROKEN " + " ".join(error.stderr.split())
-        print(f"{said.split()[0]:8}{case.parent.name}/{case.name} {said.partition(' ')[2][:300]}", flush=True)
+        print(f"{said.split()[0]:8}{case.parent.name}/{case.stem} {said.partition(' ')[2][:300]}", flush=True)
         return said.split()[0]
 
-    cases = sorted(path.parent.resolve() for folder in arguments.folders for path in folder.glob("**/case.json"))
+    cases = [model.resolve() for path in arguments.paths for model in sorted(path.rglob("*.onnx")) or [path]]
     with ThreadPoolExecutor(2) as pool:
         verdicts = list(pool.map(verdict, cases))
     print(f"{verdicts.count('ok')} of {len(cases)} ok, {verdicts.count('refused')} refused")
