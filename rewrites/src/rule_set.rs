@@ -40,6 +40,24 @@ pub const CANONICALIZE: &[RuleFile] = built_in!(
     "means.rules"
 );
 
+/// Rules that are parsed and ready to apply.
+///
+/// ```
+/// use gaia_dialects::ir::parse;
+/// use gaia_rewrites::{RuleSet, Settings, saturate};
+///
+/// let text = r#"func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
+///   %0 = "nn.neg"(%x) : (tensor<4xf32>) -> tensor<4xf32>
+///   %1 = "nn.max"(%0, %x) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
+///   return %1 : tensor<4xf32>
+/// }"#;
+/// let (registry, mut module) = (gaia_dialects::registry(), parse("model.mlir", text)?);
+/// let mut rules = RuleSet::default();
+/// rules.add_text("my.rules", "exact rule abs_from_max: max(x, -x) => abs(x)", &registry)?;
+/// saturate(&mut module.ops[0], &rules, &registry, &Settings::default())?;
+/// assert!(module.to_string().contains("nn.abs"));
+/// # Ok::<(), gaia_dialects::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct RuleSet {
     /// What the files that are added from now on may call.

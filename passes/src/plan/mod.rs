@@ -1,8 +1,22 @@
 //! Works out what a schedule means: what each kernel computes, receives and sends, and in which order.
 //!
-//! Every tensor is cut into *cells*, the vectors that its nest or port produces. A cell is the unit that is stored
-//! and sent, and a reader picks its lanes out of whichever cells hold them. Views therefore cost nothing.
-//! Code generation and a target's search both start from a [`Plan`].
+//! Code generation and a target's search both start from a [`Plan`]. It is made in three steps.
+//!
+//! 1. **Cells.** Every tensor is cut into the vectors that its nest or port produces. A cell is the unit that is stored
+//!    and sent, and a reader picks its lanes out of whichever cells hold them. Views therefore cost nothing. A kernel
+//!    keeps a tensor's cells in the order of the loops that made them, so they lie alike however that layer is split.
+//!    Constants are packed in the order in which they are read.
+//! 2. **Routes.** A kernel has a few streams each way, and a link to the next kernel, which becomes a cascade. A stream
+//!    is multicast, and each reader drops what it does not need, so readers with different needs get different streams.
+//!    A kernel with too many sources takes cells from one that keeps them anyway. Failing that, the sources pass their
+//!    cells along to the last of them. Partial sums travel the same way.
+//! 3. **Order.** A block of work runs as soon as its cells are there, and a cell leaves as soon as it exists. All
+//!    kernels see their transfers in one common order, so the graph cannot deadlock even without FIFOs. The nests of a
+//!    large image take turns, a row each and only when a reader will soon want it. Otherwise one branch would run ahead
+//!    of another, and the last rows would rush through together and give each layer more code than the one before.
+//!
+//! The lanes of a vector and the streams of a kernel come from the target. Integer sums, dot products and the lookups
+//! of forests are ops of one shape, with 8 lanes, so only floats can be planned for another width.
 
 mod joins;
 mod network;

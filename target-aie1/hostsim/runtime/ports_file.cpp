@@ -29,6 +29,7 @@
 // - `input_unit` and `output_unit` have a `UNIT`, the factor on the port's scale. It is 1 elsewhere.
 // - `input_range` has `SOURCE LOW HIGH covered LOW HIGH accepted LOW HIGH`, as in the manifest.
 // - `input_complete` has no values. It refuses a missing value, even on a float port.
+// - `input_categories` has the only values that the columns may hold.
 // - `input_limits` has `whole` or `real`, and then `LOW HIGH rounded SIZE`: the limits of integers and doubles.
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,25 @@
 //! The whole-graph search: fusion, strategy, split, replicas and ports.
 //!
-//! A few blocks of each layer go through the timing model. Their rates give fronts of time against tiles, whose best
-//! designs are priced kernel by kernel and improved one choice at a time. The best few are then compiled whole.
+//! All costs come from generated code that the timing model schedules. That happens at three sizes, each for fewer
+//! designs than the one before.
+//!
+//! | Level | What goes through the timing model | Modules |
+//! |---|---|---|
+//! | Forecast | A few blocks of each layer, whose rates are scaled to a piece | `rates`, `catalogue`, `needs`, `forecast` |
+//! | Price | Each distinct kernel, once for all the designs that have it | `price` |
+//! | Model | The whole design, as the rest of the pipeline will compile it | `budgets` |
+//!
+//! 1. **Candidates.** Each layer is cut in every useful way, and each strategy offers its variants for the piece.
+//! 2. **Fronts.** Layer by layer, `fronts` keeps the best few designs for each count of tiles. A layer extends each of
+//!    them, in new kernels or in theirs, and may recompute the layers just before it. Replicas multiply the last front.
+//! 3. **Lessons.** The best designs are priced. A forecast cannot see how transfers break up a loop, so `lessons`
+//!    corrects it by the price, and the fronts are built again. A design that overflows is mended first: a front keeps
+//!    all its layers but those around the overfull kernels. Why the nearest design does not fit is a `Misfit`.
+//! 4. **Descent.** From each priced design, `trials::descent` takes the `moves` that gain, best forecast first.
+//! 5. **Budgets.** A budget of tiles is searched, and then its half, its quarter and so on, while they come near.
+//!
+//! A kernel whose code overflows is unrolled less, and then loads lone elements by address. If its loops are still too
+//! many for program memory, the search takes another design.
 
 mod advice;
 mod budgets;

@@ -127,7 +127,7 @@ impl Trials<'_> {
             // With few tiles to spare, a design is better made anew than mended, unless that keeps failing.
             let dearest = patient.filter(|_| self.fits() || self.lessons.misfits < FAILED_FRONTS);
             let dearest = dearest.map(|number| self.goal.score(&forecasts[&number].scaled([MOST_REPAIR_SLOWDOWN; 2])));
-            let hope = |point: &Point| {
+            let best_case = |point: &Point| {
                 self.goal.score(&point.figures.scaled(bias.of(point).map(|bias| bias * BEST_FORECAST_RATIO)))
             };
             let fits = self.fits() || rival.is_some();
@@ -135,7 +135,7 @@ impl Trials<'_> {
             let picks = points
                 .into_iter()
                 .filter(|point| is_new(point) && (point.excess == 0.0 || !fits))
-                .filter(|point| best.is_none_or(|best| hope(point) < best))
+                .filter(|point| best.is_none_or(|best| best_case(point) < best))
                 .filter(|point| dearest.is_none_or(|dearest| self.goal.score(&point.figures) < dearest));
             let mut picks = picks.unique_by(Point::family).collect_vec();
             // In every other round the second has another count of replicas, since forecasts err by kinds.

@@ -74,33 +74,33 @@ impl Regions {
     }
 }
 
-enum Step<'e> {
+enum Vertex<'e> {
     Branch(Test, [usize; 2]),
     Leaf(&'e [Vote]),
 }
 
 /// All trees in canonical branches, before each gets its own numbering.
 pub struct Canonical<'e> {
-    steps: Vec<Step<'e>>,
+    vertices: Vec<Vertex<'e>>,
     roots: Vec<usize>,
 }
 
 impl<'e> Canonical<'e> {
     pub fn new(ensemble: &'e Ensemble) -> Self {
         let (mut canonical, mut entries) =
-            (Self { steps: Vec::new(), roots: Vec::new() }, vec![0; ensemble.items.len()]);
+            (Self { vertices: Vec::new(), roots: Vec::new() }, vec![0; ensemble.items.len()]);
         for &at in &ensemble.order {
             entries[at] = match &ensemble.items[at] {
-                Item::Leaf(votes) => canonical.push(Step::Leaf(votes)),
+                Item::Leaf(votes) => canonical.push(Vertex::Leaf(votes)),
                 Item::Split(split) => canonical.split(split, split.next.map(|next| entries[next])),
             };
         }
         Self { roots: ensemble.roots.iter().map(|&root| entries[root]).collect(), ..canonical }
     }
 
-    fn push(&mut self, step: Step<'e>) -> usize {
-        self.steps.push(step);
-        self.steps.len() - 1
+    fn push(&mut self, vertex: Vertex<'e>) -> usize {
+        self.vertices.push(vertex);
+        self.vertices.len() - 1
     }
 
     fn split(&mut self, split: &Split, [if_true, if_false]: [usize; 2]) -> usize {
@@ -120,7 +120,7 @@ impl<'e> Canonical<'e> {
         let (lower, [test, upper @ ..]) = tests.split_at(tests.len() / 2) else { return even };
         let upper_exits = if lower.len() % 2 == 0 { [odd, even] } else { [even, odd] };
         let children = [self.bisect(lower, [even, odd]), self.bisect(upper, upper_exits)];
-        self.push(Step::Branch(*test, children))
+        self.push(Vertex::Branch(*test, children))
     }
 
     /// The forest of the votes that `recast` keeps. A leaf gives `absent` to a target that only other leaves vote for.
@@ -162,16 +162,17 @@ impl<'e> Canonical<'e> {
 
     /// One tree's branches and leaves: parents before children, and left before right.
     fn number(&self, root: usize) -> Result<(Vec<Branch>, Vec<&'e [Vote]>)> {
-        let children = |at: usize| if let Step::Branch(_, children) = self.steps[at] { Some(children) } else { None };
+        let children =
+            |at: usize| if let Vertex::Branch(_, children) = self.vertices[at] { Some(children) } else { None };
         let order = children_first([root], children).map_err(|_| error!("a tree has a cycle"))?;
         let (mut branches, mut leaves, mut nodes) = (Vec::new(), Vec::new(), FxHashMap::default());
         for at in order.into_iter().rev() {
-            match self.steps[at] {
-                Step::Branch(test, children) => {
+            match self.vertices[at] {
+                Vertex::Branch(test, children) => {
                     nodes.insert(at, Node::Branch(branches.len()));
                     branches.push((test, children));
                 }
-                Step::Leaf(votes) => {
+                Vertex::Leaf(votes) => {
                     nodes.insert(at, Node::Leaf(leaves.len()));
                     leaves.push(votes);
                 }
