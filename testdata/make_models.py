@@ -416,7 +416,7 @@ def custom_op(g: Graph) -> list[str]:
 
 @model("cases")
 def host_ends(g: Graph) -> list[str]:
-    bent = g.node("Asinh", g.input("x", ["batch", 4]), name="bend")
+    bent = g.node("Det", g.input("x", ["batch", 4, 2, 2]), name="bend")
     layer = g.dense(bent, 4, 4, "layer")
     square = g.node("Reshape", layer, g.ints([-1, 2, 2]), name="square")
     return [g.node("Neg", g.node("Det", square, name="volume"), name="flip")]
@@ -587,6 +587,13 @@ def integers(g: Graph) -> list[str]:
 def epoch(g: Graph) -> list[str]:
     offset = g.node("Cast", g.ints(1700000030), to=TensorProto.DOUBLE)
     return [g.node("Sub", g.input("time", [1, 1]), offset, name="since")]
+
+
+@model("cases", dtype=np.float64)
+def poles(g: Graph) -> list[str]:
+    p, mass, beta = (g.input(name, [1, 1]) for name in ["p", "mass", "beta"])
+    distance = g.node("Sub", g.node("Mul", mass, g.constant(2)), g.constant(91))
+    return [g.node("Log", g.node("Sub", g.constant(1), p)), g.node("Reciprocal", distance), g.node("Atanh", beta)]
 
 
 @model("cases", dtype=np.float64)

@@ -87,7 +87,6 @@ def bad_sequences(g: Graph) -> list[str]:
         recurrent(g, "RNN", x, 2, 2, activations=["Elu"], name="elu")[0],
         recurrent(g, "GRU", x, 3, 2, name="wide")[0],
         g.node("Attention", q, k, k, name="uneven"),
-        g.multi("Attention", 4, q, q, q, name="scores")[3],
     ]
 
 

@@ -5,6 +5,8 @@ use crate::{Result, ensure, error};
 
 /// float32 holds every integer up to this size.
 pub const MAX_WHOLE: f32 = 16_777_216.0;
+/// Within this share of a pole, rounding could change the distance to it by over 1e-3 of itself.
+const NEAR_POLE: f64 = 1.0 / 16384.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Limits {
@@ -14,11 +16,14 @@ pub struct Limits {
     pub high: f32,
     /// A value up to this size may be rounded to float32. It is infinite if the model itself does that.
     pub rounded: f32,
+    /// The values at which a logarithm or a quotient of the model is infinite, or else 0. Those near one must be exact.
+    pub poles: [f32; 2],
 }
 
 impl Limits {
     /// Those of a float32 input.
-    pub const NONE: Self = Self { whole: false, low: f32::NEG_INFINITY, high: f32::INFINITY, rounded: f32::INFINITY };
+    pub const NONE: Self =
+        Self { whole: false, low: f32::NEG_INFINITY, high: f32::INFINITY, rounded: f32::INFINITY, poles: [0.0; 2] };
 
     /// Those of ONNX's element type of this name, whatever the model.
     pub fn of_type(name: &str) -> Self {
@@ -52,7 +57,9 @@ impl Limits {
             return Err(fault.help(way_out));
         }
         let vanishes = size < f32::MIN_POSITIVE.into() && rounded.is_finite();
-        if f64::from(sent) != value && (size > rounded.into() || vanishes) {
+        let is_near = |pole: f64| (value - pole).abs() < pole.abs() * NEAR_POLE;
+        let is_steep = self.poles.map(f64::from).into_iter().any(is_near);
+        if f64::from(sent) != value && (size > rounded.into() || vanishes || is_steep) {
             let sent = f64::from(sent);
             let fault = error!("{} would become {sent:?} in float32, and this model needs the lost digits", shown());
             return Err(fault.help(way_out));
@@ -66,22 +73,22 @@ impl Limits {
         if self.whole { inside.trunc() + 0.0 } else { inside }
     }
 
-    /// The form in the IR: a row of low, high and rounded for each element, or one row for them all.
+    /// The form in the IR: a row of low, high, rounded and two poles for each element, or one row for them all.
     pub(crate) fn to_tensor(elements: &[Self]) -> Result<Tensor> {
-        let values = elements.iter().flat_map(|limits| [limits.low, limits.high, limits.rounded]);
-        Tensor::from_floats(&[elements.len(), 3], values.collect())
+        let values = elements.iter().flat_map(|it| [it.low, it.high, it.rounded, it.poles[0], it.poles[1]]);
+        Tensor::from_floats(&[elements.len(), 5], values.collect())
     }
 
     pub(super) fn from_tensor(element_type: &str, tensor: &Tensor, count: usize) -> Result<Vec<Self>> {
-        let fits = matches!(tensor.shape(), &[rows, 3] if rows == 1 || rows == count);
-        ensure!(fits, "expected 3 limits for one element or for all {count}, found {}", tensor.ty());
+        let fits = matches!(tensor.shape(), &[rows, 5] if rows == 1 || rows == count);
+        ensure!(fits, "expected 5 limits for one element or for all {count}, found {}", tensor.ty());
         let whole = Self::of_type(element_type).whole;
         Ok(tensor
             .floats()?
             .as_chunks()
             .0
             .iter()
-            .map(|&[low, high, rounded]| Self { whole, low, high, rounded })
+            .map(|&[low, high, rounded, first, second]| Self { whole, low, high, rounded, poles: [first, second] })
             .collect())
     }
 }

@@ -18,13 +18,16 @@ import gaia_ml
 
 SCALE = int(os.environ.get("GAIA_TEST_SCALE", "1"))
 FLAGS = {"host_fallback": True, "search_effort": 0.01, "max_tiles": 3, "force": True}
+# An elementwise function that the array cannot run, as it cannot cast to int16.
+BEND = """<domain: "local", opset_import: ["": 17]>
+    Bend (p) => (r) { short = Cast<to = 5>(p)  whole = Cast<to = 1>(short)  r = Add(p, whole) }"""
 onnxruntime.set_default_logger_severity(3)
 
 
 def model(text, **weights):
     """From ONNX's text form. A weight that is given as a shape is random. Each node is named after its output."""
     header = '<ir_version: 8, opset_import: ["": 17, "ai.onnx.ml": 2, "local": 1, "com.microsoft": 1]>'
-    parsed, random = onnx.parser.parse_model(header + text), np.random.default_rng(0)
+    parsed, random = onnx.parser.parse_model(header + text + BEND), np.random.default_rng(0)
     for name, value in weights.items():
         value = random.normal(0, 0.4, value).astype(np.float32) if isinstance(value, tuple) else value
         parsed.graph.initializer.append(numpy_helper.from_array(value, name))
@@ -82,7 +85,7 @@ class HostFallback(unittest.TestCase):
     def test_an_unsupported_operator_at_each_end(self):
         whole = model(
             """ends (float[N, 6] x) => (float[N] y) {
-                bent = Asinh(x)  hidden = Gemm(bent, w, b)  active = Relu(hidden)  flat = MatMul(active, v)
+                bent = local.Bend(x)  hidden = Gemm(bent, w, b)  active = Relu(hidden)  flat = MatMul(active, v)
                 square = Reshape(flat, shape)  y = Det(square)
             }""",
             w=(6, 8),
@@ -95,9 +98,9 @@ class HostFallback(unittest.TestCase):
         x = floats(9, 6)
         self.compile(whole, data=x, verify=True)
         self.assert_places(before="bent", array="hidden active flat square", after="y")
-        self.assertIn("Asinh is supported on constants only", self.reasons["bent"])
+        self.assertIn("supported on constants only", self.reasons["bent"])
         sent = np.loadtxt(self.project.path / "testVectors/input.txt").reshape(9, -1)[:, :6]
-        np.testing.assert_allclose(sent, np.arcsinh(x), rtol=1e-5)
+        np.testing.assert_allclose(sent, x + np.trunc(x), rtol=1e-5)
         expected = evaluate(whole, {"x": x})
         self.assert_close(self.project.run({"x": x}), expected)
 
@@ -111,7 +114,7 @@ class HostFallback(unittest.TestCase):
                 => (int64[N, 2] rank, float[N, 5] score, int64[N, 1] sum, float[N, 5] skip, bool[N, 5] sign) {
                 rows = Gather(table, ids)  flat = Flatten(rows)  joined = Concat<axis = 1>(flat, x)
                 score = MatMul(joined, w)  best = ArgMax<axis = 1>(score)
-                raw = MatMul(x, v)  skip = Asinh(raw_x)  mixed = Sum(score, skip, late)  bent = Atanh(small)
+                raw = MatMul(x, v)  skip = local.Bend(raw_x)  mixed = Sum(score, skip, late)  bent = local.Bend(small)
                 top, rank = TopK(mixed, two)  sum = Mod(best, two)  sign = Less(bent, score)
                 raw_x = Mul(late, half)  small = Tanh(raw)
             }""",
@@ -131,8 +134,8 @@ class HostFallback(unittest.TestCase):
     def test_the_array_takes_the_larger_side_of_each_branch(self):
         whole = model(
             """branches (float[1, 8] x) => (float[1, 16] y, float[1, 2] z) {
-                small = MatMul(x, a)  middle = Asinh(small)  y = MatMul(middle, b)
-                large = MatMul(x, c)  other = Asinh(large)  z = MatMul(other, d)
+                small = MatMul(x, a)  middle = local.Bend(small)  y = MatMul(middle, b)
+                large = MatMul(x, c)  other = local.Bend(large)  z = MatMul(other, d)
             }""",
             a=(8, 2),
             b=(2, 16),
@@ -148,7 +151,7 @@ class HostFallback(unittest.TestCase):
         self.assert_parts_agree(whole, x=floats(1, 8))
         for placement, reason in [
             ({"small": "array", "y": "array"}, "lies between"),
-            ({"middle": "array"}, "Asinh is supported on constants only"),
+            ({"middle": "array"}, "supported on constants only"),
             (dict.fromkeys(["small", "y", "large", "z"], "host"), "no node is left"),
         ]:
             with self.assertRaisesRegex(gaia_ml.CompilerFailure, reason):
@@ -179,8 +182,7 @@ class HostFallback(unittest.TestCase):
                     else_branch = no () => (float[N, 4] b) { b = Sub(layer, x) }
                 >
                 y = Reshape(chosen, size)  fixed = Constant<value = float[2] {1, 2}>()
-            }
-            <domain: "local", opset_import: ["": 17]> Bend (p) => (r) { q = Neg(p)  r = Asinh(q) }""",
+            }""",
             w=(4, 4),
             offset=(4,),
         )
@@ -240,7 +242,7 @@ class HostFallback(unittest.TestCase):
             self.compile(whole)
 
     def test_random_graphs(self):
-        kinds = {"MatMul": 1, "Asinh": 1, "Hardmax": 1, "Tanh": 1, "Neg": 1, "Add": 2, "Mul": 2}
+        kinds = {"MatMul": 1, "local.Bend": 1, "Hardmax": 1, "Tanh": 1, "Neg": 1, "Add": 2, "Mul": 2}
         for seed in range(20 * SCALE):
             random, names, lines = np.random.default_rng(seed), ["a", "b"], []
             for index in range(random.integers(3, 12)):
@@ -248,7 +250,7 @@ class HostFallback(unittest.TestCase):
                 operands = [*random.choice(names[-4:], kinds[kind]), *["w"] * int(kind == "MatMul")]
                 lines.append(f"t{index} = {kind}({', '.join(operands)})")
                 names.append(f"t{index}")
-            lines += [f"y = MatMul({random.choice(names[2:])}, w)", f"z = Asinh({names[-1]})"]
+            lines += [f"y = MatMul({random.choice(names[2:])}, w)", f"z = local.Bend({names[-1]})"]
             ports = "(float[1, 4] a, float[1, 4] b) => (float[1, 4] y, float[1, 4] z)"
             whole = model(f"random {ports} {{ {' '.join(lines)} }}", w=(4, 4))
             with self.subTest(seed=seed):

@@ -113,9 +113,9 @@ fn of_columns<T>(fields: &[&str], read: impl Fn(&[&str]) -> Option<T>) -> Option
 }
 
 fn limits(fields: &[&str]) -> Option<Limits> {
-    let [kind, low, high, "rounded", rounded] = fields else { return None };
-    let [low, high, rounded] = [low, high, rounded].map(|number| number.parse().ok());
-    Some(Limits { whole: *kind == "whole", low: low?, high: high?, rounded: rounded? })
+    let [kind, low, high, "rounded", rounded, "poles", first, second] = fields else { return None };
+    let [low, high, rounded, first, second] = [low, high, rounded, first, second].map(|number| number.parse().ok());
+    Some(Limits { whole: *kind == "whole", low: low?, high: high?, rounded: rounded?, poles: [first?, second?] })
 }
 
 impl Ports {

@@ -60,6 +60,14 @@ pub fn ticks(end: f64, count: usize) -> Vec<(f64, String)> {
     values.map(|value| (value, format!("{value:.decimals$}"))).collect()
 }
 
+pub fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> String {
+    let widths: [_; COLUMNS] =
+        std::array::from_fn(|at| rows.iter().map(|row| row[at].len()).max().unwrap_or(0).min(40));
+    let line =
+        |row: &[String; COLUMNS]| row.iter().zip(widths).map(|(cell, width)| format!("  {cell:width$}")).join("");
+    rows.iter().map(|row| line(row).trim_end().to_owned() + "\n").join("")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -81,12 +89,4 @@ mod tests {
         assert_eq!(plain("a\n\u{1b}[2J\u{202e}'\u{5c42}"), "a\\n\\u{1b}[2J\\u{202e}'\u{5c42}");
         assert_eq!(shortened("\u{5c42}\u{5c42}\u{5c42}", 2), "\u{5c42}\u{5c42}...");
     }
-}
-
-pub fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> String {
-    let widths: [_; COLUMNS] =
-        std::array::from_fn(|at| rows.iter().map(|row| row[at].len()).max().unwrap_or(0).min(40));
-    let line =
-        |row: &[String; COLUMNS]| row.iter().zip(widths).map(|(cell, width)| format!("  {cell:width$}")).join("");
-    rows.iter().map(|row| line(row).trim_end().to_owned() + "\n").join("")
 }

@@ -30,10 +30,11 @@ static void read_settings(const LineReader& line, Column& column) {
     read_range(line, 5, sources[source], column.range);
     read_range(line, 8, "covered", column.covered);
     read_range(line, 11, "accepted", column.accepted);
-  } else if (line.field_is(0, "input_limits") && given == 5 && line.field_is(8, "rounded")) {
+  } else if (line.field_is(0, "input_limits") && given == 8 && line.field_is(8, "rounded") && line.field_is(10, "poles")) {
     column.is_whole = line.field_is(5, "whole");
     read_range(line, 5, column.is_whole ? "whole" : "real", column.limits);
     column.rounded = line.number(9);
+    for (size_t index = 0; index < 2; ++index) column.poles[index] = line.number(11 + index);
   } else if (line.field_is(0, "input_categories") && given > 0) {
     for (size_t field = 5; field < line.fields.size; ++field) column.categories.push(line.number(field));
   } else if (line.field_is(0, "input_complete") && given == 0) {
@@ -66,7 +67,9 @@ static void check_digits(const LineReader& line, size_t index, const Column& col
   if (value < column.limits[0] || value > column.limits[1]) {
     refuse_field(line, index, format("is outside %.9g to %.9g, which this input takes in float32", column.limits[0], column.limits[1]));
   }
-  if (sent != value && __builtin_isfinite(column.rounded) && (size > column.rounded || size < 0x1p-126)) {
+  bool must_be_exact = __builtin_isfinite(column.rounded) && (size > column.rounded || size < 0x1p-126);
+  for (const double pole : column.poles) must_be_exact |= __builtin_fabs(value - pole) < __builtin_fabs(pole) * 0x1p-14;
+  if (sent != value && must_be_exact) {
     refuse_field(line, index, format("would become %.17g in float32, and this model needs the lost digits", sent));
   }
 }

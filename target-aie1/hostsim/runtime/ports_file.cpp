@@ -30,7 +30,7 @@
 // - `input_range` has `SOURCE LOW HIGH covered LOW HIGH accepted LOW HIGH`, as in the manifest.
 // - `input_complete` has no values. It refuses a missing value, even on a float port.
 // - `input_categories` has the only values that the columns may hold.
-// - `input_limits` has `whole` or `real`, and then `LOW HIGH rounded SIZE`: the limits of integers and doubles.
+// - `input_limits` has `whole` or `real`, and then `LOW HIGH rounded SIZE poles A B`, for integers and doubles.
 #include <stdlib.h>
 #include <string.h>
 

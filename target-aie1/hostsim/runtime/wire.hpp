@@ -42,6 +42,7 @@ struct Column {
   bool is_whole = false;
   float limits[2] = {-infinity, infinity};
   float rounded = infinity; // A greater value must be exact in float32.
+  float poles[2] = {0, 0};  // So must a value near one of these.
 };
 
 struct Wire {

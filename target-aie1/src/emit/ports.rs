@@ -45,7 +45,8 @@ pub fn ports_file(graph: &Graph, function: &Op, test_events: usize) -> Result<St
     };
     let limits = |limits: Limits| {
         let (kind, ends) = (if limits.whole { "whole" } else { "real" }, pair([limits.low, limits.high]));
-        (limits != Limits::NONE).then(|| format!(" {kind} {ends} rounded {:e}", limits.rounded))
+        (limits != Limits::NONE)
+            .then(|| format!(" {kind} {ends} rounded {:e} poles {}", limits.rounded, pair(limits.poles)))
     };
     text += &lines("input_unit", units(&inputs));
     text += &lines("output_unit", units(&outputs));

@@ -63,7 +63,7 @@ impl Requirement {
         match self {
             Self::WindowOfOne => "a window of one pixel",
             Self::OutputsInRegisters => "no more outputs than the registers hold",
-            Self::FoldingReduction => "a reduction whose steps can be regrouped and added across lanes",
+            Self::FoldingReduction => "a reduction that can be added across lanes, which the wide sums of int32 cannot",
             Self::SeveralPoints => "an axis with more than one point",
             Self::TreesFor(Method::Traversal) => "any trees",
             Self::TreesFor(Method::Lanes) => "fixed trees that can be cut into few enough subtrees",

@@ -101,7 +101,12 @@ fn each_strategy_compiles_in_every_type_and_interface_that_the_manifest_lists() 
             continue;
         }
         let what = format!("{} in {precision}", strategy.name);
-        let (mut module, rows) = (0..400).map(|seed| model(seed, precision)).find(|it| takes(&it.0)).expect(&what);
+        let Some((mut module, rows)) = (0..400).map(|seed| model(seed, precision)).find(|it| takes(&it.0)) else {
+            let excluded =
+                strategy.contract.requires.is_some_and(|requirement| requirement.summary().contains(precision));
+            assert!(excluded, "{what} admits no model, and its contract does not say so");
+            continue;
+        };
         let (expected, assert_agrees, interface) =
             (interpret(&module, &rows), agreement(&module), ["stream", "window"][at % 2]);
         let options =

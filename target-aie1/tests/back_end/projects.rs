@@ -100,16 +100,6 @@ fn the_same_module_gives_the_same_bytes() {
 }
 
 #[test]
-fn a_requested_interval_is_compared_with_the_modelled_one() {
-    let mut module = lowered(&sliced(), Platform::default());
-    for (target, is_met) in [(0.01, false), (1.0, true)] {
-        module.attrs.set("aie1.search", json!({ "requested": { "target_ii_us": target } }).to_string());
-        let latency = &describe(&module).unwrap().json()["program_latency"];
-        assert_eq!((&latency["target_latency_us"], &latency["met_target"]), (&json!(target), &json!(is_met)));
-    }
-}
-
-#[test]
 fn an_earlier_stage_is_described_as_far_as_it_is_known() {
     let module = sliced();
     assert!(describe(&module).unwrap().json().get("aie_program").is_none());

@@ -74,7 +74,7 @@ impl<'m> Importer<'m, '_> {
         };
         let operands: Vec<_> = names.into_iter().zip(converted).map(operand).collect::<Result<_>>()?;
         let (results, remarks) = (results?, (operator.remarks)(&types, &attrs)?);
-        if let Some(categories) = (operator.categories)(&attrs)? {
+        if let Some(categories) = (operator.categories)(&operator.with_defaults(&attrs))? {
             self.categories.require(&self.ops, &operands[0], &categories)?;
         }
         self.remarks.extend(remarks.into_iter().map(|remark| remark.at(location)));

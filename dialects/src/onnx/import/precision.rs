@@ -4,7 +4,8 @@
 //! it limits the size of what may be rounded before it. Those limits are carried back through the model's `nn` form.
 //!
 //! Each column of an input gets the limits `low`, `high` and `rounded`. A value is refused outside the first two. It is
-//! also refused if float32 would change it and it is greater in size than a finite `rounded`, or smaller than 2^-126.
+//! also refused if float32 would change it and it is greater in size than a finite `rounded`, or smaller than 2^-126,
+//! or very near one of its two `poles`. Those are where a constant offset before a logarithm or a divisor cancels it.
 //! The limits depend on what the model does with the input:
 //!
 //! - An input that is float32, has at most 16 bits, or is only cast to float32, has the range of its type and an
@@ -21,8 +22,8 @@
 //! an error too.
 //!
 //! The IR holds each input's element type in `gaia.input_types`, and its limits in `gaia.input_limits`: a row of `low`,
-//! `high` and `rounded` for each element, or one for them all. A model whose inputs are all float32 or less has
-//! neither.
+//! `high`, `rounded` and the poles for each element, or one for them all. A model whose inputs are all float32 or less
+//! has neither.
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -54,12 +55,25 @@ struct Need {
     rounded: f64,
     /// The change in it that constant factors turn into a change of 1.
     unit: f64,
+    /// Whether some reader is infinite where it is 0.
+    has_pole_at_zero: bool,
+    /// The other values at which one is, or else 0.
+    poles: [f64; 2],
 }
 
 impl Need {
-    const NONE: Self = Self { low: -f64::INFINITY, high: f64::INFINITY, rounded: f64::INFINITY, unit: f64::INFINITY };
+    const NONE: Self = Self {
+        low: -f64::INFINITY,
+        high: f64::INFINITY,
+        rounded: f64::INFINITY,
+        unit: f64::INFINITY,
+        has_pole_at_zero: false,
+        poles: [0.0; 2],
+    };
     /// Only that it neither overflows nor vanishes.
-    const FINITE: Self = Self { low: f32::MIN as f64, high: f32::MAX as f64, rounded: f32::MAX as f64, unit: 1.0 };
+    const FINITE: Self =
+        Self { low: f32::MIN as f64, high: f32::MAX as f64, rounded: f32::MAX as f64, unit: 1.0, ..Self::NONE };
+    const POLE_AT_ZERO: Self = Self { has_pole_at_zero: true, ..Self::FINITE };
     const WHOLE_UNITS: Self = Self { low: -MAX_WHOLE as f64, high: MAX_WHOLE as f64, ..Self::FINITE };
 
     fn and(self, other: Self) -> Self {
@@ -68,7 +82,31 @@ impl Need {
             high: self.high.min(other.high),
             rounded: self.rounded.min(other.rounded),
             unit: self.unit.min(other.unit),
+            ..self
         }
+        .with_poles(self.poles().chain(other.poles()))
+    }
+
+    fn poles(self) -> impl Iterator<Item = f64> {
+        self.poles.into_iter().filter(|&pole| pole != 0.0).chain(self.has_pole_at_zero.then_some(0.0))
+    }
+
+    fn with_poles(self, poles: impl IntoIterator<Item = f64>) -> Self {
+        let mut need = Self { has_pole_at_zero: false, poles: [0.0; 2], ..self };
+        for pole in poles.into_iter().filter(|&pole| (pole as f32).is_finite()) {
+            match need.poles.iter_mut().find(|known| [0.0, pole].contains(known)) {
+                _ if pole == 0.0 => need.has_pole_at_zero = true,
+                Some(slot) => *slot = pole,
+                // With no room to list it, all values of its size must be exact.
+                None => need.rounded = need.rounded.min(pole.abs() / 2.0),
+            }
+        }
+        need
+    }
+
+    /// Before an op that keeps 0, and moves other values in an unknown way.
+    fn before_distortion(self) -> Self {
+        Self { poles: [0.0; 2], ..self }
     }
 
     fn size(self) -> f64 {
@@ -85,25 +123,29 @@ impl Need {
             return Self::NONE;
         }
         let ([a, b], size) = ([self.low, self.high].map(|bound| bound / factor), factor.abs());
-        Self { low: a.min(b), high: a.max(b), rounded: self.rounded / size, unit: self.unit / size }
+        let scaled =
+            Self { low: a.min(b), high: a.max(b), rounded: self.rounded / size, unit: self.unit / size, ..self };
+        scaled.with_poles(self.poles().map(|pole| pole / factor))
     }
 
     /// The same for x plus an offset. One that leaves the range by itself is a mask.
     fn before_offset(self, offset: f64) -> Self {
         let inside = (self.low..=self.high).contains(&offset);
-        if inside { Self { low: self.low - offset, high: self.high - offset, ..self } } else { self }
+        let shifted = Self { low: self.low - offset, high: self.high - offset, ..self };
+        if inside { shifted.with_poles(self.poles().map(|pole| pole - offset)) } else { self }
     }
 
     /// The same for each term of a sum that may cancel.
     fn before_sum(self, terms: usize, greatest: f64) -> Self {
         let size = (self.size() / terms as f64).min(f64::from(MAX_WHOLE) * self.unit.max(1.0));
-        Self { rounded: self.rounded.min(greatest * self.unit), ..self.within(size) }
+        Self { rounded: self.rounded.min(greatest * self.unit), ..self.within(size).with_poles([]) }
     }
 
     /// The same for x to a power.
     fn before_power(self, power: f64) -> Self {
         let root = |size: f64| size.powf(power.recip());
         Self { rounded: root(self.rounded), unit: root(self.unit), ..self.within(root(self.high.max(self.size()))) }
+            .before_distortion()
     }
 }
 
@@ -136,7 +178,9 @@ pub fn input_limits(
             // Moving an integer must not change it either.
             let need = if own.whole { need.and(Need::WHOLE_UNITS) } else { *need };
             let (low, high) = (own.low.max(need.low as f32), own.high.min(need.high as f32));
-            Limits { low, high, rounded: if own.whole { MAX_WHOLE } else { need.rounded as f32 }, ..own }
+            let (rounded, poles) =
+                if own.whole { (MAX_WHOLE, own.poles) } else { (need.rounded as f32, need.poles.map(|it| it as f32)) };
+            Limits { low, high, rounded, poles, ..own }
         };
         let all = needs.map_or(vec![own], |needs| needs.iter().map(limited).collect());
         Limits::to_tensor(if all.iter().all_equal() { &all[..1] } else { &all })
@@ -243,14 +287,27 @@ impl<'o> Analysis<'o> {
                 kept.enumerate().for_each(|(element, need)| self.require(x, Some(element), need));
                 return Ok(());
             }
-            ("pad" | "relu" | "abs" | "neg", _) => all.within(all.size()),
+            (name @ ("pad" | "relu" | "abs" | "neg"), _) => {
+                let sources = |pole: f64| match name {
+                    "abs" | "relu" if pole < 0.0 => vec![],
+                    "abs" => vec![pole, -pole],
+                    "neg" => vec![-pole],
+                    _ => vec![pole],
+                };
+                let all = needs
+                    .iter()
+                    .map(|need| need.with_poles(need.poles().flat_map(sources)))
+                    .fold(Need::NONE, Need::and);
+                all.within(all.size())
+            }
             ("reduce" | "pool", _) if op.attrs.get::<&str>("kind").is_ok_and(|kind| ["max", "min"].contains(&kind)) => {
                 all
             }
-            ("reduce", [x]) if self.is_never_negative(x) => Need { rounded: f64::INFINITY, ..all },
+            ("reduce", [x]) if self.is_never_negative(x) => Need { rounded: f64::INFINITY, ..all.before_distortion() },
             ("reduce", [x]) => all.before_sum(x.ty().count() / result.ty().count().max(1), WEIGHTED_SUM),
             ("sqrt", _) => all.before_power(0.5),
-            ("exp" | "log" | "recip" | "rsqrt" | "sigmoid" | "tanh" | "erf" | "softplus", _) => Need::FINITE,
+            ("log" | "recip" | "rsqrt", _) => Need::POLE_AT_ZERO,
+            ("exp" | "sigmoid" | "tanh" | "erf" | "softplus", _) => Need::FINITE,
             ("less" | "less_equal" | "forest" | "arg_sort", _) => Need::WHOLE_UNITS,
             ("gather" | "scatter", [x, indices, updates @ ..]) => {
                 let need = match (op.attrs.optional("kind")?, updates) {
@@ -295,13 +352,14 @@ impl<'o> Analysis<'o> {
                 let rounded = if is_small { need.rounded } else { need.rounded.min(greatest * need.unit) };
                 Need { rounded, ..shifted }
             }
-            ("add" | "sub", None) if cannot_cancel => need.within(need.size() / 2.0),
+            ("add" | "sub", None) if cannot_cancel => need.within(need.size() / 2.0).before_distortion(),
             ("add" | "sub", None) => need.before_sum(2, greatest),
             ("mul", Some(constant)) => need.before_factor(constant),
             ("div", Some(constant)) if side == 0 => need.before_factor(constant.recip()),
             _ if is_constant => Need::NONE,
             ("mul", None) if !is_masked => need.within(need.size()).before_power(2.0),
-            ("div", _) if side == 1 => Need::FINITE,
+            ("div", _) if side == 1 => Need::POLE_AT_ZERO,
+            ("div", _) => need.before_distortion(),
             _ => need,
         };
         let (whole, values) = (op.result()?.shape(), constant.as_ref().map(Tensor::floats).transpose()?);
