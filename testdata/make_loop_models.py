@@ -72,7 +72,9 @@ def gru_cell(g: Graph, x: str, states: Sequence[str]) -> list[str]:
 
 
 def early_reset_cell(g: Graph, x: str, states: Sequence[str]) -> list[str]:
-    of_x, of_h = split(g, g.dense(x, INPUTS, 3 * HIDDEN), 3), split(g, product(g, states[0], HIDDEN, 2), 2)
+    """Keras cuts the state's product in three here too, and leaves the last part empty."""
+    of_x = split(g, g.dense(x, INPUTS, 3 * HIDDEN), 3)
+    of_h = g.multi("Split", 3, product(g, states[0], HIDDEN, 2), g.ints([HIDDEN, HIDDEN, 0]), axis=1)
     update, reset = (g.node("Sigmoid", g.node("Add", of_x[gate], of_h[gate])) for gate in [0, 1])
     candidate = g.node("Tanh", g.node("Add", of_x[2], product(g, g.node("Mul", states[0], reset), HIDDEN, 1)))
     return [g.node("Add", candidate, g.node("Mul", update, g.node("Sub", states[0], candidate)))]
@@ -164,6 +166,7 @@ def bad_loops(g: Graph) -> list[str]:
         loop("hint", g.ints(3), lambda _, go, x: [go, x], unroll=1),
         loop("growing", g.ints(2), lambda body, go, x: [go, body.node("Concat", x, x, axis=0), x]),
         g.node("Neg", loop("idle", g.ints(0), lambda _, go, x: [go, x, x]), name="empty"),
+        g.node("Neg", g.multi("Split", 2, x, g.ints([2, 0]))[1], name="part"),
         loop("faulty", g.ints(9), lambda body, go, x: [go, body.node("Det", x, name="inner")]),
         scan("many", x, num_scan_inputs=2),
         scan("uneven", x, x, num_scan_inputs=2, scan_input_axes=[0, 1]),

@@ -1,7 +1,7 @@
 //! A node whose operator is built in. It becomes an `onnx` op, or is folded if it computes shapes.
 
 use super::{Importer, Outcome, Slot, present};
-use crate::ir::{Attrs, Code, Elem, Location, Op, Tensor, Type};
+use crate::ir::{Attrs, Code, Elem, Location, Op, Tensor, Type, Value};
 use crate::onnx::data_type::{four_bit_code, in_bytes};
 use crate::onnx::file::plain_domain;
 use crate::onnx::numbers::as_floats;
@@ -79,7 +79,10 @@ impl<'m> Importer<'m, '_> {
         }
         self.remarks.extend(remarks.into_iter().map(|remark| remark.at(location)));
         let values = self.push(Op::new(operator.op_name(), operands, attrs, results).at(location));
-        let slot = |(index, value)| Slot::Computed(value, folded.get(index).cloned());
+        let slot = |(index, value): (usize, Value)| match value.ty().count() {
+            0 => Slot::Unsupported("a part with no elements"),
+            _ => Slot::Computed(value, folded.get(index).cloned()),
+        };
         Ok(Some(values.into_iter().enumerate().map(slot).collect()))
     }
 
@@ -184,8 +187,9 @@ fn placeholder(ty: &Type) -> Result<Tensor> {
     }
 }
 
+/// One part of a Split may be empty if nothing reads it, as in Keras's GRU.
 fn check_results(types: Vec<Type>) -> Result<Vec<Type>> {
-    match types.iter().find(|ty| ty.count() == 0) {
+    match types.first().filter(|_| types.iter().all(|ty| ty.count() == 0)) {
         Some(empty) => Err(error!("its result {empty} has no elements").code(Code::UnsupportedOp)),
         None => Ok(types),
     }
