@@ -272,6 +272,14 @@ impl Mover<'_> {
             .collect()
     }
 
+    /// Where each handover leads, the best forecast first.
+    pub fn handovers(&self) -> Vec<Position> {
+        let moves = (0..self.from.candidates.len()).filter_map(|layer| self.handover(layer));
+        let positions = moves.filter_map(|own| own.apply(self.from, &self.forecaster));
+        let costed = positions.map(|to| (self.cost(&to).0, to));
+        costed.sorted_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, to)| to).collect()
+    }
+
     /// Hands a layer from one group of kernels to the next, or back.
     fn handover(&self, layer: usize) -> Option<Move> {
         let [before, own, next] = self.from.candidates.get(layer.checked_sub(1)?..layer + 2)? else { return None };

@@ -57,6 +57,24 @@ impl Trials<'_> {
             let Some((next, _)) = promises.min_by(|a, b| a.1.order(&b.1)) else { break };
             self.descend(next, end, ALLOWED_LOSSES[0]);
         }
+        if self.goal.has_budget {
+            self.try_handovers(effort);
+        }
+    }
+
+    /// A forecast cannot tell which of two kernels has time for a light layer, so the best design's are priced outright.
+    fn try_handovers(&mut self, effort: Effort) {
+        let fitting = (0..self.all.len()).filter(|&number| self.all[number].figures().is_some());
+        let Some(best) = fitting.min_by(|&a, &b| self.all[a].score.order(&self.all[b].score)) else { return };
+        let from = &self.all[best].position;
+        let forecaster = self.forecaster(&from.design.graph);
+        let mover = Mover { forecaster, goal: &self.goal, from, fits: true, worst: f64::INFINITY };
+        let untried = mover.handovers().into_iter().filter(|to| !self.all.contains_key(&to.design));
+        let numbers = self.price(untried.take(BATCH_SIZE).collect());
+        let winner = numbers.into_iter().min_by(|&a, &b| self.all[a].score.order(&self.all[b].score));
+        if let Some(winner) = winner.filter(|&winner| self.all[winner].score < self.all[best].score) {
+            self.descend(winner, self.spent + effort / 4, ALLOWED_LOSSES[0]);
+        }
     }
 
     /// At best, the figures of as many copies of a design as the budget holds.
