@@ -88,6 +88,7 @@ fn violation(row: &str, module: &Module, inputs: &[f32], exact: impl Fn(f64, &[f
 #[test]
 fn each_function_is_within_its_stated_error() {
     let normal = || magnitudes(1.2e-38, 3.4e38).chain(magnitudes(1.0, 4.0)).collect_vec();
+    let unit = || magnitudes(1e-6, 1.0).chain(magnitudes(0.9, 1.0)).flat_map(|x| [x, -x]).collect_vec();
     let halves = (-800..800).map(|n| n as f32 / 2.0).collect();
     let cases = [
         ("Exp", [signed(88.7), magnitudes(80.0, 88.7).collect()].concat(), f64::exp as fn(f64) -> f64),
@@ -111,6 +112,13 @@ fn each_function_is_within_its_stated_error() {
         ("Atan", [signed(1e30), signed(4.0)].concat(), f64::atan),
         ("Sinh", signed(89.4), f64::sinh),
         ("Cosh", signed(89.4), f64::cosh),
+        ("Expm1", signed(88.7), f64::exp_m1),
+        ("Log1p", [unit(), magnitudes(1.0, 1e38).collect()].concat(), f64::ln_1p),
+        ("Asin", unit(), f64::asin),
+        ("Acos", unit(), f64::acos),
+        ("Asinh", [signed(1e38), signed(4.0)].concat(), f64::asinh),
+        ("Acosh", magnitudes(1.0, 1e38).chain(magnitudes(1.0, 1.5)).collect(), f64::acosh),
+        ("Atanh", unit(), f64::atanh),
     ];
     let plain =
         cases.map(|(name, inputs, exact)| violation(name, &compiled(name, attrs!(), &[]), &inputs, |x, _| exact(x)));
