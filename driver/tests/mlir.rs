@@ -39,7 +39,7 @@ fn the_jit_agrees_with_the_interpreter() {
         || if random.random_ratio(1, 8) { *EDGES.choose(&mut random).unwrap() } else { random.random_range(-3.0..3.0) };
     for function in samples().ops {
         let (place, module) = (function.location.clone(), Module { ops: vec![function], ..Module::default() });
-        let interpreter = gaia_dialects::ir::Interpreter::new(&module, &gaia_dialects::registry()).unwrap();
+        let interpreter = gaia_dialects::Interpreter::new(&module, &gaia_dialects::registry()).unwrap();
         let events: Vec<Vec<_>> = (0..200).map(|_| (0..interpreter.row_width()).map(|_| value()).collect()).collect();
         let expected = interpreter.run_rows(&events).unwrap().concat();
         let found = mlir::jit(&module).unwrap().run_rows(&events).unwrap().concat();
