@@ -11,8 +11,13 @@ pub const ACCUMULATOR_BITS: usize = 61;
 pub const NARROW_ACCUMULATOR_BITS: usize = 45;
 
 /// How many numbers of a type share a 32-bit word.
+#[inline]
 pub fn per_word(elem: Elem) -> usize {
-    (4 / elem.bytes()).max(1)
+    match elem.bytes() {
+        1 => 4,
+        2 => 2,
+        _ => 1,
+    }
 }
 
 /// Whether several numbers of a type share a word.

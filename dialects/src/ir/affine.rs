@@ -30,6 +30,7 @@ impl AffineExpr {
     }
 
     /// The value at a point where it is known not to be negative. Axes past the point's count as 0.
+    #[inline]
     pub fn at(&self, point: &[usize]) -> usize {
         let terms = self.coefficients.iter().zip(point).map(|(coefficient, &index)| coefficient * index as i64);
         (self.constant + terms.sum::<i64>()) as usize

@@ -45,6 +45,7 @@ impl Elem {
         Self::ALL.into_iter().find(|elem| elem.name() == name)
     }
 
+    #[inline]
     pub fn bytes(self) -> usize {
         match self {
             Self::I1 | Self::I8 | Self::U8 => 1,

@@ -34,6 +34,7 @@ impl Taps {
         if samples == Elem::I16 { MAX_WEIGHTS / 4 } else { MAX_WEIGHTS }
     }
 
+    #[inline]
     pub fn columns(self) -> usize {
         Self::products(self.samples) / usize::from(self.lanes)
     }
@@ -48,6 +49,7 @@ impl Taps {
     }
 
     /// Where a lane's weight for a column is, in a matrix for `width` lanes.
+    #[inline]
     pub fn slot(self, width: usize, lane: usize, column: usize) -> usize {
         match (self.samples, self.lanes.into()) {
             (Elem::I16, GROUP_LANES) => (column / 2 * width + lane % width) * 2 + column % 2,
@@ -55,6 +57,7 @@ impl Taps {
         }
     }
 
+    #[inline]
     pub fn sample(self, lane: usize, column: usize) -> usize {
         let (nibble, step) = (|at: usize| (self.offsets >> (4 * at) & 15) as usize, usize::from(self.step));
         let [pair, within] = if self.by_columns { [column, lane] } else { [lane, column] };

@@ -97,16 +97,11 @@ fn eval_conv(operands: &[Tensor], attrs: &Attrs) -> Result<Vec<Tensor>> {
     let [x, weights, bias] = operands else { bail!("expected 3 operands") };
     let types = [x.ty(), weights.ty(), bias.ty()];
     let (shape, windows) = (conv_shape(&types, attrs)?, window(&types, attrs)?.0.slide(x.shape(), x.floats()?, 0.0)?);
-    let (channels, outputs, per_group) = (x.shape()[1], shape[1], weights.shape()[1]);
-    let (filters, bias, mut values) = (weights.floats()?.chunks(weights.count() / outputs), bias.floats()?, Vec::new());
-    for (image, (output, filter)) in iproduct!(0..shape[0], filters.enumerate()) {
-        let first = image * channels + output / (outputs * per_group / channels) * per_group;
-        for &start in &windows.starts {
-            let elements = (first..first + per_group).flat_map(|plane| windows.elements(plane, start));
-            let sum = elements.zip(filter).fold(0.0, |sum, (x, &weight)| sum + f64::from(x) * f64::from(weight));
-            values.push(sum as f32 + bias[output]);
-        }
-    }
+    let (filters, bias) = (weights.floats()?, bias.floats()?);
+    let values = windows.convolve(x.shape(), weights.shape(), |output, patch| {
+        let products = patch.iter().zip(&filters[output * patch.len()..]);
+        Ok(products.fold(0.0, |sum, (&x, &weight)| sum + f64::from(x) * f64::from(weight)) as f32 + bias[output])
+    })?;
     let y = Tensor::from_floats(&shape, values)?;
     Ok(vec![activation(attrs)?.map_or(Ok(y.clone()), |function| apply(function, &y, &y))?])
 }

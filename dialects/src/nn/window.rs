@@ -1,6 +1,6 @@
 //! The geometry of a window that slides over the spatial axes of an image `[batch, channels, spatial...]`.
 
-use itertools::{Itertools, izip};
+use itertools::{Itertools, iproduct, izip};
 
 use crate::ir::shape::{self, offsets};
 use crate::ir::{Attrs, OpDef, element_count};
@@ -118,5 +118,25 @@ pub(crate) struct Windows<T> {
 impl<T: Copy> Windows<T> {
     pub fn elements(&self, plane: usize, start: usize) -> impl Iterator<Item = T> {
         self.taps.iter().map(move |tap| self.values[plane * self.plane + start + tap])
+    }
+
+    /// `sum` of each output's number and the elements that its filter meets, in the order of a convolution's result.
+    pub fn convolve<S: Clone + Default>(
+        &self,
+        image: &[usize],
+        weights: &[usize],
+        sum: impl Fn(usize, &[T]) -> Result<S>,
+    ) -> Result<Vec<S>> {
+        let (groups, per_group, positions) = (image[1] / weights[1], weights[1], self.starts.len());
+        let (filters, mut sums) = (weights[0] / groups, vec![S::default(); image[0] * weights[0] * positions]);
+        let mut patch = Vec::new();
+        for (group, (position, &start)) in iproduct!(0..image[0] * groups, self.starts.iter().enumerate()) {
+            patch.clear();
+            (0..per_group).for_each(|plane| patch.extend(self.elements(group * per_group + plane, start)));
+            for plane in group * filters..(group + 1) * filters {
+                sums[plane * positions + position] = sum(plane % weights[0], &patch)?;
+            }
+        }
+        Ok(sums)
     }
 }

@@ -123,15 +123,10 @@ fn eval_conv(operands: &[Tensor], attrs: &Attrs) -> Result<Vec<Tensor>> {
     let (x, weights, bias, shift) = (&operands[0], &operands[1], operands[2].ints()?, shift_of(attrs)?);
     let (window, filler) = nn::window(&[x.ty(), weights.ty()], attrs)?;
     let windows = window.slide(x.shape(), x.ints()?, filler as i64)?;
-    let (channels, outputs, per_group) = (x.shape()[1], bias.len(), weights.shape()[1]);
-    let (filters, mut sums) = (weights.ints()?.chunks(weights.count() / outputs), Vec::new());
-    for (image, (output, filter)) in iproduct!(0..x.shape()[0], filters.enumerate()) {
-        let first = image * channels + output / (outputs * per_group / channels) * per_group;
-        for &start in &windows.starts {
-            let elements = (first..first + per_group).flat_map(|plane| windows.elements(plane, start));
-            sums.push(settle(dot(elements, filter.iter()), bias[output], shift)?);
-        }
-    }
+    let (filters, outputs) = (weights.ints()?, bias.len());
+    let sums = windows.convolve(x.shape(), weights.shape(), |output, patch| {
+        settle(dot(patch.iter().copied(), filters[output * patch.len()..].iter()), bias[output], shift)
+    })?;
     let positions = window.positions(x.shape())?;
     let per_output = [vec![outputs], vec![1; positions.len()]].concat();
     finish(&[&[x.shape()[0], outputs], &positions[..]].concat(), sums, &per_output, operands, attrs)

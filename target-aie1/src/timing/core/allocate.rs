@@ -90,7 +90,7 @@ impl Allocator<'_> {
     }
 
     fn is_live(&self, value: usize) -> bool {
-        !self.liveness.after(value, self.state.position).is_empty()
+        self.liveness.is_live(value, self.state.position)
     }
 
     fn has_room(&self, file: File) -> bool {
@@ -133,7 +133,7 @@ impl Allocator<'_> {
         let State { held, position, .. } = &mut self.state;
         held.retain_mut(|held| {
             held.locked = false;
-            !self.liveness.after(held.value, *position).is_empty()
+            self.liveness.is_live(held.value, *position)
         });
     }
 
@@ -260,7 +260,7 @@ impl Allocator<'_> {
             true => File::ALL.to_vec(),
             false => File::SETTINGS.into_iter().filter(has_room).collect(),
         };
-        let passing = self.state.held.iter().filter(|held| !self.liveness.after(held.value, start).is_empty());
+        let passing = self.state.held.iter().filter(|held| self.liveness.is_live(held.value, start));
         for Input { value, files } in
             read.into_iter().chain(passing.map(|held| Input { value: held.value, files: held.file.alone() }))
         {

@@ -86,6 +86,11 @@ impl<'p> Liveness<'p> {
         &uses[uses.partition_point(|used| used.position <= position)..]
     }
 
+    /// Whether a value has a use after a position.
+    pub fn is_live(&self, value: usize, position: usize) -> bool {
+        self.uses[self.starts[value]..self.starts[value + 1]].last().is_some_and(|used| used.position > position)
+    }
+
     pub fn born(&self, value: usize) -> usize {
         self.born[value]
     }
