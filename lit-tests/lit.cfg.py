@@ -7,6 +7,7 @@
 """
 
 import os
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,8 @@ config.suffixes = [".mlir", ".rules", ".test"]
 config.excludes = ["Inputs"]
 config.test_source_root = str(suite)
 config.test_exec_root = str(programs / "lit-output")
+# Tests expect %t to be new, but lit keeps what its last run left there.
+shutil.rmtree(config.test_exec_root, ignore_errors=True)
 config.substitutions.append(("%testdata", str(suite.parent / "testdata")))
 config.environment["PATH"] = os.pathsep.join([str(programs), os.environ["PATH"]])
 if "mlir" in parameters:

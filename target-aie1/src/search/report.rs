@@ -235,9 +235,10 @@ impl Reporter<'_> {
 
     fn outline(&self, design: &Design) -> String {
         let layers = design.layers.iter().zip(&self.problem.shapes).filter(|(_, shape)| shape.kind.has_weights());
-        let layers =
+        let mut layers =
             layers.take(16).map(|(choice, shape)| format!("{} x{}", choice.strategy.name, choice.pieces(shape)));
-        format!("{}; replicas: {}", layers.format(", "), design.graph.replicas)
+        let parts = [layers.join(", "), format!("replicas: {}", design.graph.replicas)];
+        parts.iter().filter(|part| !part.is_empty()).join("; ")
     }
 
     fn planning(&self) -> Planning {
