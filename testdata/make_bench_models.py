@@ -1,11 +1,11 @@
-"""Writes the benchmark models in bench/, and two images in cases/, in the manner of make_models.py."""
+"""Writes the benchmark models in bench/, and two images in cases/."""
 
 from itertools import pairwise
 
 import numpy as np
 import onnx
+from builder import EVENTS, FOLDER, Graph, model
 from make_forest import ML, events_for, grow, record, save
-from make_models import EVENTS, FOLDER, Graph, model
 from onnx import TensorProto, helper
 
 

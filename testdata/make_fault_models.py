@@ -3,8 +3,8 @@
 from itertools import pairwise
 
 import numpy as np
+from builder import Graph, model
 from make_forest import grow
-from make_models import Graph, model
 
 
 @model("faults")

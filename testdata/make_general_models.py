@@ -1,9 +1,9 @@
-"""Writes the models for functions, resampling, indexing and branches, in the manner of make_models.py."""
+"""Writes the models for functions, resampling, indexing and branches."""
 
 from typing import Any
 
 import numpy as np
-from make_models import Graph, model
+from builder import Graph, model
 from onnx import TensorProto, helper
 
 

@@ -1,7 +1,7 @@
-"""Writes the models for TopK, gathers and scatters, in the manner of make_models.py."""
+"""Writes the models for TopK, gathers and scatters."""
 
 import numpy as np
-from make_models import Graph, model
+from builder import Graph, model
 from onnx import TensorProto
 
 

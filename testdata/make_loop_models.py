@@ -1,11 +1,11 @@
-"""Writes the models with Loop, Scan and a computed If, in the manner of make_models.py."""
+"""Writes the models with Loop, Scan and a computed If."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import onnx
-from make_models import Graph, model
+from builder import Graph, model
 from onnx import TensorProto, helper
 
 STEPS, BATCH, INPUTS, HIDDEN = 5, 2, 3, 4

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-from make_models import EVENTS, Build, Graph, model
+from builder import EVENTS, Build, Graph, model
 from qonnx.core.datatype import DataType  # type: ignore[import, unused-ignore]
 from qonnx.core.modelwrapper import ModelWrapper  # type: ignore[import, unused-ignore]
 from qonnx.core.onnx_exec import execute_onnx  # type: ignore[import, unused-ignore]

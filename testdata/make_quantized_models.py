@@ -1,11 +1,11 @@
-"""Writes quantized/: models from ONNX Runtime's quantiser, and QONNX models, in the manner of make_models.py."""
+"""Writes quantized/: models from ONNX Runtime's quantiser, and QONNX models."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import onnx
-from make_models import Build, Graph, model
+from builder import Build, Graph, model
 from onnx import TensorProto, helper
 from onnxruntime import quantization  # type: ignore[import-untyped]
 

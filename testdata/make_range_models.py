@@ -1,9 +1,9 @@
-"""Writes ranges/: models whose inputs or outputs differ much in size, in the manner of make_models.py.
+"""Writes ranges/: models whose inputs or outputs differ much in size.
 
 The tests draw their events, so there are no CSV files.
 """
 
-from make_models import Build, Graph
+from builder import Build, Graph
 
 # pT in MeV, eta, an isolation and a count.
 SIZES = [1e5, 2.5, 0.2, 8]

@@ -1,4 +1,4 @@
-"""Writes the models in rounding/, whose events lie on cuts or cancel constants, in the manner of make_models.py."""
+"""Writes the models in rounding/, whose events lie on cuts or cancel constants."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import onnx
 import onnxruntime  # type: ignore[import-untyped]
-from make_models import Graph
+from builder import Graph
 from numpy.typing import DTypeLike
 from onnx import TensorProto, numpy_helper
 

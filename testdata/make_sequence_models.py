@@ -1,9 +1,9 @@
-"""Writes the recurrent and attention models, in the manner of make_models.py."""
+"""Writes the recurrent and attention models."""
 
 from typing import Any
 
 import numpy as np
-from make_models import Graph, model
+from builder import Graph, model
 from onnx import helper
 
 GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
