@@ -39,7 +39,7 @@ impl Trials<'_> {
                 self.descend(seed, effort, ALLOWED_LOSSES[0]);
             }
             for &worst in &ALLOWED_LOSSES[1..] {
-                let best = (0..self.all.len()).min_by(|&a, &b| self.all[a].score.order(&self.all[b].score));
+                let best = self.best_of(0..self.all.len());
                 if let Some(best) =
                     best.filter(|&best| (at % 3 == 1 || at == last) && self.fits() && !reached.contains(&(best, worst)))
                 {
@@ -65,13 +65,13 @@ impl Trials<'_> {
     /// A forecast cannot tell which of two kernels has time for a light layer, so the best design's are priced outright.
     fn try_handovers(&mut self, effort: Effort) {
         let fitting = (0..self.all.len()).filter(|&number| self.all[number].figures().is_some());
-        let Some(best) = fitting.min_by(|&a, &b| self.all[a].score.order(&self.all[b].score)) else { return };
+        let Some(best) = self.best_of(fitting) else { return };
         let from = &self.all[best].position;
         let forecaster = self.forecaster(&from.design.graph);
         let mover = Mover { forecaster, goal: &self.goal, from, fits: true, worst: f64::INFINITY };
         let untried = mover.handovers().into_iter().filter(|to| !self.all.contains_key(&to.design));
         let numbers = self.price(untried.take(BATCH_SIZE).collect());
-        let winner = numbers.into_iter().min_by(|&a, &b| self.all[a].score.order(&self.all[b].score));
+        let winner = self.best_of(numbers);
         if let Some(winner) = winner.filter(|&winner| self.all[winner].score < self.all[best].score) {
             self.descend(winner, self.spent + effort / 4, ALLOWED_LOSSES[0]);
         }

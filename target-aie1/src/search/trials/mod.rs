@@ -91,6 +91,11 @@ impl<'a> Trials<'a> {
         self.iter().min_by(|a, b| a.score.order(&b.score))
     }
 
+    /// The number of the trial with the best score among these.
+    fn best_of(&self, numbers: impl IntoIterator<Item = usize>) -> Option<usize> {
+        numbers.into_iter().min_by(|&a, &b| self.all[a].score.order(&self.all[b].score))
+    }
+
     fn fits(&self) -> bool {
         self.best().is_some_and(|best| best.score.0 < MISFIT)
     }

@@ -116,7 +116,7 @@ impl Trials<'_> {
             }
             // One that overflows in a few kernels keeps the rest, which are known to fit and need no new price.
             let patients = if self.fits() { &misfits } else { &self.seeds };
-            let patient = patients.iter().copied().min_by(|&a, &b| self.all[a].score.order(&self.all[b].score));
+            let patient = self.best_of(patients.iter().copied());
             let patient = patient.filter(|&number| {
                 (1..=MOST_REPAIRS).contains(&misfits.len()) && self.overfull_layers(number).contains(&true)
             });
